@@ -1,0 +1,7 @@
+"""Bytes to objects and back. Nothing here knows a rule.
+
+bitstream/    blocks, records and abbreviations; the compiled core
+ir/           a module as types, attributes, globals, constants, metadata and bodies
+containers/   the files that hold modules: wrapper, ar, offload bundle and binary, ELF
+mangling/     Itanium names, as far as address spaces go
+"""

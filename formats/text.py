@@ -1,0 +1,9 @@
+"""Names are bytes in a file and `str` in the program, and survive the trip both ways."""
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
