@@ -1,0 +1,109 @@
+"""The sections in which ELF objects carry bitcode."""
+
+from formats.containers import bundle, elf_layout, magic, sequence
+from formats.containers.elf_layout import Elf, Section
+from formats.containers.elf_references import Moves, SymbolTable
+from formats.containers.layout import build
+from formats.containers.splice import Part, Splice
+from formats.containers.visitor import Rewritten
+from formats.containers.walk import Walk, starting_at
+
+# The object's own code, which an archiver with an LTO plugin indexes in place of the native code.
+_HOST = (b".llvmbc", b".llvm.lto")
+_OFFLOADING = b".llvm.offloading"  # LLVM 14 appends the triple and the processor
+_FAT_BINARIES = (b".hip_fatbin", b".nv_fatbin", b"__nv_relfatbin")
+_PREFIXES = (*_HOST, _OFFLOADING, magic.BUNDLE_MAGIC, *_FAT_BINARIES)
+
+
+def rewrite(data: bytes, walk: Walk) -> Rewritten:
+    # Most objects are plainly native, and searching is far quicker than parsing.
+    if not any(name in data for name in _PREFIXES):
+        return walk.foreign(data)
+    file = Elf(data)
+    carriers = [section for section in file.sections if _may_carry_bitcode(section)]
+    if not carriers:
+        return walk.foreign(data)
+    layouts, header = file.layouts, file.header
+    head = Part(0, layouts.ehdr.sizeof())
+    table_size = len(file.sections) * header.e_shentsize
+    table = Part(header.e_shoff, header.e_shoff + table_size, layouts.width)
+    splice = Splice(data, [head, table, *(section.part for section in file.sections)], "a section")
+    if header.e_type != elf_layout.ET_REL or header.e_phnum:
+        probe = _Probe()
+        _visit(file, carriers, walk._replace(visitor=probe))
+        return walk.unsupported(data, "linked ELF") if probe.found else walk.foreign(data)
+
+    visited = _visit(file, carriers, walk)
+    if not visited:
+        return walk.foreign(data)
+    walk.tally.native += any(map(_has_code, file.sections))
+    if not splice.changed:
+        return Rewritten(data, {})
+    changed = [(section, new) for section, new in visited if section.part.replacement is not None]
+    symbols = SymbolTable(file)
+    symbols.mend({section.index: Moves(section, new) for section, new in changed})
+    splice.place()
+    for section in file.sections:
+        section.header.sh_offset = section.part.new_start
+    for section, new in changed:
+        section.header.sh_size = len(new.data)
+    header.e_shoff = table.new_start
+    head.replacement = build(layouts.ehdr, header, "the ELF header")
+    headers = [section.header for section in file.sections]
+    table.replacement = build(layouts.shdrs, headers, "a section header", count=len(headers))
+
+    renames: dict[bytes, bytes] = {}
+    for section, new in changed:
+        if section.name in _HOST:
+            renames.update(new.renames)
+    # The native code keeps its names, so an archive's index has to as well.
+    native = symbols.defined_names() if renames else set()
+    return Rewritten(splice.join(), {old: renames[old] for old in renames if old not in native})
+
+
+def _may_carry_bitcode(section: Section) -> bool:
+    return section.name.startswith(_PREFIXES) and section.part.new_size > 0
+
+
+def _has_code(section: Section) -> bool:
+    return bool(section.header.sh_flags & elf_layout.SHF_EXECINSTR and section.header.sh_size)
+
+
+def _visit(
+    file: Elf, carriers: list[Section], walk: Walk
+) -> list[tuple[Section, sequence.Sequence]]:
+    """The sections that hold more than a marker, each with what it becomes."""
+    visited = []
+    for section in carriers:
+        old, name = file.contents(section), section.name
+        if name.startswith(magic.BUNDLE_MAGIC):
+            name = bundle.entry_name(name.removeprefix(magic.BUNDLE_MAGIC))
+        with starting_at(section.part.start):
+            if section.header.sh_flags & elf_layout.SHF_COMPRESSED:
+                walk.child(name).unsupported(old, "compressed ELF section")
+                new = sequence.Sequence(old, [Part(0, len(old))], {})
+            else:
+                new = sequence.rewrite(old, walk, name, section.header.sh_addralign)
+        section.part.replace(old, new.data)
+        if new.files:
+            visited.append((section, new))
+    return visited
+
+
+class _Probe:
+    """A visitor that only notes whether there is bitcode. Most linked HIP files have none."""
+
+    found = False
+
+    def bitcode(self, data: bytes, member: str) -> Rewritten:
+        self.found = True
+        return Rewritten(data, {})
+
+    def unsupported(self, member: str, kind: str) -> None:
+        self.found = True
+
+    def external(self, path: str, member: str) -> None: ...
+
+    def warn(self, member: str, message: str) -> None: ...
+
+    def foreign(self, member: str) -> None: ...

@@ -1,0 +1,126 @@
+"""Descends through nested containers, and keeps track of where it is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+from formats import limits, text
+from formats.containers import magic
+from formats.containers.visitor import Rewritten, Visitor
+from formats.errors import BcmigrateError, FormatError
+
+# Each has rewrite(data, walk). Those whose files tell their own length have end(data, start) too.
+_MODULES = {
+    magic.BITCODE: "bitcode",
+    magic.WRAPPER: "wrapper",
+    magic.ARCHIVE: "archive",
+    magic.THIN_ARCHIVE: "archive",
+    magic.BUNDLE: "bundle",
+    magic.COMPRESSED_BUNDLE: "compressed_bundle",
+    magic.OFFLOAD_BINARY: "offload_binary",
+    magic.ELF: "elf",
+    magic.FATBINARY: "fatbinary",
+}
+# Linkers join these end to end, and each names its own entries.
+OFFLOAD_KINDS = (magic.BUNDLE, magic.COMPRESSED_BUNDLE, magic.OFFLOAD_BINARY)
+
+
+def rewrite(data: bytes, visitor: Visitor, member: str = "") -> Rewritten:
+    """`data` with each bitcode file in it replaced by what the visitor makes of it."""
+    return Walk(visitor, member, 0, Tally(len(data))).visit_member(data)
+
+
+def module(kind: str) -> ModuleType:
+    return import_module(f"formats.containers.{_MODULES[kind]}")
+
+
+@contextmanager
+def starting_at(start: int) -> Iterator[None]:
+    """Makes the offsets of errors in a slice count from the start of the member around it."""
+    try:
+        yield
+    except BcmigrateError as error:
+        if not error.member and error.offset is not None:
+            error.offset += start
+        raise
+
+
+class Tally:
+    """What all the levels of one input share."""
+
+    def __init__(self, size: int) -> None:
+        self.members: dict[str, int] = {}
+        self.native = 0  # payloads left as they were, that no warning covers yet
+        self.decompressible = min(limits.DECOMPRESSED_BYTES, limits.DECOMPRESSION_RATIO * size)
+
+
+class Walk(NamedTuple):
+    visitor: Visitor
+    member: str
+    depth: int
+    tally: Tally
+
+    def deeper(self) -> "Walk":
+        if self.depth >= limits.CONTAINER_DEPTH:
+            raise FormatError(f"containers nest more than {limits.CONTAINER_DEPTH} deep", 0)
+        return Walk(self.visitor, self.member, self.depth + 1, self.tally)
+
+    def child(self, name: bytes, brackets: str = "[]") -> "Walk":
+        """The walk of a member. The second of one name is `name#2`."""
+        if len(name) > limits.MEMBER_NAME_BYTES:
+            raise FormatError(f"a member's name is over {limits.MEMBER_NAME_BYTES} bytes long", 0)
+        stem = self.member + brackets[0] + text.decode(name)
+        member = first = stem + brackets[1]
+        seen = self.tally.members
+        while member in seen:
+            seen[first] += 1
+            member = f"{stem}#{seen[first]}{brackets[1]}"
+        seen[member] = 1
+        return self.deeper()._replace(member=member)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Names this member in errors that no inner one has claimed."""
+        try:
+            yield
+        except BcmigrateError as error:
+            error.member = error.member or self.member
+            raise
+
+    def visit_member(self, data: bytes) -> Rewritten:
+        native = self.tally.native
+        with self.blamed():
+            result = self.visit(data)
+        if result.data == data:
+            return Rewritten(data, result.renames)
+        # An archive's members are independent; elsewhere, neighbours come from one source.
+        if self.tally.native > native and magic.identify(data) != magic.ARCHIVE:
+            self.visitor.warn(self.member, "native code beside the bitcode is left as it was")
+        self.tally.native = native
+        return result
+
+    def visit(self, data: bytes) -> Rewritten:
+        kind = magic.identify(data)
+        if kind is None:
+            return self.foreign(data)
+        if kind in OFFLOAD_KINDS:
+            from formats.containers import sequence
+
+            return Rewritten(sequence.rewrite(data, self, b"appended").data, {})
+        if kind in _MODULES:
+            result: Rewritten = module(kind).rewrite(data, self)
+            return result
+        if not self.member or magic.may_hold_bitcode(data):
+            return self.unsupported(data, kind)
+        return self.foreign(data)
+
+    def foreign(self, data: bytes) -> Rewritten:
+        self.tally.native += 1
+        self.visitor.foreign(self.member)
+        return Rewritten(data, {})
+
+    def unsupported(self, data: bytes, kind: str) -> Rewritten:
+        self.visitor.unsupported(self.member, kind)
+        return Rewritten(data, {})
