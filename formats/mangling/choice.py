@@ -1,0 +1,122 @@
+"""Picks the reading of a name that explains it and its signature best."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from formats import limits
+from formats.mangling.cursor import ManglingError
+from formats.mangling.dialects import Dialect
+from formats.mangling.lowering import Lowering, Spaces
+from formats.mangling.reading import Reading
+from formats.mangling.signature import CONTRADICTION, ODD, Expected, Parameter, best_fit
+from formats.mangling.tree import INSTANCE, Name, Node, Qualifiers, Tree
+
+INVALID = 1 << 60
+
+
+class Candidate:
+    """A reading with its cost."""
+
+    def __init__(
+        self,
+        parsed: Tree,
+        reading: Reading,
+        signature: Sequence[Parameter] | None,
+        spaces: Spaces,
+    ) -> None:
+        self.reading = reading
+        self.spaces = spaces
+        self.deducible: list[Node] = []  # more likely than not to be in space 0
+        self.cost = INVALID
+        if reading.valid:
+            self.cost = ODD * reading.repeats
+            for function in parsed.functions:
+                self.weigh(function, signature if function is parsed.entity else None)
+            self.cost += ODD * self.is_unusual()
+
+    def is_unusual(self) -> bool:
+        written = {qualifiers.space for qualifiers, _ in self.reading.sites}
+        if self.reading.dialect is Dialect.CXX:
+            return self.spaces.generic != 0 and self.spaces.generic in written
+        # An OpenCL compiler writes space 0 either always or never.
+        return self.reading.unmarked and 0 in written
+
+    def weigh(self, function: Name, signature: Sequence[Parameter] | None) -> None:
+        has_this = None
+        if signature is not None or function.node.kind is INSTANCE:
+            lowering = Lowering(self.reading, function, self.spaces)
+            self.cost += lowering.cost
+            if signature is None or self.spaces.generic == 0:
+                self.deducible += (n for n in lowering.pointed_to if n not in lowering.by_value)
+            if signature is not None:
+                has_this = self.compare(function, lowering.expected, signature)
+        if function.qualifiers and self.has_space(function, function.qualifiers, has_this):
+            self.reading.sites.append((function.qualifiers, None))
+
+    def compare(
+        self, function: Name, expected: list[Expected], signature: Sequence[Parameter]
+    ) -> bool:
+        """Adds the cost of the signature, and returns whether it starts with `this`."""
+        options = [expected]
+        if function.qualifiers:
+            space = function.qualifiers.space
+            if space is None:
+                space = self.spaces.generic if self.reading.dialect is Dialect.CXX else 0
+            options.insert(0, [Expected((space,), CONTRADICTION, CONTRADICTION), *expected])
+        cost, index = best_fit(options[:1] if function.has_this else options, signature)
+        self.cost += cost
+        return bool(function.qualifiers) and index == 0
+
+    def has_space(self, function: Name, qualifiers: Qualifiers, has_this: bool | None) -> bool:
+        """C++ for OpenCL qualifies every method, and makes the static ones generic."""
+        if qualifiers.space is not None:
+            return True
+        if self.reading.dialect is not Dialect.OPENCL:
+            return False
+        in_class = self.reading.in_class(function)
+        self.cost += ODD * (in_class and has_this is False and self.spaces.generic != 0)
+        return has_this or in_class
+
+
+def choose(
+    parsed: Tree, dialects: Sequence[Dialect], signature: Sequence[Parameter] | None, spaces: Spaces
+) -> Reading:
+    if signature is not None:
+        signature = [parameter for parameter in signature if parameter.role != "sret"]
+
+    def read(dialect: Dialect, assumed: Sequence[Node] = ()) -> Candidate:
+        return Candidate(parsed, Reading(parsed, dialect, frozenset(assumed)), signature, spaces)
+
+    tried = []
+    for dialect in dialects:
+        tried.append(read(dialect))
+        if not tried[-1].cost:
+            break
+    best = min(tried, key=lambda candidate: candidate.cost)
+
+    # Breadth first, so that the reading with the fewest invisible qualifiers wins. Each costs a
+    # pass over the nodes and a comparison of parameters.
+    steps = len(parsed.nodes) + len(signature or ()) ** 2
+    budget = min(limits.MANGLING_READINGS, limits.MANGLING_STEPS // steps)
+    chosen: tuple[Node, ...] = ()
+    queue = deque((chosen, candidate.reading.doubts) for candidate in tried)
+    while best.cost and queue:
+        assumed, doubts = queue.popleft()
+        for doubt in doubts[:budget]:
+            budget -= 1
+            candidate = read(Dialect.OPENCL, (*assumed, doubt))
+            if candidate.cost < best.cost:
+                best, chosen = candidate, (*assumed, doubt)
+                if not best.cost:
+                    break
+            following = candidate.reading.doubts
+            queue.append(((*assumed, doubt), following[following.index(doubt) + 1 :]))
+
+    if best.deducible and best.reading.dialect is Dialect.OPENCL:
+        deduced = read(Dialect.OPENCL, (*chosen, *best.deducible))
+        best = deduced if deduced.cost <= best.cost else best
+    if best.cost == INVALID:
+        raise ManglingError("its substitutions fit no known dialect")
+    if best.cost >= CONTRADICTION:
+        raise ManglingError("its address spaces contradict the function's type")
+    return best.reading

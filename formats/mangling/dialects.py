@@ -1,0 +1,35 @@
+"""The producers' ways to mangle a pointer that shows no address space."""
+
+from enum import Enum
+
+
+class Dialect(Enum):
+    OPENCL = "clang's OpenCL: space 0, as an invisible qualifier that takes a slot"
+    CXX = "SYCL and HIP: generic, whatever its number"
+    TRANSLATOR = "llvm-spirv: space 0, with no slot"
+    SPIR_1_2 = "the same, and OpenCL's own types take no slot either"
+
+
+SYCL_NAMESPACES = ("N4sycl", "K4sycl", "2cl4sycl", "7hipsycl")
+SPIRV_PREFIX = "__spirv_"
+# llvm-spirv mangles nothing but builtins.
+BUILTIN_SIGNS = (SPIRV_PREFIX, "U7_Atomic", "ocl_")
+
+
+def is_sycl(name: str) -> bool:
+    return "sycl" in name and any(namespace in name for namespace in SYCL_NAMESPACES)
+
+
+def candidates(name: str, plain: bool, generic: int, prefer: Dialect | None) -> list[Dialect]:
+    """The dialects that could have written `name`, the likeliest first."""
+    if is_sycl(name) or (generic != 0 and "U3AS0" in name):
+        return [Dialect.CXX]
+    if not plain:
+        order = [Dialect.OPENCL, Dialect.CXX]
+    elif any(sign in name for sign in BUILTIN_SIGNS):
+        order = [Dialect.OPENCL, Dialect.TRANSLATOR, Dialect.SPIR_1_2, Dialect.CXX]
+    else:
+        order = [Dialect.OPENCL, Dialect.CXX, Dialect.TRANSLATOR]
+    if prefer in order:
+        order.sort(key=lambda dialect: dialect is not prefer)
+    return order

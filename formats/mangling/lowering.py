@@ -1,0 +1,89 @@
+"""The IR parameters that a reading of a function's name predicts."""
+
+from typing import NamedTuple
+
+from formats import limits
+from formats.mangling import signature, tree
+from formats.mangling.dialects import SPIRV_PREFIX, Dialect
+from formats.mangling.reading import Reading, Type
+from formats.mangling.signature import CONTRADICTION, MISSING, ODD, Expected
+from formats.mangling.tree import Name, Node, element
+
+# `T*` is whatever `T` is, so these may hide any space.
+UNRESOLVED = frozenset((tree.NAME, tree.PARAM, tree.DECLTYPE))
+
+
+class Spaces(NamedTuple):
+    """The numbers that a name leaves unsaid."""
+
+    global_: int
+    generic: int
+
+
+class Lowering:
+    def __init__(self, reading: Reading, function: Name, spaces: Spaces) -> None:
+        self.reading = reading
+        self.spaces = spaces
+        self.arguments = function.node.children[1:] if function.node.kind is tree.INSTANCE else ()
+        self.expected: list[Expected] = []
+        # Template arguments without a space that a parameter points to, and that one has as its
+        # type. Deduction from a pointer keeps the space, and no parameter's type can have one.
+        self.pointed_to: list[Node] = []
+        self.by_value: set[Node] = set()
+        self.cost = 0
+        for parameter in function.parameters:
+            self.add(reading.types[parameter])
+
+    def add(self, found: Type) -> None:
+        if found.kind is tree.EXPANSION:
+            self.expand(found.parts[0])
+        elif found.kind is not tree.BUILTIN or found.text not in ("v", "z"):
+            self.expected.append(self.lower(found, self.argument(found)))
+
+    def expand(self, pattern: Type) -> None:
+        pack = self.argument(pattern)
+        if pack and pack.kind is tree.PACK and len(self.expected) <= limits.MANGLING_PARAMETERS:
+            self.expected += (self.lower(pattern, member) for member in pack.children)
+        else:
+            self.expected.append(signature.AGGREGATE)
+
+    def argument(self, found: Type) -> Node | None:
+        """The template argument that a parameter is, or points to."""
+        if found.kind is tree.POINTER:
+            found = found.parts[0]
+        number = self.reading.numbers.get(found.core or found, len(self.arguments))
+        return self.arguments[number] if number < len(self.arguments) else None
+
+    def lower(self, found: Type, argument: Node | None) -> Expected:
+        if argument:
+            actual = self.reading.types[argument]
+            if found.kind is not tree.POINTER:
+                self.by_value.add(element(argument))
+                self.cost += ODD * (actual.space is not None)
+                found = actual.core or actual
+            elif actual.is_reference:
+                found = actual
+            elif found.parts[0].space is None:
+                if actual.space is None and found.text != "O":
+                    self.pointed_to.append(element(argument))
+                return self.pointer(actual, deduced=True)
+        if found.kind is tree.POINTER:
+            return self.pointer(found.parts[0], found.dependent)
+        if found.text == "Dn" or found.text.startswith("ocl_"):
+            return signature.HANDLE
+        is_scalar = found.kind is tree.BUILTIN or found.kind is tree.VECTOR
+        return signature.SCALAR if is_scalar else signature.AGGREGATE
+
+    def pointer(self, pointee: Type, deduced: bool) -> Expected:
+        core = pointee.core or pointee
+        # llvm-spirv mangles its target types as the pointers that they used to be.
+        no_pointer = 0 if core.text.startswith(SPIRV_PREFIX) else MISSING
+        if pointee.space is not None:
+            return Expected((pointee.space,), CONTRADICTION, no_pointer)
+        if core.kind is tree.FUNCTION or (core.dependent and core.kind in UNRESOLVED):
+            return signature.ANY_POINTER
+        if self.reading.dialect is Dialect.CXX:
+            # The pointers of a HIP kernel are global in the IR only.
+            return Expected(self.spaces, CONTRADICTION, no_pointer)
+        # `T a[3]` is private in OpenCL, and its name does not say so.
+        return Expected((self.spaces.generic,), ODD if deduced else CONTRADICTION, no_pointer)

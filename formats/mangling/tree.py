@@ -1,0 +1,84 @@
+"""A parsed name. Nothing here depends on the dialect: substitutions are still numbers."""
+
+from collections.abc import Sequence
+
+# Kinds of node.
+BUILTIN = "builtin-type"
+VECTOR = "vector-type"
+POINTER = "pointer"  # references too
+ARRAY = "array-type"
+QUALIFIED = "qualified-type"
+FUNCTION = "function-type"
+NAME = "name"
+TEMPLATE = "template-prefix"
+INSTANCE = "template-id"
+PARAM = "template-param"
+PACK = "argument-pack"
+EXPANSION = "pack-expansion"
+DECLTYPE = "decltype"
+OPERAND = "function-param"
+SUBSTITUTION = "substitution"
+OTHER = "other"
+
+# Places where a node can stand. An array's element stands where the array does.
+POINTEE = "pointee"
+ARGUMENT = "template-arg"
+VALUE = "parameter"
+PREFIX = "prefix"
+CALLEE = "template"  # before template arguments
+
+
+class Qualifiers:
+    """`start:end` is the address space qualifier, or the empty place for one."""
+
+    __slots__ = ("end", "others", "space", "start")
+
+    def __init__(self, start: int, end: int, space: int | None = None, others: str = "") -> None:
+        self.start = start
+        self.end = end
+        self.space = space
+        self.others = others
+
+
+class Node:
+    __slots__ = ("children", "kind", "number", "place", "qualifiers", "slot", "start", "text")
+
+    qualifiers: Qualifiers  # of a qualified type, a function type and a function parameter
+    number: int  # of a substitution and a template parameter
+
+    def __init__(
+        self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool
+    ) -> None:
+        self.kind = kind
+        self.start = start
+        self.text = text
+        self.children = children
+        self.slot = slot  # whether it is a substitution candidate
+        self.place = ""
+
+
+def element(node: Node) -> Node:
+    """The node itself, or the element of an array, which is where its qualifiers are mangled."""
+    while node.kind is ARRAY:
+        node = node.children[-1]
+    return node
+
+
+class Name:
+    """A <name>, with what it tells of the function that it may belong to."""
+
+    node: Node
+    scope: Node | None = None
+    qualifiers: Qualifiers | None = None  # of `this`, if the name is nested
+    in_class = False
+    has_this = False  # False where the name does not tell
+    names_result = False  # constructors and the like, whose result type is never mangled
+    parameters: Sequence[Node] = ()
+
+
+class Tree:
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []  # children first, which is the order of the slots
+        self.functions: list[Name] = []
+        self.entity: Name | None = None  # the function that the signature belongs to
+        self.plain = False  # whether a C overload could have this name

@@ -1,0 +1,213 @@
+"""The <type> productions."""
+
+from abc import ABC, abstractmethod
+
+from formats.mangling import tree
+from formats.mangling.cursor import DIGITS, NUMBER_DIGITS, Cursor
+from formats.mangling.tree import Name, Node, Qualifiers, element
+
+BUILTINS = frozenset("vwbcahstijlmxynofdegz")
+D_BUILTINS = frozenset("defhisuacn")
+CV_QUALIFIERS = frozenset("rVK")
+STD_ABBREVIATIONS = frozenset("absiod")
+# Spelled like vendor qualifiers, but each makes a type of its own.
+CONSTRUCTORS = ("U7_Atomic", "U13block_pointer")
+FUNCTION_STARTS = ("F", "Do", "DO", "Dw", "Dx")
+
+
+def put(node: Node, place: str) -> Node:
+    element(node).place = place
+    return node
+
+
+class Types(Cursor, ABC):
+    in_conversion = False
+
+    @abstractmethod
+    def name(self) -> Name: ...
+
+    @abstractmethod
+    def instance(self, template: Node) -> Node: ...
+
+    @abstractmethod
+    def expression(self) -> Node: ...
+
+    def type(self) -> Node:
+        start = self.at
+        code = self.text[start : start + 1]
+        if code in BUILTINS:
+            self.at += 1
+            return self.add(tree.BUILTIN, start, code, (), False)
+        self.descend()
+        if code in ("P", "R", "O"):
+            self.at += 1
+            node = self.add(tree.POINTER, start, code, (put(self.type(), tree.POINTEE),))
+        elif code == "D" and not self.text.startswith(FUNCTION_STARTS, start):
+            node = self.d_type()
+        elif code == "S" and self.peek(2) != "St":
+            node = self.substitution()
+            if self.peek() == "I":
+                node = self.instance(node)
+        elif self.text.startswith(CONSTRUCTORS, start):
+            self.at += 1
+            self.source_name()
+            node = self.add(tree.OTHER, start, "", (self.type(),))
+        elif code in CV_QUALIFIERS or self.at_vendor_qualifier():
+            node = self.qualified_type()
+        else:
+            node = self.rare_type(code)
+        self.depth -= 1
+        return node
+
+    def rare_type(self, code: str) -> Node:
+        start = self.at
+        if self.text.startswith(FUNCTION_STARTS, start):
+            return self.function_type(start, Qualifiers(start, start))
+        if code == "T" and self.peek(2) not in ("Ts", "Tu", "Te"):
+            node = self.template_param()
+            # In `cv T_ I...E` the arguments are the operator's.
+            return self.instance(node) if self.peek() == "I" and not self.in_conversion else node
+        if self.take("A"):
+            size = self.dimension()
+            return self.add(tree.ARRAY, start, self.text[start : self.at], (*size, self.type()))
+        if self.take("M"):
+            owner, member = self.type(), self.type()
+            if member.kind is tree.FUNCTION:
+                member.place = tree.PREFIX
+            return self.add(tree.OTHER, start, "", (owner, member))
+        if self.take("C") or self.take("G"):
+            return self.add(tree.OTHER, start, "", (self.type(),))
+        if self.take("u"):
+            node = self.add(tree.NAME, start, self.source_name())
+            if self.peek() != "I":
+                return node
+            node = self.instance(node)
+            node.children[0].slot = False
+            return node
+        if code == "T":
+            self.at += 2
+        elif code not in DIGITS and code not in ("N", "Z", "S", "U"):
+            raise self.error("a type")
+        name = self.name()
+        if name.qualifiers and name.qualifiers.space is not None:
+            raise self.error("a function after a qualified name")
+        name.node.slot = name.node.kind is not tree.SUBSTITUTION
+        name.node.start = start
+        return name.node
+
+    def d_type(self) -> Node:
+        start = self.at
+        code = self.peek(2)[1:]
+        self.at += 2
+        if code == "v":
+            size = self.dimension()
+            return self.add(tree.VECTOR, start, "", (*size, self.type()))
+        if code == "p":
+            return self.add(tree.EXPANSION, start, "", (self.type(),))
+        if code in ("t", "T"):
+            operand = self.expression()
+            self.expect("E")
+            return self.add(tree.DECLTYPE, start, "", (operand,))
+        if code in ("B", "U"):
+            return self.add(tree.OTHER, start, "", self.dimension())
+        if code in ("k", "K"):
+            return self.add(tree.DECLTYPE, start, "", (self.name().node,), False)
+        if code == "F":
+            self.number()
+            if not (self.take("_") or self.take("b") or self.take("x")):
+                raise self.error("a floating-point type")
+        elif code not in D_BUILTINS:
+            raise self.error("a type")
+        return self.add(tree.BUILTIN, start, self.text[start : self.at], (), False)
+
+    def dimension(self) -> tuple[Node, ...]:
+        size = () if self.skip(DIGITS) or self.peek() == "_" else (self.expression(),)
+        self.expect("_")
+        return size
+
+    def at_vendor_qualifier(self) -> bool:
+        return (
+            self.peek() == "U"
+            and self.peek(2)[1:] in DIGITS
+            and not self.text.startswith(CONSTRUCTORS, self.at)
+        )
+
+    def qualifiers(self) -> Qualifiers:
+        """In any order, since SPIR 1.2 puts the space last and clang puts it first."""
+        found = Qualifiers(self.at, self.at)
+        others = [self.skip(CV_QUALIFIERS)]
+        while self.at_vendor_qualifier():
+            start = self.at
+            self.at += 1
+            word = self.source_name()
+            if word == "AS":
+                raise self.error("an address space that is no template parameter")
+            if word.startswith("AS") and word[2:].isdigit() and len(word) < NUMBER_DIGITS:
+                if found.space is not None:
+                    raise self.error("one address space")
+                found.start, found.end, found.space = start, self.at, int(word[2:])
+            else:
+                others.append(f"U{word}")
+            others.append(self.skip(CV_QUALIFIERS))
+        found.others = "".join(others)
+        return found
+
+    def qualified_type(self) -> Node:
+        start = self.at
+        qualifiers = self.qualifiers()
+        if self.text.startswith(FUNCTION_STARTS, self.at):
+            return self.function_type(start, qualifiers)
+        node = self.add(tree.QUALIFIED, start, "", (self.type(),))
+        node.qualifiers = qualifiers
+        return node
+
+    def function_type(self, start: int, qualifiers: Qualifiers) -> Node:
+        parts = []
+        if self.take("DO"):
+            parts.append(self.expression())
+            self.expect("E")
+        elif self.take("Dw"):
+            parts += self.types_until("E")
+        self.take("Do")
+        self.take("Dx")
+        self.expect("F")
+        self.take("Y")
+        parts.append(self.type())
+        while not (self.take("E") or self.take("RE") or self.take("OE")):
+            parts.append(self.parameter())
+        node = self.add(tree.FUNCTION, start, "", parts)
+        node.qualifiers = qualifiers
+        return node
+
+    def parameter(self) -> Node:
+        node = self.type()
+        node.place = tree.VALUE
+        return node
+
+    def types_until(self, end: str) -> list[Node]:
+        types = []
+        while not self.take(end):
+            types.append(self.type())
+        return types
+
+    def template_param(self) -> Node:
+        start = self.at
+        self.expect("T")
+        outer = self.take("L")
+        if outer:
+            self.index()
+        number = self.index()
+        node = self.add(tree.DECLTYPE if outer else tree.PARAM, start)
+        node.number = number
+        return node
+
+    def substitution(self) -> Node:
+        start = self.at
+        self.at += 1
+        if self.peek() in STD_ABBREVIATIONS:
+            self.at += 1
+            return self.add(tree.NAME, start, self.text[start : self.at], (), False)
+        number = self.index(36)
+        node = self.add(tree.SUBSTITUTION, start, self.text[start : self.at], (), False)
+        node.number = number
+        return node
