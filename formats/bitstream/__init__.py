@@ -1,0 +1,15 @@
+"""LLVM's bitstream container: blocks, records and abbreviations, with no meaning attached.
+
+abbrev    abbreviations, and the operand buffer that records pass through
+cursor    bits to operands
+emitter   operands to bits
+tree      blocks and records as objects; a block stays raw bytes until its items are asked for
+
+All four are compiled by Cython and do not run uncompiled. A `.pxd` file holds the C
+declarations of the module beside it.
+"""
+
+from formats.bitstream.abbrev import Abbrev
+from formats.bitstream.tree import Block, Record, Writer, read_blocks
+
+__all__ = ["Abbrev", "Block", "Record", "Writer", "read_blocks"]

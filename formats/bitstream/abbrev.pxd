@@ -1,0 +1,36 @@
+cimport cython
+
+ctypedef unsigned long long u64
+
+cdef enum:
+    END_BLOCK = 0
+    ENTER_SUBBLOCK = 1
+    DEFINE_ABBREV = 2
+    UNABBREV_RECORD = 3
+    FIRST_APPLICATION_ABBREV = 4
+
+cdef enum:
+    LITERAL = 0
+    FIXED = 1
+    VBR = 2
+    ARRAY = 3
+    CHAR6 = 4
+    BLOB = 5
+
+@cython.final
+cdef class Operands:
+    cdef u64* at
+    cdef Py_ssize_t size
+    cdef Py_ssize_t capacity
+    cdef int reserve(self, Py_ssize_t capacity) except -1
+    cdef int push(self, u64 value) except -1
+    cdef int load(self, values) except -1
+    cdef object as_list(self)
+
+@cython.final
+cdef class Abbrev:
+    cdef readonly list fields
+    cdef Operands encodings
+    cdef Operands values
+    cdef Py_ssize_t scalars
+    cdef int tail

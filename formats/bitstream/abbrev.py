@@ -1,0 +1,79 @@
+"""Abbreviations, and the buffer in which compiled code holds a record's operands."""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
+from cython.cimports.formats.bitstream.abbrev import ARRAY, BLOB, CHAR6, FIXED, LITERAL, VBR
+
+CHAR6_ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+
+
+class Operands:
+    """A growable array of 64-bit numbers."""
+
+    def __cinit__(self) -> None:
+        self.at: cython.p_ulonglong = cython.NULL
+        self.size = 0
+        self.capacity = 0
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.at)
+
+    def reserve(self, capacity: cython.Py_ssize_t) -> cython.int:
+        if capacity > self.capacity:
+            capacity = max(capacity, 2 * self.capacity)
+            grown: cython.p_void = PyMem_Realloc(self.at, 8 * capacity)
+            if not grown:
+                raise MemoryError
+            self.at = cython.cast(cython.p_ulonglong, grown)
+            self.capacity = capacity
+        return 0
+
+    def push(self, value: cython.ulonglong) -> cython.int:
+        self.reserve(self.size + 1)
+        self.at[self.size] = value
+        self.size += 1
+        return 0
+
+    def load(self, values: Sequence[int]) -> cython.int:
+        i: cython.Py_ssize_t
+        self.size = len(values)
+        self.reserve(self.size)
+        for i in range(self.size):
+            self.at[i] = values[i]
+        return 0
+
+    def as_list(self) -> Sequence[int]:
+        i: cython.Py_ssize_t
+        values = [0] * self.size
+        for i in range(self.size):
+            if self.at[i]:
+                values[i] = self.at[i]
+        return values
+
+
+class Abbrev:
+    """`fields` are (encoding, literal or width) pairs, the first for the record's code.
+
+    They are `scalars` single fields and then a `tail`: an ARRAY with its element, a BLOB, or none.
+    """
+
+    def __init__(self, fields: list[tuple[int, int]]) -> None:
+        self.fields = fields
+        encodings = [encoding for encoding, _ in fields]
+        self.scalars = len(fields)
+        self.tail = 0
+        if encodings[-1:] == [BLOB]:
+            self.scalars, self.tail = len(fields) - 1, BLOB
+        elif encodings[-2:-1] == [ARRAY] and encodings[-1] in (FIXED, VBR, CHAR6):
+            self.scalars, self.tail = len(fields) - 2, ARRAY
+        if not self.scalars or not set(encodings[: self.scalars]) <= {LITERAL, FIXED, VBR, CHAR6}:
+            raise ValueError("an abbreviation's fields are out of order")
+        for encoding, width in fields:
+            if (encoding in (FIXED, VBR) and width > 32) or (encoding == VBR and width == 1):
+                raise ValueError(f"an abbreviation has a field of {width} bits")
+        self.encodings = Operands()
+        self.encodings.load(encodings)
+        self.values = Operands()
+        self.values.load([value for _, value in fields])

@@ -1,0 +1,32 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Abbrev, Operands, u64
+
+@cython.final
+cdef class Cursor:
+    cdef bytes data
+    cdef const unsigned char* at
+    cdef Py_ssize_t length
+    cdef Py_ssize_t position
+    cdef Py_ssize_t end
+    cdef Py_ssize_t credit
+    cdef bint overflowed
+    cdef u64 code
+    cdef Operands ops
+    cdef bytes blob
+    cdef u64 block_id
+    cdef int block_width
+    cdef Py_ssize_t block_end
+    cdef int open(self, bytes data, Py_ssize_t start, Py_ssize_t end) except -1
+    cdef int fail(self, str cause) except -1
+    cdef u64 fixed(self, int width) noexcept
+    cdef u64 vbr(self, int width) noexcept
+    cdef u64 field(self, u64 encoding, u64 value) noexcept
+    cdef void align(self) noexcept
+    cdef int check(self) except -1
+    cdef Py_ssize_t count(self, Py_ssize_t bits_each) except -1
+    cdef Py_ssize_t abbrev_id(self, int width) except -1
+    cdef int block_header(self) except -1
+    cdef int end_block(self) except -1
+    cdef object define_abbrev(self, abbrevs)
+    cdef Abbrev record(self, Py_ssize_t abbrev_id, abbrevs)

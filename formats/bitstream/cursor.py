@@ -1,0 +1,201 @@
+"""Bits to operands, without making Python objects.
+
+A read past the buffer gives zeros and never touches memory outside it. `check` turns a read past
+the block's end into an error, once for each record.
+"""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import (
+    ARRAY,
+    BLOB,
+    CHAR6,
+    FIRST_APPLICATION_ABBREV,
+    FIXED,
+    LITERAL,
+    UNABBREV_RECORD,
+    VBR,
+    Abbrev,
+    Operands,
+)
+from cython.cimports.libc.string import memcpy
+
+from formats import limits
+from formats.bitstream.abbrev import CHAR6_ALPHABET
+from formats.errors import FormatError
+
+alphabet = cython.declare(cython.p_const_uchar, CHAR6_ALPHABET)
+operands_per_bit = cython.declare(cython.Py_ssize_t, limits.OPERANDS_PER_BIT)
+abbrev_fields = cython.declare(cython.Py_ssize_t, limits.ABBREV_FIELDS)
+
+
+class Cursor:
+    """Positions are in bits. The last record read is in `code`, `ops` and `blob`."""
+
+    def __init__(self) -> None:
+        self.ops = Operands()
+        self.blob: bytes | None = None
+
+    def open(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
+        self.data = data
+        self.at: cython.p_const_uchar = data
+        self.length = len(data)
+        self.position = 8 * start
+        self.end = 8 * min(end, self.length)
+        self.credit = operands_per_bit * (self.end - self.position) + abbrev_fields
+        self.overflowed = False
+        return 0
+
+    def fail(self, cause: str) -> cython.int:
+        raise FormatError(cause, min(self.position, self.end) // 8)
+
+    def fixed(self, width: cython.int) -> cython.ulonglong:
+        word: cython.ulonglong = 0
+        byte: cython.Py_ssize_t = self.position >> 3
+        if byte + 8 <= self.length:
+            memcpy(cython.address(word), self.at + byte, 8)
+        elif byte < self.length:
+            memcpy(cython.address(word), self.at + byte, self.length - byte)
+        word >>= self.position & 7
+        self.position += width
+        return word & ((cython.cast(cython.ulonglong, 1) << width) - 1)
+
+    def vbr(self, width: cython.int) -> cython.ulonglong:
+        more: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (width - 1)
+        chunk: cython.ulonglong = self.fixed(width)
+        value: cython.ulonglong = chunk & (more - 1)
+        shift: cython.int = 0
+        while chunk & more:
+            shift += width - 1
+            chunk = self.fixed(width)
+            if shift >= 64 or (chunk & (more - 1)) >> (64 - shift):
+                self.overflowed = True
+                return 0
+            value |= (chunk & (more - 1)) << shift
+        return value
+
+    def field(self, encoding: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
+        if encoding == LITERAL:
+            return value
+        if encoding == CHAR6:
+            return alphabet[self.fixed(6)]
+        return self.vbr(value) if encoding == VBR and value else self.fixed(value)
+
+    def align(self) -> cython.void:
+        self.position = (self.position + 31) & ~31
+
+    def check(self) -> cython.int:
+        if self.position > self.end:
+            self.fail("the data ends inside a record")
+        if self.overflowed:
+            self.fail("a number is wider than 64 bits")
+        return 0
+
+    def count(self, bits_each: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Reads how many elements follow, and checks that they can."""
+        count: cython.ulonglong = self.vbr(6)
+        self.check()
+        if count and not bits_each:
+            self.fail("an array has elements of zero width")
+        left: cython.ulonglong = self.end - self.position
+        if count > left or count * bits_each > left:
+            self.fail(f"a count of {count} is more than the {left // 8} bytes left can hold")
+        return count
+
+    def abbrev_id(self, width: cython.int) -> cython.Py_ssize_t:
+        found: cython.Py_ssize_t = self.fixed(width)
+        if self.position > self.end:
+            self.fail("a block has no end")
+        return found
+
+    def block_header(self) -> cython.int:
+        self.block_id = self.vbr(8)
+        width: cython.ulonglong = self.vbr(4)
+        self.align()
+        words: cython.Py_ssize_t = self.fixed(32)
+        self.check()
+        if not 2 <= width <= 32:
+            self.fail(f"block {self.block_id} has abbreviation ids of {width} bits")
+        self.block_width = width
+        self.block_end = self.position + 32 * words
+        if self.block_end > self.end:
+            left = (self.end - self.position) // 8
+            self.fail(f"block {self.block_id} is cut short: {left} of {4 * words} bytes are there")
+        return 0
+
+    def end_block(self) -> cython.int:
+        self.align()
+        if self.position != self.end:
+            self.fail("a block ends before its stated length")
+        return 0
+
+    def define_abbrev(self, abbrevs: Sequence[Abbrev]) -> Sequence[Abbrev]:
+        """A new list, since blocks share the one from BLOCKINFO."""
+        count: cython.ulonglong = self.vbr(5)
+        if count > limits.ABBREV_FIELDS:
+            self.fail(f"an abbreviation has more than {limits.ABBREV_FIELDS} fields")
+        if len(abbrevs) >= limits.ABBREVS_PER_BLOCK:
+            self.fail(f"a block has more than {limits.ABBREVS_PER_BLOCK} abbreviations")
+        fields = []
+        for _ in range(count):
+            if self.fixed(1):
+                fields.append((LITERAL, self.vbr(8)))
+                continue
+            encoding: cython.int = self.fixed(3)
+            if not FIXED <= encoding <= BLOB:
+                self.fail(f"an abbreviation has the unknown encoding {encoding}")
+            fields.append((encoding, self.vbr(5) if encoding in (FIXED, VBR) else 0))
+        self.check()
+        try:
+            return [*abbrevs, Abbrev(fields)]
+        except ValueError as error:
+            raise FormatError(str(error), self.position // 8) from None
+
+    def record(self, abbrev_id: cython.Py_ssize_t, abbrevs: Sequence[Abbrev]) -> Abbrev:
+        """Reads a record and returns its abbreviation, if it has one."""
+        i: cython.Py_ssize_t
+        count: cython.Py_ssize_t
+        abbrev: Abbrev = None
+        if self.blob is not None:
+            self.blob = None
+        if abbrev_id == UNABBREV_RECORD:
+            self.code = self.vbr(6)
+            count = self.count(6)
+            self.ops.reserve(count)
+            self.ops.size = count
+            for i in range(count):
+                self.ops.at[i] = self.vbr(6)
+            self.check()
+            return abbrev
+        if abbrev_id - FIRST_APPLICATION_ABBREV >= len(abbrevs):
+            self.fail(f"abbreviation {abbrev_id} is not defined")
+        abbrev = abbrevs[abbrev_id - FIRST_APPLICATION_ABBREV]
+        encodings: cython.p_ulonglong = abbrev.encodings.at
+        values: cython.p_ulonglong = abbrev.values.at
+        size: cython.Py_ssize_t = abbrev.scalars - 1
+        # Literals take no bits, so a few bytes could otherwise stand for any number of operands.
+        self.credit -= size
+        if self.credit < 0:
+            self.fail(f"a block has more than {operands_per_bit} operands for each of its bits")
+        self.code = self.field(encodings[0], values[0])
+        self.ops.reserve(size)
+        for i in range(size):
+            self.ops.at[i] = self.field(encodings[i + 1], values[i + 1])
+        if abbrev.tail == ARRAY:
+            encoding: cython.ulonglong = encodings[size + 2]
+            width: cython.ulonglong = values[size + 2]
+            count = self.count(6 if encoding == CHAR6 else width)
+            self.ops.reserve(size + count)
+            for i in range(size, size + count):
+                self.ops.at[i] = self.field(encoding, width)
+            size += count
+        elif abbrev.tail == BLOB:
+            count = self.count(8)
+            self.align()
+            self.blob = self.data[self.position >> 3 : (self.position >> 3) + count]
+            self.position += 8 * count
+            self.align()
+        self.ops.size = size
+        self.check()
+        return abbrev

@@ -1,0 +1,191 @@
+"""Operands to bits. `fixed`, `vbr` and `field` write into room that their caller has reserved."""
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import (
+    ARRAY,
+    BLOB,
+    CHAR6,
+    DEFINE_ABBREV,
+    END_BLOCK,
+    ENTER_SUBBLOCK,
+    FIXED,
+    LITERAL,
+    UNABBREV_RECORD,
+    VBR,
+    Abbrev,
+    Operands,
+)
+from cython.cimports.libc.string import memcpy
+
+from formats.bitstream.abbrev import CHAR6_ALPHABET
+from formats.errors import Refusal
+
+CHAR6_CODES = bytes([CHAR6_ALPHABET.find(char) & 0xFF for char in range(256)])
+char6_codes = cython.declare(cython.p_const_uchar, CHAR6_CODES)
+# 64 bits as VBR2.
+WIDEST_FIELD_BYTES = cython.declare(cython.Py_ssize_t, 16)
+
+
+class Emitter:
+    """Holds `size` finished bytes, and `bits` more bits in `pending`."""
+
+    def __init__(self) -> None:
+        self.buffer = Operands()
+        self.size = 0
+        self.pending = 0
+        self.bits = 0
+
+    def start(self) -> cython.p_uchar:
+        return cython.cast(cython.p_uchar, self.buffer.at)
+
+    def reserve(self, more: cython.Py_ssize_t) -> cython.int:
+        """Makes room for `more` bytes, and for a block's or record's header besides."""
+        return self.buffer.reserve((self.size + more) // 8 + 16)
+
+    def fixed(self, value: cython.ulonglong, width: cython.int) -> cython.void:
+        self.pending |= value << self.bits
+        self.bits += width
+        if self.bits >= 32:
+            memcpy(self.start() + self.size, cython.address(self.pending), 4)
+            self.size += 4
+            self.pending >>= 32
+            self.bits -= 32
+
+    def vbr(self, value: cython.ulonglong, width: cython.int) -> cython.void:
+        more: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (width - 1)
+        while value >= more:
+            self.fixed(value & (more - 1) | more, width)
+            value >>= width - 1
+        self.fixed(value, width)
+
+    def field(
+        self, operand: cython.ulonglong, encoding: cython.ulonglong, value: cython.ulonglong
+    ) -> cython.bint:
+        """Whether the operand fits the field."""
+        if encoding == LITERAL:
+            return operand == value
+        if encoding == CHAR6:
+            if operand > 255 or char6_codes[operand] > 63:
+                return False
+            self.fixed(char6_codes[operand], 6)
+        elif encoding == VBR and value:
+            self.vbr(operand, value)
+        elif operand >> value:
+            return False
+        else:
+            self.fixed(operand, value)
+        return True
+
+    def align(self) -> cython.void:
+        if self.bits:
+            self.fixed(0, 32 - self.bits)
+
+    def raw(self, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
+        """Copies bytes to the next word, and pads them to a word."""
+        self.reserve(size)
+        self.align()
+        memcpy(self.start() + self.size, data, size)
+        self.size += size
+        while self.size & 3:
+            self.start()[self.size] = 0
+            self.size += 1
+        return 0
+
+    def enter_block(
+        self, outer_width: cython.int, block_id: cython.ulonglong, width: cython.int
+    ) -> cython.Py_ssize_t:
+        """Returns where the contents start, for `store_length`."""
+        self.reserve(0)
+        self.fixed(ENTER_SUBBLOCK, outer_width)
+        self.vbr(block_id, 8)
+        self.vbr(width, 4)
+        self.align()
+        self.fixed(0, 32)
+        return self.size
+
+    def end_block(self, width: cython.int) -> cython.int:
+        self.reserve(0)
+        self.fixed(END_BLOCK, width)
+        self.align()
+        return 0
+
+    def store_length(self, start: cython.Py_ssize_t) -> cython.void:
+        words: cython.uint = (self.size - start) // 4
+        memcpy(self.start() + start - 4, cython.address(words), 4)
+
+    def define_abbrev(self, width: cython.int, abbrev: Abbrev) -> cython.int:
+        self.reserve(WIDEST_FIELD_BYTES * len(abbrev.fields))
+        self.fixed(DEFINE_ABBREV, width)
+        self.vbr(len(abbrev.fields), 5)
+        for encoding, value in abbrev.fields:
+            self.fixed(encoding == LITERAL, 1)
+            if encoding == LITERAL:
+                self.vbr(value, 8)
+                continue
+            self.fixed(encoding, 3)
+            if encoding in (FIXED, VBR):
+                self.vbr(value, 5)
+        return 0
+
+    def abbreviated(self, abbrev: Abbrev, code: cython.ulonglong, ops: Operands) -> cython.bint:
+        """Writes the fields up to the first that does not fit, and tells whether all did."""
+        i: cython.Py_ssize_t
+        encodings: cython.p_ulonglong = abbrev.encodings.at
+        values: cython.p_ulonglong = abbrev.values.at
+        size: cython.Py_ssize_t = abbrev.scalars - 1
+        if ops.size < size or (ops.size > size and abbrev.tail != ARRAY):
+            return False
+        if not self.field(code, encodings[0], values[0]):
+            return False
+        for i in range(size):
+            if not self.field(ops.at[i], encodings[i + 1], values[i + 1]):
+                return False
+        if abbrev.tail == ARRAY:
+            encoding: cython.ulonglong = encodings[size + 2]
+            width: cython.ulonglong = values[size + 2]
+            if ops.size > size and encoding != CHAR6 and not width:
+                return False
+            self.vbr(ops.size - size, 6)
+            for i in range(size, ops.size):
+                if not self.field(ops.at[i], encoding, width):
+                    return False
+        return True
+
+    def record(
+        self,
+        width: cython.int,
+        abbrev_id: cython.Py_ssize_t,
+        abbrev: Abbrev | None,
+        code: cython.ulonglong,
+        ops: Operands,
+        blob: bytes | None,
+    ) -> cython.int:
+        """Uses the abbreviation where the record still fits it, and none otherwise."""
+        i: cython.Py_ssize_t
+        self.reserve(WIDEST_FIELD_BYTES * ops.size)
+        if abbrev is not None and (abbrev.tail == BLOB) == (blob is not None):
+            size: cython.Py_ssize_t = self.size
+            pending: cython.ulonglong = self.pending
+            bits: cython.int = self.bits
+            self.fixed(abbrev_id, width)
+            if self.abbreviated(abbrev, code, ops):
+                if blob is not None:
+                    self.vbr(len(blob), 6)
+                    self.raw(blob, len(blob))
+                return 0
+            self.size, self.pending, self.bits = size, pending, bits
+        if blob is not None:
+            raise Refusal(f"record {code} has a blob and no longer fits its abbreviation")
+        self.fixed(UNABBREV_RECORD, width)
+        self.vbr(code, 6)
+        self.vbr(ops.size, 6)
+        for i in range(ops.size):
+            self.vbr(ops.at[i], 6)
+        return 0
+
+    def take(self) -> bytes:
+        """The finished bytes. The emitter starts afresh."""
+        size: cython.Py_ssize_t = self.size
+        self.size = self.pending = self.bits = 0
+        data: bytes = self.start()[:size]
+        return data

@@ -1,0 +1,35 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Abbrev, Operands, u64
+from formats.bitstream.cursor cimport Cursor
+from formats.bitstream.emitter cimport Emitter
+
+@cython.final
+cdef class Record:
+    cdef public u64 code
+    cdef public list ops
+    cdef public bytes blob
+    cdef readonly Py_ssize_t abbrev_id
+
+@cython.final
+cdef class Block:
+    cdef readonly u64 id
+    cdef readonly int width
+    cdef readonly bytes data
+    cdef readonly Py_ssize_t start
+    cdef readonly Py_ssize_t end
+    cdef readonly Py_ssize_t written_at
+    cdef readonly dict blockinfo
+    cdef int depth
+    cdef list decoded
+    cdef object inherited(self)
+    cdef Block child(self, Cursor cursor, blockinfo)
+    cdef object decode(self)
+
+@cython.final
+cdef class Writer:
+    cdef Emitter emitter
+    cdef Operands ops
+    cdef int width
+    cdef list abbrevs
+    cdef list outer

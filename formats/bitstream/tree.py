@@ -1,0 +1,219 @@
+"""Blocks and records as objects. What is read and written back unchanged keeps every bit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import (
+    DEFINE_ABBREV,
+    END_BLOCK,
+    ENTER_SUBBLOCK,
+    FIRST_APPLICATION_ABBREV,
+    Abbrev,
+    Operands,
+)
+from cython.cimports.formats.bitstream.cursor import Cursor
+from cython.cimports.formats.bitstream.emitter import Emitter
+
+from formats import limits
+from formats.errors import FormatError
+
+BLOCKINFO_BLOCK_ID = 0
+BLOCKINFO_CODE_SETBID = 1
+TOP_LEVEL_WIDTH = 2
+# LLVM ignores this much padding after the last block.
+TRAILING_BYTES = 8
+
+
+class Record:
+    def __init__(
+        self, code: int, ops: list[int], blob: bytes | None = None, abbrev_id: int = 3
+    ) -> None:
+        self.code = code
+        self.ops = ops
+        self.blob = blob
+        self.abbrev_id = abbrev_id
+
+    def __repr__(self) -> str:
+        return f"Record({self.code}, {self.ops})"
+
+
+class Block:
+    """The bytes `data[start:end]`, which are copied as they are until `items` is asked for.
+
+    `blockinfo` holds the abbreviations, by block id, that BLOCKINFO had defined where it began.
+    """
+
+    def __init__(self, id: int, items: list[object], width: int = 3) -> None:
+        self.id = id
+        self.width = width
+        self.data = b""
+        self.start = self.end = self.written_at = self.depth = 0
+        self.blockinfo: Mapping[int, Sequence[Abbrev]] = {}
+        self.decoded: list[object] | None = items
+
+    @property
+    def items(self) -> list[object]:
+        """Records, abbreviations and blocks, in order."""
+        if self.decoded is None:
+            self.decoded = list(self.decode())
+        return self.decoded
+
+    @property
+    def records(self) -> list[Record]:
+        return [item for item in self.items if isinstance(item, Record)]
+
+    @property
+    def blocks(self) -> list["Block"]:
+        return [item for item in self.items if isinstance(item, Block)]
+
+    def revert(self) -> None:
+        """Forgets the items, so that the original bytes are written."""
+        self.decoded = None
+
+    def inherited(self) -> Sequence[Abbrev]:
+        return self.blockinfo.get(self.id) or []
+
+    def child(self, cursor: Cursor, blockinfo: Mapping[int, Sequence[Abbrev]]) -> "Block":
+        """The block whose header is at the cursor. The cursor moves past its end."""
+        if self.depth >= limits.BLOCK_DEPTH:
+            cursor.fail(f"blocks nest more than {limits.BLOCK_DEPTH} deep")
+        cursor.block_header()
+        block: Block = Block.__new__(Block)
+        block.id = cursor.block_id
+        block.width = cursor.block_width
+        block.data = cursor.data
+        block.start = cursor.position >> 3
+        block.end = cursor.block_end >> 3
+        block.blockinfo = blockinfo
+        block.depth = self.depth + 1
+        cursor.position = cursor.block_end
+        return block
+
+    def decode(self) -> Sequence[object]:
+        cursor: Cursor = Cursor()
+        cursor.open(self.data, self.start, self.end)
+        abbrevs = self.inherited()
+        blockinfo = self.blockinfo
+        items: list[object] = []
+        while True:
+            abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(self.width)
+            if abbrev_id == END_BLOCK:
+                cursor.end_block()
+                return items
+            if abbrev_id == ENTER_SUBBLOCK:
+                block: Block = self.child(cursor, blockinfo)
+                items.append(block)
+                if block.id == 0:
+                    blockinfo = _blockinfo(block)
+            elif abbrev_id == DEFINE_ABBREV:
+                extended = cursor.define_abbrev(abbrevs)
+                items.append(extended[-1])
+                if self.id != BLOCKINFO_BLOCK_ID:
+                    abbrevs = extended
+            else:
+                cursor.record(abbrev_id, abbrevs)
+                record: Record = Record.__new__(Record)
+                record.code = cursor.code
+                record.ops = cursor.ops.as_list()
+                record.blob = cursor.blob
+                record.abbrev_id = abbrev_id
+                items.append(record)
+
+
+def _blockinfo(block: Block) -> dict[int, list[Abbrev]]:
+    blockinfo: dict[int, list[Abbrev]] = {}
+    abbrevs: list[Abbrev] = []
+    for item in block.decode():
+        if isinstance(item, Abbrev):
+            abbrevs.append(item)
+            if len(abbrevs) > limits.ABBREVS_PER_BLOCK:
+                cause = f"a block has more than {limits.ABBREVS_PER_BLOCK} abbreviations"
+                raise FormatError(cause, block.start)
+        elif isinstance(item, Record) and item.code == BLOCKINFO_CODE_SETBID and item.ops:
+            abbrevs = blockinfo.setdefault(item.ops[0], [])
+    return blockinfo
+
+
+def read_blocks(data: bytes, start: int) -> tuple[list[Block], int]:
+    """The top-level blocks from byte `start` on, and where the last one ends."""
+    cursor: Cursor = Cursor()
+    cursor.open(data, start, len(data))
+    top: Block = Block(0, [])
+    blocks: list[Block] = []
+    while cursor.end - cursor.position > 8 * TRAILING_BYTES:
+        if cursor.fixed(TOP_LEVEL_WIDTH) != ENTER_SUBBLOCK:
+            return blocks, (cursor.position - TOP_LEVEL_WIDTH) // 8
+        block: Block = top.child(cursor, top.blockinfo)
+        blocks.append(block)
+        if block.id == BLOCKINFO_BLOCK_ID:
+            top.blockinfo = _blockinfo(block)
+    return blocks, cursor.position // 8
+
+
+class Writer:
+    """Writes items. Each block learns the byte at which its contents were `written_at`."""
+
+    def __init__(self, magic: bytes, expected_size: int = 0) -> None:
+        self.emitter = Emitter()
+        self.emitter.reserve(expected_size)
+        self.emitter.raw(magic, len(magic))
+        self.ops = Operands()
+        self.width = TOP_LEVEL_WIDTH
+        self.abbrevs: list[Abbrev] = []
+        self.outer: list[tuple[Block, int, list[Abbrev]]] = []
+
+    @property
+    def position(self) -> int:
+        """In bits."""
+        return int(8 * self.emitter.size + self.emitter.bits)
+
+    def enter(self, block: Block) -> None:
+        block.written_at = self.emitter.enter_block(self.width, block.id, block.width)
+        self.outer.append((block, self.width, self.abbrevs))
+        self.width, self.abbrevs = block.width, list(block.inherited())
+
+    def exit(self) -> None:
+        block: Block
+        self.emitter.end_block(self.width)
+        block, self.width, self.abbrevs = self.outer.pop()
+        self.emitter.store_length(block.written_at)
+
+    def write(self, items: Iterable[object]) -> None:
+        for item in items:
+            if isinstance(item, Record):
+                record: Record = item
+                index: cython.Py_ssize_t = record.abbrev_id - FIRST_APPLICATION_ABBREV
+                abbrev = self.abbrevs[index] if 0 <= index < len(self.abbrevs) else None
+                self.ops.load(record.ops)
+                self.emitter.record(
+                    self.width, record.abbrev_id, abbrev, record.code, self.ops, record.blob
+                )
+            elif isinstance(item, Block):
+                block: Block = item
+                if block.decoded is None:
+                    contents: cython.p_const_uchar = block.data
+                    block.written_at = self.emitter.enter_block(self.width, block.id, block.width)
+                    self.emitter.raw(contents + block.start, block.end - block.start)
+                    self.emitter.store_length(block.written_at)
+                else:
+                    self.enter(block)
+                    self.write(block.decoded)
+                    self.exit()
+            else:
+                self.emitter.define_abbrev(self.width, item)
+                self.abbrevs.append(item)
+
+    def patch(self, position: int, word: int) -> None:
+        """Replaces the 32 finished bits at `position`."""
+        byte, shift = divmod(position, 8)
+        if not 0 <= byte <= self.emitter.size - 5:
+            raise IndexError(position)
+        old = int.from_bytes(self.emitter.start()[byte : byte + 5], "little")
+        new = (old & ~(0xFFFFFFFF << shift) | word << shift).to_bytes(5, "little")
+        for i in range(5):
+            self.emitter.start()[byte + i] = new[i]
+
+    def since(self, start: int) -> bytes:
+        """The finished bytes from byte `start` on."""
+        data: bytes = self.emitter.start()[min(max(start, 0), self.emitter.size) : self.emitter.size]
+        return data

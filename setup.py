@@ -1,0 +1,18 @@
+"""Compiles the core. Everything else about the build is in pyproject.toml."""
+
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+if sys.byteorder != "little":
+    sys.exit("bcmigrate's bit loop needs a little-endian machine")
+
+# A module with a .pxd file beside it is compiled.
+modules = [path.with_suffix("") for path in sorted(Path("formats").rglob("*.pxd"))]
+extensions = [
+    Extension(".".join(module.parts), [f"{module}.py"], extra_compile_args=["-g0"])
+    for module in modules
+]
+setup(ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives={"cdivision": True}))
