@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Sequence
 
 from formats import limits
-from formats.mangling.cursor import ManglingError
 from formats.mangling.dialects import Dialect
-from formats.mangling.lowering import Lowering, Spaces
+from formats.mangling.interface import ManglingError, Parameter
+from formats.mangling.lowering import Lowering, Spaces, pointer_to
 from formats.mangling.reading import Reading
-from formats.mangling.signature import CONTRADICTION, ODD, Expected, Parameter, best_fit
+from formats.mangling.signature import CONTRADICTION, MISSING, ODD, Expected, best_fit
 from formats.mangling.tree import INSTANCE, Name, Node, Qualifiers, Tree
 
 INVALID = 1 << 60
@@ -38,6 +38,8 @@ class Candidate:
         written = {qualifiers.space for qualifiers, _ in self.reading.sites}
         if self.reading.dialect is Dialect.CXX:
             return self.spaces.generic != 0 and self.spaces.generic in written
+        if self.reading.function_in_zero and self.spaces.generic != 0:
+            return True  # OpenCL's pointers to functions are generic
         # An OpenCL compiler writes space 0 either always or never.
         return self.reading.unmarked and 0 in written
 
@@ -52,6 +54,8 @@ class Candidate:
                 has_this = self.compare(function, lowering.expected, signature)
         if function.qualifiers and self.has_space(function, function.qualifiers, has_this):
             self.reading.sites.append((function.qualifiers, None))
+        if self.reading.dialect is Dialect.OPENCL and self.spaces.generic != 0:
+            self.reading.add_private_operands(function)
 
     def compare(
         self, function: Name, expected: list[Expected], signature: Sequence[Parameter]
@@ -62,17 +66,19 @@ class Candidate:
             space = function.qualifiers.space
             if space is None:
                 space = self.spaces.generic if self.reading.dialect is Dialect.CXX else 0
-            options.insert(0, [Expected((space,), CONTRADICTION, CONTRADICTION), *expected])
+            options.insert(0, [pointer_to(space, CONTRADICTION), *expected])
         cost, index = best_fit(options[:1] if function.has_this else options, signature)
         self.cost += cost
         return bool(function.qualifiers) and index == 0
 
     def has_space(self, function: Name, qualifiers: Qualifiers, has_this: bool | None) -> bool:
         """C++ for OpenCL qualifies every method, and makes the static ones generic."""
-        if qualifiers.space is not None:
-            return True
+        written = qualifiers.space is not None
         if self.reading.dialect is not Dialect.OPENCL:
-            return False
+            self.cost += MISSING * written
+            return written
+        if written:
+            return True
         in_class = self.reading.in_class(function)
         self.cost += ODD * (in_class and has_this is False and self.spaces.generic != 0)
         return has_this or in_class
@@ -96,7 +102,7 @@ def choose(
 
     # Breadth first, so that the reading with the fewest invisible qualifiers wins. Each costs a
     # pass over the nodes and a comparison of parameters.
-    steps = len(parsed.nodes) + len(signature or ()) ** 2
+    steps = len(parsed.nodes) * (1 + len(signature or ()))
     budget = min(limits.MANGLING_READINGS, limits.MANGLING_STEPS // steps)
     chosen: tuple[Node, ...] = ()
     queue = deque((chosen, candidate.reading.doubts) for candidate in tried)

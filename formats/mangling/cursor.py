@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 
 from formats import limits
-from formats.errors import BcmigrateError
+from formats.mangling.interface import ManglingError
 from formats.mangling.tree import Node, Tree
 
 DIGITS = frozenset("0123456789")
 SEQ_ID_DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 NUMBER_DIGITS = 20  # enough for 64 bits
-
-
-class ManglingError(BcmigrateError):
-    """A name that may carry an address space cannot be parsed, or its spaces cannot be told."""
 
 
 class Cursor:
@@ -63,9 +59,6 @@ class Cursor:
     def source_name(self) -> str:
         size = self.number()
         identifier = self.peek(min(size, len(self.text)))
-        if not identifier.isascii():
-            # The length counts bytes, and the name may be decoded or not.
-            raise self.error("an ASCII identifier")
         if not 0 < size == len(identifier):
             raise self.error(f"an identifier of {size} characters")
         self.at += size

@@ -1,6 +1,10 @@
 """The producers' ways to mangle a pointer that shows no address space."""
 
 from enum import Enum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from formats.mangling.tree import Tree
 
 
 class Dialect(Enum):
@@ -16,15 +20,23 @@ SPIRV_PREFIX = "__spirv_"
 BUILTIN_SIGNS = (SPIRV_PREFIX, "U7_Atomic", "ocl_")
 
 
+def qualifier(space: int) -> str:
+    word = f"AS{space}"
+    return f"U{len(word)}{word}"
+
+
 def is_sycl(name: str) -> bool:
     return "sycl" in name and any(namespace in name for namespace in SYCL_NAMESPACES)
 
 
-def candidates(name: str, plain: bool, generic: int, prefer: Dialect | None) -> list[Dialect]:
+def candidates(name: str, parsed: "Tree", generic: int, prefer: Dialect | None) -> list[Dialect]:
     """The dialects that could have written `name`, the likeliest first."""
-    if is_sycl(name) or (generic != 0 and "U3AS0" in name):
+    # OpenCL has no virtual functions, and so none of the tables and thunks that start with _ZT.
+    if is_sycl(name) or name.startswith("_ZT") or (generic != 0 and qualifier(0) in name):
         return [Dialect.CXX]
-    if not plain:
+    if parsed.mentions_std:  # OpenCL has no standard library
+        order = [Dialect.CXX, Dialect.OPENCL]
+    elif not parsed.plain:
         order = [Dialect.OPENCL, Dialect.CXX]
     elif any(sign in name for sign in BUILTIN_SIGNS):
         order = [Dialect.OPENCL, Dialect.TRANSLATOR, Dialect.SPIR_1_2, Dialect.CXX]

@@ -39,6 +39,10 @@ PARAM_DECLS = ("Ty", "Tn", "Tt", "Tp", "Tk")
 
 
 class Expressions(Types):
+    def __init__(self, text: str, at: int) -> None:
+        super().__init__(text, at)
+        self.mentioned: list[Node] = []  # function parameters, until their encoding ends
+
     @abstractmethod
     def encoding(self) -> Name: ...
 
@@ -108,6 +112,8 @@ class Expressions(Types):
                 parts.append(self.expression())
             self.operands("t", parts)
             self.operands("" if self.take("E") else "e", parts)
+        elif code in ("rq", "rQ"):
+            self.requires_expression(parts)
         elif self.take("u"):
             self.operands("s+", parts)
         elif code in OPERANDS:
@@ -146,6 +152,22 @@ class Expressions(Types):
             self.skip("0123456789abcdefn_")
         self.expect("E")
 
+    def requires_expression(self, parts: list[Node]) -> None:
+        if not self.take("rq"):
+            self.expect("rQ")
+            while not self.take("_"):
+                parts.append(self.type())
+        while not self.take("E"):
+            if self.take("T"):
+                parts.append(self.type())
+                continue
+            if not self.take("Q"):
+                self.expect("X")
+            parts.append(self.expression())
+            self.take("N")
+            if self.take("R"):
+                self.name()
+
     def function_param(self) -> None:
         if self.take("fpT"):
             return
@@ -153,10 +175,10 @@ class Expressions(Types):
             self.at += 2
             self.number()
             self.expect("p")
-        start = self.at
-        qualifiers = self.qualifiers()
-        self.add(tree.OPERAND, start, "", (), False).qualifiers = qualifiers
-        self.index()
+        node = self.add(tree.OPERAND, self.at, "", (), False)
+        node.qualifiers = self.qualifiers()
+        node.number = self.index()
+        self.mentioned.append(node)
 
     def operator_code(self) -> str:
         code = self.peek(2)

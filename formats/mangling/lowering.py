@@ -20,6 +20,10 @@ class Spaces(NamedTuple):
     generic: int
 
 
+def pointer_to(space: int, no_pointer: int) -> Expected:
+    return Expected((space,), 0 if space == tree.NAMED_SPACE else CONTRADICTION, no_pointer)
+
+
 class Lowering:
     def __init__(self, reading: Reading, function: Name, spaces: Spaces) -> None:
         self.reading = reading
@@ -79,7 +83,7 @@ class Lowering:
         # llvm-spirv mangles its target types as the pointers that they used to be.
         no_pointer = 0 if core.text.startswith(SPIRV_PREFIX) else MISSING
         if pointee.space is not None:
-            return Expected((pointee.space,), CONTRADICTION, no_pointer)
+            return pointer_to(pointee.space, no_pointer)
         if core.kind is tree.FUNCTION or (core.dependent and core.kind in UNRESOLVED):
             return signature.ANY_POINTER
         if self.reading.dialect is Dialect.CXX:

@@ -54,8 +54,8 @@ class Names(Expressions):
             raise self.error("a variable")
 
     def encoding(self) -> Name:
+        outer = len(self.mentioned)
         name = self.name()
-        name.node.slot = False
         if self.take("Ua9enable_ifI"):
             self.template_args()
         if self.peek() in ENCODING_ENDS:
@@ -70,6 +70,8 @@ class Names(Expressions):
         if self.take("Q"):
             self.expression()
         name.parameters = parameters
+        name.operands = self.mentioned[outer:]
+        del self.mentioned[outer:]
         self.tree.functions.append(name)
         return name
 
@@ -81,7 +83,7 @@ class Names(Expressions):
             name = self.local_name()
         else:
             name = Name()
-            if not self.take("St") and self.peek() == "S":
+            if not self.std() and self.peek() == "S":
                 name.node = self.substitution()
             else:
                 name.node = self.unqualified_name(name)
@@ -113,7 +115,7 @@ class Names(Expressions):
         explicit_object = self.take("H")
         name.qualifiers = self.qualifiers()
         name.has_this = self.take("R") or self.take("O") or bool(name.qualifiers.others)
-        self.take("St")
+        self.std()
         node = self.first_prefix(name)
         while not self.take("E"):
             if self.peek() == "I":
@@ -126,6 +128,11 @@ class Names(Expressions):
         name.node = node
         name.has_this &= not explicit_object
         return name
+
+    def std(self) -> bool:
+        found = self.take("St")
+        self.tree.mentions_std |= found
+        return found
 
     def first_prefix(self, name: Name) -> Node:
         if self.peek() == "S":

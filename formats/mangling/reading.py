@@ -9,7 +9,7 @@ from formats.mangling.tree import Name, Node, Qualifiers, Tree
 SCOPES = frozenset((tree.NAME, tree.INSTANCE, tree.PARAM, tree.DECLTYPE))
 TEMPLATES = frozenset((tree.NAME, tree.TEMPLATE, tree.PARAM, tree.DECLTYPE))
 NO_VALUES = frozenset((tree.QUALIFIED, tree.ARRAY, tree.FUNCTION, tree.TEMPLATE))
-NO_SPACES = frozenset((tree.FUNCTION, tree.TEMPLATE, tree.EXPANSION))
+NO_SPACES = frozenset((tree.TEMPLATE, tree.EXPANSION))
 # Two of these with the same parts are one type. Two names that are spelled alike need not be.
 STRUCTURAL = frozenset((tree.BUILTIN, tree.POINTER, tree.ARRAY, tree.INSTANCE))
 
@@ -54,7 +54,8 @@ class Reading:
         # Each qualifier with a space, written or not, and the slot that it would take alone.
         self.sites: list[tuple[Qualifiers, int | None]] = []
         self.repeats = 0  # a producer substitutes whatever it has spelled before
-        self.unmarked = False
+        self.unmarked = False  # whether any pointee shows no space
+        self.function_in_zero = False
         self.valid = all(map(self.read, parsed.nodes))
 
     def read(self, node: Node) -> bool:
@@ -65,7 +66,7 @@ class Reading:
                 return False
             found = self.slots[node.number]
         elif kind is tree.QUALIFIED:
-            if parts[0].kind in NO_VALUES:
+            if parts[0].core or parts[0].kind is tree.TEMPLATE:
                 return False
             self.types[node] = self.qualify(node, node.qualifiers, parts[0])
             return True
@@ -100,11 +101,8 @@ class Reading:
             found = first
         elif kind is tree.PARAM:
             self.numbers[found] = node.number
-        elif kind is tree.FUNCTION or kind is tree.OPERAND:
-            # These qualifiers take no slot. A method's type has a `this`, as a method does.
-            is_method = node.place is tree.PREFIX and self.dialect is Dialect.OPENCL
-            if node.qualifiers.space is not None or is_method:
-                self.sites.append((node.qualifiers, None))
+        elif kind is tree.OPERAND and node.qualifiers.space is not None:
+            self.sites.append((node.qualifiers, None))
         if node.slot and not (self.dialect is Dialect.SPIR_1_2 and node.text.startswith("ocl_")):
             self.slots.append(found)
         return found
@@ -115,6 +113,10 @@ class Reading:
             return False
         if found.kind in NO_SPACES or found.is_reference:
             return False
+        if found.kind is tree.FUNCTION:
+            if node.place is tree.ARGUMENT or self.dialect is not Dialect.OPENCL:
+                return False
+            self.function_in_zero |= not found.dependent
         certain = node.place is tree.POINTEE and not found.dependent
         self.unmarked |= certain
         if self.dialect is Dialect.CXX:
@@ -145,6 +147,14 @@ class Reading:
             self.repeats += first is not found
             self.slots.append(first)
         return first
+
+    def add_private_operands(self, function: Name) -> None:
+        """In an OpenCL expression a parameter is private, unless its type is dependent."""
+        for operand in function.operands:
+            if operand.qualifiers.space is None and operand.number < len(function.parameters):
+                parameter = self.types[function.parameters[operand.number]]
+                if not parameter.dependent:
+                    self.sites.append((operand.qualifiers, None))
 
     def in_class(self, name: Name) -> bool:
         """Whether the name shows that its scope is no namespace."""

@@ -3,17 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 
-from formats.mangling.cursor import SEQ_ID_DIGITS, ManglingError
-from formats.mangling.dialects import Dialect
+from formats.mangling.cursor import SEQ_ID_DIGITS
+from formats.mangling.dialects import Dialect, qualifier
+from formats.mangling.interface import ManglingError
 from formats.mangling.reading import Reading
 from formats.mangling.tree import SUBSTITUTION, Tree
 
 Edit = tuple[int, int, str]
-
-
-def qualifier(space: int) -> str:
-    word = f"AS{space}"
-    return f"U{len(word)}{word}"
 
 
 def substitution(number: int) -> str:

@@ -4,18 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from formats import limits
+from formats.mangling.interface import Parameter
 
 # Costs. A reading that is right usually has none.
 ODD = 1  # happens, but another reading may explain it better
 MISSING = 3  # a parameter that the optimiser removed, or that the ABI added
 CONTRADICTION = 1 << 20
-
-
-class Parameter(NamedTuple):
-    """One parameter of an IR function type."""
-
-    space: int | None  # None for anything but a pointer
-    role: str = ""  # "sret", "byval" (also for byref) or ""
 
 
 class Expected(NamedTuple):

@@ -27,6 +27,8 @@ VALUE = "parameter"
 PREFIX = "prefix"
 CALLEE = "template"  # before template arguments
 
+NAMED_SPACE = -1  # `U9CLgeneric` and the like, which no map moves
+
 
 class Qualifiers:
     """`start:end` is the address space qualifier, or the empty place for one."""
@@ -43,8 +45,8 @@ class Qualifiers:
 class Node:
     __slots__ = ("children", "kind", "number", "place", "qualifiers", "slot", "start", "text")
 
-    qualifiers: Qualifiers  # of a qualified type, a function type and a function parameter
-    number: int  # of a substitution and a template parameter
+    qualifiers: Qualifiers  # of a qualified type and a function parameter
+    number: int  # of a substitution, a template parameter and a function parameter
 
     def __init__(
         self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool
@@ -74,6 +76,7 @@ class Name:
     has_this = False  # False where the name does not tell
     names_result = False  # constructors and the like, whose result type is never mangled
     parameters: Sequence[Node] = ()
+    operands: Sequence[Node] = ()  # the parameters that its expressions mention
 
 
 class Tree:
@@ -82,3 +85,4 @@ class Tree:
         self.functions: list[Name] = []
         self.entity: Name | None = None  # the function that the signature belongs to
         self.plain = False  # whether a C overload could have this name
+        self.mentions_std = False

@@ -12,6 +12,7 @@ CV_QUALIFIERS = frozenset("rVK")
 STD_ABBREVIATIONS = frozenset("absiod")
 # Spelled like vendor qualifiers, but each makes a type of its own.
 CONSTRUCTORS = ("U7_Atomic", "U13block_pointer")
+LANGUAGES = ("CL", "CU", "SY")  # how the qualifiers of spaces without a number start
 FUNCTION_STARTS = ("F", "Do", "DO", "Dw", "Dx")
 
 
@@ -50,8 +51,8 @@ class Types(Cursor, ABC):
                 node = self.instance(node)
         elif self.text.startswith(CONSTRUCTORS, start):
             self.at += 1
-            self.source_name()
-            node = self.add(tree.OTHER, start, "", (self.type(),))
+            place = tree.POINTEE if self.source_name() == "block_pointer" else ""
+            node = self.add(tree.OTHER, start, "", (put(self.type(), place),))
         elif code in CV_QUALIFIERS or self.at_vendor_qualifier():
             node = self.qualified_type()
         else:
@@ -62,7 +63,7 @@ class Types(Cursor, ABC):
     def rare_type(self, code: str) -> Node:
         start = self.at
         if self.text.startswith(FUNCTION_STARTS, start):
-            return self.function_type(start, Qualifiers(start, start))
+            return self.function_type(start)
         if code == "T" and self.peek(2) not in ("Ts", "Tu", "Te"):
             node = self.template_param()
             # In `cv T_ I...E` the arguments are the operator's.
@@ -71,10 +72,7 @@ class Types(Cursor, ABC):
             size = self.dimension()
             return self.add(tree.ARRAY, start, self.text[start : self.at], (*size, self.type()))
         if self.take("M"):
-            owner, member = self.type(), self.type()
-            if member.kind is tree.FUNCTION:
-                member.place = tree.PREFIX
-            return self.add(tree.OTHER, start, "", (owner, member))
+            return self.add(tree.OTHER, start, "", (self.type(), self.type()))
         if self.take("C") or self.take("G"):
             return self.add(tree.OTHER, start, "", (self.type(),))
         if self.take("u"):
@@ -142,11 +140,13 @@ class Types(Cursor, ABC):
             word = self.source_name()
             if word == "AS":
                 raise self.error("an address space that is no template parameter")
-            if word.startswith("AS") and word[2:].isdigit() and len(word) < NUMBER_DIGITS:
+            numbered = word[:2] == "AS" and word[2:].isdecimal() and len(word) < NUMBER_DIGITS
+            if numbered or word.startswith(LANGUAGES):
                 if found.space is not None:
                     raise self.error("one address space")
-                found.start, found.end, found.space = start, self.at, int(word[2:])
-            else:
+                found.start, found.end = start, self.at
+                found.space = int(word[2:]) if numbered else tree.NAMED_SPACE
+            if not numbered:
                 others.append(f"U{word}")
             others.append(self.skip(CV_QUALIFIERS))
         found.others = "".join(others)
@@ -155,19 +155,20 @@ class Types(Cursor, ABC):
     def qualified_type(self) -> Node:
         start = self.at
         qualifiers = self.qualifiers()
-        if self.text.startswith(FUNCTION_STARTS, self.at):
-            return self.function_type(start, qualifiers)
+        if qualifiers.space is None and self.text.startswith(FUNCTION_STARTS, self.at):
+            return self.function_type(start)  # a method's, whose qualifiers take no slot
         node = self.add(tree.QUALIFIED, start, "", (self.type(),))
         node.qualifiers = qualifiers
         return node
 
-    def function_type(self, start: int, qualifiers: Qualifiers) -> Node:
+    def function_type(self, start: int) -> Node:
         parts = []
         if self.take("DO"):
             parts.append(self.expression())
             self.expect("E")
         elif self.take("Dw"):
-            parts += self.types_until("E")
+            while not self.take("E"):
+                parts.append(self.type())
         self.take("Do")
         self.take("Dx")
         self.expect("F")
@@ -175,20 +176,12 @@ class Types(Cursor, ABC):
         parts.append(self.type())
         while not (self.take("E") or self.take("RE") or self.take("OE")):
             parts.append(self.parameter())
-        node = self.add(tree.FUNCTION, start, "", parts)
-        node.qualifiers = qualifiers
-        return node
+        return self.add(tree.FUNCTION, start, "", parts)
 
     def parameter(self) -> Node:
         node = self.type()
         node.place = tree.VALUE
         return node
-
-    def types_until(self, end: str) -> list[Node]:
-        types = []
-        while not self.take(end):
-            types.append(self.type())
-        return types
 
     def template_param(self) -> Node:
         start = self.at

@@ -1,0 +1,16 @@
+"""What a caller passes in and catches."""
+
+from typing import NamedTuple
+
+from formats.errors import BcmigrateError
+
+
+class ManglingError(BcmigrateError):
+    """A name that may carry an address space cannot be parsed, or its spaces cannot be told."""
+
+
+class Parameter(NamedTuple):
+    """One parameter of an IR function type."""
+
+    space: int | None  # None for anything but a pointer
+    role: str = ""  # "sret", "byval" (also for byref) or ""
