@@ -157,7 +157,10 @@ class Types(Cursor, ABC):
         qualifiers = self.qualifiers()
         if qualifiers.space is None and self.text.startswith(FUNCTION_STARTS, self.at):
             return self.function_type(start)  # a method's, whose qualifiers take no slot
+        # Qualifiers are no level of their own, or renaming could take a name past the limit.
+        self.depth -= 1
         node = self.add(tree.QUALIFIED, start, "", (self.type(),))
+        self.depth += 1
         node.qualifiers = qualifiers
         return node
 

@@ -47,6 +47,8 @@ def test_mutations_change_only_spaces_and_slots(seed):
         ("_Z1fP", "KP"),
         ("_Z1fP", "A1_"),
         ("_Z1fP", "Fv"),
+        ("_Z1fP", "U3AS4Fv"),
+        ("_Z1fP", "KFv"),
         ("_Z1fP", "N1aI"),
         ("_Z1fP", "NUl"),
         ("_Z1fP", "Ncv"),
@@ -67,7 +69,9 @@ def test_depth(head, unit):
 
 def test_depth_just_below_the_limit():
     count = limits.MANGLING_DEPTH - 1
-    assert rename("_Z1f" + "P" * count + "i") == "_Z1f" + "PU3AS4" * count + "i"
+    old, new = f"_Z1f{'P' * count}i", f"_Z1f{'PU3AS4' * count}i"
+    assert rename(old) == new
+    assert Renamer(GENERIC_ZERO, PRIVATE_ZERO).rename(new, None) == old
 
 
 def test_length():
