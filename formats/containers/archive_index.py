@@ -102,7 +102,6 @@ def _bsd(member: Member, renames: Renames, archive: bytes) -> Index:
         names, offsets = _sort(names, offsets)
     starts = list(accumulate((len(name) + 1 for name in names), initial=0))
     table = _join(names)
-    table += bytes(-len(table) % 4)  # ld64 wants whole words
 
     def fields(new: Sequence[int]) -> Any:
         ranlibs = [word for ranlib in zip(starts, new, strict=False) for word in ranlib]

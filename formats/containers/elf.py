@@ -50,7 +50,7 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
     header.e_shoff = table.new_start
     head.replacement = build(layouts.ehdr, header, "the ELF header")
     headers = [section.header for section in file.sections]
-    table.replacement = build(layouts.shdrs, headers, "a section header", count=len(headers))
+    table.replacement = elf_layout.pack(layouts.shdr, headers, "a section header")
 
     renames: dict[bytes, bytes] = {}
     for section, new in changed:

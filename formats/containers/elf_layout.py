@@ -1,12 +1,13 @@
 """ELF's structures in each class and byte order, and a file's sections."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from construct import Array, Bytes, FormatField, GreedyRange, Struct, this
+from construct import Array, Bytes, FormatField, Struct, this
 
-from formats.containers.layout import StringTable, cut, parse
+from formats.containers.layout import StringTable, build, cut, parse
 from formats.containers.splice import Part
 from formats.errors import FormatError
 
@@ -26,16 +27,15 @@ class Layouts(NamedTuple):
     order: str
     ehdr: Any
     shdr: Any
-    shdrs: Any
-    syms: Any
-    shndxs: Any
-    rels: Any
-    relas: Any
+    sym: Any
+    shndx: Any
+    rel: Any
+    rela: Any
 
 
 @cache
 def _layouts(width: int, order: str) -> Layouts:
-    half, word = FormatField(order, "H"), FormatField(order, "L")
+    byte, half, word = (FormatField(order, code) for code in "BHL")
     addr, signed = (FormatField(order, code) for code in ("Qq" if width == 8 else "Ll"))
     ehdr = Struct(
         "e_ident" / Bytes(16),
@@ -66,11 +66,21 @@ def _layouts(width: int, order: str) -> Layouts:
         "sh_entsize" / addr,
     )
     extent = ("st_value" / addr, "st_size" / addr)
-    kind = ("st_info_other" / Bytes(2), "st_shndx" / half)
+    kind = ("st_info" / byte, "st_other" / byte, "st_shndx" / half)
     sym = Struct("st_name" / word, *(kind + extent if width == 8 else extent + kind))
     rel = ("r_offset" / addr, "r_info" / addr)
-    tables = (sym, word, Struct(*rel), Struct(*rel, "r_addend" / signed))
-    return Layouts(width, order, ehdr, shdr, Array(this.count, shdr), *map(GreedyRange, tables))
+    rela = Struct(*rel, "r_addend" / signed)
+    return Layouts(width, order, ehdr, shdr, sym, word, Struct(*rel), rela)
+
+
+@cache
+def _table(entry: Any) -> Any:
+    # An object can have tens of thousands of sections and symbols.
+    return Array(this.count, entry).compile()
+
+
+def pack(entry: Any, entries: Sequence[Any], what: str) -> bytes:
+    return build(_table(entry), entries, what, count=len(entries))
 
 
 @dataclass(slots=True)
@@ -99,7 +109,8 @@ class Elf:
         if self.header.e_shentsize != self.layouts.shdr.sizeof():
             raise FormatError(f"{what} has entries of the wrong size", at)
         count = self.header.e_shnum or zero.sh_size
-        for index, header in enumerate(parse(self.layouts.shdrs, self.data, at, what, count=count)):
+        headers = parse(_table(self.layouts.shdr), self.data, at, what, count=count)
+        for index, header in enumerate(headers):
             start = min(header.sh_offset, len(self.data))
             empty = header.sh_type in (SHT_NULL, SHT_NOBITS) or not header.sh_size
             end = start if empty else header.sh_offset + header.sh_size
@@ -117,11 +128,12 @@ class Elf:
         part = section.part
         return cut(self.data, part.start, part.end - part.start, "a section")
 
-    def entries(self, section: Section, layout: Any) -> Any:
+    def entries(self, section: Section, entry: Any) -> Any:
         contents = self.contents(section)
-        if len(contents) % layout.subcon.sizeof():
+        count, rest = divmod(len(contents), entry.sizeof())
+        if rest:
             raise FormatError("a section ends within one of its entries", section.part.start)
-        return parse(layout, contents, 0, "a section")
+        return parse(_table(entry), contents, 0, "a section", count=count)
 
     def strings(self, index: int) -> StringTable:
         if index >= len(self.sections):

@@ -6,7 +6,6 @@ from typing import Any
 from formats import text
 from formats.containers import elf_layout as elf
 from formats.containers.elf_layout import Elf, Section
-from formats.containers.layout import build
 from formats.containers.sequence import Sequence
 from formats.errors import FormatError, Refusal
 
@@ -48,7 +47,7 @@ class SymbolTable:
             raise FormatError("the object has two symbol tables", tables[1].part.start)
         self._file = file
         self._section = tables[0] if tables else None
-        self._symbols = file.entries(tables[0], file.layouts.syms) if tables else []
+        self._symbols = file.entries(tables[0], file.layouts.sym) if tables else []
 
     def defined_names(self) -> set[bytes]:
         if not self._section:
@@ -76,12 +75,12 @@ class SymbolTable:
             if symbol.st_size:
                 symbol.st_size = move.end(symbol.st_value + symbol.st_size) - value
             symbol.st_value = value
-        self._section.part.replacement = build(file.layouts.syms, self._symbols, "a symbol")
+        self._section.part.replacement = elf.pack(file.layouts.sym, self._symbols, "a symbol")
 
     def _homes(self) -> list[int]:
         """The index of each symbol's section, or SHN_UNDEF."""
         tables = self._file.of_type(elf.SHT_SYMTAB_SHNDX)
-        extended = self._file.entries(tables[0], self._file.layouts.shndxs) if tables else []
+        extended = self._file.entries(tables[0], self._file.layouts.shndx) if tables else []
         homes = []
         for number, symbol in enumerate(self._symbols):
             if symbol.st_shndx == elf.SHN_XINDEX and number < len(extended):
@@ -95,7 +94,7 @@ class SymbolTable:
         layouts, kind = self._file.layouts, section.header.sh_type
         if kind == elf.SHT_CREL:
             raise next(iter(inside.values())).refusal("CREL relocations may point into it")
-        layout = layouts.relas if kind == elf.SHT_RELA else layouts.rels
+        layout = layouts.rela if kind == elf.SHT_RELA else layouts.rel
         relocations = self._file.entries(section, layout)
         moved = False
         for relocation in relocations:
@@ -109,7 +108,7 @@ class SymbolTable:
                 relocation.r_addend = move.start(value + relocation.r_addend) - move.start(value)
                 moved = True
         if moved:
-            section.part.replacement = build(layout, relocations, "a relocation")
+            section.part.replacement = elf.pack(layout, relocations, "a relocation")
 
     def _symbol_number(self, relocation: Any) -> int:
         info: int = relocation.r_info

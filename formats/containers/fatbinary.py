@@ -19,8 +19,8 @@ def end(data: bytes, start: int) -> int:
 
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:
-    at = _HEADER.sizeof()
-    while at < end(data, 0):
+    at, stop = _HEADER.sizeof(), end(data, 0)
+    while at < stop:
         entry = parse(_ENTRY, data, at, "a fat binary's entry")
         if entry.kind not in (_PTX, _CUBIN):
             return walk.unsupported(data, magic.LTO_IR if entry.kind == _NVVM else magic.FATBINARY)

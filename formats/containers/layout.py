@@ -1,5 +1,6 @@
 """Reads and writes declared layouts. No exception of construct's gets past here."""
 
+import struct
 from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
@@ -9,20 +10,22 @@ from construct import ConstructError
 from formats import limits
 from formats.errors import FormatError, Refusal
 
+_ERRORS = (ConstructError, struct.error)  # compiled layouts raise the second
+
 
 def parse(layout: Any, data: bytes, offset: int, what: str, **parameters: int) -> Any:
     stream = BytesIO(data)
     stream.seek(min(offset, len(data)))
     try:
         return layout.parse_stream(stream, **parameters)
-    except ConstructError:
+    except _ERRORS:
         raise FormatError(f"{what} is cut short or damaged", min(offset, len(data))) from None
 
 
 def build(layout: Any, fields: Any, what: str, **parameters: int) -> bytes:
     try:
         built: bytes = layout.build(fields, **parameters)
-    except ConstructError:
+    except _ERRORS:
         raise Refusal(f"the new sizes and offsets do not fit in {what}") from None
     return built
 

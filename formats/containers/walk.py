@@ -29,7 +29,7 @@ OFFLOAD_KINDS = (magic.BUNDLE, magic.COMPRESSED_BUNDLE, magic.OFFLOAD_BINARY)
 
 def rewrite(data: bytes, visitor: Visitor, member: str = "") -> Rewritten:
     """`data` with each bitcode file in it replaced by what the visitor makes of it."""
-    return Walk(visitor, member, 0, Tally(len(data))).visit_member(data)
+    return Walk(visitor, member, 0, Tally(len(data)), {}).visit_member(data)
 
 
 def module(kind: str) -> ModuleType:
@@ -51,7 +51,6 @@ class Tally:
     """What all the levels of one input share."""
 
     def __init__(self, size: int) -> None:
-        self.members: dict[str, int] = {}
         self.native = 0  # payloads left as they were, that no warning covers yet
         self.decompressible = min(limits.DECOMPRESSED_BYTES, limits.DECOMPRESSION_RATIO * size)
 
@@ -61,24 +60,24 @@ class Walk(NamedTuple):
     member: str
     depth: int
     tally: Tally
+    children: dict[str, int]  # how often each name has been met in this member
 
     def deeper(self) -> "Walk":
         if self.depth >= limits.CONTAINER_DEPTH:
             raise FormatError(f"containers nest more than {limits.CONTAINER_DEPTH} deep", 0)
-        return Walk(self.visitor, self.member, self.depth + 1, self.tally)
+        return Walk(self.visitor, self.member, self.depth + 1, self.tally, self.children)
 
     def child(self, name: bytes, brackets: str = "[]") -> "Walk":
         """The walk of a member. The second of one name is `name#2`."""
-        if len(name) > limits.MEMBER_NAME_BYTES:
+        if len(self.member) + len(name) > limits.MEMBER_NAME_BYTES:
             raise FormatError(f"a member's name is over {limits.MEMBER_NAME_BYTES} bytes long", 0)
-        stem = self.member + brackets[0] + text.decode(name)
-        member = first = stem + brackets[1]
-        seen = self.tally.members
-        while member in seen:
-            seen[first] += 1
-            member = f"{stem}#{seen[first]}{brackets[1]}"
-        seen[member] = 1
-        return self.deeper()._replace(member=member)
+        label = first = text.decode(name)
+        while label in self.children:
+            self.children[first] += 1
+            label = f"{first}#{self.children[first]}"
+        self.children[label] = 1
+        member = self.member + brackets[0] + label + brackets[1]
+        return Walk(self.visitor, member, self.deeper().depth, self.tally, {})
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
