@@ -15,4 +15,8 @@ extensions = [
     Extension(".".join(module.parts), [f"{module}.py"], extra_compile_args=["-g0"])
     for module in modules
 ]
-setup(ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives={"cdivision": True}))
+setup(
+    ext_modules=cythonize(
+        extensions, build_dir="build/cython", compiler_directives={"cdivision": True}
+    )
+)

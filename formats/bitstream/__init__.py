@@ -10,6 +10,6 @@ declarations of the module beside it.
 """
 
 from formats.bitstream.abbrev import Abbrev
-from formats.bitstream.tree import Block, Record, Writer, read_blocks
+from formats.bitstream.tree import Block, Record, Writer, pack_vbr6, read_blocks, unpack_vbr6
 
-__all__ = ["Abbrev", "Block", "Record", "Writer", "read_blocks"]
+__all__ = ["Abbrev", "Block", "Record", "Writer", "pack_vbr6", "read_blocks", "unpack_vbr6"]

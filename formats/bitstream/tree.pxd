@@ -33,3 +33,4 @@ cdef class Writer:
     cdef int width
     cdef list abbrevs
     cdef list outer
+    cpdef Abbrev abbrev(self, Py_ssize_t abbrev_id)

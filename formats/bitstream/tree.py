@@ -58,6 +58,10 @@ class Block:
             self.decoded = list(self.decode())
         return self.decoded
 
+    @items.setter
+    def items(self, items: list[object]) -> None:
+        self.decoded = items
+
     @property
     def records(self) -> list[Record]:
         return [item for item in self.items if isinstance(item, Record)]
@@ -182,8 +186,7 @@ class Writer:
         for item in items:
             if isinstance(item, Record):
                 record: Record = item
-                index: cython.Py_ssize_t = record.abbrev_id - FIRST_APPLICATION_ABBREV
-                abbrev = self.abbrevs[index] if 0 <= index < len(self.abbrevs) else None
+                abbrev = self.abbrev(record.abbrev_id)
                 self.ops.load(record.ops)
                 self.emitter.record(
                     self.width, record.abbrev_id, abbrev, record.code, self.ops, record.blob
@@ -203,6 +206,11 @@ class Writer:
                 self.emitter.define_abbrev(self.width, item)
                 self.abbrevs.append(item)
 
+    def abbrev(self, abbrev_id: cython.Py_ssize_t) -> Abbrev | None:
+        """The abbreviation that has this id in the current block."""
+        index = abbrev_id - FIRST_APPLICATION_ABBREV
+        return self.abbrevs[index] if 0 <= index < len(self.abbrevs) else None
+
     def patch(self, position: int, word: int) -> None:
         """Replaces the 32 finished bits at `position`."""
         byte, shift = divmod(position, 8)
@@ -215,5 +223,24 @@ class Writer:
 
     def since(self, start: int) -> bytes:
         """The finished bytes from byte `start` on."""
-        data: bytes = self.emitter.start()[min(max(start, 0), self.emitter.size) : self.emitter.size]
+        data: bytes = self.emitter.start()[
+            min(max(start, 0), self.emitter.size) : self.emitter.size
+        ]
         return data
+
+
+def unpack_vbr6(data: bytes, count: int) -> list[int]:
+    """Numbers that follow each other in a blob. Those past its end are 0."""
+    cursor: Cursor = Cursor()
+    cursor.open(data, 0, len(data))
+    return [cursor.vbr(6) for _ in range(count)]
+
+
+def pack_vbr6(numbers: Iterable[int]) -> bytes:
+    emitter: Emitter = Emitter()
+    for number in numbers:
+        emitter.reserve(0)
+        emitter.vbr(number, 6)
+    emitter.align()
+    data: bytes = emitter.take()
+    return data

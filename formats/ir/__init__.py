@@ -1,0 +1,46 @@
+"""A module as named things, edited where it stands.
+
+file, module        a bitcode file, and the view of each module in it
+types, attributes, symbols, constants, metadata, debug, bodies, layout
+                    one part of a module each
+body, calls         one function's instructions, decoded for an edit
+uses                changes that reach every part
+roles               what each operand of each record means
+resolve, walk, survey
+                    compiled: runs `roles`, shifts ids, and searches bodies
+writer              places what was added, renumbers, and repairs offsets and hashes
+
+Things that were added have provisional ids, from `walk.NEW` up, until the module is written.
+"""
+
+from formats.ir.attributes import FUNCTION, RESULT, Attributes, parameter
+from formats.ir.calls import Call
+from formats.ir.codes import AttrKind, CallingConv, Linkage
+from formats.ir.constants import Constant, Value
+from formats.ir.file import BitcodeFile
+from formats.ir.metadata import Metadata, Node
+from formats.ir.module import Module
+from formats.ir.symbols import Alias, Function, Global, Variable
+from formats.ir.types import Type
+
+__all__ = [
+    "FUNCTION",
+    "RESULT",
+    "Alias",
+    "AttrKind",
+    "Attributes",
+    "BitcodeFile",
+    "Call",
+    "CallingConv",
+    "Constant",
+    "Function",
+    "Global",
+    "Linkage",
+    "Metadata",
+    "Module",
+    "Node",
+    "Type",
+    "Value",
+    "Variable",
+    "parameter",
+]

@@ -1,0 +1,87 @@
+"""A raw bitcode file: modules, with the string tables and symbol tables that follow them."""
+
+from formats.bitstream import Block, Record, Writer, read_blocks
+from formats.errors import FormatError
+from formats.ir.codes import MAGIC, BlockId
+from formats.ir.module import Module
+from formats.ir.writer import write_module
+from formats.text import encode
+
+
+class StringTable:
+    """Names are appended, since the old ones may be shared."""
+
+    def __init__(self, block: Block | None) -> None:
+        self.block = block
+        blobs = [record for record in block.records if record.blob is not None] if block else []
+        self._record = blobs[-1] if blobs else Record(0, [])
+        self.data = self._record.blob or b""
+        self._size = len(self.data)
+        self._added: dict[bytes, int] = {}
+
+    def add(self, name: str) -> tuple[int, int]:
+        """The offset and size of a name."""
+        if self._record.blob is None:
+            raise FormatError("the module has no string table", 0)
+        data = encode(name)
+        if data not in self._added:
+            self._added[data] = self._size
+            self._size += len(data)
+        return self._added[data], len(data)
+
+    def flush(self) -> None:
+        if self._added:
+            self._record.blob = b"".join([self.data, *self._added])
+
+
+class BitcodeFile:
+    def __init__(self, data: bytes) -> None:
+        if not data.startswith(MAGIC):
+            raise FormatError("not LLVM bitcode", 0)
+        self._data = data
+        self.size = len(data)
+        self.symbols_changed = False
+        self.blocks, self._end = read_blocks(data, len(MAGIC))
+        if len(data) - self._end > 8 and any(data[self._end :]):
+            raise FormatError("the bytes after the last block are no block", self._end)
+        self._strtabs = [StringTable(None)]
+        found = []
+        # A string table serves the modules before it.
+        for at, block in reversed(list(enumerate(self.blocks))):
+            if block.id == BlockId.STRTAB:
+                self._strtabs.append(StringTable(block))
+            elif block.id == BlockId.MODULE:
+                identified = at and self.blocks[at - 1].id == BlockId.IDENTIFICATION
+                found.append(
+                    (self.blocks[at - 1] if identified else None, block, self._strtabs[-1])
+                )
+        if not found:
+            raise FormatError("the file holds no module", self._end)
+        self.modules = [Module(self, *parts) for parts in reversed(found)]
+        for module in self.modules:
+            if module.has_ir and module.version >= 2 and module.strtab.block is None:
+                raise FormatError("the string table is missing", self._end)
+
+    def alone(self, module: Module) -> bytes:
+        """A file of one module as it was read, for readers that take no more."""
+        blocks = (module.identification, module.block, module.strtab.block)
+        return b"".join([MAGIC, *(self._data[b.start - 8 : b.end] for b in blocks if b)])
+
+    def write(self) -> bytes:
+        """The file with its edits, or the same bytes if there are none. It ends the editing."""
+        if not any(module.revision for module in self.modules):
+            return self._data
+        modules = {module.block: module for module in self.modules}
+        for strtab in self._strtabs:
+            strtab.flush()
+        writer = Writer(MAGIC, self.size + self.size // 16)
+        for block in self.blocks:
+            module = modules.get(block)
+            if module and module.revision:
+                write_module(module, writer)
+            elif block.id != BlockId.SYMTAB or not self.symbols_changed:
+                # Readers rebuild a missing symbol table, but trust a stale one.
+                if module:
+                    block.revert()
+                writer.write([block])
+        return writer.since(0) + self._data[self._end :]

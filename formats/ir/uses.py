@@ -1,0 +1,105 @@
+"""Mends what refers to a global after the global's type has changed."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from formats.bitstream import Record
+from formats.errors import Refusal
+from formats.ir.codes import BlockId, Cast, CstCode
+from formats.ir.constants import CODE_ADDRESSES, Constant, Value
+from formats.ir.resolve import Role
+from formats.ir.symbols import Global
+from formats.ir.types import Type
+from formats.ir.walk import USED
+
+if TYPE_CHECKING:
+    from formats.ir.module import Module
+
+
+def cast_uses(module: "Module", expected: Mapping[Global, Callable[[], Type]]) -> set[Global]:
+    """Casts each global to the type that its users expect, and returns those that needed it.
+
+    Calls to it stay direct, and metadata names it with its new type. Aliases are not changed.
+    """
+    by_id = {symbol.id: symbol for symbol in expected}
+    cast: set[Global] = set()
+
+    def mend(record: Record, roles: list[int]) -> bool:
+        places = [
+            (at, role, by_id[record.ops[at]])
+            for at, role in enumerate(roles)
+            if (role == Role.OF_WRAPPED or role in Role.USES) and record.ops[at] in by_id
+        ]
+        for at, role, symbol in places:
+            if role == Role.OF_WRAPPED:
+                record.ops[at - 1] = symbol.type.id
+            else:
+                record.ops[at] = replacement(symbol).id
+        return bool(places)
+
+    def replacement(symbol: Global) -> Value:
+        cast.add(symbol)
+        return module.constants.cast(symbol, expected[symbol]())
+
+    for constant in module.constants:
+        if (symbol := _code_address(constant.record, by_id)) is not None:
+            _cast_in_place(constant, symbol)
+            cast.add(symbol)
+        else:
+            mend(constant.record, _roles(module, BlockId.CONSTANTS, constant.record))
+    for variable in module.symbols.variables:
+        if isinstance(value := variable.initializer, Global) and value in expected:
+            variable.initializer = replacement(value)
+    for entry in (*module.metadata.entries, *module.metadata.added):
+        if isinstance(entry, Record) and mend(entry, _roles(module, BlockId.METADATA, entry)):
+            module.metadata.touch()
+    for body in module.bodies.referring_to(expected, USED):
+        for line in body:
+            if line.block_id == BlockId.CONSTANTS and (symbol := _code_address(line.record, by_id)):
+                raise Refusal(
+                    f"{body.function} takes an address inside {symbol}, which cannot move"
+                )
+            if mend(line.record, line.roles):
+                body.touch()
+    return cast
+
+
+def _roles(module: "Module", block_id: int, record: Record) -> list[int]:
+    copy = Record(record.code, record.ops)
+    return module.bodies.walker.lift(block_id, module.block.start, copy)[0]
+
+
+def _code_address(record: Record, by_id: Mapping[int, Global]) -> Global | None:
+    return by_id.get(record.ops[1]) if record.code in CODE_ADDRESSES and record.ops[1:] else None
+
+
+def _cast_in_place(constant: Constant, function: Global) -> None:
+    """A blockaddress is in its function's space, so its slot becomes a cast of a new one."""
+    record, type = constant.record, constant.type.in_space(function.space)
+    moved = function.module.constants.get(type, record.code, function.type.id, *record.ops[1:])
+    record.code, record.ops = CstCode.CE_CAST, [Cast.ADDRSPACECAST, type.id, moved.id]
+
+
+def with_pointers_in(value: Value, old: int, new: int, depth: int = 2) -> Value:
+    """An array, or an array of structs, whose pointers in the space `old` are cast to `new`."""
+    constants = value.module.constants
+    type = _type_with_pointers_in(value.type, old, new, depth)
+    if type is value.type:
+        return value
+    if isinstance(value, Constant):
+        if value.record.code in (CstCode.NULL, CstCode.UNDEF, CstCode.POISON):
+            return constants.get(type, value.record.code)
+        if value.record.code == CstCode.AGGREGATE:
+            parts = [with_pointers_in(part, old, new, depth - 1) for part in value.operands]
+            return constants.aggregate(type, parts)
+    return constants.cast(value.strip_casts(), type)
+
+
+def _type_with_pointers_in(type: Type, old: int, new: int, depth: int) -> Type:
+    if type.space == old:
+        return type.in_space(new)
+    if depth <= 0:
+        return type
+    return type.with_parts(
+        [_type_with_pointers_in(part, old, new, depth - 1) for part in type.parts]
+    )

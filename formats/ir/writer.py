@@ -1,0 +1,75 @@
+"""Writes an edited module, and repairs the offsets and the hash that it holds of itself."""
+
+import struct
+
+from formats.bitstream import Block, Record, Writer
+from formats.errors import Refusal
+from formats.ir.codes import BlockId, ModuleCode, VstCode
+from formats.ir.module import Module
+from formats.ir.records import require
+from formats.ir.renumber import renumber
+
+# A block's header is a word with its id and a word with its length.
+_HEADER_BYTES = 8
+_FIXED_32 = (1, 32)
+
+
+def write_module(module: Module, writer: Writer) -> None:
+    renumber(module)
+    items = module.block.items
+    offset, digest = module.single(ModuleCode.VSTOFFSET), module.single(ModuleCode.HASH)
+    symtab = module.find_block(BlockId.VALUE_SYMTAB) if offset else None
+    stops = sorted(items.index(item) for item in (offset, symtab, digest) if item)
+
+    writer.enter(module.block)
+    # Offsets count words from one word before the module's first block.
+    origin = (module.identification or module.block).written_at - _HEADER_BYTES - 4
+
+    def words_to(block: Block) -> int:
+        if not block.written_at:
+            raise Refusal("the symbol table comes before the bodies that it points to", block.start)
+        return (block.written_at - _HEADER_BYTES - origin) // 4
+
+    start = offset_end = 0
+    for stop in stops:
+        writer.write(items[start:stop])
+        item, start = items[stop], stop + 1
+        if isinstance(item, Block):
+            bodies = zip(module.bodies.functions, module.bodies.blocks, strict=True)
+            _point_at_bodies(item, {function.id: words_to(body) for function, body in bodies})
+        elif item is digest and digest:
+            _rehash(module, digest, writer)
+        writer.write([item])
+        if item is offset and offset:
+            _require_fixed_width(module, offset, writer)
+            offset_end = writer.position
+    writer.write(items[start:])
+    writer.exit()
+    if symtab:
+        writer.patch(offset_end - 32, words_to(symtab))
+
+
+def _point_at_bodies(symtab: Block, offsets: dict[int, int]) -> None:
+    """Definitions keep their ids, since declarations are added after them."""
+    for record in symtab.records:
+        if record.code == VstCode.FNENTRY:
+            ops = record.ops
+            if len(ops) < 2:
+                require(symtab, record, 2)
+            ops[1] = offsets.get(ops[0], ops[1])
+
+
+def _require_fixed_width(module: Module, offset: Record, writer: Writer) -> None:
+    abbrev = writer.abbrev(offset.abbrev_id)
+    if abbrev is None or abbrev.fields[1:] != [_FIXED_32]:
+        raise Refusal("the symbol table's offset is not a 32-bit field", module.block.start)
+
+
+def _rehash(module: Module, record: Record, writer: Writer) -> None:
+    """A ThinLTO cache only needs the hash to differ wherever the contents do."""
+    import hashlib  # Slow to load, and few modules have a hash.
+
+    digest = hashlib.sha1(repr(record.ops).encode(), usedforsecurity=False)
+    digest.update(writer.since(module.block.written_at))
+    digest.update(repr(sorted(module.symbols.renames.items())).encode())
+    record.ops[:5] = struct.unpack(">5I", digest.digest())
