@@ -1,4 +1,4 @@
-"""The two ways in which an input is turned down."""
+"""The ways in which an input is turned down."""
 
 
 class BcmigrateError(Exception):
@@ -24,3 +24,7 @@ class FormatError(BcmigrateError):
 
 class Refusal(BcmigrateError):
     """The input is well formed, but cannot be migrated faithfully."""
+
+
+class Crash(BcmigrateError):
+    """A rule failed with another exception, which is this one's `__cause__`."""

@@ -15,3 +15,4 @@ STRING_REUSE = 16  # of the names read from a string table, to the container tha
 MANGLING_PARAMETERS = 256  # of a name that is compared with its signature
 MANGLING_READINGS = 256  # ways to read one name that are tried
 MANGLING_STEPS = 1 << 17  # components visited over all those readings
+RESPONSE_FILE_DEPTH = 16

@@ -17,7 +17,10 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
         return walk.unsupported(data, "nested thin archive")
     members = archive_members.read(data, thin)
     files = [member for member in members if not member.special]
-    changes = _follow(files, walk) if thin else _visit(files, walk, _is_darwin(data, members))
+    if thin:
+        changes = _follow(files, walk, archive_index.listed(data, members))
+    else:
+        changes = _visit(files, walk, _is_darwin(data, members))
     if not changes:
         return Rewritten(data, {})
     renames = {file.offset: changes.get(file.offset, {}) for file in files}
@@ -56,7 +59,9 @@ def _visit(files: Sequence[Member], walk: Walk, darwin: bool) -> archive_index.R
     return changes
 
 
-def _follow(files: Sequence[Member], walk: Walk) -> archive_index.Renames:
+def _follow(
+    files: Sequence[Member], walk: Walk, listed: Mapping[int, list[bytes]]
+) -> archive_index.Renames:
     """The same for a thin archive, which has only the size and the symbols of each member."""
     changes: dict[int, Mapping[bytes, bytes]] = {}
     # A file that is listed twice would show its renames only the first time.
@@ -67,7 +72,9 @@ def _follow(files: Sequence[Member], walk: Walk) -> archive_index.Renames:
         if file.name not in seen:
             child = walk.child(file.name, "()")
             with child.blamed():
-                result = walk.visitor.external(text.decode(file.name), child.member)
+                result = walk.visitor.external(
+                    text.decode(file.name), child.member, listed[file.offset]
+                )
             seen[file.name] = (len(result.data), result.renames) if result else None
         if (now := seen[file.name]) and now != (file.size, {}):
             file.size, changes[file.offset] = now

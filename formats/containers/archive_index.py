@@ -55,6 +55,7 @@ class Index(NamedTuple):
     """An index with its new names. Its size is settled, so the members can be placed."""
 
     member: Member
+    names: Sequence[bytes]
     offsets: Sequence[int]
     fields: Callable[[Sequence[int]], Any]
     layout: Any
@@ -64,6 +65,15 @@ class Index(NamedTuple):
         offsets = self.offsets if moved is None else [moved[old] for old in self.offsets]
         data = build(self.layout, self.fields(offsets), _WHAT)
         self.member.replace(data + bytes(-len(data) % self.alignment))
+
+
+def listed(archive: bytes, members: Sequence[Member]) -> dict[int, list[bytes]]:
+    """The names that the first index gives each member."""
+    names: dict[int, list[bytes]] = {member.offset: [] for member in members}
+    for index in renamed(archive, members, {offset: {} for offset in names})[:1]:
+        for name, offset in zip(index.names, index.offsets, strict=True):
+            names[offset].append(name)
+    return names
 
 
 def renamed(archive: bytes, members: Sequence[Member], renames: Renames) -> list[Index]:
@@ -89,8 +99,9 @@ def renamed(archive: bytes, members: Sequence[Member], renames: Renames) -> list
 def _gnu(member: Member, renames: Renames) -> Index:
     layout = _GNU[member.name]
     index = parse(layout, member.data, 0, _WHAT)
-    names = _join(_rename(index.names.split(b"\0")[:-1], index.offsets, renames))
-    return Index(member, index.offsets, lambda new: {"offsets": new, "names": names}, layout)
+    names = _rename(index.names.split(b"\0")[:-1], index.offsets, renames)
+    table = _join(names)
+    return Index(member, names, index.offsets, lambda new: {"offsets": new, "names": table}, layout)
 
 
 def _bsd(member: Member, renames: Renames, archive: bytes) -> Index:
@@ -107,7 +118,7 @@ def _bsd(member: Member, renames: Renames, archive: bytes) -> Index:
         ranlibs = [word for ranlib in zip(starts, new, strict=False) for word in ranlib]
         return {"ranlibs": ranlibs, "names": table}
 
-    return Index(member, offsets, fields, layout, BSD_ALIGNMENT)
+    return Index(member, names, offsets, fields, layout, BSD_ALIGNMENT)
 
 
 def _coff(member: Member, renames: Renames, earlier_offsets: Sequence[int]) -> Index:
@@ -120,7 +131,7 @@ def _coff(member: Member, renames: Renames, earlier_offsets: Sequence[int]) -> I
     names, indices = _sort(_rename(index.names.split(b"\0")[:-1], owners, renames), index.indices)
     symbols = {"indices": indices, "names": _join(names)}
     _check(offsets, renames)
-    return Index(member, offsets, lambda new: {"offsets": new, **symbols}, layout)
+    return Index(member, names, offsets, lambda new: {"offsets": new, **symbols}, layout)
 
 
 def _check(offsets: Sequence[int], renames: Renames) -> None:

@@ -1,6 +1,6 @@
 """What a walk asks of its caller."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -18,8 +18,11 @@ class Visitor(Protocol):
     def bitcode(self, data: bytes, member: str) -> Rewritten:
         """One raw bitcode file. It may hold several modules, and end in padding."""
 
-    def external(self, path: str, member: str) -> Rewritten | None:
-        """A thin archive's member, as it will be on disk; None to leave its entry alone."""
+    def external(self, path: str, member: str, listed: Sequence[bytes]) -> Rewritten | None:
+        """A thin archive's member, as it will be on disk; None to leave its entry alone.
+
+        The renames apply to `listed`, its names in the index, which may be older than the file.
+        """
 
     def warn(self, member: str, message: str) -> None:
         """The result is well formed, but may not be all that was wanted."""

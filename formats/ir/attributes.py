@@ -117,6 +117,7 @@ class AttributeTable:
                 self._groups[record.ops[0]] = record
         self._last_group = max(self._groups, default=0)
         self._parsed: dict[int, Group] = {}
+        self._views = {0: Attributes({})}
         self._group_ids: dict[tuple[int, ...], int] = {}
         self._list_ids: dict[tuple[int, ...], int] = {}
 
@@ -131,10 +132,13 @@ class AttributeTable:
 
     def __getitem__(self, id: int) -> Attributes:
         """The list with this id. As for LLVM, one that is not in the table is empty."""
+        id = id if id <= len(self._lists) else 0
+        if id not in self._views:
+            self._views[id] = self._read(self._lists[id - 1])
+        return self._views[id]
+
+    def _read(self, record: Record) -> Attributes:
         groups: dict[int, Group] = {}
-        if not 0 < id <= len(self._lists):
-            return Attributes(groups)
-        record = self._lists[id - 1]
         if record.code == AttributeCode.ENTRY_OLD:
             for slot, mask in zip(record.ops[::2], record.ops[1::2], strict=False):
                 groups[slot] = {key: (_ENUM, key) for key, bit in _OLD_BITS.items() if mask & bit}
@@ -157,6 +161,7 @@ class AttributeTable:
             if group.get(key, (_ENUM,))[0] in (_TYPE, _NO_TYPE):
                 self._module.touch()
                 self._group_ids.clear()
+                self._views = {0: Attributes({})}
                 group[key] = (_ENUM, key)
                 record.ops[2:] = [op for ops in group.values() for op in ops]
                 changed += 1

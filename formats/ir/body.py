@@ -121,9 +121,9 @@ class Body:
         line = self.definitions.get(id)
         if line is None:
             return None
-        if (line.block_id, line.record.code) == (BlockId.FUNCTION, FuncCode.INST_ALLOCA):
-            if line.type_id == UNKNOWN_TYPE and line.record.ops:
-                return types.pointer(types[line.record.ops[0]], self.module.layout.alloca_space)
+        is_alloca = line.is_instruction and line.record.code == FuncCode.INST_ALLOCA
+        if is_alloca and line.type_id == UNKNOWN_TYPE and line.record.ops:
+            return types.pointer(types[line.record.ops[0]], self.module.layout.alloca_space)
         type_id = line.type_id if types.typed_pointers else line.type_id & ~SAME_SPACE_ONLY
         return types[type_id] if type_id < UNKNOWN_TYPE else None
 

@@ -61,6 +61,7 @@ class TypeCode:
     NUMENTRY = 1
     VOID = 2
     LABEL = 5
+    OPAQUE = 6
     INTEGER = 7
     POINTER = 8
     FUNCTION_OLD = 9

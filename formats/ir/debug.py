@@ -9,11 +9,13 @@ from formats.ir.metadata import Node, Scope, read_entries
 
 if TYPE_CHECKING:
     from formats.ir.module import Module
+    from formats.ir.symbols import Function
 
 _DWARF_ADDRESS_SPACE, _LINKAGE_NAME = 12, 3
 _CONSTU, _SWAP, _XDEREF = 0x10, 0x16, 0x18
 # How many operands follow a DW_OP: constu, consts, plus_uconst, regx, deref_size, the bregs and
-# LLVM's tag_offset, entry_value and arg; bregx, bit_piece and LLVM's fragment, convert, extract_bits.
+# LLVM's tag_offset, entry_value and arg have one. bregx, bit_piece and LLVM's fragment, convert
+# and extract_bits have two.
 _OPERANDS = {
     **dict.fromkeys((0x10, 0x11, 0x23, 0x90, 0x94, *range(0x70, 0x90), 0x1002, 0x1003, 0x1005), 1),
     **dict.fromkeys((0x92, 0x9D, 0x1000, 0x1001, 0x1006, 0x1007), 2),
@@ -94,9 +96,9 @@ def rename_linkage_names(module: "Module", rename: Callable[[str], str]) -> int:
     return _edit(module, edit)
 
 
-def replace_attachments(
+def replace_noalias(
     module: "Module", replace: Callable[[Node], Sequence[int] | None]
-) -> Iterator[str]:
+) -> Iterator["Function"]:
     """Replaces `!noalias.addrspace` nodes with lists of integers. Yields each changed function."""
     kind = module.bodies.noalias_kind
     for index in module.bodies.survey.attaching:
@@ -109,4 +111,4 @@ def replace_attachments(
                     body.touch()
                     ops[at + 1], changed = module.metadata.node(*numbers).id, True
         if changed:
-            yield str(body.function)
+            yield body.function

@@ -33,9 +33,11 @@ class Layout:
         """What a linker sees before each name."""
         return "_" if {"m:o", "m:x"} & set(self._parts) else ""
 
-    def moved(self, moves: dict[int, int], program_space: int, spaces: Iterable[int]) -> str:
+    def moved(
+        self, moves: dict[int, int], allocas: int, functions: int, spaces: Iterable[int]
+    ) -> str:
         """The layout after the permutation `moves`, in which each of `spaces` keeps its width."""
-        wanted = {"A": moves.get(self.alloca_space, self.alloca_space), "P": program_space}
+        wanted = {"A": allocas, "P": functions}
         now = {"A": self.alloca_space, "P": self.program_space}
         parts = []
         for part in self._moved_pointers(moves, spaces):
@@ -62,7 +64,7 @@ class Layout:
         return ":".join(["ni", *map(str, moved)])
 
     def _moved_pointers(self, moves: dict[int, int], spaces: Iterable[int]) -> list[str]:
-        """A space that is not listed is like space 0, so a new space 0 can make others need a part."""
+        """A space that is not listed is like space 0, so after a new 0 it may need a part."""
         matches = [re.fullmatch(_POINTER, part) for part in self._parts]
         listed = {int(match[2] or 0): (match[1], match[3]) for match in matches if match}
         default = listed.get(0, _DEFAULT_POINTER)

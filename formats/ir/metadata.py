@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
@@ -15,7 +15,6 @@ from formats.ir.walk import NEW
 if TYPE_CHECKING:
     from formats.ir.module import Module
 
-Metadata: TypeAlias = "Node | Value | str | None"
 # What has a metadata id: a string, or the record of anything else.
 Entry = Record | str
 
@@ -55,7 +54,7 @@ class Node:
         self.id = id
 
     @property
-    def operands(self) -> list[Metadata]:
+    def operands(self) -> list["Metadata"]:
         scope, code, ops = self._scope, self._record.code, self._record.ops
         if code in _TUPLES:
             return [scope[op - 1] if op else None for op in ops]
@@ -69,6 +68,9 @@ class Node:
             else:
                 operands.append(None if kind == TypeCode.VOID else scope.module.value(id))
         return operands
+
+
+Metadata = Node | Value | str | None
 
 
 class Scope:
@@ -181,7 +183,7 @@ class ModuleMetadata(Scope):
         records = [entry for entry in self.entries if isinstance(entry, Record)]
         return records[0].code == MetadataCode.OLD_NODE if records else not self.module.producer
 
-    def node(self, *operands: "Metadata | int") -> Node:
+    def node(self, *operands: Metadata | int) -> Node:
         """The node `!{operands}`. A Python int is an i32."""
         integer = self.module.constants.integer
         values = [integer(op) if isinstance(op, int) else op for op in operands]
@@ -195,7 +197,7 @@ class ModuleMetadata(Scope):
         assert isinstance(node, Node)
         return node
 
-    def _operand(self, value: "Node | Value | str") -> int:
+    def _operand(self, value: Node | Value | str) -> int:
         if isinstance(value, Value):
             return self.intern((MetadataCode.VALUE, value.type.id, value.id))
         return value.id if isinstance(value, Node) else self.intern(value)

@@ -66,6 +66,11 @@ class Type:
         return self._record.code == TypeCode.FUNCTION
 
     @property
+    def is_opaque(self) -> bool:
+        """A struct without a body."""
+        return self._record.code == TypeCode.OPAQUE
+
+    @property
     def is_vararg(self) -> bool:
         return self.is_function and bool(self._record.ops[0])
 
