@@ -1,0 +1,29 @@
+"""What to change, and why. No bit, offset or operand index appears here.
+
+rule, finding   what a rule is, and what it yields
+options         what the user asked for
+targets         what each reader understands
+maps            address maps
+registry        finds the rules: any file in a folder below this one may hold some
+nvvm/, spir/, general/
+                the rules, one to a file, and what they share
+
+The names below, with those of `formats.ir`, are all that a rule's author needs.
+"""
+
+from formats.errors import Refusal
+from rules.finding import Finding, Findings, change, note, warning
+from rules.options import Options
+from rules.rule import Rule, rule
+
+__all__ = [
+    "Finding",
+    "Findings",
+    "Options",
+    "Refusal",
+    "Rule",
+    "change",
+    "note",
+    "rule",
+    "warning",
+]

@@ -1,0 +1,40 @@
+"""An address map gives each of SPIR's address spaces a number."""
+
+import re
+from typing import NamedTuple
+
+PRIVATE, GLOBAL, CONSTANT, LOCAL, GENERIC = SPIR_SPACES = range(5)
+_LAST_SPACE = (1 << 24) - 1
+
+
+class AddressMap(NamedTuple):
+    pairs: tuple[tuple[int, int], ...]
+    """(SPIR's number, this map's), in order, for the spaces where they differ."""
+
+    def number(self, spir_space: int) -> int:
+        return dict(self.pairs).get(spir_space, spir_space)
+
+    def __str__(self) -> str:
+        names = [name for name, known in NAMED.items() if known == self]
+        return names[0] if names else ",".join(f"{old}:{new}" for old, new in self.pairs)
+
+
+PRIVATE_ZERO = AddressMap(())
+GENERIC_ZERO = AddressMap(((PRIVATE, 4), (GENERIC, 0)))
+AMDGPU = AddressMap(((PRIVATE, 5), (CONSTANT, 4), (GENERIC, 0)))
+NAMED = {"private-zero": PRIVATE_ZERO, "generic-zero": GENERIC_ZERO, "amdgpu": AMDGPU}
+
+
+def parse(text: str) -> AddressMap:
+    """A map's name, or pairs such as `0:4,4:0`."""
+    if named := NAMED.get(text.strip().lower()):
+        return named
+    pairs: dict[int, int] = {}
+    for pair in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,8})\s*:\s*([0-9]{1,8})\s*", pair)
+        if not match or max(map(int, match.groups())) > _LAST_SPACE:
+            raise ValueError(f"'{text}' is no address map: use {', '.join(NAMED)}, or 0:4,4:0")
+        old, new = map(int, match.groups())
+        if pairs.setdefault(old, new) != new:
+            raise ValueError(f"the address map '{text}' gives space {old} two numbers")
+    return AddressMap(tuple(sorted(pair for pair in pairs.items() if pair[0] != pair[1])))

@@ -1,0 +1,1 @@
+"""Rules for `!nvvm.annotations`, and the attributes that replace its entries."""

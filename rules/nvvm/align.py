@@ -1,0 +1,99 @@
+from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module
+from rules import Findings, Options, Refusal, change, rule
+from rules.nvvm.annotations import ALIGN, UPGRADING_LLVM, Annotations, editing, reader
+from rules.targets import Nvptx
+
+ALIGNSTACK = AttrKind.STACK_ALIGNMENT
+_LARGEST_ALIGNSTACK = 256
+
+
+@rule("nvvm-align")
+def align(module: Module, options: Options) -> Findings:
+    """Spells the alignment of parameters and results as `align` entries or as `alignstack`.
+
+    Before:
+
+        define void @f(%S %s)
+        !0 = !{ptr @f, !"align", i32 65568}
+
+    After `--target llvm-22`:
+
+        define void @f(%S alignstack(32) %s)
+
+    The entry's value is `slot << 16` plus the bytes, where slot 0 is the result. Each form harms
+    some reader, so nothing changes without `--target`. An `alignstack` that the target does not
+    read becomes an entry: on a parameter before LLVM 19 and for legacy libNVVM, on the result
+    before LLVM 21. Direct calls then lose theirs. An indirect call that has one is refused.
+    """
+    backend = reader(module, options)
+    if backend is None:
+        return
+    with editing(module) as annotations:
+        if not backend.entries:
+            yield from _to_attributes(annotations)
+        elif any(_unread(slot, backend) for slot in module.attributes.everywhere(ALIGNSTACK)):
+            yield from _from_calls(module, backend)
+            yield from _to_entries(module, annotations, backend)
+
+
+def split(number: int) -> tuple[int, int]:
+    """The slot and the bytes of an entry."""
+    return number >> 16, number & 0xFFFF
+
+
+def _what(slot: int) -> str:
+    return "alignment of the result" if slot == RESULT else f"alignment of parameter {slot - 1}"
+
+
+def _unread(slot: int, backend: Nvptx) -> bool:
+    read = backend.result_alignstack if slot == RESULT else backend.parameter_alignstack
+    return slot != FUNCTION and not read
+
+
+def _unread_slots(attributes: Attributes, backend: Nvptx) -> list[int]:
+    return [slot for slot in attributes.slots(ALIGNSTACK) if _unread(slot, backend)]
+
+
+def _to_attributes(annotations: Annotations) -> Findings:
+    for function, entries in annotations.of_functions([ALIGN]).items():
+        given: dict[int, int] = {}
+        for entry in entries:
+            slot, size = split(entry.number or 0)
+            if slot > len(function.parameters) or given.setdefault(slot, size) != size:
+                raise Refusal(f"{function}: {entry} names no parameter, or contradicts another")
+            if size.bit_count() != 1 or size > _LARGEST_ALIGNSTACK:
+                raise Refusal(f"{function}: alignstack cannot hold the {size} bytes of {entry}")
+            annotations.drop(entry)
+            function.attributes = function.attributes.set(slot, ALIGNSTACK, size)
+            needs = UPGRADING_LLVM if slot == RESULT else 19
+            yield change(function, _what(slot), str(entry), f"alignstack({size})", needs)
+
+
+def _entry_sizes(annotations: Annotations) -> dict[tuple[Function, int], int]:
+    found = annotations.of_functions([ALIGN]).items()
+    pairs = [(function, split(e.number or 0)) for function, entries in found for e in entries]
+    return {(function, slot): size for function, (slot, size) in reversed(pairs)}
+
+
+def _to_entries(module: Module, annotations: Annotations, backend: Nvptx) -> Findings:
+    known = _entry_sizes(annotations)
+    for function in module.symbols.functions:
+        for slot in _unread_slots(function.attributes, backend):
+            size = int(function.attributes.get(slot, ALIGNSTACK) or 0)
+            function.attributes = function.attributes.remove(slot, ALIGNSTACK)
+            after = None
+            if (function, slot) not in known:
+                after = str(annotations.add(function, ALIGN, slot << 16 | size))
+            yield change(function, _what(slot), f"alignstack({size})", after)
+
+
+def _from_calls(module: Module, backend: Nvptx) -> Findings:
+    """A backend takes a direct call's alignment from the callee."""
+    for call in module.bodies.calls():
+        for slot in _unread_slots(call.attributes, backend):
+            size, callee = call.attributes.get(slot, ALIGNSTACK), call.callee
+            if callee is None or callee.attributes.get(slot, ALIGNSTACK) != size:
+                raise Refusal(f"{call.caller}: the target cannot read a call's own alignstack")
+            call.attributes = call.attributes.remove(slot, ALIGNSTACK)
+            what = f"{_what(slot)} in the call to {callee}"
+            yield change(call.caller, what, f"alignstack({size})", None)

@@ -1,0 +1,122 @@
+from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module, parameter
+from rules import Findings, Options, Refusal, change, rule, warning
+from rules.nvvm.annotations import IMAGES, Annotations, Entry, carrying, editing
+
+ATTRIBUTE = "nvvm.image"
+_KEYS = {access: key for key, access in IMAGES.items()}
+# LLVM review D30669 gave `image` the number that `speculatable` has since taken.
+_IMAGE = AttrKind.SPECULATABLE
+_ENUM_ACCESS = {"readonly": AttrKind.READ_ONLY, "writeonly": AttrKind.WRITEONLY}
+_DROPPED = {
+    "attribute": "image entries are removed, and every released backend still needs them",
+    "enum": "image entries are removed: only an LLVM with review D30669 reads the result",
+}
+
+
+@rule("nvvm-images")
+def images(module: Module, options: Options) -> Findings:
+    """Turns `rdoimage`, `wroimage` and `rdwrimage` entries into attributes, or back.
+
+    Before:
+
+        define void @k(i64 %src)
+        !0 = !{ptr @k, !"rdoimage", i32 0}
+
+    After:
+
+        define void @k(i64 "nvvm.image"="readonly" %src)
+        !0 = !{ptr @k, !"rdoimage", i32 0}
+
+    | `--image-form` | parameter | entry |
+    | --- | --- | --- |
+    | `both` | `"nvvm.image"="readonly"`, `"writeonly"` or `"readwrite"` | kept or restored |
+    | `attribute` | the same | removed |
+    | `annotation` | none | kept or restored |
+    | `enum` | attribute kind 53, with `readonly`, `writeonly` or neither | removed |
+
+    The default is `both`. Every released backend reads images only from the entries, so the forms
+    that remove them warn. `enum` is the encoding of LLVM review D30669, which was never merged:
+    released LLVMs reject it. Where an entry and an attribute disagree, the entry wins. An entry
+    that names no parameter is left, with a warning.
+    """
+    form, dropped = options.image_form, False
+    with editing(module) as annotations:
+        entries = annotations.of_functions(IMAGES)
+        for function in dict.fromkeys([*entries, *carrying(module, ATTRIBUTE, _IMAGE)]):
+            by_index: dict[int, list[Entry]] = {}
+            count = len(function.parameters)
+            for entry in entries.get(function, ()):
+                if entry.number is None or entry.number >= count:
+                    yield warning(function, f"{entry} names none of its {count} parameters")
+                else:
+                    by_index.setdefault(entry.number, []).append(entry)
+            slots = {*function.attributes.slots(ATTRIBUTE), *function.attributes.slots(_IMAGE)}
+            indexes = {slot - 1 for slot in slots - {RESULT, FUNCTION} if slot <= count}
+            for index in sorted({*by_index, *indexes}):
+                found = by_index.get(index, [])
+                yield from _migrate(annotations, function, index, found, form)
+                dropped = dropped or (form in _DROPPED and bool(found))
+    if dropped:
+        yield warning(None, _DROPPED[form])
+
+
+def _migrate(
+    annotations: Annotations, function: Function, index: int, entries: list[Entry], form: str
+) -> Findings:
+    slot, what = parameter(index), f"image parameter {index}"
+    if len({entry.key for entry in entries}) > 1:
+        raise Refusal(f"{function}: entries disagree about {what}")
+    attributes = function.attributes
+    before, stated = _read(attributes, slot)
+    access = IMAGES[entries[0].key] if entries else stated
+    if access not in _KEYS:
+        yield warning(function, f"{what} has the unknown access '{access}'")
+        return
+    if stated not in (None, access):
+        yield warning(function, f"{what} is {stated} by attribute; {entries[0]} wins")
+
+    attributes = _write(function, _clear(attributes, slot), slot, form, access)
+    after = _read(attributes, slot)[0]
+    if after != before:
+        function.attributes = attributes
+        yield change(function, what, before, after)
+    if form in _DROPPED:
+        for entry in entries:
+            annotations.drop(entry)
+            yield change(function, what, str(entry), None)
+    elif not entries:
+        yield change(function, what, None, str(annotations.add(function, _KEYS[access], index)))
+
+
+def _read(attributes: Attributes, slot: int) -> tuple[str | None, str | None]:
+    """How a slot spells its image attributes, and the access that they state."""
+    spelled, access = [], None
+    if attributes.get(slot, _IMAGE):
+        kinds = (name for name, kind in _ENUM_ACCESS.items() if attributes.get(slot, kind))
+        access = next(kinds, "readwrite")
+        spelled.append("image" if access == "readwrite" else f"{access} image")
+    if (value := attributes.get(slot, ATTRIBUTE)) is not None:
+        access = str(value)
+        spelled.append(f'"{ATTRIBUTE}"="{access}"')
+    return " ".join(spelled) or None, access
+
+
+def _clear(attributes: Attributes, slot: int) -> Attributes:
+    if attributes.get(slot, _IMAGE):
+        for kind in (_IMAGE, *_ENUM_ACCESS.values()):
+            attributes = attributes.remove(slot, kind)
+    return attributes.remove(slot, ATTRIBUTE)
+
+
+def _write(
+    function: Function, attributes: Attributes, slot: int, form: str, access: str
+) -> Attributes:
+    if form == "annotation":
+        return attributes
+    if form != "enum":
+        return attributes.set(slot, ATTRIBUTE, access)
+    kind = _ENUM_ACCESS.get(access)
+    if any(attributes.get(slot, k) for k in {*_ENUM_ACCESS.values(), AttrKind.READ_NONE} - {kind}):
+        raise Refusal(f"{function}: a {access} image already has another access attribute")
+    attributes = attributes.set(slot, _IMAGE)
+    return attributes.set(slot, kind) if kind else attributes

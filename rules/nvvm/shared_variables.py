@@ -1,0 +1,30 @@
+from formats.ir import Linkage, Module
+from rules import Findings, Options, change, rule
+from rules.nvvm.annotations import reader
+
+_SHARED = 3
+
+
+@rule("nvvm-shared-variables")
+def shared_variables(module: Module, options: Options) -> Findings:
+    """Makes `private` shared variables `internal` for readers that demote only those.
+
+    Before:
+
+        @buf = private addrspace(3) global [4 x i32] undef
+
+    After `--target llvm-14`:
+
+        @buf = internal addrspace(3) global [4 x i32] undef
+
+    A backend moves a shared variable that one function uses into that function. LLVM up to 17 and
+    legacy libNVVM pass over `private` ones, which is what MLIR's `memref.global "private"` lowers
+    to. Every reader demotes `internal` ones, so there is nothing to turn back.
+    """
+    backend = reader(module, options)
+    if backend is None or backend.demotes_private:
+        return
+    for variable in module.symbols.variables:
+        if variable.space == _SHARED and variable.linkage == Linkage.PRIVATE:
+            variable.linkage = Linkage.INTERNAL
+            yield change(variable, "linkage", "private", "internal")

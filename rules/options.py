@@ -1,0 +1,54 @@
+"""What to migrate to, spelled as on the command line."""
+
+from collections.abc import Iterable
+
+from rules import maps, targets
+from rules.registry import built_in
+from rules.rule import Rule
+
+IMAGE_FORMS = ("both", "attribute", "annotation", "enum")
+
+
+class Options:
+    """Raises ValueError for a name that is not known."""
+
+    def __init__(
+        self,
+        *,
+        target: str | None = None,
+        address_map: str | None = None,
+        from_map: str | None = None,
+        image_form: str = "both",
+        select: Iterable[str] = (),
+        ignore: Iterable[str] = (),
+        plugins: Iterable[Rule] = (),
+        verify: bool = False,
+        strict: bool = False,
+    ) -> None:
+        self.target = None if target is None else targets.parse(target)
+        self.address_map = None if address_map is None else maps.parse(address_map)
+        self.from_map = None if from_map is None else maps.parse(from_map)
+        self.image_form = image_form.strip().lower()
+        if self.image_form not in IMAGE_FORMS:
+            raise ValueError(f"'{image_form}' is no image form: use {', '.join(IMAGE_FORMS)}")
+        self.verify = verify
+        self.strict = strict
+
+        known: dict[str, Rule] = {}
+        ours = sorted(built_in(), key=lambda rule: (rule.order, rule.name))
+        for rule in sorted([*ours, *plugins], key=lambda rule: rule.order):
+            if known.setdefault(rule.name.lower(), rule) is not rule:
+                raise ValueError(f"there are two rules named '{rule.name}'")
+        chosen = (_names(select, known) or known.keys()) - _names(ignore, known)
+        self.rules = [rule for name, rule in known.items() if name in chosen]
+
+    def runs(self, name: str) -> bool:
+        return any(rule.name == name for rule in self.rules)
+
+
+def _names(words: Iterable[str], known: dict[str, Rule]) -> set[str]:
+    words = [words] if isinstance(words, str) else words
+    names = {name.strip().lower() for word in words for name in word.split(",")}
+    for name in sorted(names - known.keys()):
+        raise ValueError(f"'{name}' is no rule: use {', '.join(known)}")
+    return names

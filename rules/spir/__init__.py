@@ -1,0 +1,1 @@
+"""Rules for address spaces, and the parts that they share."""

@@ -1,0 +1,138 @@
+from formats.ir import Module, debug
+from formats.ir.layout import Layout
+from rules import Findings, Options, Refusal, change, note, rule, warning
+from rules.maps import AMDGPU, PRIVATE, PRIVATE_ZERO
+from rules.spir import marker, noalias
+from rules.spir.detect import detect, without_marker
+from rules.spir.doubts import doubts
+from rules.spir.functions import Globals
+from rules.spir.intrinsics import move_intrinsics
+from rules.spir.mangled_names import record_kept_names
+from rules.spir.marker import Fact
+from rules.spir.move import ADDRESS_SPACES, Move, destination, pins_functions
+
+# Their debug info has DWARF's own numbers for address spaces.
+_OWN_DWARF_SPACES = ("amdgcn", "r600", "nvptx", "nvptx64")
+_READS_A, _READS_P = 5, 7
+# Up to here, an ifunc's resolver must return a pointer in space 0.
+_READS_MOVED_IFUNCS = 16
+
+_GOING_BACK = (
+    "SPIR modules move to generic-zero, but released SPIR-V tools read private-zero; "
+    "--address-map private-zero goes back"
+)
+_NO_PORT = "amdgpu is only a numbering: the triple and every pointer's width stay as they were"
+
+
+@rule(ADDRESS_SPACES)
+def address_spaces(module: Module, options: Options) -> Findings:
+    """Moves a SPIR or SPIR-V module to another address map.
+
+    Before:
+
+        target datalayout = "e-i64:64"
+        define void @f(ptr %private, ptr addrspace(4) %generic)
+
+    After:
+
+        target datalayout = "e-i64:64-A4-P4"
+        define void @f(ptr addrspace(4) %private, ptr %generic) addrspace(4)
+
+    The destination is `--address-map`, or else the map of `--target`, or else `generic-zero`. The
+    rule tells which map a module is in, so a second run changes nothing. Triples other than spir,
+    spir64, spirv32 and spirv64 are left alone, unless `--from-map` is given.
+
+    It moves pointer types, target extension types, globals, functions, allocas, the data layout,
+    intrinsics, `!noalias.addrspace` and debug info. `docs/address-spaces.md` has the maps, and
+    what is refused.
+    """
+    target = destination(module, options)
+    if target is None:
+        return
+    source, why = detect(module, options.from_map)
+    move, pinned = Move(source, target), pins_functions(options, target)
+    layout = module.layout
+    if source == target and not (pinned and layout.program_space):
+        return
+    if options.from_map not in (None, source):
+        yield warning(None, f"--from-map is not used: the module is in {source}, since {why}")
+
+    symbols = Globals(module)
+    used = {*module.types.spaces(), *symbols.spaces()}
+    used |= module.bodies.alloca_spaces().keys()
+    move.check(used)
+    program_space = move.program_space(module, layout.program_space, pinned)
+    permutation = move.permutation(used)
+    string, facts = _moved_layout(module, move, program_space, used)
+
+    findings = list(doubts(module, move))
+    for space, count in sorted(module.types.spaces().items()):
+        if space != move(space):
+            what = f"address space of pointer types ({count})"
+            findings.append(change(None, what, str(space), str(move(space))))
+    if used & move.numbers.keys():
+        module.types.move_spaces(move.numbers)
+        module.bodies.move_allocas(move.numbers)
+    if string != layout.string:
+        module.set_layout(string)
+        findings.append(change(None, "data layout", layout.string or None, string or None))
+    findings += symbols.move(move, program_space, pinned)
+    moved_from = {move(space): space for space in used if move(space) != space}
+    findings += move_intrinsics(module, move, moved_from)
+    findings += _move_metadata(module, move, permutation)
+    findings += record_kept_names(module, options, move)
+    if not module.symbols.renames and not any(found.kind == "change" for found in findings):
+        return  # It has nothing on which the two maps differ.
+
+    yield change(None, "address map", str(source), str(target), _oldest_reader(module))
+    yield from findings
+    yield from marker.write(module, "layout", facts)
+    yield from marker.write(module, "map", _map_facts(module, options, move))
+    if target == AMDGPU:
+        yield note(_NO_PORT)
+    elif options.address_map is None and options.target is None and source == PRIVATE_ZERO:
+        yield note(_GOING_BACK)
+
+
+def _moved_layout(
+    module: Module, move: Move, program_space: int, used: set[int]
+) -> tuple[str, list[Fact]]:
+    """The new layout, and its old spelling if moving back would not give that."""
+    old, permutation = module.layout, move.permutation(used)
+    new = old.moved(permutation, move.target.number(PRIVATE), program_space, used)
+    facts = [fact for fact in marker.read(module, "layout") if fact.spellings[1] == old.string]
+    for fact in facts:
+        if fact.map == move.target and Layout(fact.spellings[0]).program_space == program_space:
+            return fact.spellings[0], []
+    if facts:
+        return new, [Fact("layout", facts[0].map, (facts[0].spellings[0], new))]
+    inverse = {after: before for before, after in permutation.items()}
+    moved = [move(space) for space in used]
+    back = Layout(new).moved(inverse, move.source.number(PRIVATE), old.program_space, moved)
+    same = sorted(back.split("-")) == sorted(old.string.split("-"))
+    exact = back == old.string or (same and move.source != PRIVATE_ZERO)
+    return new, [] if exact else [Fact("layout", move.source, (old.string, new))]
+
+
+def _move_metadata(module: Module, move: Move, permutation: dict[int, int]) -> Findings:
+    before, after = str(move.source), str(move.target)
+    if module.architecture not in _OWN_DWARF_SPACES and (
+        count := debug.move_spaces(module, move.numbers)
+    ):
+        yield change(None, f"address spaces in debug info ({count})", before, after)
+    for function in debug.replace_noalias(module, lambda node: noalias.moved(node, permutation)):
+        yield change(function, "!noalias.addrspace", before, after)
+
+
+def _map_facts(module: Module, options: Options, move: Move) -> list[Fact]:
+    """A marker, where a later run would tell another map, with or without the same options."""
+    space, has_allocas = module.layout.alloca_space, bool(module.bodies.alloca_spaces())
+    told = [without_marker(space, has_allocas, given) for given in (None, options.from_map)]
+    return [] if all(t and t.map == move.target for t in told) else [Fact("map", move.target)]
+
+
+def _oldest_reader(module: Module) -> int | None:
+    layout = module.layout
+    if any(alias.is_ifunc for alias in module.symbols.aliases) and module.types.typed_pointers:
+        raise Refusal("an ifunc cannot leave address space 0 in a module with typed pointers")
+    return _READS_P if layout.program_space else _READS_A if layout.alloca_space else None

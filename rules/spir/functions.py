@@ -1,0 +1,89 @@
+"""Moves globals, and keeps functions valid where they part from the space that they were in.
+
+Under opaque pointers a function's address has the same type as a pointer to data in its space.
+When that space moves and the function does not, each use of its address needs a cast.
+"""
+
+from functools import partial
+
+from formats.ir import Alias, Function, Global, Linkage, Module, Type, uses
+from formats.ir.calls import strip_aliases
+from rules import Findings, change
+from rules.spir.move import Move
+
+
+def is_llvm_array(symbol: Global) -> bool:
+    """`llvm.used`, `llvm.global_ctors` and the like. In another space they refuse to link."""
+    return symbol.name.startswith("llvm.") and symbol.linkage == Linkage.APPENDING
+
+
+def _is_code(symbol: Global) -> bool:
+    if isinstance(symbol, Alias):
+        target = strip_aliases(symbol)
+        return isinstance(target, Function) or (isinstance(target, Alias) and target.is_ifunc)
+    return isinstance(symbol, Function)
+
+
+class Globals:
+    """Made before the types and the layout move, since old records take their space from those."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._program_space = module.layout.program_space
+        symbols = module.symbols
+        self._data = {s: s.space for s in (*symbols.variables, *symbols.aliases) if not _is_code(s)}
+        self._code: dict[int, list[Global]] = {}
+        for symbol in (*symbols.functions, *filter(_is_code, symbols.aliases)):
+            self._code.setdefault(symbol.space, []).append(symbol)
+
+    def spaces(self) -> set[int]:
+        return {*self._code, *(old for s, old in self._data.items() if not is_llvm_array(s))}
+
+    def move(self, move: Move, program_space: int, pinned: bool) -> Findings:
+        for symbol, old in self._data.items():
+            new = old if is_llvm_array(symbol) else move(old)
+            if symbol.space != new:
+                symbol.move_to(new)
+            if new != old:
+                yield change(symbol, "address space", str(old), str(new))
+
+        parted: dict[Global, int] = {}
+        for old, symbols in sorted(self._code.items()):
+            new = program_space if pinned or old == self._program_space else move(old)
+            if new != move(old):
+                parted.update(dict.fromkeys(symbols, move(old)))
+            for symbol in symbols if new != old or new != move(old) else ():
+                symbol.move_to(new)
+            if new != old:
+                yield change(
+                    None, f"address space of functions ({len(symbols)})", str(old), str(new)
+                )
+        if parted:
+            yield from self._cast(parted)
+        if program_space != move(self._program_space):
+            yield from self._retype_arrays(move(self._program_space), program_space)
+
+    def _cast(self, parted: dict[Global, int]) -> Findings:
+        module = self._module
+        expected = {symbol: partial(_type_in, symbol, space) for symbol, space in parted.items()}
+        cast = uses.cast_uses(module, expected)
+        for symbol in parted:
+            if symbol in cast:
+                after = f"addrspacecast to {parted[symbol]}"
+                yield change(symbol, "address", f"in {symbol.space}", after)
+            if isinstance(symbol, Alias) and not isinstance(symbol.target, Global):
+                type = symbol.target.type.in_space(symbol.space)
+                symbol.target = module.constants.cast(symbol.target.strip_casts(), type)
+
+    def _retype_arrays(self, old: int, new: int) -> Findings:
+        """Their entries must be in the functions' space, and of one type in every module."""
+        for array in filter(is_llvm_array, self._module.symbols.variables):
+            if array.initializer is not None:
+                retyped = uses.with_pointers_in(array.initializer, old, new)
+                if retyped is not array.initializer:
+                    array.initializer, array.value_type = retyped, retyped.type
+                    yield change(array, "address space of its entries", str(old), str(new))
+
+
+def _type_in(symbol: Global, space: int) -> Type:
+    return symbol.module.types.pointer(symbol.value_type, space)

@@ -1,0 +1,149 @@
+from formats.ir import AttrKind, CallingConv, Function, Global, Module, debug, parameter
+from formats.mangling import Dialect, ManglingError, Parameter, Renamer
+from rules import Finding, Findings, Options, change, rule, warning
+from rules.maps import AddressMap
+from rules.spir import marker
+from rules.spir.detect import detect
+from rules.spir.marker import Fact
+from rules.spir.move import ADDRESS_SPACES, MANGLED_NAMES, Move, destination
+
+_ROLES = {AttrKind.STRUCT_RET: "sret", AttrKind.BY_VAL: "byval", AttrKind.BYREF: "byval"}
+
+Signature = tuple[Parameter, ...] | None
+
+
+@rule(MANGLED_NAMES, order=-1)
+def mangled_names(module: Module, options: Options) -> Findings:
+    """Moves the address spaces in mangled names along with those in the types.
+
+    Before:
+
+        declare float @_Z5fractfPf(float, ptr)
+        declare float @_Z5fractfPU3AS4f(float, ptr addrspace(4))
+
+    After:
+
+        declare float @_Z5fractfPU3AS4f(float, ptr addrspace(4))
+        declare float @_Z5fractfPf(float, ptr)
+
+    Without it, a remapped module links against the wrong overloads. The new name depends only on
+    the old name and the IR signature, so a declaration and its definition agree across modules.
+    Comdats and debug `linkageName`s follow. Kernels keep their names, since hosts look them up.
+
+    Where the way back is not in the name, the marker records it. A name that may carry a space and
+    cannot be parsed is kept, with a warning. Two symbols that would get one name are refused.
+    `--ignore mangled-names` keeps all names; the marker notes that, and a later run catches up.
+    """
+    target = destination(module, options)
+    if target is None:
+        return
+    now = detect(module, options.from_map).map
+    # Names never run ahead of the types.
+    target = target if options.runs(ADDRESS_SPACES) else now
+    kept = marker.only(module, "names")
+    source = now if kept is None else kept
+    if source != target:
+        names = _Names(module, now, source, target)
+        yield from names.rename()
+        yield from marker.write(module, "name", names.exceptions)
+    yield from marker.write(module, "names", [])
+
+
+def record_kept_names(module: Module, options: Options, move: Move) -> Findings:
+    """When the types move and this rule does not run, notes which map the names are in."""
+    if options.runs(MANGLED_NAMES):
+        return
+    kept = marker.only(module, "names")
+    kept = move.source if kept is None else kept
+    may_change = _renamer(kept, move.target).may_change
+    behind = any(may_change(symbol.name) for symbol in module.symbols)
+    yield from marker.write(module, "names", [Fact("names", kept)] if behind else [])
+
+
+def _renamer(source: AddressMap, target: AddressMap) -> Renamer:
+    move = Move(source, target)
+    return Renamer(move.before, move.after)
+
+
+class _Names:
+    """Takes names from `source` to `target`, in a module whose types are in `now`."""
+
+    def __init__(
+        self, module: Module, now: AddressMap, source: AddressMap, target: AddressMap
+    ) -> None:
+        self._module, self._now, self._source, self._target = module, now, source, target
+        self._forward = _renamer(source, target)
+        self._ways_back: dict[AddressMap, Renamer] = {}
+        self._signatures: dict[object, Signature] = {}
+        self._known = {fact.spellings[1]: fact for fact in marker.read(module, "name")}
+        self._renamed: dict[str, str] = {}
+        self._warnings: list[Finding] = []
+        self.exceptions: list[Fact] = []
+
+    def rename(self) -> Findings:
+        may_change, known = self._forward.may_change, self._known
+        symbols = [s for s in self._module.symbols if may_change(s.name) or s.name in known]
+        names = {s: new for s in symbols if (new := self._new_name(s.name, s)) != s.name}
+        changes = [change(symbol, "name", symbol.name, new) for symbol, new in names.items()]
+        count = debug.rename_linkage_names(self._module, lambda name: self._new_name(name, None))
+        self._module.symbols.rename(names)
+        yield from changes
+        if count:
+            what = f"linkageNames in debug info ({count})"
+            yield change(None, what, str(self._source), str(self._target))
+        yield from self._warnings
+
+    def _new_name(self, name: str, symbol: Global | None) -> str:
+        if name not in self._renamed:
+            self._renamed[name] = self._work_out(name, symbol)
+        return self._renamed[name]
+
+    def _work_out(self, name: str, symbol: Global | None) -> str:
+        fact = self._known.get(name)
+        if fact and fact.map == self._target:
+            return fact.spellings[0]
+        if isinstance(symbol, Function) and symbol.convention == CallingConv.SPIR_KERNEL:
+            return name
+        try:
+            new = self._rename(self._forward, name, symbol, self._source)
+        except ManglingError as error:
+            message = f"this name may carry an address space, and is kept: {error.cause}"
+            self._warnings.append(warning(name, message))
+            return name
+        origin, original = (fact.map, fact.spellings[0]) if fact else (self._source, name)
+        if self._back(new, symbol, origin) != original:
+            self.exceptions.append(Fact("name", origin, (original, new)))
+        return new
+
+    def _back(self, name: str, symbol: Global | None, origin: AddressMap) -> str | None:
+        if origin not in self._ways_back:
+            self._ways_back[origin] = _renamer(self._target, origin)
+        try:
+            return self._rename(self._ways_back[origin], name, symbol, self._target)
+        except ManglingError:
+            return None
+
+    def _rename(
+        self, renamer: Renamer, name: str, symbol: Global | None, in_map: AddressMap
+    ) -> str:
+        if symbol is not None:
+            return renamer.rename(name, self._signature(symbol, in_map))
+        # Nothing links to an inlined function, so the module's language may tell its dialect.
+        is_opencl = self._module.metadata.named("opencl.ocl.version")
+        return renamer.rename(name, None, None if is_opencl else Dialect.CXX)
+
+    def _signature(self, symbol: Global, in_map: AddressMap) -> Signature:
+        """The IR parameters as they would be in a map."""
+        if not symbol.value_type.is_function:
+            return None
+        attributes = symbol.attributes if isinstance(symbol, Function) else None
+        key = (symbol.value_type, attributes, in_map)
+        if key not in self._signatures:
+            move, parameters = Move(self._now, in_map), []
+            for index, type in enumerate(symbol.value_type.parts[1:]):
+                slot = parameter(index)
+                roles = (r for k, r in _ROLES.items() if attributes and attributes.get(slot, k))
+                space = None if type.space is None else move(type.space)
+                parameters.append(Parameter(space, next(roles, "")))
+            self._signatures[key] = tuple(parameters)
+        return self._signatures[key]

@@ -1,0 +1,79 @@
+"""What each `--target` reads. Every rule that depends on the reader asks this table."""
+
+from typing import Literal, NamedTuple
+
+from formats.ir.codes import NEWEST_LLVM
+from rules.maps import GENERIC_ZERO, PRIVATE_ZERO, AddressMap
+
+
+class Nvptx(NamedTuple):
+    """An NVPTX backend."""
+
+    entries: bool
+    """Reads kernel markers, launch bounds and `align` from entries, and not only on loading."""
+    cluster_rank_key: str | None
+    cluster_dim: bool
+    parameter_alignstack: bool
+    result_alignstack: bool
+    grid_constant: Literal["entry", "attribute"] | None
+    demotes_private: bool
+    """Moves a private shared variable into the one function that uses it."""
+    typed_attributes: bool
+    """Reads `byval(T)` and `sret(T)`."""
+
+
+class Target(NamedTuple):
+    name: str
+    llvm: int = NEWEST_LLVM
+    """The newest LLVM whose bitcode it loads."""
+    opaque_pointers: bool = True
+    nvptx: Nvptx | None = None
+    address_map: AddressMap | None = None
+    functions_in_zero: bool = False
+
+
+def _llvm(version: int) -> Target:
+    nvptx = Nvptx(
+        entries=version < 21,
+        cluster_rank_key="maxclusterrank" if version >= 18 else None,
+        cluster_dim=version >= 20,
+        parameter_alignstack=version >= 19,
+        result_alignstack=version >= 21,
+        grid_constant="attribute" if version >= 22 else "entry" if version >= 19 else None,
+        demotes_private=version >= 18,
+        typed_attributes=version >= 9,
+    )
+    return Target(f"llvm-{version}", version, version >= 15, nvptx, PRIVATE_ZERO)
+
+
+# Entries are the one form that every release of libNVVM reads.
+_LIBNVVM = Nvptx(
+    entries=True,
+    cluster_rank_key="cluster_max_blocks",
+    cluster_dim=True,
+    parameter_alignstack=True,
+    result_alignstack=False,
+    grid_constant="entry",
+    demotes_private=True,
+    typed_attributes=True,
+)
+_LEGACY = _LIBNVVM._replace(
+    parameter_alignstack=False, demotes_private=False, typed_attributes=False
+)
+
+TARGETS = {
+    target.name: target
+    for target in (
+        *map(_llvm, range(7, NEWEST_LLVM + 1)),
+        Target("libnvvm", nvptx=_LIBNVVM),
+        Target("libnvvm-legacy", llvm=15, opaque_pointers=False, nvptx=_LEGACY),
+        Target("adaptivecpp", address_map=GENERIC_ZERO, functions_in_zero=True),
+    )
+}
+CHOICES = f"llvm-7 to llvm-{NEWEST_LLVM}, libnvvm, libnvvm-legacy or adaptivecpp"
+
+
+def parse(name: str) -> Target:
+    if target := TARGETS.get(name.strip().lower()):
+        return target
+    raise ValueError(f"'{name}' is no target: use {CHOICES}")
