@@ -1,0 +1,83 @@
+"""A whole run of `upgrade` or `audit`."""
+
+import gc
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+
+from migrate import files
+from migrate.console import Console
+from migrate.inputs import Job
+from migrate.job import Failure, Outcome, Worker
+from migrate.tally import Tally
+
+
+def run(
+    jobs: Sequence[Job], worker: Worker, processes: int, console: Console, reports: Sequence[str]
+) -> Tally:
+    """Runs the jobs, shows each outcome, and writes the JSON report to each of `reports`."""
+    tally = Tally()
+    with ExitStack() as stack:
+        writers = []
+        if reports:
+            from migrate.report import Report
+
+            writers = [Report(stack.enter_context(files.replacing(path))) for path in reports]
+        outcomes = _outcomes(jobs, worker._replace(hashes=bool(reports)), processes, stack)
+        with console.progress(len(jobs)):
+            for outcome in outcomes:
+                tally.add(outcome)
+                console.show(outcome)
+                for writer in writers:
+                    writer.add(outcome)
+        for writer in writers:
+            writer.finish(tally)
+    if len(jobs) > 1 or any(job.input == job.output for job in jobs):
+        files.sweep({os.path.dirname(_target(job.output)) for job in jobs if job.output})
+    console.close(tally)
+    return tally
+
+
+def _target(path: str) -> str:
+    return os.path.realpath(path) if os.path.islink(path) else path
+
+
+def _outcomes(
+    jobs: Sequence[Job], worker: Worker, processes: int, stack: ExitStack
+) -> Iterator[Outcome]:
+    count = min(processes or _cores(), len(jobs))
+    work = partial(_work, worker) if len(jobs) > 1 else worker.first_pass
+    first: Iterable[Outcome | None] = map(work, jobs)
+    if count > 1:
+        from migrate.pool import Pool
+
+        first = stack.enter_context(closing(Pool(work, _died, jobs, count)))
+    return _with_second_pass(jobs, first, worker)
+
+
+def _work(worker: Worker, job: Job) -> Outcome | None:
+    gc.collect(0)  # The last file's objects, which refer to each other.
+    return worker.first_pass(job)
+
+
+def _with_second_pass(
+    jobs: Sequence[Job], first: Iterable[Outcome | None], worker: Worker
+) -> Iterator[Outcome]:
+    put_off = []
+    for job, outcome in zip(jobs, first, strict=True):
+        if outcome is None:
+            put_off.append(job)
+        else:
+            yield outcome
+    yield from map(worker.run, put_off)
+
+
+def _died(job: Job, cause: str) -> Outcome | None:
+    return Outcome(job, "failed", failure=Failure(cause))
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,156 @@
+"""Runs the rules over every module in some bytes. `audit` and `upgrade` both come through here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from formats import containers
+from formats.containers import Rewritten
+from formats.errors import BcmigrateError, Crash, FormatError, Refusal
+from formats.ir import BitcodeFile, Module
+from formats.text import encode
+from migrate import text
+from rules import Finding, Options, Rule, note, warning
+
+THIN_ARCHIVE = (
+    "a thin archive's members are other files: upgrade it --in-place, or make a regular one"
+)
+_TEXT_NOTE = "textual IR goes through llvmlite, so a changed file comes out in LLVM 22's dialect"
+
+
+class ModuleInfo(NamedTuple):
+    member: str
+    producer: str
+    """As the module states it, such as `LLVM14.0.6`. Modules from before LLVM 3.8 state none."""
+    triple: str
+
+
+class Result(NamedTuple):
+    data: bytes
+    findings: tuple[Finding, ...]
+    modules: tuple[ModuleInfo, ...]
+
+    @property
+    def changed(self) -> bool:
+        return any(finding.kind == "change" for finding in self.findings)
+
+    @property
+    def needs_llvm(self) -> int | None:
+        """The oldest LLVM that reads the result, where that has risen."""
+        return max((f.needs_llvm for f in self.findings if f.needs_llvm), default=None)
+
+
+def upgrade(data: bytes, options: Options | None = None) -> Result:
+    """Migrates bitcode, a container of it, or textual IR.
+
+    Raises `FormatError` for damaged bytes, and `Refusal` for what cannot be migrated faithfully.
+    """
+    return Migration(options or Options()).run(bytes(data))
+
+
+def audit(data: bytes, options: Options | None = None) -> tuple[Finding, ...]:
+    """The findings of `upgrade`."""
+    return upgrade(data, options).findings
+
+
+class Migration:
+    """The visitor for one input. After an error it still holds what it had found."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.findings: list[Finding] = []
+        self.modules: list[ModuleInfo] = []
+        self.from_text = False
+
+    def run(self, data: bytes, is_text: bool = False) -> Result:
+        if containers.identify(data[: containers.HEAD_BYTES]):
+            data = containers.rewrite(data, self).data
+        elif is_text or text.looks_like_ir(data):
+            data = self._text(data)
+        else:
+            raise FormatError("this is neither LLVM bitcode nor a container of it", 0)
+        warnings = sum(finding.kind == "warning" for finding in self.findings)
+        if self.options.strict and warnings:
+            first = next(finding for finding in self.findings if finding.kind == "warning")
+            raise Refusal(f"--strict, and {warnings} warning(s), the first: {first.message}")
+        return Result(data, tuple(self.findings), tuple(self.modules))
+
+    def _text(self, data: bytes) -> bytes:
+        self.from_text = True
+        self.findings.append(note(_TEXT_NOTE))
+        before = text.assemble(data)
+        after = self.bitcode(before, "").data
+        return data if after is before else text.disassemble(after)
+
+    def bitcode(self, data: bytes, member: str) -> Rewritten:
+        file = BitcodeFile(data)
+        several = len(file.modules) > 1
+        places = [f"{member}[module {i}]" if several else member for i in range(len(file.modules))]
+        for module, place in zip(file.modules, places, strict=True):
+            if self.from_text:
+                module.llvm = text.version(module)
+            self.modules.append(ModuleInfo(place, module.producer, module.triple))
+            try:
+                if module.has_ir:
+                    self.module(module, place)
+            except BcmigrateError as error:
+                error.member = place
+                raise
+        renames = {
+            linker_name(module, old): linker_name(module, new)
+            for module in file.modules
+            if module.revision
+            for old, new in module.symbols.renames.items()
+        }
+        result = file.write()
+        if self.options.verify:
+            self._verify(data, result, places)
+        return Rewritten(result, renames)
+
+    def module(self, module: Module, member: str) -> None:
+        for rule in self.options.rules:
+            revision = module.revision
+            found = _apply(rule, module, self.options)
+            if module.revision != revision and not any(f.kind == "change" for f in found):
+                raise Refusal(f"the rule {rule.name} edited the module without reporting a change")
+            for kind, message, symbol, before, after, needs, _, _ in found:
+                risen = needs if needs and needs > module.llvm else None
+                self.findings.append(
+                    Finding(kind, message, symbol, before, after, risen, rule.name, member)
+                )
+
+    def _verify(self, before: bytes, after: bytes, places: list[str]) -> None:
+        from migrate import llvm
+
+        old, new = BitcodeFile(before), BitcodeFile(after)
+        for old_module, module, place in zip(old.modules, new.modules, places, strict=True):
+            if not module.has_ir or (fault := llvm.verify(new.alone(module))) is None:
+                continue
+            if after is not before and llvm.verify(old.alone(old_module)) is None:
+                raise Refusal(f"LLVM's verifier rejects the result: {fault}")
+            self.warn(place, f"cannot verify: LLVM 22 rejects the input too: {fault}")
+
+    def external(self, path: str, member: str, listed: Sequence[bytes]) -> Rewritten | None:
+        raise Refusal(THIN_ARCHIVE)
+
+    def warn(self, member: str, message: str) -> None:
+        self.findings.append(warning(None, message)._replace(member=member))
+
+    def unsupported(self, member: str, kind: str) -> None:
+        self.warn(member, f"{kind} is recognised, but cannot be rewritten; it is left as it is")
+
+    def foreign(self, member: str) -> None:
+        """Native members are ordinary."""
+
+
+def _apply(rule: Rule, module: Module, options: Options) -> list[Finding]:
+    try:
+        return list(rule.apply(module, options))
+    except (BcmigrateError, MemoryError):
+        raise
+    except Exception as error:
+        raise Crash(f"the rule {rule.name} crashed: {error!r}") from error
+
+
+def linker_name(module: Module, name: str) -> bytes:
+    """A leading \\1 keeps a name from getting the target's prefix."""
+    return encode(name[1:] if name.startswith("\1") else module.layout.symbol_prefix + name)

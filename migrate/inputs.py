@@ -1,0 +1,133 @@
+"""Turns the command line's paths into jobs, in an order that depends only on their names."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from formats import containers
+from migrate.files import STANDARD_STREAM, is_leftover
+
+
+class UsageError(Exception):
+    """The run cannot start."""
+
+
+class Job(NamedTuple):
+    input: str
+    output: str | None
+    named: bool
+    """It was on the command line, so it is an error rather than skipped if it holds no bitcode."""
+
+    def is_written(self) -> bool:
+        return self.named or kind_of(self.input) is not None
+
+
+def kind_of(path: str) -> str | None:
+    """What a file is by its contents. A pipe or device is not opened."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb", buffering=0) as file:
+        return containers.identify(file.read(containers.HEAD_BYTES))
+
+
+def _search(directory: str, prefix: str, skip: str | None) -> Iterator[tuple[str, str, bool]]:
+    try:
+        with os.scandir(directory) as scan:
+            entries = sorted((e.name, e.is_dir(follow_symlinks=False)) for e in scan)
+    except OSError:
+        yield directory, prefix, True  # Reading it fails again, and is reported in its place.
+        return
+    for name, is_directory in entries:
+        path = os.path.join(directory, name)
+        if not is_directory:
+            if not is_leftover(name):
+                yield path, prefix + name, False
+        elif skip is None or os.path.realpath(path) != skip:
+            yield from _search(path, prefix + name + os.sep, skip)
+
+
+def _found(paths: Sequence[str], out_dir: str | None) -> Iterator[tuple[str, str, bool]]:
+    """Each file, its name below `--out-dir`, and whether it was named."""
+    skip = None if out_dir is None else os.path.realpath(out_dir)
+    for path in paths:
+        if path != STANDARD_STREAM and os.path.isdir(path):
+            yield from _search(path, "", skip)
+        else:
+            yield path, os.path.basename(path), True
+
+
+def to_read(paths: Sequence[str]) -> list[Job]:
+    """A file that is reached twice, as through a symbolic link, is one job."""
+    jobs: dict[str, Job] = {}
+    real_directories: dict[str, str] = {}
+    for path, _, named in _found(paths, None):
+        directory, name = os.path.split(path)
+        if directory not in real_directories:
+            real_directories[directory] = os.path.realpath(directory)
+        real = os.path.join(real_directories[directory], name)
+        jobs.setdefault(
+            os.path.realpath(real) if os.path.islink(real) else real, Job(path, None, named)
+        )
+    return list(jobs.values())
+
+
+def in_place(paths: Sequence[str]) -> list[Job]:
+    _refuse_stdin(paths)
+    return [job._replace(output=job.input) for job in to_read(paths)]
+
+
+def to_file(paths: Sequence[str], output: str) -> list[Job]:
+    if len(paths) != 1 or os.path.isdir(paths[0]):
+        raise UsageError("-o takes one input file; use --out-dir or --in-place for more")
+    return [Job(paths[0], output, True)]
+
+
+def to_directory(paths: Sequence[str], out_dir: str) -> list[Job]:
+    _refuse_stdin(paths)
+    jobs, owners = [], dict[str, Job]()
+    for path, name, named in _found(paths, out_dir):
+        job = Job(path, os.path.join(out_dir, name), named)
+        other = owners.setdefault(name, job)
+        if other is not job:
+            if os.path.realpath(other.input) == os.path.realpath(path):
+                continue
+            if other.is_written() and job.is_written():
+                raise UsageError(f"{other.input} and {path} would both be written to {job.output}")
+            owners[name] = other if other.is_written() else job
+        jobs.append(job)
+    _refuse_overwritten_inputs(jobs)
+    return jobs
+
+
+def protect(jobs: Sequence[Job], *side_outputs: str | None) -> None:
+    """Refuses a report or depfile that would replace bitcode."""
+    named = {
+        os.path.abspath(path)
+        for job in jobs
+        if job.named
+        for path in job[:2]
+        if isinstance(path, str)
+    }
+    for path in side_outputs:
+        if path and path != STANDARD_STREAM and (os.path.abspath(path) in named or kind_of(path)):
+            raise UsageError(f"{path} is an input or an output, and would be overwritten")
+
+
+def _refuse_overwritten_inputs(jobs: list[Job]) -> None:
+    existing = [job for job in jobs if job.output and os.path.exists(job.output)]
+    readers = {_identity(job.input): job for job in jobs if existing and os.path.exists(job.input)}
+    for job in existing:
+        assert job.output
+        other = readers.get(_identity(job.output))
+        if other and job.is_written() and not os.path.samefile(other.input, job.input):
+            raise UsageError(f"{job.input} would be written over the input {other.input}")
+
+
+def _identity(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
+def _refuse_stdin(paths: Sequence[str]) -> None:
+    if STANDARD_STREAM in paths:
+        raise UsageError("standard input needs -o FILE or -o -")

@@ -1,0 +1,40 @@
+"""Counts of a run's outcomes."""
+
+import re
+from collections import Counter
+
+from migrate.job import STATUSES, Outcome, Status
+
+
+def _version(producer: str) -> str:
+    match = re.match(r"LLVM ?([0-9]+)\.", producer)
+    return f"LLVM {match[1]}" if match else producer or "LLVM 3.7 or older"
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.files: Counter[Status] = Counter()
+        self.modules = 0
+        self.by_producer: dict[str, Counter[Status]] = {}
+        # For each rule, the files in which it found a "change", or gave a "warning".
+        self.by_rule: dict[str, Counter[str]] = {}
+        # What a depfile needs: each output that is up to date, and its input.
+        self.written: list[tuple[str, str]] = []
+
+    def add(self, outcome: Outcome) -> None:
+        self.files[outcome.status] += 1
+        self.modules += len(outcome.modules)
+        for version in {_version(module.producer) for module in outcome.modules} or {"no module"}:
+            self.by_producer.setdefault(version, Counter())[outcome.status] += 1
+        for rule, kind in {(finding.rule, finding.kind) for finding in outcome.findings}:
+            if rule and kind != "note":
+                self.by_rule.setdefault(rule, Counter())[kind] += 1
+        if outcome.job.output and outcome.status in ("changed", "unchanged"):
+            self.written.append((outcome.job.output, outcome.job.input))
+
+    def counts(self) -> dict[str, int]:
+        return {status: self.files[status] for status in STATUSES}
+
+    @property
+    def found_nothing(self) -> bool:
+        return self.files.total() == self.files["skipped"]

@@ -1,0 +1,60 @@
+"""Follows a thin archive to its members, which are files of their own."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from formats import containers
+from formats.containers import Rewritten, magic
+from formats.errors import Refusal
+from formats.ir import BitcodeFile, Linkage
+from migrate import files
+from migrate.engine import Migration, linker_name
+from rules import Options, change
+
+_NOT_LISTED = (Linkage.INTERNAL, Linkage.PRIVATE, Linkage.AVAILABLE_EXTERNALLY, Linkage.APPENDING)
+
+
+class ThinMigration(Migration):
+    """Changed members wait in `members`, so that nothing is written unless all can be.
+
+    An archive's names must not steer writes, so with `roots` a member has to lie below one.
+    """
+
+    def __init__(self, options: Options, archive: str, roots: Sequence[str] | None) -> None:
+        super().__init__(options)
+        self._directory = os.path.dirname(os.path.realpath(archive))
+        self._roots = None if roots is None else [self._directory, *map(os.path.realpath, roots)]
+        self.members: dict[str, bytes] = {}
+
+    def external(self, path: str, member: str, listed: Sequence[bytes]) -> Rewritten:
+        path = os.path.realpath(os.path.join(self._directory, path))
+        if not os.path.isfile(path):
+            raise Refusal("the thin archive's member is missing, or no regular file")
+        old = self.members.get(path) or files.read(path)
+        new, renames = containers.rewrite(old, self, member)
+        if new is not old:
+            if self._roots and not any(os.path.commonpath([r, path]) == r for r in self._roots):
+                raise Refusal(
+                    "the thin archive's member lies outside the inputs and the working directory: "
+                    "name its directory as an input too"
+                )
+            self.members[path] = new
+        if containers.identify(new[: containers.HEAD_BYTES]) == magic.BITCODE:
+            renames = _index_renames(listed, new) or renames
+        if renames and new is old:
+            found = change(None, "symbol index", "stale names", "the member's names")
+            self.findings.append(found._replace(member=member))
+        return Rewritten(new, renames)
+
+
+def _index_renames(listed: Sequence[bytes], bitcode: bytes) -> Mapping[bytes, bytes]:
+    """A member may have been migrated without its archive: alone, or by a run that was killed."""
+    defined = {
+        linker_name(module, symbol.name)
+        for module in BitcodeFile(bitcode).modules
+        for symbol in (module.symbols if module.has_ir else ())
+        if not symbol.is_declaration and symbol.linkage not in _NOT_LISTED
+    }
+    stale = sorted(name for name in set(listed) - defined if b"_Z" in name)
+    fresh = sorted(name for name in defined - set(listed) if b"_Z" in name)
+    return dict(zip(stale, fresh, strict=True)) if len(stale) == len(fresh) else {}
