@@ -13,6 +13,8 @@ class Nvptx(NamedTuple):
     """Reads kernel markers, launch bounds and `align` from entries, and not only on loading."""
     cluster_rank_key: str | None
     cluster_dim: bool
+    aligns_definitions: bool
+    """Applies `align` to a definition's parameters, and not only to the calls."""
     parameter_alignstack: bool
     result_alignstack: bool
     grid_constant: Literal["entry", "attribute"] | None
@@ -37,6 +39,7 @@ def _llvm(version: int) -> Target:
         entries=version < 21,
         cluster_rank_key="maxclusterrank" if version >= 18 else None,
         cluster_dim=version >= 20,
+        aligns_definitions=version >= 19,
         parameter_alignstack=version >= 19,
         result_alignstack=version >= 21,
         grid_constant="attribute" if version >= 22 else "entry" if version >= 19 else None,
@@ -51,6 +54,7 @@ _LIBNVVM = Nvptx(
     entries=True,
     cluster_rank_key="cluster_max_blocks",
     cluster_dim=True,
+    aligns_definitions=True,
     parameter_alignstack=True,
     result_alignstack=False,
     grid_constant="entry",

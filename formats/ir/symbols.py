@@ -1,6 +1,7 @@
 """Functions, variables, aliases, ifuncs and comdats, and their names."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from formats import limits
@@ -283,24 +284,27 @@ class Symbols:
                     self._entries[record.ops[0]] = record
                     self.original[record.ops[0]].name = text(record.ops[_name_start(record) :])
 
-    def _comdat_name(self, record: Record) -> str:
-        return self._strtab_name(record) if self._base else text(record.ops[2:][: record.ops[1]])
+    @cached_property
+    def _comdat_names(self) -> dict[Record, str]:
+        if self._base:
+            return {record: self._strtab_name(record) for record in self._comdats}
+        return {record: text(record.ops[2:][: record.ops[1]]) for record in self._comdats}
 
     def rename(self, names: Mapping[Global, str]) -> None:
         """Renames all at once, so that names can trade places. Comdats of the same name follow."""
         if not names:
             return
         renames = {symbol.name: name for symbol, name in names.items()}
-        comdats = [(record, self._comdat_name(record)) for record in self._comdats]
         _refuse_collisions([symbol.name for symbol in self], renames, "@")
-        _refuse_collisions([name for _, name in comdats], renames, "the comdat $")
+        _refuse_collisions(list(self._comdat_names.values()), renames, "the comdat $")
         self._module.touch()
         self._module.file.symbols_changed = True
         originals = {new: old for old, new in self.renames.items()}
         for symbol, name in names.items():
             self.renames[originals.get(symbol.name, symbol.name)] = name
             self._name(symbol, name)
-        for record, old in comdats:
+        for record, old in self._comdat_names.items():
+            self._comdat_names[record] = renames.get(old, old)
             if old in renames and self._base:
                 record.ops[:2] = self._module.strtab.add(renames[old])
             elif old in renames:

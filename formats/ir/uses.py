@@ -64,6 +64,26 @@ def cast_uses(module: "Module", expected: Mapping[Global, Callable[[], Type]]) -
     return cast
 
 
+def takes_function_addresses(module: "Module") -> bool:
+    """Whether anything other than a call refers to a function."""
+    functions = module.symbols.functions
+    ids = {function.id for function in functions}
+    records = [(BlockId.METADATA, e) for e in module.metadata.entries if isinstance(e, Record)]
+    records += [(BlockId.CONSTANTS, constant.record) for constant in module.constants]
+    for block_id, record in records:
+        if not ids.isdisjoint(record.ops):
+            marks = zip(record.ops, _roles(module, block_id, record), strict=True)
+            if any(id in ids and role in (*Role.USES, Role.OF_WRAPPED) for id, role in marks):
+                return True
+    held = [v.initializer for v in module.symbols.variables]
+    held += [alias.target for alias in module.symbols.aliases]
+    if any(value and value.id in ids for value in held):
+        return True
+    lines = (line for body in module.bodies.referring_to(functions, USED) for line in body)
+    wanted = (*Role.USES, Role.OF_WRAPPED)
+    return any(line.record.ops[at] in ids for line in lines for at in line.operands(*wanted))
+
+
 def _roles(module: "Module", block_id: int, record: Record) -> list[int]:
     copy = Record(record.code, record.ops)
     return module.bodies.walker.lift(block_id, module.block.start, copy)[0]

@@ -1,5 +1,5 @@
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module
-from rules import Findings, Options, Refusal, change, rule
+from rules import Findings, Options, Refusal, change, rule, warning
 from rules.nvvm.annotations import ALIGN, UPGRADING_LLVM, Annotations, editing, reader
 from rules.targets import Nvptx
 
@@ -85,6 +85,8 @@ def _to_entries(module: Module, annotations: Annotations, backend: Nvptx) -> Fin
             if (function, slot) not in known:
                 after = str(annotations.add(function, ALIGN, slot << 16 | size))
             yield change(function, _what(slot), f"alignstack({size})", after)
+            if slot != RESULT and not (backend.aligns_definitions or function.is_declaration):
+                yield warning(function, f"the target applies the {_what(slot)} only to calls")
 
 
 def _from_calls(module: Module, backend: Nvptx) -> Findings:

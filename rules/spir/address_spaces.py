@@ -1,4 +1,4 @@
-from formats.ir import Module, debug
+from formats.ir import Module, debug, uses
 from formats.ir.layout import Layout
 from rules import Findings, Options, Refusal, change, note, rule, warning
 from rules.maps import AMDGPU, PRIVATE, PRIVATE_ZERO
@@ -13,9 +13,8 @@ from rules.spir.move import ADDRESS_SPACES, Move, destination, pins_functions
 
 # Their debug info has DWARF's own numbers for address spaces.
 _OWN_DWARF_SPACES = ("amdgcn", "r600", "nvptx", "nvptx64")
-_READS_A, _READS_P = 5, 7
-# Up to here, an ifunc's resolver must return a pointer in space 0.
-_READS_MOVED_IFUNCS = 16
+# LLVM 7 parses P but leaves functions in 0, so it crashes where their address is used.
+_READS_A, _READS_P, _APPLIES_P = 5, 7, 8
 
 _GOING_BACK = (
     "SPIR modules move to generic-zero, but released SPIR-V tools read private-zero; "
@@ -132,7 +131,8 @@ def _map_facts(module: Module, options: Options, move: Move) -> list[Fact]:
 
 
 def _oldest_reader(module: Module) -> int | None:
-    layout = module.layout
-    if any(alias.is_ifunc for alias in module.symbols.aliases) and module.types.typed_pointers:
-        raise Refusal("an ifunc cannot leave address space 0 in a module with typed pointers")
-    return _READS_P if layout.program_space else _READS_A if layout.alloca_space else None
+    if not module.layout.program_space:
+        return _READS_A if module.layout.alloca_space else None
+    if module.llvm >= _APPLIES_P or uses.takes_function_addresses(module):
+        return _APPLIES_P
+    return _READS_P
