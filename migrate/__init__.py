@@ -2,12 +2,14 @@
 
 engine, text, llvm      bytes in, bytes and findings out; `.ll` text; llvmlite in a child process
 inputs, job, thin       from the command line's paths to one file's outcome
-files, pool, batch      atomic writes; worker processes; a whole run
+files, pool, batch, tally
+                        atomic writes; worker processes; a whole run, and its counts
 report, console, terminal, describe
                         JSON; plain lines; progress and tables; `inspect`
-link, response, depfile, plugins
+linker, linker_line, response, depfile, plugins
                         what builds need
-cli                     the command line
+cli, syntax, typer_app, commands
+                        the command line
 """
 
 from formats.errors import BcmigrateError, FormatError, Refusal

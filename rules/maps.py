@@ -12,7 +12,10 @@ class AddressMap(NamedTuple):
     """(SPIR's number, this map's), in order, for the spaces where they differ."""
 
     def number(self, spir_space: int) -> int:
-        return dict(self.pairs).get(spir_space, spir_space)
+        for space, number in self.pairs:
+            if space == spir_space:
+                return number
+        return spir_space
 
     def __str__(self) -> str:
         names = [name for name, known in NAMED.items() if known == self]

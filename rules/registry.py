@@ -1,9 +1,9 @@
 """Finds rules."""
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 
 from rules.rule import Rule
 
@@ -14,6 +14,10 @@ def rules_in(namespace: Mapping[str, object]) -> list[Rule]:
 
 @cache
 def built_in() -> tuple[Rule, ...]:
-    files = sorted(Path(__file__).parent.glob("*/[a-z]*.py"))
-    modules = [import_module(f"rules.{file.parent.name}.{file.stem}") for file in files]
+    modules = [
+        import_module(f"rules.{os.path.basename(folder)}.{file.removesuffix('.py')}")
+        for folder, _, files in list(os.walk(os.path.dirname(__file__)))[1:]
+        for file in files
+        if file.endswith(".py") and file[0].isalpha()
+    ]
     return tuple(dict.fromkeys(rule for module in modules for rule in rules_in(vars(module))))

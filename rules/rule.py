@@ -1,7 +1,6 @@
 """The interface of a rule."""
 
 from collections.abc import Callable
-from inspect import cleandoc
 from typing import TYPE_CHECKING, NamedTuple
 
 from formats.ir import Module
@@ -21,6 +20,8 @@ class Rule(NamedTuple):
     @property
     def page(self) -> str:
         """The docstring, as Markdown."""
+        from inspect import cleandoc  # Slow to load.
+
         return cleandoc(self.apply.__doc__ or self.name)
 
     @property

@@ -21,6 +21,7 @@ cdef class Cursor:
     cdef int fail(self, str cause) except -1
     cdef u64 fixed(self, int width) noexcept
     cdef u64 vbr(self, int width) noexcept
+    cdef void vbr6_run(self, u64* values, Py_ssize_t count) noexcept
     cdef u64 field(self, u64 encoding, u64 value) noexcept
     cdef void align(self) noexcept
     cdef int check(self) except -1

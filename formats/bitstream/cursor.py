@@ -75,6 +75,30 @@ class Cursor:
             value |= (chunk & (more - 1)) << shift
         return value
 
+    def vbr6_run(self, values: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
+        """Most operands are these. A number of up to 20 bits is taken without a branch."""
+        i: cython.Py_ssize_t
+        word: cython.ulonglong = 0
+        position: cython.Py_ssize_t = self.position
+        at: cython.p_const_uchar = self.at
+        last: cython.Py_ssize_t = 8 * (self.length - 8)
+        for i in range(count):
+            if position <= last:
+                memcpy(cython.address(word), at + (position >> 3), 8)
+                word >>= position & 7
+                two: cython.ulonglong = word >> 5 & 1
+                three: cython.ulonglong = two & word >> 11
+                four: cython.ulonglong = three & word >> 17
+                if not four & word >> 23:
+                    low: cython.ulonglong = word & 0x1F | word >> 1 & 0x3E0 & -two
+                    values[i] = low | word >> 2 & 0x7C00 & -three | word >> 3 & 0xF8000 & -four
+                    position += 6 * (1 + two + three + four)
+                    continue
+            self.position = position
+            values[i] = self.vbr(6)
+            position = self.position
+        self.position = position
+
     def field(self, encoding: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
         if encoding == LITERAL:
             return value
@@ -164,8 +188,7 @@ class Cursor:
             count = self.count(6)
             self.ops.reserve(count)
             self.ops.size = count
-            for i in range(count):
-                self.ops.at[i] = self.vbr(6)
+            self.vbr6_run(self.ops.at, count)
             self.check()
             return abbrev
         if abbrev_id - FIRST_APPLICATION_ABBREV >= len(abbrevs):

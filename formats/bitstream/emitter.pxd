@@ -1,10 +1,19 @@
 cimport cython
 
+from cpython.object cimport PyObject
+
 from formats.bitstream.abbrev cimport Abbrev, Operands, u64
+
+cdef extern from "Python.h":
+    PyObject* new_bytes "PyBytes_FromStringAndSize"(const char*, Py_ssize_t) except NULL
+    int resize_bytes "_PyBytes_Resize"(PyObject**, Py_ssize_t) except -1
+    char* bytes_start "PyBytes_AS_STRING"(PyObject*)
+    void release "Py_XDECREF"(PyObject*)
 
 @cython.final
 cdef class Emitter:
-    cdef Operands buffer
+    cdef PyObject* buffer
+    cdef Py_ssize_t capacity
     cdef Py_ssize_t size
     cdef u64 pending
     cdef int bits

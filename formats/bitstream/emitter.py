@@ -15,6 +15,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     Abbrev,
     Operands,
 )
+from cython.cimports.formats.bitstream.emitter import bytes_start, new_bytes, release, resize_bytes
 from cython.cimports.libc.string import memcpy
 
 from formats.bitstream.abbrev import CHAR6_ALPHABET
@@ -24,23 +25,36 @@ CHAR6_CODES = bytes([CHAR6_ALPHABET.find(char) & 0xFF for char in range(256)])
 char6_codes = cython.declare(cython.p_const_uchar, CHAR6_CODES)
 # 64 bits as VBR2.
 WIDEST_FIELD_BYTES = cython.declare(cython.Py_ssize_t, 16)
+HEADER_BYTES = cython.declare(cython.Py_ssize_t, 128)
 
 
 class Emitter:
-    """Holds `size` finished bytes, and `bits` more bits in `pending`."""
+    """Holds `size` finished bytes, and `bits` more bits in `pending`.
+
+    The buffer is a bytes object that nothing else has yet, so `take` need not copy it.
+    """
 
     def __init__(self) -> None:
-        self.buffer = Operands()
-        self.size = 0
-        self.pending = 0
-        self.bits = 0
+        self.buffer = cython.NULL
+        self.capacity = self.size = self.pending = self.bits = 0
+
+    def __dealloc__(self) -> None:
+        release(self.buffer)
 
     def start(self) -> cython.p_uchar:
-        return cython.cast(cython.p_uchar, self.buffer.at)
+        return cython.cast(cython.p_uchar, bytes_start(self.buffer))
 
     def reserve(self, more: cython.Py_ssize_t) -> cython.int:
         """Makes room for `more` bytes, and for a block's or record's header besides."""
-        return self.buffer.reserve((self.size + more) // 8 + 16)
+        needed: cython.Py_ssize_t = self.size + more + HEADER_BYTES
+        if needed > self.capacity:
+            needed, self.capacity = max(needed, 2 * self.capacity), 0
+            if self.buffer:
+                resize_bytes(cython.address(self.buffer), needed)
+            else:
+                self.buffer = new_bytes(cython.NULL, needed)
+            self.capacity = needed
+        return 0
 
     def fixed(self, value: cython.ulonglong, width: cython.int) -> cython.void:
         self.pending |= value << self.bits
@@ -185,7 +199,11 @@ class Emitter:
 
     def take(self) -> bytes:
         """The finished bytes. The emitter starts afresh."""
-        size: cython.Py_ssize_t = self.size
+        self.reserve(0)
+        self.capacity = 0
+        resize_bytes(cython.address(self.buffer), self.size)
+        data: bytes = cython.cast(bytes, self.buffer)
+        release(self.buffer)
+        self.buffer = cython.NULL
         self.size = self.pending = self.bits = 0
-        data: bytes = self.start()[:size]
         return data

@@ -5,11 +5,19 @@ from formats.bitstream.cursor cimport Cursor
 from formats.bitstream.emitter cimport Emitter
 
 @cython.final
+@cython.no_gc
 cdef class Record:
     cdef public u64 code
-    cdef public list ops
     cdef public bytes blob
     cdef readonly Py_ssize_t abbrev_id
+    cdef u64* packed
+    cdef Py_ssize_t packed_size
+    cdef list listed
+    cdef int load_into(self, Operands ops) except -1
+    cdef int store(self, Operands ops) except -1
+    cpdef Py_ssize_t size(self) except -1
+    cpdef u64 get(self, Py_ssize_t index) except? 0xFFFFFFFFFF
+    cpdef int set(self, Py_ssize_t index, u64 operand) except -1
 
 @cython.final
 cdef class Block:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import cython
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.formats.bitstream.abbrev import (
     DEFINE_ABBREV,
     END_BLOCK,
@@ -13,6 +14,7 @@ from cython.cimports.formats.bitstream.abbrev import (
 )
 from cython.cimports.formats.bitstream.cursor import Cursor
 from cython.cimports.formats.bitstream.emitter import Emitter
+from cython.cimports.libc.string import memcpy
 
 from formats import limits
 from formats.errors import FormatError
@@ -23,15 +25,74 @@ TOP_LEVEL_WIDTH = 2
 # LLVM ignores this much padding after the last block.
 TRAILING_BYTES = 8
 
+block_depth = cython.declare(cython.int, limits.BLOCK_DEPTH)
+
 
 class Record:
+    """Operands stay packed in C until `ops` is asked for. `size`, `get` and `set` keep them so."""
+
     def __init__(
         self, code: int, ops: list[int], blob: bytes | None = None, abbrev_id: int = 3
     ) -> None:
         self.code = code
-        self.ops = ops
+        self.listed: list[int] | None = ops
         self.blob = blob
         self.abbrev_id = abbrev_id
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.packed)
+
+    @property
+    def ops(self) -> list[int]:
+        if self.listed is None:
+            self.listed = [self.packed[i] for i in range(self.packed_size)]
+        return self.listed
+
+    @ops.setter
+    def ops(self, ops: list[int]) -> None:
+        self.listed = ops
+
+    def size(self) -> cython.Py_ssize_t:
+        return self.packed_size if self.listed is None else len(self.listed)
+
+    def get(self, index: cython.Py_ssize_t) -> cython.ulonglong:
+        if self.listed is None and 0 <= index < self.packed_size:
+            return self.packed[index]
+        return self.ops[index]
+
+    def set(self, index: cython.Py_ssize_t, operand: cython.ulonglong) -> cython.int:
+        if self.listed is None and 0 <= index < self.packed_size:
+            self.packed[index] = operand
+        else:
+            self.ops[index] = operand
+        return 0
+
+    def text(self, start: cython.Py_ssize_t = 0) -> str:
+        """The operands from `start` on as characters, cut to 8 bits as LLVM cuts them."""
+        i: cython.Py_ssize_t
+        characters = bytearray(max(self.size() - start, 0))
+        for i in range(len(characters)):
+            characters[i] = self.get(start + i) & 0xFF
+        return characters.decode("utf-8", "surrogateescape")
+
+    def load_into(self, ops: Operands) -> cython.int:
+        if self.listed is not None:
+            return ops.load(self.listed)
+        ops.reserve(self.packed_size + 1)
+        memcpy(ops.at, self.packed, 8 * self.packed_size)
+        ops.size = self.packed_size
+        return 0
+
+    def store(self, ops: Operands) -> cython.int:
+        packed: cython.p_void = PyMem_Realloc(self.packed, 8 * ops.size)
+        if not packed:
+            raise MemoryError
+        self.packed: cython.p_ulonglong = cython.cast(cython.p_ulonglong, packed)
+        self.packed_size: int = ops.size
+        self.listed = None
+        if ops.size:
+            memcpy(packed, ops.at, 8 * ops.size)
+        return 0
 
     def __repr__(self) -> str:
         return f"Record({self.code}, {self.ops})"
@@ -70,6 +131,20 @@ class Block:
     def blocks(self) -> list["Block"]:
         return [item for item in self.items if isinstance(item, Block)]
 
+    def by_code(self) -> dict[int, list[Record]]:
+        found: dict[int, list[Record]] = {}
+        for item in self.items:
+            if isinstance(item, Record):
+                found.setdefault(item.code, []).append(item)
+        return found
+
+    def by_id(self) -> dict[int, list["Block"]]:
+        found: dict[int, list[Block]] = {}
+        for item in self.items:
+            if isinstance(item, Block):
+                found.setdefault(item.id, []).append(item)
+        return found
+
     def revert(self) -> None:
         """Forgets the items, so that the original bytes are written."""
         self.decoded = None
@@ -79,7 +154,7 @@ class Block:
 
     def child(self, cursor: Cursor, blockinfo: Mapping[int, Sequence[Abbrev]]) -> "Block":
         """The block whose header is at the cursor. The cursor moves past its end."""
-        if self.depth >= limits.BLOCK_DEPTH:
+        if self.depth >= block_depth:
             cursor.fail(f"blocks nest more than {limits.BLOCK_DEPTH} deep")
         cursor.block_header()
         block: Block = Block.__new__(Block)
@@ -118,7 +193,7 @@ class Block:
                 cursor.record(abbrev_id, abbrevs)
                 record: Record = Record.__new__(Record)
                 record.code = cursor.code
-                record.ops = cursor.ops.as_list()
+                record.store(cursor.ops)
                 record.blob = cursor.blob
                 record.abbrev_id = abbrev_id
                 items.append(record)
@@ -187,7 +262,7 @@ class Writer:
             if isinstance(item, Record):
                 record: Record = item
                 abbrev = self.abbrev(record.abbrev_id)
-                self.ops.load(record.ops)
+                record.load_into(self.ops)
                 self.emitter.record(
                     self.width, record.abbrev_id, abbrev, record.code, self.ops, record.blob
                 )
@@ -220,6 +295,11 @@ class Writer:
         new = (old & ~(0xFFFFFFFF << shift) | word << shift).to_bytes(5, "little")
         for i in range(5):
             self.emitter.start()[byte + i] = new[i]
+
+    def take(self) -> bytes:
+        """All that was written. It ends the writing."""
+        data: bytes = self.emitter.take()
+        return data
 
     def since(self, start: int) -> bytes:
         """The finished bytes from byte `start` on."""

@@ -16,12 +16,12 @@ Things that were added have provisional ids, from `walk.NEW` up, until the modul
 from formats.ir.attributes import FUNCTION, RESULT, Attributes, parameter
 from formats.ir.calls import Call
 from formats.ir.codes import AttrKind, CallingConv, Linkage
-from formats.ir.constants import Constant, Value
+from formats.ir.constants import Constant
 from formats.ir.file import BitcodeFile
 from formats.ir.metadata import Metadata, Node
 from formats.ir.module import Module
-from formats.ir.symbols import Alias, Function, Global, Variable
 from formats.ir.types import Type
+from formats.ir.values import Alias, Function, Global, Value, Variable
 
 __all__ = [
     "FUNCTION",

@@ -1,6 +1,6 @@
 """Attribute groups and lists. Both are shared, so an edit appends new ones and changes none."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from formats.bitstream import Block, Record
@@ -114,7 +114,7 @@ class AttributeTable:
         for record in _records(self._group_block):
             if self._group_block and record.code == AttributeCode.GRP_ENTRY:
                 require(self._group_block, record, 2)
-                self._groups[record.ops[0]] = record
+                self._groups[record.get(0)] = record
         self._last_group = max(self._groups, default=0)
         self._parsed: dict[int, Group] = {}
         self._views = {0: Attributes({})}
@@ -152,6 +152,14 @@ class AttributeTable:
     def everywhere(self, key: Key) -> Iterator[int]:
         """The slot of each group that has the attribute, whichever function or call uses it."""
         return (record.ops[1] for id, record in self._groups.items() if key in self._group(id))
+
+    def lists_with(self, keys: Collection[Key], on_parameters: bool) -> set[int]:
+        """The lists with one of these attributes, on a parameter or on the function."""
+        slots = range(parameter(0), FUNCTION) if on_parameters else (FUNCTION,)
+        candidates = (id for id, record in self._groups.items() if record.get(1) in slots)
+        groups = {id for id in candidates if not self._group(id).keys().isdisjoint(keys)}
+        lists = enumerate(self._lists if groups else (), 1)
+        return {id for id, record in lists if not groups.isdisjoint(record.ops)}
 
     def drop_types(self, key: int) -> int:
         """Spells a type attribute without its type, as LLVM 8 did. Returns how many changed."""

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 from formats.errors import FormatError
 from formats.ir.body import Body
 from formats.ir.calls import Call, strip_aliases
-from formats.ir.codes import BlockId, FuncCode
-from formats.ir.constants import Value
+from formats.ir.codes import BlockId, CstCode, FuncCode
 from formats.ir.resolve import SAME_SPACE_ONLY, UNKNOWN_TYPE, Resolver, Role
 from formats.ir.survey import Survey
-from formats.ir.symbols import Function
+from formats.ir.values import Function, Value
 from formats.ir.walk import CALLED, NEW, USED, Walker
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class Bodies:
     def walker(self) -> Walker:
         module = self._module
         types = [symbol.stated_type for symbol in module.symbols.original]
-        types += [constant.type_id for constant in module.constants.original]
+        types += module.constants.type_ids
         return Walker(Resolver(module.types.records, types, module.version))
 
     def enter(self, index: int) -> Walker:
@@ -74,7 +73,7 @@ class Bodies:
         if not functions:
             return []
         module, wanted = self._module, set(functions)
-        others = [*module.symbols.aliases, *(c for c in module.constants if c.cast_opcode)]
+        others = [*module.symbols.aliases, *module.constants.with_code(CstCode.CE_CAST)]
         sought = [*wanted, *(value for value in others if strip_aliases(value) in wanted)]
         # A cast among a body's own constants is a use.
         bodies = self.referring_to(sought, CALLED | USED)

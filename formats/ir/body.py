@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from formats.bitstream import Block, Record
 from formats.ir import roles
 from formats.ir.codes import BlockId, Cast, CstCode, FuncCode
-from formats.ir.constants import Value
 from formats.ir.metadata import Scope, read_entries
 from formats.ir.resolve import SAME_SPACE_ONLY, UNKNOWN_TYPE, Role
 from formats.ir.types import Type
+from formats.ir.values import Value
 from formats.ir.walk import NEW, Walker
 
 if TYPE_CHECKING:
-    from formats.ir.symbols import Function
+    from formats.ir.values import Function
 
 
 class Line:

@@ -4,10 +4,9 @@ from formats.errors import Refusal
 from formats.ir.attributes import Attributes
 from formats.ir.body import Body, Line
 from formats.ir.codes import Cast, FuncCode
-from formats.ir.constants import Value
 from formats.ir.resolve import Role
-from formats.ir.symbols import Alias, Function
 from formats.ir.types import Type
+from formats.ir.values import Alias, Function, Value
 
 _CONVENTION = 0x3FF
 

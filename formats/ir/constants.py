@@ -1,47 +1,24 @@
 """Values, and the module's constants. Constants are shared, so none is edited in its slot."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir.codes import BlockId, Cast, CstCode
 from formats.ir.records import require
+from formats.ir.survey import constant_types
 from formats.ir.types import Type
+from formats.ir.values import Value
 from formats.ir.walk import NEW
 
 if TYPE_CHECKING:
     from formats.ir.module import Module
 
-_LEAST_OPERANDS = {CstCode.SETTYPE: 1, CstCode.INTEGER: 1, CstCode.CE_CAST: 3}
+_LEAST_OPERANDS = {CstCode.INTEGER: 1, CstCode.CE_CAST: 3}
 # Constants whose type is that of the function that they name in their second operand.
 CODE_ADDRESSES = (CstCode.BLOCKADDRESS, CstCode.DSO_LOCAL_EQUIVALENT, CstCode.NO_CFI_VALUE)
-
-
-class Value:
-    """A global or a constant. There is one object for each, so `is` compares them."""
-
-    __slots__ = ("id", "module", "record")
-
-    def __init__(self, module: "Module", record: Record, id: int) -> None:
-        self.module = module
-        self.record = record
-        self.id = id
-
-    @property
-    def type(self) -> Type:
-        raise NotImplementedError
-
-    def strip_casts(self, address_spaces: bool = True) -> "Value":
-        """The value under any bitcasts, and under addrspacecasts unless told otherwise."""
-        opcodes = (Cast.BITCAST, Cast.ADDRSPACECAST) if address_spaces else (Cast.BITCAST,)
-        value, seen = self, set()
-        while isinstance(value, Constant) and value.cast_opcode in opcodes:
-            if value in seen:
-                raise FormatError("a constant is a cast of itself", self.module.block.start)
-            seen.add(value)
-            value = value.operands[0]
-        return value
 
 
 class Constant(Value):
@@ -61,19 +38,20 @@ class Constant(Value):
         code, width = self.record.code, self.type.width
         if width is None or width > 64 or code not in (CstCode.NULL, CstCode.INTEGER):
             return None
-        op = self.record.ops[0] if code == CstCode.INTEGER else 0
+        op = self.record.get(0) if code == CstCode.INTEGER else 0
         signed = -(op >> 1) if op & 1 else op >> 1
         return (1 << 63 if op == 1 else signed) & ((1 << width) - 1)
 
     @property
-    def cast_opcode(self) -> int | None:
-        return self.record.ops[0] if self.record.code == CstCode.CE_CAST else None
+    def cast_source(self) -> tuple[int, Value] | None:
+        if self.record.code != CstCode.CE_CAST:
+            return None
+        return self.record.get(0), self.module.value(self.record.get(2))
 
     @property
     def operands(self) -> list[Value]:
-        """An aggregate's elements, or a cast's source."""
-        code, ops = self.record.code, self.record.ops
-        ids = ops if code == CstCode.AGGREGATE else ops[2:3] if code == CstCode.CE_CAST else []
+        """An aggregate's elements."""
+        ids = self.record.ops if self.record.code == CstCode.AGGREGATE else []
         return [self.module.value(id) for id in ids]
 
 
@@ -82,20 +60,31 @@ class Constants:
         self._module = module
         self._integers: dict[tuple[int | None, int | None], Constant] = {}
         self._made: dict[tuple[int, ...], Constant] = {}
-        self.original: list[Constant] = []
+        self._views: dict[int, Constant] = {}
+        self._first = len(module.symbols.original)
         self.added: list[Constant] = []
-        id = len(module.symbols.original)
-        for block in module.find_blocks(BlockId.CONSTANTS):
-            type_id = None
-            for record in block.records:
-                require(block, record, _LEAST_OPERANDS.get(record.code, 0))
-                if record.code == CstCode.SETTYPE:
-                    type_id = record.ops[0]
-                    continue
-                if type_id is None:
-                    type_id = self._default_type(block)
-                self.original.append(Constant(module, record, id, type_id))
-                id += 1
+        self._blocks = module.find_blocks(BlockId.CONSTANTS)
+        # The type of each constant that was read.
+        self.type_ids: list[int] = []
+        for block in self._blocks:
+            stated = constant_types(block)
+            default = self._default_type(block) if stated and stated[0] is None else 0
+            self.type_ids += [default if id is None else id for id in stated]
+
+    @cached_property
+    def _records(self) -> list[Record]:
+        return [r for block in self._blocks for r in block.records if r.code != CstCode.SETTYPE]
+
+    def at(self, index: int) -> Constant:
+        if index not in self._views:
+            module, record = self._module, self._records[index]
+            require(self._blocks[0], record, _LEAST_OPERANDS.get(record.code, 0))
+            self._views[index] = Constant(module, record, self._first + index, self.type_ids[index])
+        return self._views[index]
+
+    def with_code(self, *codes: int) -> list[Constant]:
+        found = [self.at(i) for i, record in enumerate(self._records) if record.code in codes]
+        return found + [constant for constant in self.added if constant.record.code in codes]
 
     def _default_type(self, block: Block) -> int:
         """A block starts out with i32."""
@@ -106,7 +95,7 @@ class Constants:
         raise FormatError("a constant has no type", block.start)
 
     def __iter__(self) -> Iterator[Constant]:
-        return iter([*self.original, *self.added])
+        return iter([*map(self.at, range(len(self._records))), *self.added])
 
     def get(self, type: Type, code: int, *ops: int) -> Constant:
         """A constant with this record, added if it was not added before."""
@@ -126,7 +115,9 @@ class Constants:
             raise Refusal(f"{number} does not fit i{width}")
         number &= (1 << width) - 1
         if not self._integers:
-            self._integers = {(c.type.width, c.integer): c for c in self.original}
+            self._integers = {
+                (c.type.width, c.integer): c for c in self.with_code(CstCode.NULL, CstCode.INTEGER)
+            }
         if (width, number) not in self._integers:
             signed = number - (number >> width - 1 << width)
             op = (signed << 1 if signed >= 0 else -signed << 1 | 1) & (1 << 64) - 1

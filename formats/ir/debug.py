@@ -9,7 +9,7 @@ from formats.ir.metadata import Node, Scope, read_entries
 
 if TYPE_CHECKING:
     from formats.ir.module import Module
-    from formats.ir.symbols import Function
+    from formats.ir.values import Function
 
 _DWARF_ADDRESS_SPACE, _LINKAGE_NAME = 12, 3
 _CONSTU, _SWAP, _XDEREF = 0x10, 0x16, 0x18

@@ -84,4 +84,4 @@ class BitcodeFile:
                 if module:
                     block.revert()
                 writer.write([block])
-        return writer.since(0) + self._data[self._end :]
+        return writer.take() + self._data[self._end :]

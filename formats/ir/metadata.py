@@ -8,8 +8,8 @@ from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir import roles, strings
 from formats.ir.codes import NEWEST_LLVM, BlockId, MetadataCode, TypeCode
-from formats.ir.constants import Value
-from formats.ir.records import chars, require, text
+from formats.ir.records import chars, require
+from formats.ir.values import Value
 from formats.ir.walk import NEW
 
 if TYPE_CHECKING:
@@ -33,9 +33,10 @@ def read_entries(block: Block, llvm: int) -> list[Entry]:
         if record.code == MetadataCode.STRINGS:
             entries += strings.unpack(block, record)
         elif record.code == MetadataCode.STRING_OLD:
-            entries.append(text(record.ops))
+            entries.append(record.text())
         elif adds == roles.METADATA:
-            require(block, record, 2 if record.code == MetadataCode.VALUE else 0)
+            if record.code == MetadataCode.VALUE:
+                require(block, record, 2)
             entries.append(record)
         elif adds is None and llvm > NEWEST_LLVM:
             # LLVM skips a record that it does not know, but a later LLVM's may take an id.
@@ -93,7 +94,7 @@ class Scope:
         if isinstance(entry, str):
             return entry
         if entry.code == MetadataCode.VALUE:
-            return self.module.value(entry.ops[1])
+            return self.module.value(entry.get(1))
         return Node(self, entry, id)
 
 
@@ -110,7 +111,7 @@ class ModuleMetadata(Scope):
             name = None
             for record in block.records:
                 if record.code == MetadataCode.NAMED_NODE and name:
-                    self._named.setdefault(text(name.ops), []).append((block, name, record))
+                    self._named.setdefault(name.text(), []).append((block, name, record))
                 name = record if record.code == MetadataCode.NAME else None
 
     def touch(self) -> None:
@@ -212,9 +213,8 @@ class ModuleMetadata(Scope):
 
     def kind(self, name: str) -> int | None:
         """The id that attachments of this kind have."""
-        wanted = chars(name)
         for block in (*self.module.find_blocks(BlockId.METADATA_KIND), *self.blocks):
-            for record in block.records:
-                if record.code == MetadataCode.KIND and record.ops[1:] == wanted:
+            for record in block.by_code().get(MetadataCode.KIND, ()):
+                if record.size() == 1 + len(name) and record.text(1) == name:
                     return record.ops[0]
         return None

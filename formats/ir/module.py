@@ -8,13 +8,14 @@ from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir.attributes import AttributeTable
 from formats.ir.bodies import Bodies
-from formats.ir.codes import AttributeCode, BlockId, IdentificationCode, ModuleCode
-from formats.ir.constants import Constants, Value
+from formats.ir.codes import AttributeCode, BlockId, IdentificationCode, ModuleCode, TypeCode
+from formats.ir.constants import Constants
 from formats.ir.layout import Layout
 from formats.ir.metadata import ModuleMetadata
 from formats.ir.records import chars, require, text
-from formats.ir.symbols import KINDS, Symbols
+from formats.ir.symbols import Symbols
 from formats.ir.types import Types
+from formats.ir.values import Value
 from formats.ir.walk import NEW
 
 if TYPE_CHECKING:
@@ -32,11 +33,9 @@ class Module:
         self.identification = identification
         self.block = block
         self.strtab = strtab
-        self.records = block.records
-        self._blocks: dict[int, list[Block]] = {}
-        for inner in block.blocks:
-            self._blocks.setdefault(inner.id, []).append(inner)
-        self._singles = {r.code: r for r in self.records if r.code not in KINDS}
+        self.records: dict[int, list[Record]] = block.by_code()
+        self._blocks = block.by_id()
+        self._singles = {code: records[-1] for code, records in self.records.items()}
         # Counts edits, so that a caller can tell whether there were any.
         self.revision = 0
         self.added_values: list[Value] = []
@@ -63,12 +62,9 @@ class Module:
         """The major version that wrote it. For other producers, the oldest that could have."""
         if match := re.match(r"LLVM ?([0-9]{1,4})\.", self.producer):
             return int(match[1])
-        if self.has_ir and self._has_opaque_pointers():
+        if self.has_ir and TypeCode.OPAQUE_POINTER in self.type_block.by_code():
             return 15
         return 5 if self.version >= 2 else 3
-
-    def _has_opaque_pointers(self) -> bool:
-        return not Types(self.type_block, True, self.touch).typed_pointers
 
     def touch(self) -> None:
         self.revision += 1
@@ -124,12 +120,12 @@ class Module:
         """LLVM 3.2 has none, and only a list tells its modules from those of 3.3."""
         if block := self.find_block(BlockId.PARAMATTR):
             return any(record.code == AttributeCode.ENTRY_OLD for record in block.records)
-        short = all(len(function.record.ops) <= 10 for function in self.symbols.functions)
+        short = all(function.record.size() <= 10 for function in self.symbols.functions)
         return short and not self.identification and self.version < 2
 
     def _string(self, code: int) -> str:
         record = self._singles.get(code)
-        return text(record.ops) if record else ""
+        return record.text() if record else ""
 
     @cached_property
     def triple(self) -> str:
@@ -141,7 +137,7 @@ class Module:
 
     @cached_property
     def sections(self) -> list[str]:
-        return [text(r.ops) for r in self.records if r.code == ModuleCode.SECTIONNAME]
+        return [record.text() for record in self.records.get(ModuleCode.SECTIONNAME, ())]
 
     @cached_property
     def layout(self) -> Layout:
@@ -192,14 +188,14 @@ class Module:
     @cached_property
     def value_count(self) -> int:
         """How many values the module had when it was read. A function's own come after them."""
-        return len(self.symbols.original) + len(self.constants.original)
+        return len(self.symbols.original) + len(self.constants.type_ids)
 
     def value(self, id: int) -> Value:
         symbols = self.symbols.original
         if id < len(symbols):
             return symbols[id]
         if id < self.value_count:
-            return self.constants.original[id - len(symbols)]
+            return self.constants.at(id - len(symbols))
         if NEW <= id < NEW + len(self.added_values):
             return self.added_values[id - NEW]
         raise FormatError(f"value {id} is not defined", self.block.start)

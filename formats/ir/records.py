@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.roles import describe
-from formats.text import decode, encode
+from formats.text import encode
 
 
 def require(block: Block, record: Record, operands: int) -> None:
-    if len(record.ops) < operands:
+    if record.size() < operands:
         raise FormatError(f"{describe(block.id, record.code)} is too short", block.start)
 
 
 def text(ops: Sequence[int]) -> str:
-    """Characters, cut to 8 bits as LLVM cuts them."""
-    return decode(bytes([op & 0xFF for op in ops]))
+    return Record(0, list(ops)).text()
 
 
 def chars(string: str) -> list[int]:

@@ -69,7 +69,10 @@ def _place_values(module: Module) -> Shift:
     if symbols.added:
         at = module.after_declarations()
         module.block.items[at:at] = [function.record for function in symbols.added]
-    return _shift([value.id for value in (*symbols, *constants)], module.value_count)
+    first = len(symbols.original)
+    declared, made = ([value.id for value in added] for added in (symbols.added, constants.added))
+    order = [*range(first), *declared, *range(first, module.value_count), *made]
+    return _shift(order, module.value_count)
 
 
 def _place_metadata(metadata: ModuleMetadata) -> Shift:

@@ -6,6 +6,7 @@ has no other way to tell its result and arguments.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -68,21 +69,28 @@ class Role:
     OF_INSTRUCTION: int = INSTRUCTION
 
 
+@cache
+def _table() -> Operands:
+    table: Operands = Operands()
+    table.load(roles.compiled())
+    return table
+
+
 class Resolver:
     def __init__(self, types: Sequence[Record], value_types: list[int], version: int) -> None:
-        self.table = Operands()
-        self.table.load(roles.compiled())
+        self.table = _table()
         # Each type is its code, its length and its operands. The first is for unknown ids.
         self.type_starts = Operands()
         self.type_records = Operands()
         self.type_records.load([0, 0])
         record: Record
+        i: cython.Py_ssize_t
         for record in types:
             self.type_starts.push(self.type_records.size)
             self.type_records.push(record.code)
-            self.type_records.push(len(record.ops))
-            for operand in record.ops:
-                self.type_records.push(operand)
+            self.type_records.push(record.size())
+            for i in range(record.size()):
+                self.type_records.push(record.get(i))
         self.value_types = Operands()
         self.value_types.load(value_types)
         self.module_values = len(value_types)

@@ -20,7 +20,6 @@ A record may stop early. Operands beyond its roles are unknown, and must be 0.
 """
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from formats.ir.codes import BlockId
@@ -315,7 +314,6 @@ def describe(block_id: int, code: int) -> str:
 BLOCKS, CODES = 32, 128
 
 
-@cache
 def compiled() -> list[int]:
     """The table as numbers for `resolve`.
 

@@ -14,4 +14,10 @@ cdef class Survey:
     cdef readonly list attaching
     cdef readonly list metadata
     cdef int body(self, Block body, Py_ssize_t index) except -1
-    cdef bint attaches(self, Block block) except -1
+
+@cython.final
+cdef class Records:
+    cdef Cursor cursor
+    cdef object abbrevs
+    cdef int width
+    cdef bint step(self) except -1

@@ -1,17 +1,26 @@
-"""One quick pass over the bodies. It follows no ids, so records that it does not know are fine."""
+"""Quick passes over raw blocks. They follow no ids, so records that they do not know are fine."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import cython
-from cython.cimports.formats.bitstream.abbrev import DEFINE_ABBREV, END_BLOCK, ENTER_SUBBLOCK
+from cython.cimports.formats.bitstream.abbrev import (
+    DEFINE_ABBREV,
+    END_BLOCK,
+    ENTER_SUBBLOCK,
+    Operands,
+)
 from cython.cimports.formats.bitstream.cursor import Cursor
 from cython.cimports.formats.bitstream.tree import Block
 
-from formats.ir.codes import BlockId, Cast, FuncCode
+from formats.ir.codes import BlockId, Cast, CstCode, FuncCode
 
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
 attachment_block = cython.declare(cython.ulonglong, BlockId.METADATA_ATTACHMENT)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 addrspacecast = cython.declare(cython.ulonglong, Cast.ADDRSPACECAST)
+settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 no_kind = cython.declare(cython.ulonglong, (1 << 64) - 1)
 
 
@@ -47,11 +56,19 @@ class Survey:
             if abbrev_id == END_BLOCK:
                 break
             if abbrev_id == ENTER_SUBBLOCK:
-                block: Block = body.child(cursor, body.blockinfo)
-                if block.id == metadata_block:
-                    self.metadata.append((index, block))
-                elif block.id == attachment_block and self.kind != no_kind and self.attaches(block):
-                    self.attaching.append(index)
+                header: cython.Py_ssize_t = cursor.position
+                cursor.block_header()
+                attachments: cython.bint = (
+                    cursor.block_id == attachment_block and self.kind != no_kind
+                )
+                if cursor.block_id == metadata_block or attachments:
+                    cursor.position = header
+                    block: Block = body.child(cursor, body.blockinfo)
+                    if not attachments:
+                        self.metadata.append((index, block))
+                    elif _attaches(block, self.kind):
+                        self.attaching.append(index)
+                cursor.position = cursor.block_end
             elif abbrev_id == DEFINE_ABBREV:
                 abbrevs = cursor.define_abbrev(abbrevs)
             else:
@@ -70,22 +87,52 @@ class Survey:
             self.casting.append(index)
         return 0
 
-    def attaches(self, block: Block) -> cython.bint:
-        i: cython.Py_ssize_t
-        cursor: Cursor = Cursor()
-        cursor.open(block.data, block.start, block.end)
-        abbrevs = block.inherited()
+
+class Records:
+    """Steps through a block's own records. The current one is in `cursor`."""
+
+    def __init__(self, block: Block) -> None:
+        self.cursor = Cursor()
+        self.cursor.open(block.data, block.start, block.end)
+        self.abbrevs = block.inherited()
+        self.width = block.width
+
+    def step(self) -> cython.bint:
+        cursor: Cursor = self.cursor
         while True:
-            abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(block.width)
+            abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(self.width)
             if abbrev_id == END_BLOCK:
                 return False
             if abbrev_id == ENTER_SUBBLOCK:
-                block.child(cursor, block.blockinfo)
+                cursor.block_header()
+                cursor.position = cursor.block_end
             elif abbrev_id == DEFINE_ABBREV:
-                abbrevs = cursor.define_abbrev(abbrevs)
+                self.abbrevs = cursor.define_abbrev(self.abbrevs)
             else:
-                cursor.record(abbrev_id, abbrevs)
-                # (kind, node) pairs, after an instruction if the count is odd.
-                for i in range(cursor.ops.size & 1, cursor.ops.size, 2):
-                    if cursor.ops.at[i] == self.kind:
-                        return True
+                cursor.record(abbrev_id, self.abbrevs)
+                return True
+
+
+def _attaches(block: Block, kind: cython.ulonglong) -> bool:
+    i: cython.Py_ssize_t
+    records: Records = Records(block)
+    ops: Operands = records.cursor.ops
+    while records.step():
+        # (kind, node) pairs, after an instruction if the count is odd.
+        for i in range(ops.size & 1, ops.size, 2):
+            if ops.at[i] == kind:
+                return True
+    return False
+
+
+def constant_types(block: Block) -> Sequence[Any]:
+    """The type id of each constant, or None before the first SETTYPE."""
+    records: Records = Records(block)
+    types: list[object] = []
+    type_id = None
+    while records.step():
+        if records.cursor.code != settype:
+            types.append(type_id)
+        elif records.cursor.ops.size:
+            type_id = records.cursor.ops.at[0]
+    return types

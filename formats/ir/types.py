@@ -1,13 +1,17 @@
 """The type table. A type that is appended or rewritten in its slot moves no id."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.codes import TypeCode
-from formats.ir.records import require, text
+from formats.ir.records import require
 
+_NO_TYPE = (TypeCode.NUMENTRY, TypeCode.STRUCT_NAME)
 _LEAST_OPERANDS = {
+    TypeCode.NUMENTRY: 1,
     TypeCode.INTEGER: 1,
     TypeCode.POINTER: 1,
     TypeCode.ARRAY: 2,
@@ -42,10 +46,10 @@ class Type:
     @property
     def space(self) -> int | None:
         """The address space, if this is a pointer."""
-        ops = self._record.ops
-        if self._record.code == TypeCode.POINTER:
-            return ops[1]
-        return ops[0] if self._record.code == TypeCode.OPAQUE_POINTER else None
+        record = self._record
+        if record.code == TypeCode.POINTER:
+            return int(record.get(1))
+        return record.get(0) if record.code == TypeCode.OPAQUE_POINTER else None
 
     @property
     def pointee(self) -> "Type | None":
@@ -98,34 +102,25 @@ class Types:
         self._touch = touch
         self._views: dict[int, Type] = {}
         self._ids: dict[tuple[int, ...], int] = {}
-        self._count: Record | None = None
+        self.records = [r for r in block.records if r.code not in _NO_TYPE]
+        by_code = block.by_code()
+        for code, least in _LEAST_OPERANDS.items():
+            if code in by_code:
+                require(block, min(by_code[code], key=Record.size), least)
+        self._count = by_code.get(TypeCode.NUMENTRY, [None])[-1]
+        self.typed_pointers = TypeCode.OPAQUE_POINTER not in by_code and (
+            typed_by_default or TypeCode.POINTER in by_code
+        )
         # Each operand that holds an address space.
-        self._spaces: list[tuple[list[int], int]] = []
-        self.records: list[Record] = []
-        self.typed_pointers = typed_by_default
-        name: list[int] = []
-        for record in block.records:
-            code, ops = record.code, record.ops
-            if code == TypeCode.NUMENTRY:
-                require(block, record, 1)
-                self._count = record
-                continue
-            if code == TypeCode.STRUCT_NAME:
-                name = ops
-                continue
-            require(block, record, _LEAST_OPERANDS.get(code, 0))
-            self.records.append(record)
-            if code == TypeCode.POINTER:
-                self.typed_pointers = True
-                if len(ops) == 1:
-                    ops.append(0)
-                self._spaces.append((ops, 1))
-            elif code == TypeCode.OPAQUE_POINTER:
-                self.typed_pointers = False
-                self._spaces.append((ops, 0))
-            elif code == TypeCode.TARGET_TYPE and text(name) == _TYPED_POINTER:
-                require(block, record, ops[0] + 2)
-                self._spaces.append((ops, ops[0] + 1))
+        self._spaces = [(record, 0) for record in by_code.get(TypeCode.OPAQUE_POINTER, ())]
+        for record in by_code.get(TypeCode.POINTER, ()):
+            if record.size() == 1:
+                record.ops.append(0)
+            self._spaces.append((record, 1))
+        for name, record in pairwise(block.records) if TypeCode.TARGET_TYPE in by_code else ():
+            if record.code == TypeCode.TARGET_TYPE and name.text() == _TYPED_POINTER:
+                require(block, record, record.get(0) + 2)
+                self._spaces.append((record, record.get(0) + 1))
 
     def __getitem__(self, id: int) -> Type:
         view = self._views.get(id)
@@ -146,7 +141,7 @@ class Types:
             self.records.append(Record(code, list(ops)))
             self._block.items.append(self.records[-1])
             if code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER):
-                self._spaces.append((self.records[-1].ops, len(ops) - 1))
+                self._spaces.append((self.records[-1], len(ops) - 1))
             if self._count is None:
                 self._count = Record(TypeCode.NUMENTRY, [0])
                 self._block.items.insert(0, self._count)
@@ -170,14 +165,12 @@ class Types:
 
     def spaces(self) -> dict[int, int]:
         """How many types there are in each address space."""
-        counts: dict[int, int] = {}
-        for ops, at in self._spaces:
-            counts[ops[at]] = counts.get(ops[at], 0) + 1
-        return counts
+        return Counter([record.get(at) for record, at in self._spaces])
 
     def move_spaces(self, moves: dict[int, int]) -> None:
         """Rewrites each pointer type in its slot, so everything that has the type follows."""
         self._touch()
         self._ids.clear()
-        for ops, at in self._spaces:
-            ops[at] = moves.get(ops[at], ops[at])
+        for record, at in self._spaces:
+            if (space := record.get(at)) in moves:
+                record.set(at, moves[space])

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from formats.bitstream import Record
 from formats.errors import Refusal
 from formats.ir.codes import BlockId, Cast, CstCode
-from formats.ir.constants import CODE_ADDRESSES, Constant, Value
+from formats.ir.constants import CODE_ADDRESSES, Constant
 from formats.ir.resolve import Role
-from formats.ir.symbols import Global
 from formats.ir.types import Type
+from formats.ir.values import Global, Value
 from formats.ir.walk import USED
 
 if TYPE_CHECKING:

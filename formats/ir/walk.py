@@ -133,7 +133,11 @@ class Walker:
         if block_id == function_block and self.cursor.code == inst_cast:
             if ops.at[ops.size - 1] == addrspacecast:
                 self.casts.add((self.resolver.operand_type, self.resolver.result_type))
-        elif (block_id, self.cursor.code, ops.at[0]) == (constants_block, ce_cast, addrspacecast):
+        elif (
+            block_id == constants_block
+            and self.cursor.code == ce_cast
+            and ops.at[0] == addrspacecast
+        ):
             self.casts.add((ops.at[1], self.resolver.result_type))
         return 0
 
@@ -141,7 +145,7 @@ class Walker:
         """Whether this walk has to read a block, rather than copy or skip it."""
         if block_id in (symtab_block, uselist_block):
             return self.writing and self.values.added > 0
-        if block_id in roles.ROWS:
+        if block_id == constants_block or block_id in roles.ROWS:
             return True
         if self.writing and block_id not in roles.WITHOUT_IDS:
             raise Refusal(f"cannot follow the ids: block {block_id} is not known")
@@ -228,16 +232,16 @@ class Walker:
         for item in block.decoded:
             if isinstance(item, Record):
                 record: Record = item
-                self.ops.load(record.ops)
+                record.load_into(self.ops)
                 self.resolver.resolve(block.id, record.code, self.ops, block.start)
                 self.shift(self.ops, self.resolver.roles.at, 0)
-                record.ops = self.ops.as_list()
+                record.store(self.ops)
             elif isinstance(item, Block) and item.id != function_block:
                 self.renumber(item)
 
     def lift(self, block_id: int, offset: int, record: Record) -> tuple[list[int], int, int, int]:
         """Makes a record's ids absolute. Returns their roles, what it adds, and its id and type."""
-        self.ops.load(record.ops)
+        record.load_into(self.ops)
         adds = self.resolver.resolve(block_id, record.code, self.ops, offset)
         record.ops = self.ops.as_list()
         self.resolver.roles.size = self.ops.size

@@ -4,13 +4,11 @@ import struct
 
 from formats.bitstream import Block, Record, Writer
 from formats.errors import Refusal
-from formats.ir.codes import BlockId, ModuleCode, VstCode
+from formats.ir.codes import BlockId, ModuleCode
 from formats.ir.module import Module
-from formats.ir.records import require
 from formats.ir.renumber import renumber
+from formats.ir.values import point_at_bodies
 
-# A block's header is a word with its id and a word with its length.
-_HEADER_BYTES = 8
 _FIXED_32 = (1, 32)
 
 
@@ -22,21 +20,19 @@ def write_module(module: Module, writer: Writer) -> None:
     stops = sorted(items.index(item) for item in (offset, symtab, digest) if item)
 
     writer.enter(module.block)
-    # Offsets count words from one word before the module's first block.
-    origin = (module.identification or module.block).written_at - _HEADER_BYTES - 4
-
-    def words_to(block: Block) -> int:
-        if not block.written_at:
-            raise Refusal("the symbol table comes before the bodies that it points to", block.start)
-        return (block.written_at - _HEADER_BYTES - origin) // 4
+    # Offsets count words to a block's header, from one word before the module's first block's.
+    origin = (module.identification or module.block).written_at - 4
 
     start = offset_end = 0
     for stop in stops:
         writer.write(items[start:stop])
         item, start = items[stop], stop + 1
         if isinstance(item, Block):
-            bodies = zip(module.bodies.functions, module.bodies.blocks, strict=True)
-            _point_at_bodies(item, {function.id: words_to(body) for function, body in bodies})
+            bodies = module.bodies
+            if bodies.blocks and not bodies.blocks[-1].written_at:
+                raise Refusal("the symbol table comes before bodies that it points to", item.start)
+            # Definitions keep their ids, since declarations are added after them.
+            point_at_bodies(item, bodies.functions, bodies.blocks, origin)
         elif item is digest and digest:
             _rehash(module, digest, writer)
         writer.write([item])
@@ -46,17 +42,7 @@ def write_module(module: Module, writer: Writer) -> None:
     writer.write(items[start:])
     writer.exit()
     if symtab:
-        writer.patch(offset_end - 32, words_to(symtab))
-
-
-def _point_at_bodies(symtab: Block, offsets: dict[int, int]) -> None:
-    """Definitions keep their ids, since declarations are added after them."""
-    for record in symtab.records:
-        if record.code == VstCode.FNENTRY:
-            ops = record.ops
-            if len(ops) < 2:
-                require(symtab, record, 2)
-            ops[1] = offsets.get(ops[0], ops[1])
+        writer.patch(offset_end - 32, (symtab.written_at - origin) // 4)
 
 
 def _require_fixed_width(module: Module, offset: Record, writer: Writer) -> None:

@@ -14,6 +14,6 @@ renamer, interface   the way in
 
 from formats.mangling.dialects import Dialect
 from formats.mangling.interface import ManglingError, Parameter
-from formats.mangling.renamer import Renamer
+from formats.mangling.renamer import PREFIXES, Renamer
 
-__all__ = ["Dialect", "ManglingError", "Parameter", "Renamer"]
+__all__ = ["PREFIXES", "Dialect", "ManglingError", "Parameter", "Renamer"]

@@ -34,7 +34,7 @@ class Renamer:
 
     def may_change(self, name: str) -> bool:
         """False only if `rename` returns the name as it is, whatever the signature."""
-        return self._find_sign(name) is not None and name.startswith(PREFIXES)
+        return name.startswith(PREFIXES) and self._find_sign(name) is not None
 
     def rename(self, name: str, signature: Signature, prefer: Dialect | None = None) -> str:
         """The name in the target map, in the dialect that it has.

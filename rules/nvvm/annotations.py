@@ -167,9 +167,3 @@ def editing(module: Module) -> Iterator[Annotations]:
     annotations = Annotations.of(module)
     yield annotations
     annotations.save()
-
-
-def carrying(module: Module, *keys: str | int) -> list[Function]:
-    """The functions that may have one of these attributes. Most modules have none anywhere."""
-    anywhere = any(True for key in keys for _ in module.attributes.everywhere(key))
-    return module.symbols.functions if anywhere else []

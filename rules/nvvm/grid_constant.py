@@ -4,7 +4,6 @@ from rules.nvvm.annotations import (
     GRID_CONSTANT,
     Annotations,
     Entry,
-    carrying,
     editing,
     integer,
     reader,
@@ -36,7 +35,9 @@ def grid_constant(module: Module, options: Options) -> Findings:
         return
     with editing(module) as annotations:
         entries = annotations.of_functions([GRID_CONSTANT])
-        for function in dict.fromkeys([*entries, *carrying(module, ATTRIBUTE)]):
+        for function in dict.fromkeys(
+            [*entries, *module.symbols.functions_with([ATTRIBUTE], on_parameters=True)]
+        ):
             found = entries.get(function, [])
             listed = {slot for entry in found for slot in slots(entry)}
             if not all(0 < slot <= len(function.parameters) for slot in listed):

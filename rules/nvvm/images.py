@@ -1,6 +1,6 @@
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module, parameter
 from rules import Findings, Options, Refusal, change, rule, warning
-from rules.nvvm.annotations import IMAGES, Annotations, Entry, carrying, editing
+from rules.nvvm.annotations import IMAGES, Annotations, Entry, editing
 
 ATTRIBUTE = "nvvm.image"
 _KEYS = {access: key for key, access in IMAGES.items()}
@@ -42,7 +42,9 @@ def images(module: Module, options: Options) -> Findings:
     form, dropped = options.image_form, False
     with editing(module) as annotations:
         entries = annotations.of_functions(IMAGES)
-        for function in dict.fromkeys([*entries, *carrying(module, ATTRIBUTE, _IMAGE)]):
+        for function in dict.fromkeys(
+            [*entries, *module.symbols.functions_with([ATTRIBUTE, _IMAGE], on_parameters=True)]
+        ):
             by_index: dict[int, list[Entry]] = {}
             count = len(function.parameters)
             for entry in entries.get(function, ()):

@@ -9,7 +9,6 @@ from rules.nvvm.annotations import (
     UPGRADING_LLVM,
     Annotations,
     Entry,
-    carrying,
     editing,
     is_nvptx,
     reader,
@@ -52,7 +51,8 @@ def launch_bounds(module: Module, options: Options) -> Findings:
     backend = reader(module, options)
     with editing(module) as annotations:
         entries = annotations.of_functions(BOUND_KEYS)
-        for function in dict.fromkeys([*entries, *(carrying(module, *BOUNDS) if backend else ())]):
+        stating = module.symbols.functions_with(BOUNDS, on_parameters=False) if backend else []
+        for function in dict.fromkeys([*entries, *stating]):
             by_name: dict[str, list[Entry]] = {}
             for entry in entries.get(function, ()):
                 by_name.setdefault(_PLACES[entry.key][0], []).append(entry)

@@ -1,15 +1,15 @@
 from formats.ir import Module, debug, uses
-from formats.ir.layout import Layout
-from rules import Findings, Options, Refusal, change, note, rule, warning
-from rules.maps import AMDGPU, PRIVATE, PRIVATE_ZERO
+from rules import Findings, Options, change, note, rule, warning
+from rules.maps import AMDGPU, PRIVATE_ZERO
 from rules.spir import marker, noalias
 from rules.spir.detect import detect, without_marker
 from rules.spir.doubts import doubts
 from rules.spir.functions import Globals
 from rules.spir.intrinsics import move_intrinsics
+from rules.spir.layout import moved_layout
 from rules.spir.mangled_names import record_kept_names
 from rules.spir.marker import Fact
-from rules.spir.move import ADDRESS_SPACES, Move, destination, pins_functions
+from rules.spir.move import ADDRESS_SPACES, Move, between, destination, pins_functions
 
 # Their debug info has DWARF's own numbers for address spaces.
 _OWN_DWARF_SPACES = ("amdgcn", "r600", "nvptx", "nvptx64")
@@ -49,7 +49,7 @@ def address_spaces(module: Module, options: Options) -> Findings:
     if target is None:
         return
     source, why = detect(module, options.from_map)
-    move, pinned = Move(source, target), pins_functions(options, target)
+    move, pinned = between(source, target), pins_functions(options, target)
     layout = module.layout
     if source == target and not (pinned and layout.program_space):
         return
@@ -57,15 +57,15 @@ def address_spaces(module: Module, options: Options) -> Findings:
         yield warning(None, f"--from-map is not used: the module is in {source}, since {why}")
 
     symbols = Globals(module)
-    used = {*module.types.spaces(), *symbols.spaces()}
-    used |= module.bodies.alloca_spaces().keys()
+    pointers = module.types.spaces()
+    used = frozenset({*pointers, *symbols.spaces(), *module.bodies.alloca_spaces()})
     move.check(used)
     program_space = move.program_space(module, layout.program_space, pinned)
     permutation = move.permutation(used)
-    string, facts = _moved_layout(module, move, program_space, used)
+    string, facts = moved_layout(module, move, program_space, used)
 
     findings = list(doubts(module, move))
-    for space, count in sorted(module.types.spaces().items()):
+    for space, count in sorted(pointers.items()):
         if space != move(space):
             what = f"address space of pointer types ({count})"
             findings.append(change(None, what, str(space), str(move(space))))
@@ -91,26 +91,6 @@ def address_spaces(module: Module, options: Options) -> Findings:
         yield note(_NO_PORT)
     elif options.address_map is None and options.target is None and source == PRIVATE_ZERO:
         yield note(_GOING_BACK)
-
-
-def _moved_layout(
-    module: Module, move: Move, program_space: int, used: set[int]
-) -> tuple[str, list[Fact]]:
-    """The new layout, and its old spelling if moving back would not give that."""
-    old, permutation = module.layout, move.permutation(used)
-    new = old.moved(permutation, move.target.number(PRIVATE), program_space, used)
-    facts = [fact for fact in marker.read(module, "layout") if fact.spellings[1] == old.string]
-    for fact in facts:
-        if fact.map == move.target and Layout(fact.spellings[0]).program_space == program_space:
-            return fact.spellings[0], []
-    if facts:
-        return new, [Fact("layout", facts[0].map, (facts[0].spellings[0], new))]
-    inverse = {after: before for before, after in permutation.items()}
-    moved = [move(space) for space in used]
-    back = Layout(new).moved(inverse, move.source.number(PRIVATE), old.program_space, moved)
-    same = sorted(back.split("-")) == sorted(old.string.split("-"))
-    exact = back == old.string or (same and move.source != PRIVATE_ZERO)
-    return new, [] if exact else [Fact("layout", move.source, (old.string, new))]
 
 
 def _move_metadata(module: Module, move: Move, permutation: dict[int, int]) -> Findings:

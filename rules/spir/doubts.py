@@ -31,12 +31,13 @@ def doubts(module: Module, move: Move) -> Findings:
 
 
 def _flat_signs(module: Module, move: Move) -> Iterator[tuple[Function, str]]:
-    for function in module.symbols.functions:
+    kernel, functions = CallingConv.SPIR_KERNEL, module.symbols.functions
+    for function in [f for f in functions if f.convention == kernel or f.name in _ALLOCATORS]:
         if function.name in _ALLOCATORS and any(
             t.space == 0 for t in function.value_type.parts[:1]
         ):
             yield function, "it returns a pointer in address space 0"
-        if function.convention == CallingConv.SPIR_KERNEL:
+        if function.convention == kernel:
             for index, type in enumerate(function.parameters):
                 if type.space == 0 and _is_data_pointer(function, index):
                     yield function, f"the kernel's parameter {index} points into address space 0"

@@ -5,6 +5,8 @@ When that space moves and the function does not, each use of its address needs a
 """
 
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from formats.ir import Alias, Function, Global, Linkage, Module, Type, uses
 from formats.ir.calls import strip_aliases
@@ -33,8 +35,9 @@ class Globals:
         symbols = module.symbols
         self._data = {s: s.space for s in (*symbols.variables, *symbols.aliases) if not _is_code(s)}
         self._code: dict[int, list[Global]] = {}
-        for symbol in (*symbols.functions, *filter(_is_code, symbols.aliases)):
-            self._code.setdefault(symbol.space, []).append(symbol)
+        code = (*symbols.functions, *filter(_is_code, symbols.aliases))
+        for space, run in groupby(code, attrgetter("space")):
+            self._code.setdefault(space, []).extend(run)
 
     def spaces(self) -> set[int]:
         return {*self._code, *(old for s, old in self._data.items() if not is_llvm_array(s))}

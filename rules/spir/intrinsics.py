@@ -74,8 +74,8 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
     """Runs after the types have moved. `moved_from` gives the old number of each space that did."""
     names: dict[Function, str] = {}
     bridged: dict[Function, Type] = {}
-    for function in module.symbols.functions:
-        if not function.name.startswith("llvm."):
+    for function in module.symbols.named("llvm."):
+        if not isinstance(function, Function):
             continue
         name, named = _renamed(function.name, move)
         if name != function.name:

@@ -1,13 +1,15 @@
 from formats.ir import AttrKind, CallingConv, Function, Global, Module, debug, parameter
-from formats.mangling import Dialect, ManglingError, Parameter, Renamer
+from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
 from rules import Finding, Findings, Options, change, rule, warning
 from rules.maps import AddressMap
 from rules.spir import marker
 from rules.spir.detect import detect
 from rules.spir.marker import Fact
-from rules.spir.move import ADDRESS_SPACES, MANGLED_NAMES, Move, destination
+from rules.spir.move import ADDRESS_SPACES, MANGLED_NAMES, Move, between, destination
 
 _ROLES = {AttrKind.STRUCT_RET: "sret", AttrKind.BY_VAL: "byval", AttrKind.BYREF: "byval"}
+
+_NO_POINTER = Parameter(None)
 
 Signature = tuple[Parameter, ...] | None
 
@@ -61,7 +63,7 @@ def record_kept_names(module: Module, options: Options, move: Move) -> Findings:
 
 
 def _renamer(source: AddressMap, target: AddressMap) -> Renamer:
-    move = Move(source, target)
+    move = between(source, target)
     return Renamer(move.before, move.after)
 
 
@@ -82,7 +84,8 @@ class _Names:
 
     def rename(self) -> Findings:
         may_change, known = self._forward.may_change, self._known
-        symbols = [s for s in self._module.symbols if may_change(s.name) or s.name in known]
+        mangled = self._module.symbols.named(PREFIXES)
+        symbols = [symbol for symbol in mangled if may_change(symbol.name) or symbol.name in known]
         names = {s: new for s in symbols if (new := self._new_name(s.name, s)) != s.name}
         changes = [change(symbol, "name", symbol.name, new) for symbol, new in names.items()]
         count = debug.rename_linkage_names(self._module, lambda name: self._new_name(name, None))
@@ -139,11 +142,13 @@ class _Names:
         attributes = symbol.attributes if isinstance(symbol, Function) else None
         key = (symbol.value_type, attributes, in_map)
         if key not in self._signatures:
-            move, parameters = Move(self._now, in_map), []
+            move, parameters = between(self._now, in_map), []
             for index, type in enumerate(symbol.value_type.parts[1:]):
+                if (space := type.space) is None:
+                    parameters.append(_NO_POINTER)
+                    continue
                 slot = parameter(index)
                 roles = (r for k, r in _ROLES.items() if attributes and attributes.get(slot, k))
-                space = None if type.space is None else move(type.space)
-                parameters.append(Parameter(space, next(roles, "")))
+                parameters.append(Parameter(move(space), next(roles, "")))
             self._signatures[key] = tuple(parameters)
         return self._signatures[key]

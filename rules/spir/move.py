@@ -1,6 +1,7 @@
 """The way from the map that a module is in to the one that was asked for."""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 from formats.ir import Module
 from rules import Options, Refusal
@@ -71,6 +72,11 @@ class Move:
         if pinned or (now == 0 and self.target == PRIVATE_ZERO and not amd):
             return 0
         return self(now)
+
+
+@lru_cache(maxsize=64)
+def between(source: AddressMap, target: AddressMap) -> Move:
+    return Move(source, target)
 
 
 def pins_functions(options: Options, target: AddressMap) -> bool:

@@ -12,13 +12,11 @@ from migrate.job import Worker
 from migrate.linker_line import LinkerLine
 from rules import Options
 
-FAILED = 2
-
 
 def link(
     command: Sequence[str], options: Options, processes: int, console: Console, reports: list[str]
-) -> int:
-    """The linker's exit status. It does not run if an input fails."""
+) -> int | None:
+    """The linker's exit status, or None if an input failed and it did not run."""
     line = LinkerLine(command[1:])
     inputs = [i for i in line.inputs() if kind_of(i.path) or text.has_suffix(i.path)]
     with tempfile.TemporaryDirectory(prefix="bcmigrate-") as scratch:
@@ -31,7 +29,7 @@ def link(
             jobs.setdefault(os.path.realpath(found.path), job)
         worker = Worker(options, make_directories=True, only_changes=True)
         if batch.run(list(jobs.values()), worker, processes, console, reports).files["failed"]:
-            return FAILED
+            return None
         replaced = False
         for found in inputs:
             output = jobs[os.path.realpath(found.path)].output

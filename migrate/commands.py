@@ -1,0 +1,142 @@
+"""What each command does. A build runs one for each file, so what only some need loads late."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from migrate import batch, inputs, text
+from migrate.console import Console, out, say
+from migrate.files import STANDARD_STREAM
+from migrate.inputs import Job, UsageError
+from migrate.job import Worker
+from migrate.syntax import Values
+from migrate.tally import Tally
+from rules import Options
+
+OK, WOULD_CHANGE, FAILED = 0, 1, 2
+_OPTIONS = (
+    "target",
+    "address_map",
+    "from_map",
+    "image_form",
+    "select",
+    "ignore",
+    "verify",
+    "strict",
+)
+
+
+def _options(values: Values) -> Options:
+    given = {name: values[name] for name in _OPTIONS if name in values}
+    if values.get("plugin"):
+        from migrate import plugins
+
+        given["plugins"] = plugins.load(values["plugin"])
+    try:
+        return Options(**given)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _no_input(paths: Sequence[str]) -> UsageError:
+    return UsageError(f"no bitcode found in {', '.join(paths[:3])}")
+
+
+def _status(tally: Tally, paths: Sequence[str]) -> int:
+    if tally.found_nothing:
+        raise _no_input(paths)
+    return FAILED if tally.files["failed"] else OK
+
+
+def _reports(values: Values) -> list[str]:
+    return [values["report"]] if values["report"] else []
+
+
+def _console(values: Values, summary: bool = True) -> Console:
+    return Console(say if values["verbose"] else None, values["quiet"], values["verbose"], summary)
+
+
+def _upgrade_jobs(values: Values) -> list[Job]:
+    paths, output, out_dir = values["words"], values["output"], values["out_dir"]
+    if (output is not None) + (out_dir is not None) + values["in_place"] != 1 or "" in (
+        output,
+        out_dir,
+    ):
+        raise UsageError("say where the result goes, with one of -o, --out-dir and --in-place")
+    if [output, values["report"], values["depfile"]].count(STANDARD_STREAM) > 1:
+        raise UsageError("only one of -o, --report and --depfile can be standard output")
+    if output == STANDARD_STREAM and sys.stdout.isatty() and not text.has_suffix(paths[0]):
+        raise UsageError("bitcode is not written to a terminal")
+    if output:
+        return inputs.to_file(paths, output)
+    return inputs.to_directory(paths, out_dir) if out_dir else inputs.in_place(paths)
+
+
+def upgrade(values: Values) -> int:
+    worker = Worker(
+        _options(values),
+        make_directories=bool(values["out_dir"]),
+        write_if_changed=values["write_if_changed"],
+        roots=[os.curdir, *values["words"]],
+    )
+    jobs = _upgrade_jobs(values)
+    inputs.protect(jobs, values["report"], values["depfile"])
+    if values["depfile"]:
+        from migrate import depfile
+
+        depfile.check(jobs, values["plugin"])
+    tally = batch.run(jobs, worker, values["jobs"], _console(values), _reports(values))
+    status = _status(tally, values["words"])
+    if values["depfile"] and status == OK:
+        depfile.write(values["depfile"], tally.written, values["plugin"])
+    return status
+
+
+def audit(values: Values) -> int:
+    reports, form = _reports(values), values["format"].lower()
+    if form not in ("text", "json"):
+        raise UsageError(f"'{values['format']}' is no format: use text or json")
+    if form == "json" and STANDARD_STREAM not in reports:
+        reports.append(STANDARD_STREAM)
+    worker, jobs = Worker(_options(values)), inputs.to_read(values["words"])
+    inputs.protect(jobs, values["report"])
+    console = Console(
+        None if STANDARD_STREAM in reports else out, values["quiet"], values["verbose"]
+    )
+    tally = batch.run(jobs, worker, values["jobs"], console, reports)
+    return _status(tally, values["words"]) or (WOULD_CHANGE if tally.files["changed"] else OK)
+
+
+def inspect(values: Values) -> int:
+    from migrate.describe import describe
+
+    options, jobs = _options(values), inputs.to_read(values["words"])
+    results = {describe(job, options, values["records"]) for job in jobs} - {None}
+    if not results:
+        raise _no_input(values["words"])
+    return OK if all(results) else FAILED
+
+
+def rules(values: Values) -> int:
+    chosen = _options({**values, "select": values["words"]}).rules
+    if values["words"]:
+        print("\n\n".join(f"{rule.name}\n\n{rule.page}" for rule in chosen))
+        return OK
+    width = max(len(rule.name) for rule in chosen)
+    for rule in chosen:
+        out(f"{rule.name:<{width}}  {rule.summary}")
+    return OK
+
+
+def link(values: Values) -> int:
+    from migrate import linker
+
+    console = _console(values, summary=False)
+    status = linker.link(
+        values["words"], _options(values), values["jobs"], console, _reports(values)
+    )
+    return FAILED if status is None else status
+
+
+def run(name: str, values: Values) -> int:
+    return {f.__name__: f for f in (upgrade, audit, inspect, rules, link)}[name](values)

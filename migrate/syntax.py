@@ -1,0 +1,120 @@
+"""The command line, declared once. `typer_app` is built from it, and `plain` reads it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rules import targets
+
+Values = dict[str, Any]
+
+
+class Flag(NamedTuple):
+    """The type of `default` is that of the value: a switch, a number, a list or text."""
+
+    names: tuple[str, ...]
+    metavar: str | None
+    help: str
+    default: bool | int | str | tuple[()] | None = None
+
+    @property
+    def key(self) -> str:
+        return self.names[-1].lstrip("-").replace("-", "_")
+
+
+def _switch(help: str, *names: str) -> Flag:
+    return Flag(names, None, help, False)
+
+
+class Command(NamedTuple):
+    help: str
+    metavar: str
+    argument_help: str
+    flags: tuple[Flag, ...]
+
+
+_FROM_MAP = Flag(
+    ("--from-map",),
+    "MAP",
+    "The map that a module is in, where that cannot be told. Any triple is then remapped.",
+)
+_PLUGIN = Flag(("--plugin",), "FILE.py", "Add the rules in this file.", ())
+_SHARED = (
+    Flag(("--target",), "READER", f"Who will read the output: {targets.CHOICES}."),
+    Flag(
+        ("--address-map",),
+        "MAP",
+        "The map to end in: generic-zero (default), private-zero, amdgpu, or pairs from SPIR's "
+        "numbers, such as 0:4,4:0.",
+    ),
+    _FROM_MAP,
+    Flag(("--image-form",), "FORM", "both (default), attribute, annotation or enum.", "both"),
+    Flag(("--select",), "RULE,...", "Run only these rules.", ()),
+    Flag(("--ignore",), "RULE,...", "Do not run these rules.", ()),
+    _PLUGIN,
+    _switch("Run LLVM 22's verifier on each result first.", "--verify"),
+    _switch("Make a warning an error.", "--strict"),
+    Flag(("--report",), "FILE", "Write the JSON report here."),
+    Flag(("-j", "--jobs"), "N", "How many processes to use; all cores by default.", 0),
+    _switch("Print no warnings, notes or summary.", "-q", "--quiet"),
+    _switch("Print each change and each file.", "-v", "--verbose"),
+)
+_OUTPUTS = (
+    Flag(("-o", "--output"), "FILE", "Write one file here; - is standard output."),
+    Flag(("--out-dir",), "DIR", "Write the files below this directory."),
+    _switch("Replace the files that change.", "--in-place"),
+    Flag(("--depfile",), "FILE", "Write dependencies for Make or Ninja."),
+    _switch("Leave an output that already has the right bytes.", "--write-if-changed"),
+)
+_INPUTS = "INPUT...", "Files, directories, @FILE with more arguments, or - for standard input."
+
+COMMANDS = {
+    "upgrade": Command("Migrate files, archives and directories.", *_INPUTS, (*_OUTPUTS, *_SHARED)),
+    "audit": Command(
+        "List what upgrade would change, and write nothing.",
+        *_INPUTS,
+        (Flag(("--format",), "FORMAT", "text (default) or json.", "text"), *_SHARED),
+    ),
+    "inspect": Command(
+        "Show producers, triples, maps, annotations and members.",
+        *_INPUTS,
+        (_switch("Also list every block and record.", "--records"), _FROM_MAP),
+    ),
+    "rules": Command("List the rules, or explain one.", "[NAME]", "A rule to explain.", (_PLUGIN,)),
+    "link": Command(
+        "Migrate a linker's inputs into copies, then run it.",
+        "-- LINKER ARG...",
+        "The linker's own command line.",
+        _SHARED,
+    ),
+}
+
+
+def plain(arguments: Sequence[str]) -> tuple[str, Values] | None:
+    """Reads a line that has only exact flags, their values and paths, as builds write it.
+
+    Importing typer takes longer than migrating most files. Every other line is left to it.
+    """
+    if not arguments or arguments[0] not in ("upgrade", "audit"):
+        return None
+    flags = {name: flag for flag in COMMANDS[arguments[0]].flags for name in flag.names}
+    values: Values = {"words": [], **{flag.key: flag.default for flag in flags.values()}}
+    rest = iter(arguments[1:])
+    for word in rest:
+        if word == "-" or not word.startswith("-"):
+            values["words"].append(word)
+            continue
+        name, equals, value = (
+            word.partition("=") if word[1] == "-" else (word[:2], word[2:], word[2:])
+        )
+        flag = flags.get(name)
+        if flag and flag.default is False and not equals:
+            values[flag.key] = True
+            continue
+        given = value if equals else next(rest, None)
+        if flag is None or flag.default is False or given is None:
+            return None
+        if flag.default == 0 and not (given.isascii() and given.isdigit()):
+            return None
+        kept = int(given) if flag.default == 0 else given
+        values[flag.key] = (*values[flag.key], kept) if flag.default == () else kept
+    return (arguments[0], values) if values["words"] else None

@@ -1,0 +1,83 @@
+"""Builds the benchmarks' inputs in a scratch directory."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from tests.tools import CORPUS
+
+KERNEL = """
+define ptx_kernel void @benchmark_kernel(i32 addrspace(1)* %p) "nvvm.maxntid"="1021,3" {
+  store i32 1, i32 addrspace(1)* %p
+  ret void
+}
+"""
+SMALL = CORPUS / "bitcode" / "llvm-19" / "pointers.bc"
+
+
+def real(group):
+    return Path(os.environ["BCMIGRATE_REAL_INPUTS"], group)
+
+
+def libigc():
+    return max(real("libigc1").iterdir(), key=lambda path: path.stat().st_size)
+
+
+def _assemble(source, path):
+    subprocess.run(["llvm-as-14", "-o", path], input=source.encode(), check=True)
+    return path
+
+
+def _disassemble(path):
+    return subprocess.run(
+        ["llvm-dis-14", path, "-o", "-"], check=True, stdout=subprocess.PIPE
+    ).stdout.decode()
+
+
+def libclc_with_kernel(scratch):
+    """Joined as text, since llvm-link would drop every function that the kernel does not call."""
+    library = _disassemble(real("libclc-14") / "lib-clc-nvptx64--nvidiacl.bc")
+    return _assemble(library + KERNEL, scratch / "libclc.bc")
+
+
+def large_module(scratch, times):
+    """libigc1's largest module, linked with copies of itself whose symbols have a suffix."""
+    text = _disassemble(libigc())
+    parts = [libigc()]
+    for number in range(1, times):
+        source = re.sub(r"([@$](?!llvm\.)[A-Za-z_][\w.]*)", rf"\1.{number}", text)
+        parts.append(_assemble(source, scratch / f"part-{number}.bc"))
+    path = scratch / f"module-{times}.bc"
+    subprocess.run(["llvm-link-14", *parts, "-o", path], check=True)
+    return path
+
+
+def annotated(scratch, count):
+    """A kernel marker, two launch bounds and an image for each function."""
+    lines = ['target triple = "nvptx64-nvidia-cuda"']
+    for number in range(count // 4):
+        lines.append(f"define void @k{number}(i64 %image) {{\n  ret void\n}}")
+        pairs = (("kernel", 1), ("maxntidx", 1 + number % 1024), ("maxnreg", 32), ("rdoimage", 0))
+        for node, (key, value) in enumerate(pairs, 4 * number):
+            lines.append(f'!{node} = !{{void (i64)* @k{number}, !"{key}", i32 {value}}}')
+    lines.append(f"!nvvm.annotations = !{{{', '.join(f'!{node}' for node in range(count))}}}")
+    return _assemble("\n".join(lines), scratch / f"annotations-{count}.bc")
+
+
+def directory(scratch, count):
+    """The OpenCL CTS modules, over and over."""
+    modules = [path.read_bytes() for path in sorted(real("opencl-cts-spir").iterdir())]
+    root = scratch / f"files-{count}"
+    for number in range(count):
+        folder = root / f"{number // 1000}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.bc").write_bytes(modules[number % len(modules)])
+    return root
+
+
+def archive(scratch, count):
+    path = scratch / f"archive-{count}.a"
+    members = sorted(directory(scratch, count).rglob("*.bc"))
+    subprocess.run(["llvm-ar-22", "qcs", path, *members], check=True, stderr=subprocess.DEVNULL)
+    return path
