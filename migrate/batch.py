@@ -46,18 +46,16 @@ def _target(path: str) -> str:
 def _outcomes(
     jobs: Sequence[Job], worker: Worker, processes: int, stack: ExitStack
 ) -> Iterator[Outcome]:
-    count = min(processes or _cores(), len(jobs))
-    work = partial(_work, worker) if len(jobs) > 1 else worker.first_pass
-    first: Iterable[Outcome | None] = map(work, jobs)
-    if count > 1:
-        from migrate.pool import Pool
+    if len(jobs) < 2:
+        return map(worker.run, jobs)
+    from migrate.pool import Pool
 
-        first = stack.enter_context(closing(Pool(work, _died, jobs, count)))
-    return _with_second_pass(jobs, first, worker)
+    pool = Pool(partial(_work, worker), _died, jobs, min(processes or _cores(), len(jobs)))
+    return _with_second_pass(jobs, stack.enter_context(closing(pool)), worker)
 
 
 def _work(worker: Worker, job: Job) -> Outcome | None:
-    gc.collect(0)  # The last file's objects, which refer to each other.
+    gc.collect(1)  # The last file's objects, which refer to each other.
     return worker.first_pass(job)
 
 

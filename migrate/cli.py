@@ -1,6 +1,7 @@
 """The process: its arguments, its signals and its exit status."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -42,11 +43,13 @@ def _run(name: str, values: syntax.Values) -> int:
 
 
 def main() -> None:
-    # A module is many small objects. `batch` collects them between files instead.
+    # A module is many small objects. They are collected between modules instead.
     gc.disable()
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _expand(sys.argv[1:])
         if parsed := syntax.plain(arguments):

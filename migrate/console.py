@@ -95,6 +95,8 @@ class Console:
     def close(self, tally: Tally) -> None:
         for message in () if self._quiet else self._notes:
             say(f"{PROGRAM}: note: {message}")
+        if tally.found_nothing:
+            return
         if self._on_terminal and max(tally.files.total(), tally.modules) > 1:
             from migrate import terminal
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from migrate import files
 from migrate.inputs import Job, UsageError
 
-# Make and Ninja have no escape for these that both read, and each could start a recipe or a rule.
-_UNSPEAKABLE = r"[\x00-\x1f\x7f;|=*?\\]"
+# Make and Ninja have no escape for these that both read, and they could start a recipe or a rule.
+_UNSPEAKABLE = r"[\x00-\x1f\x7f;|\\]"
 
 
 def check(jobs: Sequence[Job], plugins: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """Runs the rules over every module in some bytes. `audit` and `upgrade` both come through here."""
 
+import gc
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -55,8 +56,12 @@ def audit(data: bytes, options: Options | None = None) -> tuple[Finding, ...]:
 class Migration:
     """The visitor for one input. After an error it still holds what it had found."""
 
+    is_thin = False
+
     def __init__(self, options: Options) -> None:
         self.options = options
+        # A thin archive's changed members wait here, so that none is written unless all can be.
+        self.other_files: dict[str, bytes] = {}
         self.findings: list[Finding] = []
         self.modules: list[ModuleInfo] = []
         self.from_text = False
@@ -82,6 +87,8 @@ class Migration:
         return data if after is before else text.disassemble(after)
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
+        if self.modules and not gc.isenabled():
+            gc.collect(0)  # The last member's objects, which refer to each other.
         file = BitcodeFile(data)
         several = len(file.modules) > 1
         places = [f"{member}[module {i}]" if several else member for i in range(len(file.modules))]
@@ -94,6 +101,8 @@ class Migration:
                     self.module(module, place)
             except BcmigrateError as error:
                 error.member = place
+                if isinstance(error, FormatError) and error.offset is None:
+                    error.offset = module.block.start
                 raise
         renames = {
             linker_name(module, old): linker_name(module, new)
@@ -129,7 +138,9 @@ class Migration:
                 raise Refusal(f"LLVM's verifier rejects the result: {fault}")
             self.warn(place, f"cannot verify: LLVM 22 rejects the input too: {fault}")
 
-    def external(self, path: str, member: str, listed: Sequence[bytes]) -> Rewritten | None:
+    def external(
+        self, path: str, member: str, size: int, listed: Sequence[bytes]
+    ) -> Rewritten | None:
         raise Refusal(THIN_ARCHIVE)
 
     def warn(self, member: str, message: str) -> None:
@@ -147,7 +158,7 @@ def _apply(rule: Rule, module: Module, options: Options) -> list[Finding]:
         return list(rule.apply(module, options))
     except (BcmigrateError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise Crash(f"the rule {rule.name} crashed: {error!r}") from error
 
 

@@ -8,7 +8,7 @@ from formats import containers
 from formats.containers import magic
 from formats.errors import BcmigrateError, Refusal
 from migrate import files, text
-from migrate.engine import THIN_ARCHIVE, Migration, ModuleInfo
+from migrate.engine import THIN_ARCHIVE, Migration, ModuleInfo, Result
 from migrate.inputs import Job, kind_of
 from rules import Finding, Options, note
 
@@ -49,8 +49,8 @@ class Worker(NamedTuple):
     hashes: bool = False
     make_directories: bool = False
     write_if_changed: bool = False
-    only_changes: bool = False
-    """An input that does not change gets no output."""
+    copies: bool = False
+    """The outputs are temporary: only those that change are made, and none is reported."""
     roots: Sequence[str] = ()
     """Where a thin archive's members may be written."""
 
@@ -70,51 +70,45 @@ class Worker(NamedTuple):
                 return Outcome(job, "skipped", [note(_SKIPPED_TEXT)] * text.has_suffix(job.input))
             data = files.read(job.input)
             before = self._hash(data)
-            kind = containers.identify(data[: containers.HEAD_BYTES])
-            in_place = _is_in_place(job)
-            if (
-                in_place
-                and kind is None
-                and (text.has_suffix(job.input) or text.looks_like_ir(data))
-            ):
-                raise Refusal("textual IR is never migrated in place: use -o or --out-dir")
-            members: dict[str, bytes] = {}
-            if kind == magic.THIN_ARCHIVE and (in_place or self.only_changes or not job.output):
-                from migrate.thin import ThinMigration
-
-                migration = ThinMigration(self.options, job.input, self.roots if in_place else None)
-                members = migration.members
+            migration = self._migration(job, data)
             result = migration.run(data, text.has_suffix(job.input))
-            if not result.modules:
-                if not job.named:
-                    return Outcome(job, "skipped", result.findings, (), None, before, before)
-                if result.findings:
-                    failure = Failure(result.findings[0].message, result.findings[0].member)
-                    return Outcome(job, "failed", failure=failure, sha256_before=before)
-            if job.output is not None:
-                if kind == magic.THIN_ARCHIVE and not in_place:
-                    if result.changed or not self.only_changes:
-                        raise Refusal(THIN_ARCHIVE)
-                    return Outcome(
-                        job, "unchanged", result.findings, result.modules, None, before, before
-                    )
-                for path, member in members.items():
-                    files.write(path, member, precious=True)
-                self._write(job.output, result.data, in_place, result.data is data)
+            if not result.modules and not job.named:
+                return Outcome(job, "skipped", result.findings, (), None, before, before)
+            if not result.modules and result.findings:
+                # All that was named is something that cannot be rewritten.
+                failure = Failure(result.findings[0].message, result.findings[0].member)
+                return Outcome(job, "failed", failure=failure, sha256_before=before)
+            self._write(job, migration, result)
             after = before if result.data is data else self._hash(result.data)
             status: Status = "changed" if result.changed else "unchanged"
+            job = job._replace(output=None) if self.copies else job
             return Outcome(job, status, result.findings, result.modules, None, before, after)
         except Exception as error:
             warnings = [finding for finding in migration.findings if finding.kind == "warning"]
             failure = Failure.of(error, job.input)
             return Outcome(job, "failed", warnings, migration.modules, failure, before)
 
-    def _write(self, path: str, data: bytes, in_place: bool, same: bool) -> None:
-        if same and (in_place or self.only_changes):
+    def _migration(self, job: Job, data: bytes) -> Migration:
+        kind, in_place = containers.identify(data[: containers.HEAD_BYTES]), _is_in_place(job)
+        if in_place and kind is None and (text.has_suffix(job.input) or text.looks_like_ir(data)):
+            raise Refusal("textual IR is never migrated in place: use -o or --out-dir")
+        if kind == magic.THIN_ARCHIVE and (in_place or self.copies or job.output is None):
+            from migrate.thin import ThinMigration
+
+            return ThinMigration(self.options, job.input, self.roots if in_place else None)
+        return Migration(self.options)
+
+    def _write(self, job: Job, migration: Migration, result: Result) -> None:
+        in_place = _is_in_place(job)
+        if job.output is None or (not result.changed and (in_place or self.copies)):
             return
-        if self.make_directories and not os.path.isdir(directory := os.path.dirname(path)):
+        if migration.is_thin and not in_place:
+            raise Refusal(THIN_ARCHIVE)
+        for path, member in migration.other_files.items():
+            files.write(path, member, precious=True)
+        if self.make_directories and not os.path.isdir(directory := os.path.dirname(job.output)):
             os.makedirs(directory, exist_ok=True)
-        files.write(path, data, precious=in_place, only_if_changed=self.write_if_changed)
+        files.write(job.output, result.data, in_place, migration.is_thin or self.write_if_changed)
 
     def _hash(self, data: bytes) -> str | None:
         if not self.hashes:

@@ -27,7 +27,7 @@ def link(
             copy = os.path.join(scratch, str(len(jobs)), os.path.basename(found.path))
             job = Job(found.path, copy, text.has_suffix(found.path))
             jobs.setdefault(os.path.realpath(found.path), job)
-        worker = Worker(options, make_directories=True, only_changes=True)
+        worker = Worker(options, make_directories=True, copies=True)
         if batch.run(list(jobs.values()), worker, processes, console, reports).files["failed"]:
             return None
         replaced = False

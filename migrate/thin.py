@@ -15,22 +15,20 @@ _NOT_LISTED = (Linkage.INTERNAL, Linkage.PRIVATE, Linkage.AVAILABLE_EXTERNALLY, 
 
 
 class ThinMigration(Migration):
-    """Changed members wait in `members`, so that nothing is written unless all can be.
+    """An archive's names must not steer writes, so with `roots` a member has to lie below one."""
 
-    An archive's names must not steer writes, so with `roots` a member has to lie below one.
-    """
+    is_thin = True
 
     def __init__(self, options: Options, archive: str, roots: Sequence[str] | None) -> None:
         super().__init__(options)
         self._directory = os.path.dirname(os.path.realpath(archive))
         self._roots = None if roots is None else [self._directory, *map(os.path.realpath, roots)]
-        self.members: dict[str, bytes] = {}
 
-    def external(self, path: str, member: str, listed: Sequence[bytes]) -> Rewritten:
+    def external(self, path: str, member: str, size: int, listed: Sequence[bytes]) -> Rewritten:
         path = os.path.realpath(os.path.join(self._directory, path))
         if not os.path.isfile(path):
             raise Refusal("the thin archive's member is missing, or no regular file")
-        old = self.members.get(path) or files.read(path)
+        old = self.other_files.get(path) or files.read(path)
         new, renames = containers.rewrite(old, self, member)
         if new is not old:
             if self._roots and not any(os.path.commonpath([r, path]) == r for r in self._roots):
@@ -38,11 +36,11 @@ class ThinMigration(Migration):
                     "the thin archive's member lies outside the inputs and the working directory: "
                     "name its directory as an input too"
                 )
-            self.members[path] = new
+            self.other_files[path] = new
         if containers.identify(new[: containers.HEAD_BYTES]) == magic.BITCODE:
             renames = _index_renames(listed, new) or renames
-        if renames and new is old:
-            found = change(None, "symbol index", "stale names", "the member's names")
+        if new is old and (renames or size != len(new)):
+            found = change(None, "entry in the thin archive", "stale", "as the member is")
             self.findings.append(found._replace(member=member))
         return Rewritten(new, renames)
 

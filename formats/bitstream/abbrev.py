@@ -6,6 +6,8 @@ import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.formats.bitstream.abbrev import ARRAY, BLOB, CHAR6, FIXED, LITERAL, VBR
 
+from formats.errors import FormatError
+
 CHAR6_ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 
 
@@ -40,8 +42,11 @@ class Operands:
         i: cython.Py_ssize_t
         self.size = len(values)
         self.reserve(self.size)
-        for i in range(self.size):
-            self.at[i] = values[i]
+        try:
+            for i in range(self.size):
+                self.at[i] = values[i]
+        except OverflowError:
+            raise FormatError(f"the operand {values[i]} does not fit 64 bits") from None
         return 0
 
     def as_list(self) -> Sequence[int]:

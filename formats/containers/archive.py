@@ -73,7 +73,7 @@ def _follow(
             child = walk.child(file.name, "()")
             with child.blamed():
                 result = walk.visitor.external(
-                    text.decode(file.name), child.member, listed[file.offset]
+                    text.decode(file.name), child.member, file.size, listed[file.offset]
                 )
             seen[file.name] = (len(result.data), result.renames) if result else None
         if (now := seen[file.name]) and now != (file.size, {}):

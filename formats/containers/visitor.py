@@ -18,10 +18,13 @@ class Visitor(Protocol):
     def bitcode(self, data: bytes, member: str) -> Rewritten:
         """One raw bitcode file. It may hold several modules, and end in padding."""
 
-    def external(self, path: str, member: str, listed: Sequence[bytes]) -> Rewritten | None:
+    def external(
+        self, path: str, member: str, size: int, listed: Sequence[bytes]
+    ) -> Rewritten | None:
         """A thin archive's member, as it will be on disk; None to leave its entry alone.
 
-        The renames apply to `listed`, its names in the index, which may be older than the file.
+        The archive has its `size` and the names `listed`, and both may be older than the file.
+        The renames apply to those names.
         """
 
     def warn(self, member: str, message: str) -> None:

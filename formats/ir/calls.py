@@ -41,14 +41,16 @@ class Call:
         value = value and strip_aliases(value)
         return value if isinstance(value, Function) else None
 
+    @property
+    def _direct_callee(self) -> Function | None:
+        function = self.callee
+        return function if function and function.id == self._ops[self._callee] else None
+
     def redirect(self, function: Function) -> None:
         """Calls another function of the same type instead."""
-        old = self._body.module_value(self._ops[self._callee])
-        direct = isinstance(old, Function) and old.id == self._ops[self._callee]
-        if not direct or old is None or old.type is not function.type:
+        old = self._direct_callee
+        if old is None or old.value_type is not function.value_type or old.space != function.space:
             raise Refusal(f"a call in {self.caller} cannot be redirected to {function}")
-        if isinstance(old, Function) and old.value_type is not function.value_type:
-            raise Refusal(f"{old} and {function} differ in type")
         self._body.touch()
         self._ops[self._callee] = function.id
 
@@ -76,8 +78,7 @@ class Call:
         Arguments and the result pass through addrspacecasts. A cast that such a cast would only
         undo is removed instead, so bridging back gives the original.
         """
-        function = self.callee
-        direct = function is not None and function.id == self._ops[self._callee]
+        function, direct = self.callee, self._direct_callee
         arguments = range(self._callee + 1, len(self._ops))
         if self._line.record.code != FuncCode.INST_CALL or not direct or old.is_vararg:
             raise Refusal(f"{self.caller} uses {function} in a way that casts cannot bridge")

@@ -39,6 +39,7 @@ class ModuleCode:
     VERSION = 1
     TRIPLE = 2
     DATALAYOUT = 3
+    ASM = 4
     SECTIONNAME = 5
     GLOBALVAR = 7
     FUNCTION = 8

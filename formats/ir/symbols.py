@@ -1,5 +1,6 @@
 """The module's globals and comdats, and their names."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -80,6 +81,9 @@ class Symbols:
         starts = tuple({name[:3] for name in (*renames, *names.values())})
         _refuse_collisions([symbol.name for symbol in self.named(starts)], renames, "@")
         _refuse_collisions(list(self._comdat_names.values()), renames, "the comdat $")
+        for record in self._module.records.get(ModuleCode.ASM, ()):
+            for name in sorted(renames.keys() & set(re.split(r"[^\w.$]+", record.text()))):
+                raise Refusal(f"@{name} has to be renamed, but the module's assembly names it")
         self._module.touch()
         self._module.file.symbols_changed = True
         originals = {new: old for old, new in self.renames.items()}

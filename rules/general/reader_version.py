@@ -14,6 +14,6 @@ def reader_version(module: Module, options: Options) -> Findings:
     if target is None:
         return
     if module.llvm > target.llvm:
-        yield warning(None, f"{target.name} may not load this bitcode from LLVM {module.llvm}")
+        yield warning(None, f"{target.name} may not load this module: {module.producer} is newer")
     elif not target.opaque_pointers and not module.types.typed_pointers:
         yield warning(None, f"{target.name} does not load a module with opaque pointers")

@@ -45,8 +45,14 @@ def integer(value: Metadata | int) -> int | None:
 def spell(key: str, value: Metadata | int) -> str:
     """A pair as findings show it."""
     if isinstance(value, Node):
-        return f'!"{key}", !{{{", ".join(f"i32 {integer(op)}" for op in value.operands)}}}'
-    return f'!"{key}", i32 {integer(value)}'
+        return f'!"{key}", !{{{", ".join(map(_spell_operand, value.operands))}}}'
+    return f'!"{key}", {_spell_operand(value)}'
+
+
+def _spell_operand(value: Metadata | int) -> str:
+    if (number := integer(value)) is not None:
+        return f"i32 {number}"
+    return f'!"{value}"' if isinstance(value, str) else "null" if value is None else "..."
 
 
 class Entry:

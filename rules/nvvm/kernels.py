@@ -63,7 +63,9 @@ def _spell(convention: int) -> str:
 
 
 def _to_convention(module: Module, annotations: Annotations) -> Findings:
-    functions = [f for f in _with(module, CallingConv.SPIR_KERNEL) if f.is_declaration]
+    # Without a triple, a module with these may as well be SPIR.
+    opencl = _with(module, CallingConv.SPIR_KERNEL) if module.triple.startswith("nvptx") else []
+    functions = [function for function in opencl if function.is_declaration]
     for function, entries in annotations.of_functions([KERNEL]).items():
         if all(entry.number == 1 for entry in entries):
             functions.append(function)

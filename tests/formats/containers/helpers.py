@@ -41,7 +41,7 @@ class Swap:
         self.seen.append(member)
         return Rewritten(self.new, self.renames) if data == self.old else Rewritten(data, {})
 
-    def external(self, path, member, listed):
+    def external(self, path, member, size, listed):
         file = self.directory / path
         result = rewrite(file.read_bytes(), self, member)
         file.write_bytes(result.data)

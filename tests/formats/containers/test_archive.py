@@ -128,7 +128,7 @@ def test_a_thin_archive_follows_its_members(old, new, other, tmp_path):
 
 def test_a_thin_archive_is_kept_when_its_members_are_not_followed(old, tmp_path):
     data, visitor = samples.thin_archive([("a.o", old)], tmp_path), Swap()
-    visitor.external = lambda path, member, listed: None
+    visitor.external = lambda path, member, size, listed: None
     assert rewrite(data, visitor).data is data
 
 

@@ -47,7 +47,7 @@ class Grow(Swap):
     def bitcode(self, data, member):
         return Rewritten(TINY[:8] + b"\2\0\0\0new body", RENAMES)
 
-    def external(self, path, member, listed):
+    def external(self, path, member, size, listed):
         return self.bitcode(b"", member)
 
 

@@ -1,0 +1,70 @@
+"""Writes each target's first inputs below a directory: python -m tests.fuzz.seeds DIR"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from formats.ir import BitcodeFile
+from migrate import Options, upgrade
+from tests import llvm
+from tests.formats.containers import samples
+from tests.tools import CORPUS, SOURCES
+
+
+def _modules():
+    yield from (path.read_bytes() for path in sorted(CORPUS.glob("bitcode/*/*.bc")))
+    for path in sorted(SOURCES.glob("nvvm/*.ll")):
+        yield llvm.assemble(path.read_text(), 22 if path.name.startswith("new_") else 14)
+    yield llvm.assemble((SOURCES / "spir/rare_sites.ll").read_text(), 22)
+    for name in ("features.cl", "classes.clcpp", "plain.c"):
+        for version in (14, 22):
+            data = llvm.compile_spir(SOURCES / "spir" / name, version, "-g")
+            yield from (data, upgrade(data, Options(address_map="amdgpu")).data)
+    if root := os.environ.get("BCMIGRATE_REAL_INPUTS"):
+        for path in sorted(Path(root, "llvm-compatibility").iterdir()):
+            yield from [path.read_bytes()][: path.read_bytes().startswith(b"BC")]
+
+
+def _containers(module, scratch):
+    images = {"gfx90a": module}
+    bundle, offload = samples.bundle(images, scratch), samples.offload_binary(images, scratch)
+    objects = [
+        samples.elf(".llvmbc", module, scratch),
+        samples.elf(".llvm.offloading", offload, scratch),
+    ]
+    yield from (bundle, offload, *objects, samples.bundle(images, scratch, compressed=3))
+    for kind in ("gnu", "bsd", "darwin", "coff"):
+        yield samples.archive(
+            [("a.o", module), ("a long member name.o", objects[0])], scratch, kind
+        )
+
+
+def main(root):
+    modules = list(_modules())
+    names = {
+        symbol.name for data in modules for symbol in _symbols(data) if symbol.name[:2] == "_Z"
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        nested = list(
+            _containers((CORPUS / "bitcode/llvm-14/typed.bc").read_bytes(), Path(scratch))
+        )
+    seeds = {
+        **dict.fromkeys(("bitstream", "module", "renumbering"), modules),
+        "containers": nested,
+        "mangling": [bytes(4) + name[2:].encode() for name in sorted(names)],
+    }
+    for target, inputs in seeds.items():
+        (root / target).mkdir(parents=True, exist_ok=True)
+        for number, data in enumerate(inputs):
+            (root / target / f"seed-{number}").write_bytes(data)
+
+
+def _symbols(data):
+    return [
+        symbol for module in BitcodeFile(data).modules if module.has_ir for symbol in module.symbols
+    ]
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
