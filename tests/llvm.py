@@ -81,3 +81,10 @@ def annotations(data, version=19):
     nodes = dict(re.findall(r"^(!\d+) = !\{(.*)\}", text, re.MULTILINE))
     flat = (nodes[name] for name in (listed[1].split(", ") if listed else ()))
     return [re.sub(r"!\d+", lambda inner: f"!{{{nodes[inner[0]]}}}", node) for node in flat]
+
+
+def lower_mlir(name):
+    steps = ("scf-to-cf", "vector-to-llvm", "memref-to-llvm", "arith-to-llvm", "func-to-llvm")
+    passes = [*(f"--convert-{step}" for step in steps), "--reconcile-unrealized-casts"]
+    lowered = run(tool("mlir-opt", 16), SOURCES / name, *passes)
+    return assemble(run(tool("mlir-translate", 16), "--mlir-to-llvmir", stdin=lowered).decode(), 16)

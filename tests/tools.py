@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 CORPUS = ROOT / "corpus"
 SOURCES = CORPUS / "sources"
+BCMIGRATE = Path(sys.executable).with_name("bcmigrate")
+FROZEN = sorted(CORPUS.glob("bitcode/*/*.bc"))
 CI_VERSIONS = (14, 15, 16, 19, 22)
 
 
@@ -54,6 +57,25 @@ def run(*command, stdin=None, **options):
 def real_inputs(group):
     """Other people's bitcode, from $BCMIGRATE_REAL_INPUTS/group."""
     root = os.environ.get("BCMIGRATE_REAL_INPUTS")
-    if not root or not Path(root, group).is_dir():
-        missing(f"the real inputs '{group}' (BCMIGRATE_REAL_INPUTS)")
+    if not root:
+        pytest.skip("needs real inputs: set BCMIGRATE_REAL_INPUTS")
+    if not Path(root, group).is_dir():
+        missing(f"the real inputs '{group}'")
     return sorted(Path(root, group).iterdir())
+
+
+def sample(paths, every):
+    """Some of a slow test's inputs, or all of them with BCMIGRATE_EXHAUSTIVE set."""
+    return paths if os.environ.get("BCMIGRATE_EXHAUSTIVE") else paths[::every]
+
+
+def frozen(name):
+    return (CORPUS / "bitcode" / f"{name}.bc").read_bytes()
+
+
+def bcmigrate(*arguments, status=0, **options):
+    """Runs the command, which must end with `status` and without a traceback."""
+    done = attempt(BCMIGRATE, *arguments, **options)
+    assert b"Traceback" not in done.stderr, done.stderr.decode()
+    assert done.returncode == status, done.stderr.decode(errors="replace")
+    return done

@@ -15,6 +15,8 @@ from rules.spir.move import ADDRESS_SPACES, Move, between, destination, pins_fun
 _OWN_DWARF_SPACES = ("amdgcn", "r600", "nvptx", "nvptx64")
 # LLVM 7 parses P but leaves functions in 0, so it crashes where their address is used.
 _READS_A, _READS_P, _APPLIES_P = 5, 7, 8
+# Readers of typed pointers cast an ifunc's resolver to space 0, invalidly and without a word.
+_MOVES_IFUNCS = 16
 
 _GOING_BACK = (
     "SPIR modules move to generic-zero, but released SPIR-V tools read private-zero; "
@@ -111,6 +113,9 @@ def _map_facts(module: Module, options: Options, move: Move) -> list[Fact]:
 
 
 def _oldest_reader(module: Module) -> int | None:
+    ifuncs = [alias for alias in module.symbols.aliases if alias.is_ifunc]
+    if ifuncs and module.types.typed_pointers and any(ifunc.space for ifunc in ifuncs):
+        return _MOVES_IFUNCS
     if not module.layout.program_space:
         return _READS_A if module.layout.alloca_space else None
     if module.llvm >= _APPLIES_P or uses.takes_function_addresses(module):

@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 
 from tests.benchmarks import inputs
+from tests.tools import BCMIGRATE
 
-BCMIGRATE = Path(sys.executable).with_name("bcmigrate")
 LLVMLITE_LOOP = """
 import pathlib, sys
 from llvmlite import binding

@@ -9,11 +9,11 @@ from formats.ir import BitcodeFile
 from migrate import Options, upgrade
 from tests import llvm
 from tests.formats.containers import samples
-from tests.tools import CORPUS, SOURCES
+from tests.tools import FROZEN, SOURCES, frozen
 
 
 def _modules():
-    yield from (path.read_bytes() for path in sorted(CORPUS.glob("bitcode/*/*.bc")))
+    yield from (path.read_bytes() for path in FROZEN)
     for path in sorted(SOURCES.glob("nvvm/*.ll")):
         yield llvm.assemble(path.read_text(), 22 if path.name.startswith("new_") else 14)
     yield llvm.assemble((SOURCES / "spir/rare_sites.ll").read_text(), 22)
@@ -46,9 +46,7 @@ def main(root):
         symbol.name for data in modules for symbol in _symbols(data) if symbol.name[:2] == "_Z"
     }
     with tempfile.TemporaryDirectory() as scratch:
-        nested = list(
-            _containers((CORPUS / "bitcode/llvm-14/typed.bc").read_bytes(), Path(scratch))
-        )
+        nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
     seeds = {
         **dict.fromkeys(("bitstream", "module", "renumbering"), modules),
         "containers": nested,

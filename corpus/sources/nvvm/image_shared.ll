@@ -16,3 +16,5 @@ attributes #0 = { nounwind "vendor"="kept" }
 !1 = !{void (i64, i64)* @writes, !"wroimage", i32 1, !"kernel", i32 1, !"rdwrimage", i32 0}
 !2 = !{null, !"rdoimage", i32 0}
 !3 = !{void (i64, i64)* @plain, !"kernel", i32 1}
+!nvvmir.version = !{!99}
+!99 = !{i32 2, i32 0}

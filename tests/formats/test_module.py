@@ -1,0 +1,175 @@
+"""What writing has to repair, and what it has to leave."""
+
+import pytest
+
+from formats import containers
+from formats.bitstream import Block, Record, read_blocks
+from formats.errors import FormatError, Refusal
+from formats.ir import BitcodeFile
+from formats.ir.codes import BlockId, ModuleCode
+from formats.ir.layout import Layout
+from migrate import upgrade
+from tests import llvm
+from tests.edits import records, reencode
+from tests.formats.leaves import Leaves
+from tests.tools import SOURCES, frozen, real_inputs, run, tool
+
+
+def bodies(data):
+    return [data[b.start : b.end] for b in BitcodeFile(data).modules[0].bodies.blocks]
+
+
+@pytest.mark.parametrize("name", ["llvm-4/typed", "llvm-14/pointers", "llvm-22/image_shared"])
+def test_bodies_are_copied_and_the_producer_stays(name):
+    data = frozen(name)
+    result = llvm.migrated(data)
+    assert result.changed
+    assert bodies(result.data) == bodies(data)
+    assert upgrade(result.data).modules == result.modules
+
+
+def test_lazy_loading_finds_each_body_where_the_symbol_table_says(tmp_path):
+    (tmp_path / "m.bc").write_bytes(llvm.migrated(frozen("llvm-19/pointers")).data)
+    for name, sign in (("psum", "icmp eq ptr addrspace(4)"), ("k", "@_Z5fractfPf(")):
+        assert (
+            sign in run(tool("llvm-extract", 19), "-S", f"-func={name}", tmp_path / "m.bc").decode()
+        )
+
+
+def test_a_linker_sees_the_new_names(tmp_path):
+    """lld trusts the SYMTAB block of its own version."""
+    source = 'target triple = "x86_64-pc-linux-gnu"\ntarget datalayout = "e-m:e"\n'
+    data = llvm.assemble(source + "define void @old() { ret void }", 22)
+    assert read_blocks(data, 4)[0][-1].id == BlockId.SYMTAB
+    file = BitcodeFile(data)
+    file.modules[0].symbols.rename({file.modules[0].symbols.functions[0]: "new"})
+    (tmp_path / "m.bc").write_bytes(file.write())
+    run(tool("ld.lld", 22), "-shared", "m.bc", "-o", "m.so", cwd=tmp_path)
+    assert b" T new\n" in run(tool("llvm-nm", 22), "-D", tmp_path / "m.so")
+
+
+def test_the_hash_follows_the_contents():
+    data = llvm.opt(frozen("llvm-19/mangle"), 19, "-module-summary", "-module-hash")
+    results = [llvm.migrated(data, address_map=name).data for name in ("generic-zero", "amdgpu")]
+    hashes = {tuple(records(d, BlockId.MODULE, ModuleCode.HASH)[0].ops) for d in (data, *results)}
+    assert len(hashes) == 3
+    assert 'gv: (name: "_Z1aPU3AS4iS0_", summaries' in llvm.dis(results[0])
+
+
+@pytest.mark.parametrize("options", [[], ["-b"]])
+def test_several_modules_in_one_file(options, tmp_path):
+    names = ["llvm-19/mangle", "llvm-19/bounds", "llvm-19/pointers"]
+    for number, name in enumerate(names):
+        (tmp_path / f"{number}.bc").write_bytes(frozen(name))
+    run(tool("llvm-cat", 19), *options, "0.bc", "1.bc", "2.bc", "-o", "all.bc", cwd=tmp_path)
+    result = llvm.migrated((tmp_path / "all.bc").read_bytes(), verify=True)
+    assert [module.member for module in result.modules] == [f"[module {n}]" for n in range(3)]
+    for number, name in enumerate(names):
+        command = (tool("llvm-modextract", 19), f"-n={number}", "-", "-o", "-")
+        alone = llvm.opt(llvm.migrated(frozen(name)).data, 19)
+        assert llvm.dis(run(*command, stdin=result.data)) == llvm.dis(alone)
+
+
+def test_the_darwin_wrapper():
+    text = (
+        (SOURCES / "spir/typed.ll")
+        .read_text()
+        .replace("spir64-unknown-unknown", "x86_64-apple-macosx")
+    )
+    data = llvm.assemble(text, 14)
+    result = llvm.migrated(data, from_map="private-zero").data
+    assert containers.identify(result) == containers.identify(data) == "wrapper"
+    assert "alloca i32, i32 5, align 4, addrspace(4)" in llvm.dis(result, 14)
+
+
+def test_an_index_and_a_minimised_file_pass_through(tmp_path):
+    options = ("-thinlto-bc", f"-thin-link-bitcode-file={tmp_path}/small.bc")
+    (tmp_path / "m.bc").write_bytes(llvm.opt(frozen("llvm-19/mangle"), 19, *options))
+    run(tool("llvm-lto", 19), "-thinlto-action=thinlink", "m.bc", "-o", "index.bc", cwd=tmp_path)
+    for name in ("small.bc", "index.bc"):
+        assert not llvm.migrated((tmp_path / name).read_bytes(), from_map="private-zero").changed
+
+
+def test_unknown_blocks_records_and_trailing_operands_pass_through():
+    def add(blocks):
+        for block in blocks:
+            if block.id in (BlockId.MODULE, BlockId.METADATA, BlockId.FUNCTION):
+                block.items += [Record(111, [4, 0, 4]), Block(77, [Record(1, [2])])]
+            for record in block.records if block.id == BlockId.MODULE else ():
+                record.ops += [12345] * (record.code == ModuleCode.FUNCTION)
+
+    result = llvm.migrated(reencode(frozen("llvm-19/mangle"), add)).data
+    for block_id in (BlockId.MODULE, BlockId.METADATA, BlockId.FUNCTION):
+        assert records(result, block_id, 111)[0].ops == [4, 0, 4]
+    assert len(records(result, 77, 1)) > 3
+    assert {r.ops[-1] for r in records(result, BlockId.MODULE, ModuleCode.FUNCTION)} == {12345}
+
+
+def test_llvm_3_2_cannot_hold_a_string_attribute():
+    module = BitcodeFile(real_inputs("opencl-cts-spir")[0].read_bytes()).modules[0]
+    function = module.symbols.functions[0]
+    with pytest.raises(Refusal, match=r"3\.2 attribute table"):
+        function.attributes = function.attributes.set(1, "nvvm.image", "readonly")
+
+
+def test_every_format_takes_an_attribute_or_says_that_it_is_too_old():
+    def add(data):
+        file = BitcodeFile(data)
+        for function in file.modules[0].symbols.functions if file.modules[0].has_ir else ():
+            if not function.name.startswith("llvm."):
+                function.attributes = function.attributes.set(0xFFFFFFFF, "probe", "yes")
+        return file.write()
+
+    paths = [
+        p
+        for p in real_inputs("llvm-compatibility")
+        if "compatibility-" in p.name or "3.3" in p.name
+    ]
+    assert len(paths) > 4
+    for path in paths:
+        assert '"probe"="yes"' in llvm.dis(
+            containers.rewrite(path.read_bytes(), Leaves(add)).data, 22
+        )
+
+
+def test_names_that_would_collide_or_that_assembly_uses_are_refused():
+    text = 'module asm "call c"\ndeclare void @a()\ndeclare void @b()\ndeclare void @c()'
+    symbols = BitcodeFile(llvm.assemble(text)).modules[0].symbols
+    a, b, c = symbols.functions
+    for names in ({a: "b"}, {a: "x", b: "x"}):
+        with pytest.raises(Refusal, match="would both be named"):
+            symbols.rename(names)
+    with pytest.raises(Refusal, match="assembly names it"):
+        symbols.rename({c: "d"})
+
+
+def test_every_truncation_is_an_error_or_a_whole_module():
+    data = frozen("llvm-19/bounds")
+    whole = read_blocks(data, 4)[0][-1].start - 8
+    for size in range(whole):
+        with pytest.raises(FormatError) as error:
+            upgrade(data[:size])
+        assert error.value.offset is not None
+
+
+SWAP = {0: 4, 4: 0}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "A4-P4"),
+        ("e-p:32:32-G1", "e-p:32:32-G1-A4-P4"),
+        ("e-A0-S32", "e-A4-S32-P4"),
+        ("p:64:64-p3:32:32-ni:7", "p:64:64-p3:32:32-ni:7-A4-P4"),
+        ("p4:32:32", "p:32:32-p1:64:64-p4:64:64-A4-P4"),
+        ("p:32:32-p4:64:64-p1:64:64", "p4:32:32-p:64:64-p1:64:64-A4-P4"),
+    ],
+)
+def test_each_space_keeps_its_width_in_the_layout(before, after):
+    assert Layout(before).moved(SWAP, 4, 4, [1]) == after
+
+
+def test_a_non_integral_space_cannot_become_0():
+    with pytest.raises(Refusal, match="non-integral"):
+        Layout("e-ni:4").moved(SWAP, 4, 4, [])
