@@ -16,7 +16,8 @@ extensions = [
     for module in modules
 ]
 setup(
+    options={"build_ext": {"parallel": True}},
     ext_modules=cythonize(
         extensions, build_dir="build/cython", compiler_directives={"cdivision": True}
-    )
+    ),
 )

@@ -56,7 +56,7 @@ def load(data):
 
 
 def ptx(data, version):
-    gpu = ["-mcpu=sm_90", "-mattr=+ptx80"] if version >= 17 else []
+    gpu = ["-mcpu=sm_90", "-mattr=+ptx80"] if version >= 17 else ["-mcpu=sm_60"]
     return run(tool("llc", version), *gpu, "-o", "-", stdin=data).decode()
 
 

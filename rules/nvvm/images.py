@@ -1,6 +1,6 @@
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module, parameter
 from rules import Findings, Options, Refusal, change, rule, warning
-from rules.nvvm.annotations import IMAGES, Annotations, Entry, editing
+from rules.nvvm.annotations import IMAGES, SAMPLER, Annotations, Entry, editing
 
 ATTRIBUTE = "nvvm.image"
 _KEYS = {access: key for key, access in IMAGES.items()}
@@ -41,7 +41,7 @@ def images(module: Module, options: Options) -> Findings:
     """
     form, dropped = options.image_form, False
     with editing(module) as annotations:
-        entries = annotations.of_functions(IMAGES)
+        entries, samplers = annotations.of_functions(IMAGES), annotations.of_functions([SAMPLER])
         for function in dict.fromkeys(
             [*entries, *module.symbols.functions_with([ATTRIBUTE, _IMAGE], on_parameters=True)]
         ):
@@ -54,7 +54,12 @@ def images(module: Module, options: Options) -> Findings:
                     by_index.setdefault(entry.number, []).append(entry)
             slots = {*function.attributes.slots(ATTRIBUTE), *function.attributes.slots(_IMAGE)}
             indexes = {slot - 1 for slot in slots - {RESULT, FUNCTION} if slot <= count}
-            for index in sorted({*by_index, *indexes}):
+            contradicted = {entry.number for entry in samplers.get(function, ())} - by_index.keys()
+            for index in sorted(indexes & contradicted):
+                yield warning(
+                    function, f"parameter {index} is a sampler, but has an image attribute"
+                )
+            for index in sorted({*by_index, *indexes} - contradicted):
                 found = by_index.get(index, [])
                 yield from _migrate(annotations, function, index, found, form)
                 dropped = dropped or (form in _DROPPED and bool(found))

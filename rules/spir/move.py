@@ -69,7 +69,9 @@ class Move:
         """Functions move with their space, except where the target has them in 0."""
         # AMD's flavour of SPIR-V keeps them in the generic space.
         amd = module.triple.startswith("spirv64-amd-amdhsa")
-        if pinned or (now == 0 and self.target == PRIVATE_ZERO and not amd):
+        if pinned or (
+            self.target == PRIVATE_ZERO and now in self.before[: len(SPIR_SPACES)] and not amd
+        ):
             return 0
         return self(now)
 

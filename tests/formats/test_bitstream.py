@@ -15,7 +15,9 @@ from tests.tools import FROZEN, bcmigrate, real_inputs, run, sample, tool
 LITERAL, FIXED, VBR, ARRAY, CHAR6, BLOB = range(6)
 GROUPS = {
     **dict.fromkeys(("opencl-cts-spir", "llvm-compatibility", "libdevice", "libigc1"), 1),
-    "postgresql-15": 1, "libclc-14": 5, "libclc-22": 5,
+    "postgresql-15": 1,
+    "libclc-14": 5,
+    "libclc-22": 5,
 }
 
 

@@ -1,5 +1,7 @@
 """What writing has to repair, and what it has to leave."""
 
+import re
+
 import pytest
 
 from formats import containers
@@ -38,8 +40,9 @@ def test_lazy_loading_finds_each_body_where_the_symbol_table_says(tmp_path):
 
 def test_a_linker_sees_the_new_names(tmp_path):
     """lld trusts the SYMTAB block of its own version."""
-    source = 'target triple = "x86_64-pc-linux-gnu"\ntarget datalayout = "e-m:e"\n'
-    data = llvm.assemble(source + "define void @old() { ret void }", 22)
+    data = run(
+        tool("clang", 22), "-flto", "-fPIC", "-c", "-xc", "-", "-o", "-", stdin=b"void old() {}"
+    )
     assert read_blocks(data, 4)[0][-1].id == BlockId.SYMTAB
     file = BitcodeFile(data)
     file.modules[0].symbols.rename({file.modules[0].symbols.functions[0]: "new"})
@@ -66,8 +69,8 @@ def test_several_modules_in_one_file(options, tmp_path):
     assert [module.member for module in result.modules] == [f"[module {n}]" for n in range(3)]
     for number, name in enumerate(names):
         command = (tool("llvm-modextract", 19), f"-n={number}", "-", "-o", "-")
-        alone = llvm.opt(llvm.migrated(frozen(name)).data, 19)
-        assert llvm.dis(run(*command, stdin=result.data)) == llvm.dis(alone)
+        extracted, alone = run(*command, stdin=result.data), llvm.migrated(frozen(name)).data
+        assert re.sub(";.*", "", llvm.dis(extracted)) == re.sub(";.*", "", llvm.dis(alone))
 
 
 def test_the_darwin_wrapper():

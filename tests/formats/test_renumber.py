@@ -17,8 +17,13 @@ from tests.tools import FROZEN, SOURCES, frozen, real_inputs, run, sample, tool
 
 PROBE = r'^!\d+ = !\{i32 987654321, !"probe.text", !\d+, .*@probe.f\}$'
 GROUPS = {
-    "llvm-compatibility": 1, "libdevice": 1, "libigc1": 3, "opencl-cts-spir": 20,
-    "postgresql-15": 25, "libclc-14": 11, "libclc-22": 9,
+    "llvm-compatibility": 1,
+    "libdevice": 1,
+    "libigc1": 3,
+    "opencl-cts-spir": 20,
+    "postgresql-15": 25,
+    "libclc-14": 11,
+    "libclc-22": 9,
 }
 
 
@@ -89,7 +94,12 @@ def test_llvm_stress(version, seed):
 
 @pytest.mark.parametrize("name", ["llvm-4/typed", "llvm-14/pointers", "llvm-22/classes"])
 def test_llvm_link_keeps_the_additions(name, tmp_path):
-    linked = llvm.link([llvm.assemble("", 22), add_probe(frozen(name))], 22, tmp_path)
+    """It drops a declaration that only metadata uses, so another module defines it."""
+    linked = llvm.link(
+        [llvm.assemble("define void @probe.f() { ret void }", 22), add_probe(frozen(name))],
+        22,
+        tmp_path,
+    )
     assert re.search(PROBE, llvm.dis(linked, 22), re.MULTILINE)
 
 

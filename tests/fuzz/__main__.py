@@ -3,6 +3,7 @@
 import random
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import atheris
 
@@ -21,16 +22,22 @@ with atheris.instrument_imports(include=["formats", "rules", "migrate"]):
     from tests.fuzz.targets import TARGETS
 
 
-def mutate_records(data, size, seed):
-    """Flipped bits seldom get past the bitstream, so most changes are made to records."""
-    rng = random.Random(seed)
-    if rng.random() < 0.8:
-        with suppress(BcmigrateError, IndexError):
-            return damage(data, rng)[:size]
-    return atheris.Mutate(data, size)
+name, inputs = sys.argv.pop(1), Path(sys.argv[1])
+seeds = [path.read_bytes() for path in sorted(inputs.glob("seed-*"))]
 
 
-name = sys.argv.pop(1)
-mutator = {"custom_mutator": mutate_records} if name in ("module", "renumbering") else {}
-atheris.Setup(sys.argv, TARGETS[name], **mutator)
+def with_damaged_records(data):
+    """Flipped bits seldom get past the bitstream. So an input that is no bitcode is a script: it
+    picks a seed module, and each four bytes after that pick damage to its records."""
+    if not data.startswith(b"BC"):
+        script, data = data[1:33], seeds[sum(data[:1]) % len(seeds)]
+        for at in range(0, len(script), 4):
+            with suppress(BcmigrateError, IndexError):
+                data = damage(data, random.Random(script[at : at + 4]))
+    TARGETS[name](data)
+
+
+atheris.Setup(
+    sys.argv, with_damaged_records if name in ("module", "renumbering") else TARGETS[name]
+)
 atheris.Fuzz()

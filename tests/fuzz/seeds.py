@@ -56,6 +56,8 @@ def main(root):
         (root / target).mkdir(parents=True, exist_ok=True)
         for number, data in enumerate(inputs):
             (root / target / f"seed-{number}").write_bytes(data)
+            if target in ("module", "renumbering"):
+                (root / target / f"script-{number}").write_bytes(bytes([number % 256, 0, 0, 0, 0]))
 
 
 def _symbols(data):

@@ -134,7 +134,7 @@ def test_other_triples_are_left_alone(triple):
     ],
 )
 def test_layouts(triple, before, after):
-    body = "@g = addrspace(1) global i8 0\n@c = addrspace(2) global i8 0\n@l = addrspace(3) global i8 0\n"
+    body = "".join(f"@g{space} = addrspace({space}) global i8 0\n" for space in (1, 2, 3))
     body += "define void @f() { alloca i8\n ret void }"
     text = moved(f'target datalayout = "{before}"\ntarget triple = "{triple}"\n{body}')
     assert f'target datalayout = "{after}"' in text
@@ -172,13 +172,11 @@ def test_debug_info(version):
 
 
 def test_an_expression_is_walked_by_opcode():
-    lookalike = "!DIExpression(DW_OP_plus_uconst, 16, DW_OP_constu, 16, DW_OP_plus_uconst, 0, DW_OP_swap, DW_OP_xderef)"
-    fragment = (
-        "!DIExpression(DW_OP_constu, 16, DW_OP_LLVM_convert, 16, 4, DW_OP_swap, DW_OP_xderef)"
-    )
-    text = moved(f"{SPIR}!named = !{{{lookalike}, {fragment}}}")
-    assert lookalike in text
-    assert fragment in text
+    """16 is also the opcode of DW_OP_constu, and 4 is no operation."""
+    lookalike = "!DIExpression(DW_OP_bregx, 16, 4, DW_OP_swap, DW_OP_xderef)"
+    real = "!DIExpression(DW_OP_plus_uconst, 16, DW_OP_constu, {}, DW_OP_swap, DW_OP_xderef)"
+    text = moved(f"{SPIR}!named = !{{{lookalike}, {real.format(4)}}}")
+    assert f"!named = !{{{lookalike}, {real.format(0)}}}" in text
 
 
 @pytest.mark.parametrize("start", [BACK, {}], ids=["private-zero", "A4-P4"])
@@ -316,7 +314,8 @@ def test_doubtful_modules_get_warnings():
     for function, sign in (
         ("define spir_kernel void @f(ptr %p) { ret void }", "parameter 0"),
         (
-            "define void @f(ptr addrspace(1) %p) { addrspacecast ptr addrspace(1) %p to ptr\nret void }",
+            "define void @f(ptr addrspace(1)) { addrspacecast ptr addrspace(1) %0 to ptr\n"
+            "ret void }",
             "casts",
         ),
     ):
@@ -375,14 +374,9 @@ def execute(data, *arguments):
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     machine = binding.Target.from_default_triple().create_target_machine()
-    text = llvm.load(data).replace("spir_func ", "").replace(" optnone", "")
-    spaces = "".join(
-        re.findall(r"-[AP]\d+", "-" + "".join(re.findall(r'datalayout = "(.*)"', text)))
-    )
-    text = re.sub(r"(?m)^target .*", "", text)
-    host = (
-        f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}{spaces}"\n'
-    )
+    text = re.sub(r"(?m)^target .*|spir_func ", "", llvm.load(data))
+    # The JIT insists on the host's layout. The text states each alloca's and function's space.
+    host = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
     with binding.create_mcjit_compiler(binding.parse_assembly(host + text), machine) as engine:
         engine.finalize_object()
         entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(engine.get_function_address("entry"))

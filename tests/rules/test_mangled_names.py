@@ -77,7 +77,7 @@ def test_the_marker_records_a_way_back_that_is_not_in_the_name(declaration):
         assert llvm.dis(migrated(start, **BACK).data) == llvm.dis(data)
 
 
-def test_sycl_and_llvm_spirv_modules_come_back():
+def test_sycl_and_llvm_spirv_modules_come_back(tmp_path):
     source = b"""[[clang::sycl_external]] int g(int *p, int *q) { return *p + *q; }
         struct C { int v; [[clang::sycl_external]] int m(int &r) const; };
         int C::m(int &r) const { return v + r; }
@@ -85,10 +85,9 @@ def test_sycl_and_llvm_spirv_modules_come_back():
     command = [tool("clang", 22), "-cc1", "-triple", "spir64", "-fsycl-is-device", "-xc++", "-"]
     sycl = run(*command, "-debug-info-kind=limited", "-emit-llvm-bc", "-o", "-", stdin=source)
     data = llvm.compile_spir(SOURCES / "spir/pointers.cl", 15, "-Xclang", "-no-opaque-pointers")
-    translate = [tool("llvm-spirv", 15), "-", "-o", "-"]
-    translated = run(
-        *translate, "-r", "--spirv-target-env=SPV-IR", stdin=run(*translate, stdin=data)
-    )
+    translator, binary = tool("llvm-spirv", 15), tmp_path / "m.spv"
+    run(translator, "-", "-o", binary, stdin=data)
+    translated = run(translator, "-r", "--spirv-target-env=SPV-IR", binary, "-o", "-")
     assert "_Z1gPiS_" in names(migrated(sycl).data)
     for data in (sycl, translated):
         assert names(migrated(data).data) != names(data)

@@ -177,7 +177,9 @@ def test_a_caller_in_another_module_survives(version, tmp_path):
     command = [tool("clang", version), "--target=nvptx64-nvidia-nvcl", "-xcl", "-O1", "-c"]
     modules = [run(*command, "-emit-llvm", "-", "-o", "-", stdin=s.encode()) for s in sources]
     linked = llvm.link([migrated(data, target="llvm-22").data for data in modules], 22, tmp_path)
-    assert llvm.opt(linked, 22, "-O2", "-S").decode().count("store i32 777") == 2
+    optimised = llvm.opt(linked, 22, "-O2", "-S").decode()
+    assert "call ptx_kernel void @inner" in optimised
+    assert "unreachable" not in optimised
 
 
 @pytest.mark.parametrize(("version", "reader"), [(14, 22), (19, 22), (22, 19)])

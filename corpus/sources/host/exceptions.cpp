@@ -1,6 +1,6 @@
 // Exceptions, virtual calls, templates, atomics, labels and much debug info, without any header.
 namespace shapes {
-enum class Kind : long { Round = -1, Square = 1L << 40 };
+enum class Kind : long long { Round = -1, Square = 1LL << 40 };
 struct Shape {
   virtual ~Shape() {}
   virtual int area(int scale) const = 0;

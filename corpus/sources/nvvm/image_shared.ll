@@ -1,5 +1,5 @@
 ; Three functions share one attribute list, one node holds several pairs, and one has no subject.
-target datalayout = "e-i64:64-v16:16-v32:32-n16:32:64"
+target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
 target triple = "nvptx64-nvidia-nvcl"
 define void @reads(i64 signext %a, i64 %b) #0 {
   ret void
