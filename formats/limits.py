@@ -1,17 +1,21 @@
-"""Every bound on hostile input. Each is far above what real files need."""
+"""Every bound on hostile input. Each is far above what real files need; see docs/limits.md."""
 
 BLOCK_DEPTH = 32
 ABBREVS_PER_BLOCK = 1024
 ABBREV_FIELDS = 1024
 OPERANDS_PER_BIT = 2
+
 CONTAINER_DEPTH = 16
 DECOMPRESSED_BYTES = 1 << 31
-NAME_BYTES = 1 << 20
-MANGLING_DEPTH = 128
 DECOMPRESSION_RATIO = 4096  # of all that one input decompresses to, to that input
+
+NAME_BYTES = 1 << 20
 MEMBER_NAME_BYTES = 4096
-STRING_REUSE = 16  # of the names read from a string table, to the container that has the table
+STRING_REUSE = 16  # of the names read from a string table, to the file that has the table
+
+MANGLING_DEPTH = 128
 MANGLING_PARAMETERS = 256  # of a name that is compared with its signature
 MANGLING_READINGS = 256  # ways to read one name that are tried
 MANGLING_STEPS = 1 << 17  # components visited over all those readings
+
 RESPONSE_FILE_DEPTH = 16

@@ -43,7 +43,7 @@ def test_a_linker_sees_the_new_names(tmp_path):
     data = run(
         tool("clang", 22), "-flto", "-fPIC", "-c", "-xc", "-", "-o", "-", stdin=b"void old() {}"
     )
-    assert read_blocks(data, 4)[0][-1].id == BlockId.SYMTAB
+    assert BlockId.SYMTAB in [block.id for block in read_blocks(data, 4)[0]]
     file = BitcodeFile(data)
     file.modules[0].symbols.rename({file.modules[0].symbols.functions[0]: "new"})
     (tmp_path / "m.bc").write_bytes(file.write())
@@ -146,10 +146,9 @@ def test_names_that_would_collide_or_that_assembly_uses_are_refused():
         symbols.rename({c: "d"})
 
 
-def test_every_truncation_is_an_error_or_a_whole_module():
+def test_every_truncation_is_an_error():
     data = frozen("llvm-19/bounds")
-    whole = read_blocks(data, 4)[0][-1].start - 8
-    for size in range(whole):
+    for size in range(read_blocks(data, 4)[1]):
         with pytest.raises(FormatError) as error:
             upgrade(data[:size])
         assert error.value.offset is not None

@@ -1,0 +1,15 @@
+"""Prints rules.md from the rules' docstrings. `make docs` runs it, and a test notices drift."""
+
+from rules import Options
+
+rules = sorted(Options().rules, key=lambda rule: rule.name)
+print("# Rules\n")
+print(
+    "Made from the rules by `make docs`. `bcmigrate rules NAME` prints the same text. All are on by"
+)
+print("default; `--select` and `--ignore` choose by name.\n")
+print("| rule | what it does |\n| --- | --- |")
+for rule in rules:
+    print(f"| [`{rule.name}`](#{rule.name}) | {rule.summary} |")
+for rule in rules:
+    print(f"\n## {rule.name}\n\n{rule.page}")
