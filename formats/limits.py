@@ -12,6 +12,7 @@ DECOMPRESSION_RATIO = 4096  # of all that one input decompresses to, to that inp
 NAME_BYTES = 1 << 20
 MEMBER_NAME_BYTES = 4096
 STRING_REUSE = 16  # of the names read from a string table, to the file that has the table
+NODE_REUSE = 16  # of the operands read for annotations, to the bytes of the file
 
 MANGLING_DEPTH = 128
 MANGLING_PARAMETERS = 256  # of a name that is compared with its signature

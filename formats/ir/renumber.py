@@ -28,7 +28,8 @@ def renumber(module: Module) -> None:
     walker = bodies.walker
     walker.values = _place_values(module)
     walker.metadata = _place_metadata(metadata)
-    if module.added_values or any(isinstance(entry, str) for entry in metadata.added):
+    moves_module_ids = module.added_values or any(isinstance(e, str) for e in metadata.added)
+    if moves_module_ids:
         shifted = list(range(len(bodies.blocks)))
     else:
         # Nodes go last, so they move only the ids that a function adds.
@@ -38,12 +39,10 @@ def renumber(module: Module) -> None:
             bodies.enter(index).renumber(bodies.blocks[index])
     for body in edited.values():
         body.lower(walker)
-    if module.added_values:
+    if moves_module_ids:
         walker.renumber(module.block)
     elif metadata.added:
-        for block in module.block.blocks:
-            if block.id not in (BlockId.FUNCTION, BlockId.CONSTANTS):
-                walker.renumber(block)
+        walker.renumber(metadata.block)
 
 
 def _shift(order: list[int], old: int) -> Shift:

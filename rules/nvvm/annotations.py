@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from formats import limits
+from formats.errors import FormatError
 from formats.ir import Constant, Function, Metadata, Module, Node, Value
 from rules.options import Options
 from rules.targets import Nvptx
@@ -92,8 +94,12 @@ class Annotations:
         self.keys: set[str] = set()
         # The place in the list, the subject and the fault of each malformed node.
         self.malformed: list[tuple[int, Value | None, str]] = []
+        budget = limits.NODE_REUSE * module.file.size
         for place, node in enumerate(self._nodes):
             operands = node.operands
+            budget -= len(operands)
+            if budget < 0:
+                raise FormatError(f"!{NAME} lists its nodes over and over")
             if not operands:
                 self.malformed.append((place, None, "is empty"))
             elif isinstance(operands[0], Value):

@@ -51,11 +51,17 @@ def kernels(module: Module, options: Options) -> Findings:
         for function in _with(module, CallingConv.PTX_KERNEL) if backend else ():
             if function not in entries and not function.is_declaration:
                 yield change(function, "kernel", None, str(annotations.add(function, KERNEL, 1)))
-        yield from _warn_of_calls(module, marked)
+        yield from _warn_of_calls(module, marked + _declared_kernels(module))
 
 
 def _with(module: Module, convention: int) -> list[Function]:
     return [f for f in module.symbols.functions if f.convention == convention]
+
+
+def _declared_kernels(module: Module) -> list[Function]:
+    """OpenCL's kernels of other modules. Without a triple, a module with these may be SPIR."""
+    opencl = _with(module, CallingConv.SPIR_KERNEL) if module.triple.startswith("nvptx") else []
+    return [function for function in opencl if function.is_declaration]
 
 
 def _spell(convention: int) -> str:
@@ -63,9 +69,7 @@ def _spell(convention: int) -> str:
 
 
 def _to_convention(module: Module, annotations: Annotations) -> Findings:
-    # Without a triple, a module with these may as well be SPIR.
-    opencl = _with(module, CallingConv.SPIR_KERNEL) if module.triple.startswith("nvptx") else []
-    functions = [function for function in opencl if function.is_declaration]
+    functions = _declared_kernels(module)
     for function, entries in annotations.of_functions([KERNEL]).items():
         if all(entry.number == 1 for entry in entries):
             functions.append(function)

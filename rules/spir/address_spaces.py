@@ -1,6 +1,8 @@
+from contextlib import suppress
+
 from formats.ir import Module, debug, uses
-from rules import Findings, Options, change, note, rule, warning
-from rules.maps import AMDGPU, PRIVATE_ZERO
+from rules import Findings, Options, Refusal, change, note, rule, warning
+from rules.maps import AMDGPU
 from rules.spir import marker, noalias
 from rules.spir.detect import detect, without_marker
 from rules.spir.doubts import doubts
@@ -91,7 +93,7 @@ def address_spaces(module: Module, options: Options) -> Findings:
     yield from marker.write(module, "map", _map_facts(module, options, move))
     if target == AMDGPU:
         yield note(_NO_PORT)
-    elif options.address_map is None and options.target is None and source == PRIVATE_ZERO:
+    elif options.address_map is None and options.target is None:
         yield note(_GOING_BACK)
 
 
@@ -118,6 +120,8 @@ def _oldest_reader(module: Module) -> int | None:
         return _MOVES_IFUNCS
     if not module.layout.program_space:
         return _READS_A if module.layout.alloca_space else None
-    if module.llvm >= _APPLIES_P or uses.takes_function_addresses(module):
-        return _APPLIES_P
-    return _READS_P
+    # A body that cannot be followed can still be remapped, but may take an address.
+    with suppress(Refusal):
+        if module.llvm < _APPLIES_P and not uses.takes_function_addresses(module):
+            return _READS_P
+    return _APPLIES_P

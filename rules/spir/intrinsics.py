@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from formats.ir import Function, Module, Type
+from formats.ir import Function, Global, Module, Type
 from rules import Findings, Refusal, change
 from rules.spir.move import Move
 
@@ -11,9 +11,8 @@ from rules.spir.move import Move
 # fixed once the name has one pointer in it; place 0 is the result.
 _BRIDGED: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("va_start", "va_end", "va_copy", "stacksave", "stackrestore"), ()),
-    **dict.fromkeys(("var.annotation", "annotation", "prefetch", "clear_cache"), ()),
+    **dict.fromkeys(("var.annotation", "annotation", "prefetch"), ()),
     **dict.fromkeys(("returnaddress", "addressofreturnaddress", "frameaddress"), ()),
-    **dict.fromkeys(("thread.pointer", "sponentry", "type.test", "public.type.test"), ()),
     "ptr.annotation": (2, 3, 5),
     "invariant.start": (0,),
     "invariant.end": (1,),
@@ -22,7 +21,7 @@ _BRIDGED: dict[str, tuple[int, ...]] = {
 _MATCHED = (
     *("ptr.annotation", "var.annotation", "va_copy", "ptrmask", "threadlocal.address", "ssa.copy"),
     *("launder.invariant.group", "strip.invariant.group", "invariant.group.barrier"),
-    *("preserve", "vector", "experimental.vector", "vp.select", "vp.merge"),
+    *("preserve", "vector", "experimental.vector", "vp", "masked", "annotation"),
 )
 # Old names without a pointer, which every LLVM that knows `A` completes from the signature.
 _COMPLETED = ("lifetime.start", "lifetime.end", "objectsize", "masked.gather", "masked.scatter")
@@ -53,8 +52,8 @@ def _renamed(name: str, move: Move) -> tuple[str, list[int]]:
 
 
 def _pointer(type: Type) -> Type | None:
-    """The type itself, or its element for a vector of pointers."""
-    return next((part for part in (type, *type.parts[:1]) if part.space is not None), None)
+    """The type itself, or a pointer in this vector or struct."""
+    return next((part for part in (type, *type.parts) if part.space is not None), None)
 
 
 def _fixed_places(function: Function, named: list[int], pointers: dict[int, int]) -> list[int]:
@@ -72,7 +71,7 @@ def _fixed_places(function: Function, named: list[int], pointers: dict[int, int]
 
 def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> Findings:
     """Runs after the types have moved. `moved_from` gives the old number of each space that did."""
-    names: dict[Function, str] = {}
+    names: dict[Global, str] = {}
     bridged: dict[Function, Type] = {}
     for function in module.symbols.named("llvm."):
         if not isinstance(function, Function):
@@ -93,16 +92,16 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
         bridged[function] = function.value_type.with_parts(parts)
 
     for call in module.bodies.calls(bridged):
-        if call.callee in bridged and call.callee:
-            call.bridge(call.callee.value_type, bridged[call.callee])
-            what = f"call to {call.callee}"
+        if callee := call.callee:
+            call.bridge(callee.value_type, bridged[callee])
+            what = f"call to {callee}"
             yield change(
                 call.caller, what, "pointers that move", "cast to the spaces that it takes"
             )
     for function, type in bridged.items():
         function.value_type = type
     changes = [change(function, "name", function.name, name) for function, name in names.items()]
-    module.symbols.rename(dict(names.items()))
+    module.symbols.rename(names)
     yield from changes
 
 

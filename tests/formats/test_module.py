@@ -93,7 +93,8 @@ def test_an_index_and_a_minimised_file_pass_through(tmp_path):
         assert not llvm.migrated((tmp_path / name).read_bytes(), from_map="private-zero").changed
 
 
-def test_unknown_blocks_records_and_trailing_operands_pass_through():
+@pytest.mark.parametrize("name", ["llvm-19/mangle", "llvm-7/typed", "llvm-19/image_shared"])
+def test_unknown_blocks_records_and_trailing_operands_pass_through(name):
     def add(blocks):
         for block in blocks:
             if block.id in (BlockId.MODULE, BlockId.METADATA, BlockId.FUNCTION):
@@ -101,7 +102,7 @@ def test_unknown_blocks_records_and_trailing_operands_pass_through():
             for record in block.records if block.id == BlockId.MODULE else ():
                 record.ops += [12345] * (record.code == ModuleCode.FUNCTION)
 
-    result = llvm.migrated(reencode(frozen("llvm-19/mangle"), add)).data
+    result = llvm.migrated(reencode(frozen(name), add)).data
     for block_id in (BlockId.MODULE, BlockId.METADATA, BlockId.FUNCTION):
         assert records(result, block_id, 111)[0].ops == [4, 0, 4]
     assert len(records(result, 77, 1)) > 3

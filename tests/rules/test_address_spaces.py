@@ -243,6 +243,18 @@ def test_intrinsics_fixed_to_0_are_bridged(version):
     assert "ret ptr addrspace(4) %r, !note" in after
 
 
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "i32 @llvm.annotation.i32.p0(i32, ptr, ptr, i32)",
+        "<2 x ptr> @llvm.masked.gather.v2p0.v2p0(<2 x ptr>, <2 x i1>, <2 x ptr>)",
+        "ptr @llvm.ptrmask.p0.i64(ptr, i64)",
+    ],
+)
+def test_pointers_that_match_an_overloaded_one_move_with_it(declaration):
+    assert re.search(r"^declare .*p4", moved(f"{SPIR}declare {declaration}"), re.MULTILINE)
+
+
 def test_other_fixed_intrinsics_are_refused_with_the_function():
     text = f"{SPIR}declare void @llvm.x86.sse2.clflush(ptr)\n"
     text += "define void @f(ptr %p) { call void @llvm.x86.sse2.clflush(ptr %p)\n ret void }"

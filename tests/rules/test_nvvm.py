@@ -3,7 +3,7 @@ import re
 import pytest
 
 from formats.ir.codes import BlockId
-from migrate import Options, Refusal, upgrade
+from migrate import FormatError, Options, Refusal, upgrade
 from tests import llvm
 from tests.edits import records, reencode
 from tests.llvm import NVPTX, annotations, migrated, warnings
@@ -176,6 +176,7 @@ def test_a_caller_in_another_module_survives(version, tmp_path):
     ]
     command = [tool("clang", version), "--target=nvptx64-nvidia-nvcl", "-xcl", "-O1", "-c"]
     modules = [run(*command, "-emit-llvm", "-", "-o", "-", stdin=s.encode()) for s in sources]
+    assert warnings(migrated(modules[1]))[0].startswith("@inner: this kernel is called by @outer")
     linked = llvm.link([migrated(data, target="llvm-22").data for data in modules], 22, tmp_path)
     optimised = llvm.opt(linked, 22, "-O2", "-S").decode()
     assert "call ptx_kernel void @inner" in optimised
@@ -261,3 +262,10 @@ def test_device_code_in_a_host_modules_constant_is_named():
     assert warnings(migrated(data)) == [
         "@code: the code that this constant holds for .llvm.offloading is not migrated"
     ]
+
+
+def test_a_long_node_that_is_listed_over_and_over_is_turned_down():
+    pairs = ', !"mine", i32 1' * 500
+    text = f"declare void @k()\n!nvvm.annotations = !{{{'!0, ' * 5000}!0}}\n!0 = !{{ptr @k{pairs}}}"
+    with pytest.raises(FormatError, match="over and over"):
+        upgrade(llvm.assemble(text))
