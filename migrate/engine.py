@@ -69,6 +69,8 @@ class Migration:
     def run(self, data: bytes, is_text: bool = False) -> Result:
         if containers.identify(data[: containers.HEAD_BYTES]):
             data = containers.rewrite(data, self).data
+        elif not data or data.isspace():
+            raise FormatError("the file is empty", 0)
         elif is_text or text.looks_like_ir(data):
             data = self._text(data)
         else:

@@ -51,7 +51,7 @@ class _Child:
             said = self.stderr.read().decode(errors="replace")
             if status > 0 and "Traceback" in said:
                 raise Refusal(f"llvmlite does not run: {said.splitlines()[-1]}") from None
-            raise _Rejected(f"LLVM crashed. {said}") from None
+            raise _Rejected(f"LLVM crashed. {said[-200:]}") from None
         if isinstance(answer, str):
             raise _Rejected(answer)
         return answer

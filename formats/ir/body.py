@@ -89,9 +89,13 @@ class Body:
     def lines_in(self, block_id: int) -> list[Line]:
         return [line for line in self if line.block_id == block_id]
 
+    def blocks(self, block_id: int) -> list[Block]:
+        """Records that hold no ids may be added to these."""
+        return [block for block in self._nested if block.id == block_id]
+
     @cached_property
     def scope(self) -> Scope:
-        blocks = [block for block in self._nested if block.id == BlockId.METADATA]
+        blocks = self.blocks(BlockId.METADATA)
         entries = [entry for block in blocks for entry in read_entries(block, self.module.llvm)]
         return Scope(self.module, entries, self.module.metadata)
 

@@ -111,6 +111,7 @@ class CstCode:
     POISON = 26
     DSO_LOCAL_EQUIVALENT = 27
     NO_CFI_VALUE = 29
+    INLINEASMS = (18, 23, 28, 30)
 
 
 class FuncCode:

@@ -20,6 +20,8 @@ attachment_block = cython.declare(cython.ulonglong, BlockId.METADATA_ATTACHMENT)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 addrspacecast = cython.declare(cython.ulonglong, Cast.ADDRSPACECAST)
+constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
+inline_asms = cython.declare(cython.ulonglong, sum([1 << code for code in CstCode.INLINEASMS]))
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 no_kind = cython.declare(cython.ulonglong, (1 << 64) - 1)
 
@@ -30,16 +32,19 @@ class Survey:
     implicit_allocas    an alloca in the layout's address space
     explicit_allocas    an alloca that names its address space, by that space
     casting             an addrspacecast instruction
+    assembling          inline assembly
     attaching           an attachment of the given metadata kind
     metadata            a metadata block, with that block
     """
 
     def __init__(self, bodies: list[Block], kind: int | None) -> None:
         self.cursor = Cursor()
+        self.inner = Records()
         self.kind = no_kind if kind is None else kind
         self.implicit_allocas: list[int] = []
         self.explicit_allocas: dict[int, set[int]] = {}
         self.casting: list[int] = []
+        self.assembling: list[int] = []
         self.attaching: list[int] = []
         self.metadata: list[tuple[int, Block]] = []
         for index, body in enumerate(bodies):
@@ -56,19 +61,7 @@ class Survey:
             if abbrev_id == END_BLOCK:
                 break
             if abbrev_id == ENTER_SUBBLOCK:
-                header: cython.Py_ssize_t = cursor.position
-                cursor.block_header()
-                attachments: cython.bint = (
-                    cursor.block_id == attachment_block and self.kind != no_kind
-                )
-                if cursor.block_id == metadata_block or attachments:
-                    cursor.position = header
-                    block: Block = body.child(cursor, body.blockinfo)
-                    if not attachments:
-                        self.metadata.append((index, block))
-                    elif _attaches(block, self.kind):
-                        self.attaching.append(index)
-                cursor.position = cursor.block_end
+                self.block(body, index)
             elif abbrev_id == DEFINE_ABBREV:
                 abbrevs = cursor.define_abbrev(abbrevs)
             else:
@@ -87,15 +80,50 @@ class Survey:
             self.casting.append(index)
         return 0
 
+    def block(self, body: Block, index: cython.Py_ssize_t) -> cython.int:
+        """Looks into the block whose header is at the cursor, and moves past it."""
+        i: cython.Py_ssize_t
+        cursor: Cursor = self.cursor
+        header: cython.Py_ssize_t = cursor.position
+        cursor.block_header()
+        if cursor.block_id == metadata_block:
+            cursor.position = header
+            self.metadata.append((index, body.child(cursor, body.blockinfo)))
+        elif cursor.block_id == constants_block:
+            self.inner.open_nested(cursor, body)
+            while self.inner.step():
+                code: cython.ulonglong = self.inner.cursor.code
+                if code < 64 and inline_asms >> code & 1:
+                    self.assembling.append(index)
+                    break
+        elif cursor.block_id == attachment_block and self.kind != no_kind:
+            self.inner.open_nested(cursor, body)
+            ops: Operands = self.inner.cursor.ops
+            found: cython.bint = False
+            while not found and self.inner.step():
+                # (kind, node) pairs, after an instruction if the count is odd.
+                for i in range(ops.size & 1, ops.size, 2):
+                    found |= ops.at[i] == self.kind
+            if found:
+                self.attaching.append(index)
+        cursor.position = cursor.block_end
+        return 0
+
 
 class Records:
     """Steps through a block's own records. The current one is in `cursor`."""
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self) -> None:
         self.cursor = Cursor()
-        self.cursor.open(block.data, block.start, block.end)
-        self.abbrevs = block.inherited()
-        self.width = block.width
+
+    def open(self, block: Block) -> cython.int:
+        self.abbrevs, self.width = block.inherited(), block.width
+        return self.cursor.open(block.data, block.start, block.end)
+
+    def open_nested(self, outer: Cursor, parent: Block) -> cython.int:
+        """The block whose header `outer` has just read."""
+        self.abbrevs, self.width = parent.blockinfo.get(outer.block_id) or (), outer.block_width
+        return self.cursor.open(outer.data, outer.position >> 3, outer.block_end >> 3)
 
     def step(self) -> cython.bint:
         cursor: Cursor = self.cursor
@@ -113,21 +141,10 @@ class Records:
                 return True
 
 
-def _attaches(block: Block, kind: cython.ulonglong) -> bool:
-    i: cython.Py_ssize_t
-    records: Records = Records(block)
-    ops: Operands = records.cursor.ops
-    while records.step():
-        # (kind, node) pairs, after an instruction if the count is odd.
-        for i in range(ops.size & 1, ops.size, 2):
-            if ops.at[i] == kind:
-                return True
-    return False
-
-
 def constant_types(block: Block) -> Sequence[Any]:
     """The type id of each constant, or None before the first SETTYPE."""
-    records: Records = Records(block)
+    records: Records = Records()
+    records.open(block)
     types: list[object] = []
     type_id = None
     while records.step():

@@ -84,6 +84,31 @@ def takes_function_addresses(module: "Module") -> bool:
     return any(line.record.ops[at] in ids for line in lines for at in line.operands(*wanted))
 
 
+def keep_inline_asm_in_zero(module: "Module") -> None:
+    """Inline assembly is a constant in space 0, whatever type its record states.
+
+    A release build of LLVM overlooks another type, and one with assertions aborts on it.
+    """
+    for index in module.bodies.survey.assembling:
+        body = module.bodies.lift(index)
+        for block in body.blocks(BlockId.CONSTANTS):
+            items: list[object] = []
+            stated = None
+            for item in block.items:
+                code = item.code if isinstance(item, Record) else None
+                if isinstance(item, Record) and code == CstCode.SETTYPE and item.size():
+                    stated = module.types[item.get(0)]
+                if code in CstCode.INLINEASMS and stated and stated.space:
+                    body.touch()
+                    zero, back = (
+                        Record(CstCode.SETTYPE, [t.id]) for t in (stated.in_space(0), stated)
+                    )
+                    items += [zero, item, back]
+                else:
+                    items.append(item)
+            block.items = items
+
+
 def _roles(module: "Module", block_id: int, record: Record) -> list[int]:
     copy = Record(record.code, record.ops)
     return module.bodies.walker.lift(block_id, module.block.start, copy)[0]

@@ -76,6 +76,7 @@ def address_spaces(module: Module, options: Options) -> Findings:
     if used & move.numbers.keys():
         module.types.move_spaces(move.numbers)
         module.bodies.move_allocas(move.numbers)
+        uses.keep_inline_asm_in_zero(module)
     if string != layout.string:
         module.set_layout(string)
         findings.append(change(None, "data layout", layout.string or None, string or None))

@@ -59,6 +59,8 @@ def test_text_as_people_save_it(saved):
 def test_text_that_cannot_be_read_names_the_cause(here):
     (here / "wide.LL").write_bytes(BOUNDS.decode().encode("utf-16"))
     assert "must be UTF-8" in error("audit", "wide.LL")
+    (here / "empty.ll").write_text("\n")
+    assert "the file is empty" in error("audit", "empty.ll")
     with pytest.raises(FormatError, match=r"at line 4:3: .*instruction"):
         upgrade(BOUNDS.replace(b"store", b"stoor"))
 

@@ -21,7 +21,8 @@ FROZEN_SPIR = [path for path in FROZEN if path.stem in ("typed", "mangle", "poin
 
 
 def there_and_back(data, version, **options):
-    result = migrated(data, **options)
+    """llvmlite's LLVM has assertions, so `verify` sees more than Debian's builds do."""
+    result = migrated(data, verify=True, **options)
     assert result.changed
     llvm.verify(result.data, result.needs_llvm or version)
     assert llvm.dis(migrated(result.data, **BACK).data, version) == llvm.dis(data, version)
@@ -60,6 +61,29 @@ def test_rare_sites(name, version, options):
     # The parser checks casts that the verifier does not.
     reader = result.needs_llvm or version
     llvm.assemble(llvm.dis(result.data, reader), reader)
+
+
+@pytest.mark.parametrize("version", [14, 22])
+@pytest.mark.parametrize("options", DESTINATIONS, ids=str)
+def test_inline_assembly_satisfies_an_llvm_with_assertions(version, options):
+    call = 'call void asm "nop", "r,r"(i8* null, i8* undef)'
+    data = llvm.assemble(f"{SPIR}define void @f() {{ {call}\n ret void }}", version)
+    assert not warnings(there_and_back(data, version, **options))
+
+
+@pytest.mark.parametrize("options", DESTINATIONS[:2], ids=str)
+def test_any_module_is_remapped_validly_or_refused_with_a_cause(options):
+    paths = [*real_inputs("llvm-compatibility"), *sample(real_inputs("postgresql-15"), 20)]
+    causes = []
+    for path in paths:
+        try:
+            migrated(path.read_bytes(), from_map="private-zero", verify=True, **options)
+        except Refusal as refusal:
+            causes.append(f"{path.name}: {refusal.cause}")
+    assert [
+        c for c in causes if not re.search("which is fixed to|takes an address inside", c)
+    ] == []
+    assert len(causes) < len(paths) / 10
 
 
 def test_every_opencl_cts_module():

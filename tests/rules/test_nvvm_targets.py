@@ -92,7 +92,7 @@ def test_the_target_gives_the_intended_directives(name, target):
         intended = INTENDED[name] if isinstance(INTENDED[name], str) else INTENDED[name][producer]
         wanted = [part.partition("@") for part in intended.split("; ") if part]
         expressed = {directive for directive, _, since in wanted if int(since or 0) <= version}
-        result = llvm.migrated(llvm.case(f"nvvm/{name}.ll", producer), target=target)
+        result = llvm.migrated(llvm.case(f"nvvm/{name}.ll", producer), target=target, verify=True)
         assert directives(result.data, target) == expressed
         if len(expressed) < len(wanted) and name != "align":
             assert any("the target" in warning for warning in llvm.warnings(result))
