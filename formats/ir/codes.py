@@ -106,6 +106,8 @@ class CstCode:
     UNDEF = 3
     INTEGER = 4
     AGGREGATE = 7
+    STRING = 8
+    CSTRING = 9
     CE_CAST = 11
     BLOCKADDRESS = 21
     POISON = 26

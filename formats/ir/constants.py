@@ -43,6 +43,11 @@ class Constant(Value):
         return (1 << 63 if op == 1 else signed) & ((1 << width) - 1)
 
     @property
+    def is_string(self) -> bool:
+        """Bytes, and not all of them 0."""
+        return self.record.code in (CstCode.STRING, CstCode.CSTRING)
+
+    @property
     def cast_source(self) -> tuple[int, Value] | None:
         if self.record.code != CstCode.CE_CAST:
             return None

@@ -1,11 +1,12 @@
-"""Mends what refers to a global after the global's type has changed."""
+"""Mends what refers to code, when the types of pointers move and the code does not."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 from formats.bitstream import Record
 from formats.errors import Refusal
-from formats.ir.codes import BlockId, Cast, CstCode
+from formats.ir.codes import BlockId, Cast, CstCode, TypeCode
 from formats.ir.constants import CODE_ADDRESSES, Constant
 from formats.ir.resolve import Role
 from formats.ir.types import Type
@@ -125,26 +126,33 @@ def _cast_in_place(constant: Constant, function: Global) -> None:
     record.code, record.ops = CstCode.CE_CAST, [Cast.ADDRSPACECAST, type.id, moved.id]
 
 
-def with_pointers_in(value: Value, old: int, new: int, depth: int = 2) -> Value:
-    """An array, or an array of structs, whose pointers in the space `old` are cast to `new`."""
+def entry_spaces(array: Type) -> list[int | None]:
+    """The address space of an array's elements, or of each of their fields."""
+    elements = array.parts if array.code == TypeCode.ARRAY else []
+    return [field.space for element in elements for field in _fields(element)]
+
+
+def with_entry_spaces(array: Value, spaces: Sequence[int | None]) -> Value:
+    """An array whose pointers are cast to these spaces."""
+    (element,) = array.type.parts
+    pairs = zip(_fields(element), spaces, strict=True)
+    fields = [field if space is None else field.in_space(space) for field, space in pairs]
+    element = element.with_parts(fields) if element.parts else fields[0]
+    return _converted(array, array.type.with_parts([element]))
+
+
+def _fields(element: Type) -> list[Type]:
+    return element.parts or [element]
+
+
+def _converted(value: Value, type: Type, depth: int = 2) -> Value:
     constants = value.module.constants
-    type = _type_with_pointers_in(value.type, old, new, depth)
     if type is value.type:
         return value
     if isinstance(value, Constant):
         if value.record.code in (CstCode.NULL, CstCode.UNDEF, CstCode.POISON):
             return constants.get(type, value.record.code)
-        if value.record.code == CstCode.AGGREGATE:
-            parts = [with_pointers_in(part, old, new, depth - 1) for part in value.operands]
-            return constants.aggregate(type, parts)
+        if value.record.code == CstCode.AGGREGATE and depth:
+            parts = zip(value.operands, cycle(type.parts))
+            return constants.aggregate(type, [_converted(*part, depth - 1) for part in parts])
     return constants.cast(value.strip_casts(), type)
-
-
-def _type_with_pointers_in(type: Type, old: int, new: int, depth: int) -> Type:
-    if type.space == old:
-        return type.in_space(new)
-    if depth <= 0:
-        return type
-    return type.with_parts(
-        [_type_with_pointers_in(part, old, new, depth - 1) for part in type.parts]
-    )

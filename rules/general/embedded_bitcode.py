@@ -1,4 +1,4 @@
-from formats.ir import Module
+from formats.ir import Constant, Module
 from rules import Findings, Options, rule, warning
 
 _SECTIONS = (".llvm.offloading", ".llvmbc", ".llvm.lto", ".hip_fatbin", ".nv_fatbin")
@@ -15,6 +15,8 @@ def embedded_bitcode(module: Module, options: Options) -> Findings:
     """
     sections = set(module.sections) & {*_SECTIONS, *_MACH_O_SECTIONS}
     for variable in module.symbols.variables if sections else ():
-        if variable.section in sections and not variable.is_declaration:
+        # clang leaves an empty one as a marker.
+        contents = variable.initializer if variable.section in sections else None
+        if isinstance(contents, Constant) and contents.is_string:
             message = f"the code that this constant holds for {variable.section} is not migrated"
             yield warning(variable, message)

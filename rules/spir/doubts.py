@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from formats.ir import AttrKind, CallingConv, Function, Module, parameter
 from rules import Findings, Refusal, warning
 from rules.maps import CONSTANT, GLOBAL, LOCAL, PRIVATE
-from rules.spir.functions import is_llvm_array
+from rules.spir.arrays import is_llvm_array
 from rules.spir.move import Move
 
 _ALLOCATORS = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "_Znwm", "_Znam"})

@@ -8,15 +8,11 @@ from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
-from formats.ir import Alias, Function, Global, Linkage, Module, Type, uses
+from formats.ir import Alias, Function, Global, Module, Type, uses
 from formats.ir.calls import strip_aliases
 from rules import Findings, change
+from rules.spir.arrays import Arrays, is_llvm_array
 from rules.spir.move import Move
-
-
-def is_llvm_array(symbol: Global) -> bool:
-    """`llvm.used`, `llvm.global_ctors` and the like. In another space they refuse to link."""
-    return symbol.name.startswith("llvm.") and symbol.linkage == Linkage.APPENDING
 
 
 def _is_code(symbol: Global) -> bool:
@@ -32,6 +28,7 @@ class Globals:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._program_space = module.layout.program_space
+        self._arrays = Arrays(module)
         symbols = module.symbols
         self._data = {s: s.space for s in (*symbols.variables, *symbols.aliases) if not _is_code(s)}
         self._code: dict[int, list[Global]] = {}
@@ -63,8 +60,7 @@ class Globals:
                 )
         if parted:
             yield from self._cast(parted)
-        if program_space != move(self._program_space):
-            yield from self._retype_arrays(move(self._program_space), program_space)
+        yield from self._arrays.move(move, program_space)
 
     def _cast(self, parted: dict[Global, int]) -> Findings:
         module = self._module
@@ -77,15 +73,6 @@ class Globals:
             if isinstance(symbol, Alias) and not isinstance(symbol.target, Global):
                 type = symbol.target.type.in_space(symbol.space)
                 symbol.target = module.constants.cast(symbol.target.strip_casts(), type)
-
-    def _retype_arrays(self, old: int, new: int) -> Findings:
-        """Their entries must be in the functions' space, and of one type in every module."""
-        for array in filter(is_llvm_array, self._module.symbols.variables):
-            if array.initializer is not None:
-                retyped = uses.with_pointers_in(array.initializer, old, new)
-                if retyped is not array.initializer:
-                    array.initializer, array.value_type = retyped, retyped.type
-                    yield change(array, "address space of its entries", str(old), str(new))
 
 
 def _type_in(symbol: Global, space: int) -> Type:

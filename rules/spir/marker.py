@@ -6,6 +6,7 @@ Each node is a list of strings that starts with the version, so linking joins ma
     "v1", "names", MAP                its mangled names were left in MAP
     "v1", "name", MAP, OLD, NEW       the name NEW was OLD in MAP
     "v1", "layout", MAP, OLD, NEW     the data layout NEW was OLD in MAP
+    "v1", "data", MAP, ARRAY, FIELD   in MAP this field is in the functions' space by chance
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from rules.maps import AddressMap
 
 NAME = "bcmigrate.address_spaces"
 _VERSION = "v1"
-_LENGTHS = {"map": 3, "names": 3, "name": 5, "layout": 5}
+_LENGTHS = {"map": 3, "names": 3, "name": 5, "layout": 5, "data": 5}
 
 
 class Fact(NamedTuple):

@@ -221,6 +221,15 @@ def test_functions_stay_in_0_however_their_address_is_used(start, options, priva
     assert "!{ptr @k}" in text
 
 
+@pytest.mark.parametrize("triple", ["spirv64", "spirv64-amd-amdhsa"])
+@pytest.mark.parametrize("options", DESTINATIONS[:3], ids=str)
+def test_hip_with_vtables_function_pointers_and_a_generic_llvm_used(triple, options):
+    command = [tool("clang", 22), "-cc1", "-triple", triple, "-fcuda-is-device", "-cuid=1", "-xhip"]
+    source = SOURCES / "hip/virtual.hip"
+    data = run(*command, "-debug-info-kind=limited", "-emit-llvm-bc", source, "-o", "-")
+    assert not warnings(there_and_back(data, 22, **options))
+
+
 def test_a_module_whose_functions_are_in_0_goes_down_and_comes_back():
     data = llvm.case("spir/functions_in_zero.ll")
     down = migrated(data, from_map="generic-zero", **BACK).data

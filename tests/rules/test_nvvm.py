@@ -258,7 +258,8 @@ def test_a_module_newer_than_the_target_is_a_warning(name, target, warning):
 
 
 def test_device_code_in_a_host_modules_constant_is_named():
-    data = llvm.assemble('@code = constant [2 x i8] c"BC", section ".llvm.offloading"')
+    marker = '@marker = constant [0 x i8] zeroinitializer, section ".llvmbc"\n'
+    data = llvm.assemble(marker + '@code = constant [2 x i8] c"BC", section ".llvm.offloading"')
     assert warnings(migrated(data)) == [
         "@code: the code that this constant holds for .llvm.offloading is not migrated"
     ]
