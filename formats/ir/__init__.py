@@ -1,14 +1,16 @@
 """A module as named things, edited where it stands.
 
 file, module        a bitcode file, and the view of each module in it
-types, attributes, symbols, constants, metadata, debug, bodies, layout
+types, attributes, symbols, constants, metadata, bodies, layout
                     one part of a module each
+values              compiled: functions, variables and aliases, with named fields
 body, calls         one function's instructions, decoded for an edit
-uses                changes that reach every part
-roles               what each operand of each record means
+debug, uses         changes that reach into every part
+codes, roles        LLVM's numbers; what each operand of each record means
+records, strings    checked access to operands; the record of metadata strings
 resolve, walk, survey
                     compiled: runs `roles`, shifts ids, and searches bodies
-writer              places what was added, renumbers, and repairs offsets and hashes
+renumber, writer    places what was added; repairs offsets and the hash
 
 Things that were added have provisional ids, from `walk.NEW` up, until the module is written.
 """

@@ -65,7 +65,6 @@ class TypeCode:
     OPAQUE = 6
     INTEGER = 7
     POINTER = 8
-    FUNCTION_OLD = 9
     ARRAY = 11
     VECTOR = 12
     METADATA = 16

@@ -68,7 +68,7 @@ def address_spaces(module: Module, options: Options) -> Findings:
     permutation = move.permutation(used)
     string, facts = moved_layout(module, move, program_space, used)
 
-    findings = list(doubts(module, move))
+    findings = list(doubts(module, move, symbols.strays()))
     for space, count in sorted(pointers.items()):
         if space != move(space):
             what = f"address space of pointer types ({count})"

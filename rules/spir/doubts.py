@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from formats.ir import AttrKind, CallingConv, Function, Module, parameter
+from formats.ir import AttrKind, CallingConv, Function, Global, Module, parameter
 from rules import Findings, Refusal, warning
 from rules.maps import CONSTANT, GLOBAL, LOCAL, PRIVATE
 from rules.spir.arrays import is_llvm_array
@@ -11,8 +11,14 @@ from rules.spir.move import Move
 _ALLOCATORS = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "_Znwm", "_Znam"})
 
 
-def doubts(module: Module, move: Move) -> Findings:
+def doubts(module: Module, move: Move, strays: list[Global]) -> Findings:
     """Runs before anything moves."""
+    for symbol in strays[:1]:
+        yield warning(
+            symbol,
+            f"it is in address space {symbol.space}, and the layout has functions in "
+            f"{module.layout.program_space}: modules in different maps may have been linked",
+        )
     if move(0) == 0:
         return
     variables = [v for v in module.symbols.variables if v.space == 0 and not is_llvm_array(v)]

@@ -39,6 +39,11 @@ class Globals:
     def spaces(self) -> set[int]:
         return {*self._code, *(old for s, old in self._data.items() if not is_llvm_array(s))}
 
+    def strays(self) -> list[Global]:
+        """Definitions outside the layout's space for functions."""
+        others = (code for space, code in self._code.items() if space != self._program_space)
+        return [symbol for code in others for symbol in code if not symbol.is_declaration]
+
     def move(self, move: Move, program_space: int, pinned: bool) -> Findings:
         for symbol, old in self._data.items():
             new = old if is_llvm_array(symbol) else move(old)

@@ -309,6 +309,12 @@ def test_a_remapped_module_linked_with_one_that_was_not_is_refused(order, option
         upgrade(linked, Options(**options))
 
 
+def test_such_a_link_without_allocas_is_a_warning(tmp_path):
+    old, new = (llvm.assemble(f"{SPIR}define void @{name}() {{ ret void }}") for name in "ab")
+    linked = llvm.link([migrated(new).data, old], 19, tmp_path)
+    assert warnings(migrated(linked, **BACK))[0].startswith("@a: it is in address space 0")
+
+
 def test_a_many_to_one_map_is_refused_only_if_it_merges_what_the_module_uses():
     text = f"{SPIR}define void @f(ptr addrspace(1) %g, ptr addrspace(4) %p) {{ ret void }}"
     data = llvm.assemble(text)
