@@ -16,7 +16,7 @@ test: setup .venv/dev-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -ra -n auto
 
 setup: .venv/compiled
 	@$(BIN)/python -m compileall -q $(PACKAGES)

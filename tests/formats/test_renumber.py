@@ -13,7 +13,7 @@ from formats.ir.codes import BlockId
 from tests import llvm
 from tests.edits import add_probe, records, reencode
 from tests.formats.leaves import Leaves
-from tests.tools import FROZEN, SOURCES, frozen, real_inputs, run, sample, tool
+from tests.tools import FROZEN, SOURCES, attempt, frozen, real_inputs, run, sample, tool
 
 PROBE = r'^!\d+ = !\{i32 987654321, !"probe.text", !\d+, .*@probe.f\}$'
 GROUPS = {
@@ -58,7 +58,7 @@ def test_frozen_modules_in_their_own_llvm(version, lift):
 @pytest.mark.parametrize("group", GROUPS)
 def test_real_inputs(group):
     for path in sample(real_inputs(group), GROUPS[group]):
-        is_index = re.search(r"index\.bc|combined", path.name)
+        is_index = re.search(r"\.index\.bc|combined", path.name)
         assert check(path.read_bytes(), lift=group == "llvm-compatibility") != bool(is_index), path
 
 
@@ -122,6 +122,45 @@ def test_thin_lto_still_imports(version, tmp_path):
     assert re.search(r"define available_externally .*@callee", text)
     assert "777" in text
     assert 'DISubprogram(name: "callee"' in text
+
+
+def test_real_modules_link_wherever_the_originals_do(tmp_path):
+    def link(data):
+        (tmp_path / "m.bc").write_bytes(data)
+        return attempt(tool("llvm-link", 22), "-S", tmp_path / "m.bc")
+
+    paths = [*real_inputs("llvm-compatibility"), *real_inputs("libdevice")]
+    linkable = [
+        p
+        for p in sample(paths, 3)
+        if "combined" not in p.name and not link(p.read_bytes()).returncode
+    ]
+    assert linkable
+    for path in linkable:
+        linked = link(containers.rewrite(path.read_bytes(), Leaves(add_probe)).data)
+        assert b'i32 987654321, !"probe.text"' in linked.stdout, path
+
+
+def test_real_modules_import_what_the_originals_import(tmp_path):
+    paths = [path for path in real_inputs("postgresql-15") if "-nodes-" in path.name]
+    imported = []
+    for edit in (bytes, add_probe):
+        names = [path.name for path in paths]
+        for path in paths:
+            (tmp_path / path.name).write_bytes(edit(path.read_bytes()))
+        lto = partial(run, tool("llvm-lto", 14), cwd=tmp_path)
+        lto("-thinlto-action=thinlink", *names, "-o", "index")
+        lto(
+            "-thinlto-action=import",
+            "postgres-nodes-makefuncs.bc",
+            "-thinlto-index=index",
+            "-o",
+            "out",
+        )
+        text = llvm.dis((tmp_path / "out").read_bytes(), 14)
+        imported.append(re.findall(r"define available_externally .*?(@\w+)", text))
+    assert imported[0]
+    assert imported[0] == imported[1]
 
 
 def with_item(data, block_id, item):
