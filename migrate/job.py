@@ -84,7 +84,10 @@ class Worker(NamedTuple):
             job = job._replace(output=None) if self.copies else job
             return Outcome(job, status, result.findings, result.modules, None, before, after)
         except Exception as error:
-            warnings = [finding for finding in migration.findings if finding.kind == "warning"]
+            # A file that fails gets one line, unless its warnings may be the cause.
+            warnings = [
+                f for f in migration.findings if f.kind == "warning" and self.options.strict
+            ]
             failure = Failure.of(error, job.input)
             return Outcome(job, "failed", warnings, migration.modules, failure, before)
 

@@ -143,7 +143,7 @@ class AttributeTable:
             for slot, mask in zip(record.ops[::2], record.ops[1::2], strict=False):
                 groups[slot] = {key: (_ENUM, key) for key, bit in _OLD_BITS.items() if mask & bit}
             return Attributes(groups)
-        for group_id in record.ops:
+        for group_id in dict.fromkeys(record.ops):
             group = self._group(group_id)
             slot = self._groups[group_id].ops[1]
             groups[slot] = {**groups.get(slot, {}), **group}

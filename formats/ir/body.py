@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from formats import limits
 from formats.bitstream import Block, Record
 from formats.ir import roles
 from formats.ir.codes import BlockId, Cast, CstCode, FuncCode
@@ -101,7 +102,7 @@ class Body:
 
     def module_value(self, id: int) -> Value | None:
         """The module's value that an id names, looking through the body's constant casts."""
-        for _ in range(len(self.definitions) + 1):
+        for _ in range(limits.CAST_DEPTH):
             if not self._first <= id < NEW:
                 return self.module.value(id)
             line = self.definitions.get(id)

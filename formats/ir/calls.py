@@ -1,6 +1,7 @@
 """A call, invoke or callbr instruction."""
 
-from formats.errors import Refusal
+from formats import limits
+from formats.errors import FormatError, Refusal
 from formats.ir.attributes import Attributes
 from formats.ir.body import Body, Line
 from formats.ir.codes import Cast, FuncCode
@@ -13,13 +14,12 @@ _CONVENTION = 0x3FF
 
 def strip_aliases(value: Value) -> Value:
     """The value under any casts and aliases."""
-    seen = set()
-    while isinstance(value := value.strip_casts(), Alias) and not value.is_ifunc:
-        if value in seen:
-            break
-        seen.add(value)
+    for _ in range(limits.CAST_DEPTH):
+        value = value.strip_casts()
+        if not isinstance(value, Alias) or value.is_ifunc:
+            return value
         value = value.target
-    return value
+    raise FormatError(f"aliases nest more than {limits.CAST_DEPTH} deep", value.module.block.start)
 
 
 class Call:

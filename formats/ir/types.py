@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
+from formats import limits
 from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.codes import TypeCode
@@ -107,6 +108,10 @@ class Types:
         for code, least in _LEAST_OPERANDS.items():
             if code in by_code:
                 require(block, min(by_code[code], key=Record.size), least)
+        longest = max(map(Record.size, by_code.get(TypeCode.FUNCTION, ())), default=0)
+        if longest - 2 > limits.FUNCTION_PARAMETERS:
+            cause = f"a function has more than {limits.FUNCTION_PARAMETERS} parameters"
+            raise FormatError(cause, block.start)
         self._count = by_code.get(TypeCode.NUMENTRY, [None])[-1]
         self.typed_pointers = TypeCode.OPAQUE_POINTER not in by_code and (
             typed_by_default or TypeCode.POINTER in by_code

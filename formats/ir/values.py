@@ -41,13 +41,13 @@ class Value:
     def strip_casts(self, address_spaces: bool = True) -> "Value":
         """The value under any bitcasts, and under addrspacecasts unless told otherwise."""
         opcodes = (Cast.BITCAST, Cast.ADDRSPACECAST) if address_spaces else (Cast.BITCAST,)
-        value, seen = self, set()
-        while (cast := value.cast_source) and cast[0] in opcodes:
-            if value in seen:
-                raise FormatError("a constant is a cast of itself", self.module.block.start)
-            seen.add(value)
+        value = self
+        for _ in range(limits.CAST_DEPTH):
+            cast = value.cast_source
+            if not cast or cast[0] not in opcodes:
+                return value
             value = cast[1]
-        return value
+        raise FormatError(f"casts nest more than {limits.CAST_DEPTH} deep", self.module.block.start)
 
 
 class Global(Value):

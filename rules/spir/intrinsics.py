@@ -1,6 +1,7 @@
 """An intrinsic names the spaces of its overloaded pointers. Its other pointers cannot move."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from formats.ir import Function, Global, Module, Type
@@ -65,8 +66,8 @@ def _fixed_places(function: Function, named: list[int], pointers: dict[int, int]
     if _is(name, _MATCHED):
         return []
     # Which of two pointers in one space the name stands for cannot be told.
-    spaces = list(pointers.values())
-    return [p for p, space in pointers.items() if spaces.count(space) > named.count(space)]
+    unnamed = Counter(pointers.values()) - Counter(named)
+    return [place for place, space in pointers.items() if space in unnamed]
 
 
 def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> Findings:

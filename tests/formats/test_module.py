@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from formats import containers
+from formats import containers, limits
 from formats.bitstream import Block, Record, read_blocks
 from formats.errors import FormatError, Refusal
 from formats.ir import BitcodeFile
-from formats.ir.codes import BlockId, ModuleCode
+from formats.ir.codes import BlockId, CstCode, ModuleCode
 from formats.ir.layout import Layout
 from migrate import upgrade
 from tests import llvm
@@ -176,3 +176,26 @@ def test_each_space_keeps_its_width_in_the_layout(before, after):
 def test_a_non_integral_space_cannot_become_0():
     with pytest.raises(Refusal, match="non-integral"):
         Layout("e-ni:4").moved(SWAP, 4, 4, [])
+
+
+def test_long_chains_and_signatures_are_turned_down():
+    depth = limits.CAST_DEPTH + 1
+    aliases = "".join(f"@a{n} = alias i8, ptr @a{n + 1}\n" for n in range(depth))
+    with pytest.raises(FormatError, match="aliases nest"):
+        upgrade(llvm.assemble(f"{llvm.SPIR}{aliases}@a{depth} = global i8 0"))
+    with pytest.raises(FormatError, match="parameters"):
+        upgrade(
+            llvm.assemble(f"{llvm.SPIR}declare void @f({'i8, ' * limits.FUNCTION_PARAMETERS}i8)")
+        )
+
+
+def test_a_cast_of_itself_is_turned_down():
+    def tie(blocks):
+        constants = next(block for block in blocks if block.id == BlockId.CONSTANTS).records
+        values = [record for record in constants if record.code != CstCode.SETTYPE]
+        for id, record in enumerate(values, 1):
+            if record.code == CstCode.CE_CAST:
+                record.ops[2] = id
+
+    with pytest.raises(FormatError, match="casts nest"):
+        upgrade(reencode(llvm.case("nvvm/bitcast.ll", 14), tie))
