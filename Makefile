@@ -36,8 +36,10 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# setuptools' default editable mode adds an import hook that slows every start.
 .venv/compiled: pyproject.toml setup.py $(DECLARATIONS) $(DECLARATIONS:.pxd=.py) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable . \
+		--config-settings editable_mode=compat
 	touch $@
 
 .venv/dev-tools: pyproject.toml | .venv/compiled

@@ -176,6 +176,45 @@ class Cursor:
         except ValueError as error:
             raise FormatError(str(error), self.position // 8) from None
 
+    def skip_records(
+        self, width: cython.int, abbrevs: Sequence[Abbrev], wanted: cython.ulonglong
+    ) -> cython.void:
+        """Passes over plain records whose code has no bit in `wanted`, without reading operands.
+
+        It stops before anything else, and before anything that `record` might object to.
+        """
+        i: cython.Py_ssize_t
+        known: cython.Py_ssize_t = len(abbrevs)
+        while True:
+            start: cython.Py_ssize_t = self.position
+            index: cython.Py_ssize_t = self.fixed(width) - FIRST_APPLICATION_ABBREV
+            code: cython.ulonglong = 64
+            if index == UNABBREV_RECORD - FIRST_APPLICATION_ABBREV:
+                code = self.vbr(6)
+                self.skip_vbr6(self.vbr(6))
+            elif 0 <= index < known:
+                abbrev: Abbrev = abbrevs[index]
+                if not abbrev.tail and abbrev.scalars <= 2 * width:
+                    code = self.field(abbrev.encodings.at[0], abbrev.values.at[0])
+                    for i in range(1, abbrev.scalars):
+                        self.field(abbrev.encodings.at[i], abbrev.values.at[i])
+            if code >= 64 or wanted >> code & 1 or self.position > self.end or self.overflowed:
+                self.position = start
+                return
+
+    def skip_vbr6(self, count: cython.ulonglong) -> cython.void:
+        """Takes five chunks at a time. Each number ends with one whose top bit is clear."""
+        while count and self.position <= self.end:
+            ends: cython.ulonglong = ~self.fixed(30) >> 5 & 0x1041041
+            # Each 6-bit field gets the number of ends up to and including its own.
+            sums: cython.ulonglong = ends * 0x1041041
+            found: cython.ulonglong = sums >> 24 & 0x3F
+            if found >= count:
+                reached: cython.ulonglong = (sums + (32 - count) * 0x1041041) >> 5 & 0x1041041
+                self.position -= 6 * ((reached * 0x1041041 >> 24 & 0x3F) - 1)
+                return
+            count -= found
+
     def record(self, abbrev_id: cython.Py_ssize_t, abbrevs: Sequence[Abbrev]) -> Abbrev:
         """Reads a record and returns its abbreviation, if it has one."""
         i: cython.Py_ssize_t

@@ -132,17 +132,24 @@ class Block:
         return [item for item in self.items if isinstance(item, Block)]
 
     def by_code(self) -> dict[int, list[Record]]:
+        record: Record
         found: dict[int, list[Record]] = {}
+        run: list[Record] = []
+        last: cython.ulonglong = 0
         for item in self.items:
             if isinstance(item, Record):
-                found.setdefault(item.code, []).append(item)
+                record = item
+                if not run or record.code != last:
+                    run, last = found.setdefault(record.code, []), record.code
+                run.append(record)
         return found
 
     def by_id(self) -> dict[int, list["Block"]]:
         found: dict[int, list[Block]] = {}
-        for item in self.items:
-            if isinstance(item, Block):
-                found.setdefault(item.id, []).append(item)
+        for block in self.blocks:
+            if block.id not in found:
+                found[block.id] = []
+            found[block.id].append(block)
         return found
 
     def revert(self) -> None:

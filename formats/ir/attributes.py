@@ -158,6 +158,11 @@ class AttributeTable:
         slots = range(parameter(0), FUNCTION) if on_parameters else (FUNCTION,)
         candidates = (id for id, record in self._groups.items() if record.get(1) in slots)
         groups = {id for id in candidates if not self._group(id).keys().isdisjoint(keys)}
+        if not self._groups:  # LLVM 3.2's lists hold the attributes themselves.
+            ids = range(1, len(self._lists) + 1)
+            return {
+                id for id in ids for key in keys if any(s in slots for s in self[id].slots(key))
+            }
         lists = enumerate(self._lists if groups else (), 1)
         return {id for id, record in lists if not groups.isdisjoint(record.ops)}
 

@@ -11,7 +11,7 @@ cdef class Records:
     cdef int width
     cdef int open(self, Block block) except -1
     cdef int open_nested(self, Cursor outer, Block parent) except -1
-    cdef bint step(self) except -1
+    cdef bint step(self, u64 codes) except -1
 
 @cython.final
 cdef class Survey:

@@ -23,6 +23,8 @@ addrspacecast = cython.declare(cython.ulonglong, Cast.ADDRSPACECAST)
 constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
 inline_asms = cython.declare(cython.ulonglong, sum([1 << code for code in CstCode.INLINEASMS]))
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
+wanted = cython.declare(cython.ulonglong, 1 << FuncCode.INST_ALLOCA | 1 << FuncCode.INST_CAST)
+every_code = cython.declare(cython.ulonglong, (1 << 64) - 1)
 no_kind = cython.declare(cython.ulonglong, (1 << 64) - 1)
 
 
@@ -57,6 +59,7 @@ class Survey:
         allocates: cython.bint = False
         casts: cython.bint = False
         while True:
+            cursor.skip_records(body.width, abbrevs, wanted)
             abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(body.width)
             if abbrev_id == END_BLOCK:
                 break
@@ -91,7 +94,7 @@ class Survey:
             self.metadata.append((index, body.child(cursor, body.blockinfo)))
         elif cursor.block_id == constants_block:
             self.inner.open_nested(cursor, body)
-            while self.inner.step():
+            while self.inner.step(inline_asms):
                 code: cython.ulonglong = self.inner.cursor.code
                 if code < 64 and inline_asms >> code & 1:
                     self.assembling.append(index)
@@ -100,7 +103,7 @@ class Survey:
             self.inner.open_nested(cursor, body)
             ops: Operands = self.inner.cursor.ops
             found: cython.bint = False
-            while not found and self.inner.step():
+            while not found and self.inner.step(every_code):
                 # (kind, node) pairs, after an instruction if the count is odd.
                 for i in range(ops.size & 1, ops.size, 2):
                     found |= ops.at[i] == self.kind
@@ -125,9 +128,12 @@ class Records:
         self.abbrevs, self.width = parent.blockinfo.get(outer.block_id) or (), outer.block_width
         return self.cursor.open(outer.data, outer.position >> 3, outer.block_end >> 3)
 
-    def step(self) -> cython.bint:
+    def step(self, codes: cython.ulonglong) -> cython.bint:
+        """It may pass over records whose code has no bit in `codes`."""
         cursor: Cursor = self.cursor
         while True:
+            if ~codes:
+                cursor.skip_records(self.width, self.abbrevs, codes)
             abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(self.width)
             if abbrev_id == END_BLOCK:
                 return False
@@ -147,7 +153,7 @@ def constant_types(block: Block) -> Sequence[Any]:
     records.open(block)
     types: list[object] = []
     type_id = None
-    while records.step():
+    while records.step(every_code):
         if records.cursor.code != settype:
             types.append(type_id)
         elif records.cursor.ops.size:

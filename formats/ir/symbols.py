@@ -17,6 +17,7 @@ from formats.ir.values import (
     Global,
     Names,
     by_kind,
+    names_among,
     read_globals,
     with_prefix,
 )
@@ -78,8 +79,8 @@ class Symbols:
         if not names:
             return
         renames = {symbol.name: name for symbol, name in names.items()}
-        starts = tuple({name[:3] for name in (*renames, *names.values())})
-        _refuse_collisions([symbol.name for symbol in self.named(starts)], renames, "@")
+        taken = names_among(self.original + self.added, {*renames, *names.values()})
+        _refuse_collisions(taken, renames, "@")
         _refuse_collisions(list(self._comdat_names.values()), renames, "the comdat $")
         for record in self._module.records.get(ModuleCode.ASM, ()):
             for name in sorted(renames.keys() & set(re.split(r"[^\w.$]+", record.text()))):

@@ -296,6 +296,10 @@ def with_prefix(symbols: list[Global], prefix: str | tuple[str, ...]) -> list[Gl
     return [symbol for symbol in symbols if symbol.name.startswith(prefix)]
 
 
+def names_among(symbols: list[Global], names: set[str]) -> list[str]:
+    return [symbol.name for symbol in symbols if symbol.name in names]
+
+
 class Names:
     """Reads names from the string table. They may overlap, so their sum has a limit."""
 

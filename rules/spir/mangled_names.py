@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from formats.ir import AttrKind, CallingConv, Function, Global, Module, debug, parameter
 from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
 from rules import Finding, Findings, Options, change, rule, warning
@@ -9,7 +11,6 @@ from rules.spir.move import ADDRESS_SPACES, MANGLED_NAMES, Move, between, destin
 
 _ROLES = {AttrKind.STRUCT_RET: "sret", AttrKind.BY_VAL: "byval", AttrKind.BYREF: "byval"}
 
-_NO_POINTER = Parameter(None)
 
 Signature = tuple[Parameter, ...] | None
 
@@ -76,7 +77,7 @@ class _Names:
         self._module, self._now, self._source, self._target = module, now, source, target
         self._forward = _renamer(source, target)
         self._ways_back: dict[AddressMap, Renamer] = {}
-        self._signatures: dict[object, Signature] = {}
+        self._parameters: dict[Global, Signature] = {}
         self._known = {fact.spellings[1]: fact for fact in marker.read(module, "name")}
         self._renamed: dict[str, str] = {}
         self._warnings: list[Finding] = []
@@ -137,18 +138,30 @@ class _Names:
 
     def _signature(self, symbol: Global, in_map: AddressMap) -> Signature:
         """The IR parameters as they would be in a map."""
-        if not symbol.value_type.is_function:
+        if symbol not in self._parameters:
+            self._parameters[symbol] = self._read_parameters(symbol)
+        parameters = self._parameters[symbol]
+        if parameters is None or in_map == self._now:
+            return parameters
+        move = between(self._now, in_map)
+        return tuple(
+            [p if p.space is None else Parameter(move(p.space), p.role) for p in parameters]
+        )
+
+    def _read_parameters(self, symbol: Global) -> Signature:
+        type = symbol.value_type
+        if not type.is_function:
             return None
-        attributes = symbol.attributes if isinstance(symbol, Function) else None
-        key = (symbol.value_type, attributes, in_map)
-        if key not in self._signatures:
-            move, parameters = between(self._now, in_map), []
-            for index, type in enumerate(symbol.value_type.parts[1:]):
-                if (space := type.space) is None:
-                    parameters.append(_NO_POINTER)
-                    continue
-                slot = parameter(index)
-                roles = (r for k, r in _ROLES.items() if attributes and attributes.get(slot, k))
-                parameters.append(Parameter(move(space), next(roles, "")))
-            self._signatures[key] = tuple(parameters)
-        return self._signatures[key]
+        spaces = [part.space for part in type.parts[1:]]
+        roles: dict[int, str] = {}
+        if isinstance(symbol, Function) and symbol in self._with_roles:
+            roles = {
+                slot: role for key, role in _ROLES.items() for slot in symbol.attributes.slots(key)
+            }
+        return tuple(
+            [Parameter(space, roles.get(parameter(i), "")) for i, space in enumerate(spaces)]
+        )
+
+    @cached_property
+    def _with_roles(self) -> set[Function]:
+        return set(self._module.symbols.functions_with(_ROLES, on_parameters=True))

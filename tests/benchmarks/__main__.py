@@ -69,7 +69,7 @@ def compare(title, source, scratch, runs, *options, others=None):
 
 
 def speed(scratch):
-    compare("remap libigc1's 15.6 MB module", inputs.libigc(), scratch, 7)
+    compare("remap libigc1's 15.6 MB module", inputs.libigc(), scratch, 15)
     libclc = inputs.libclc_with_kernel(scratch)
     compare("renumber libclc's 8 MB module", libclc, scratch, 7, "--target", "llvm-19")
     compare("968 OpenCL CTS files", inputs.real("opencl-cts-spir"), scratch, 3, "-j2")

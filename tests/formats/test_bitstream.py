@@ -8,6 +8,7 @@ from formats import containers, limits
 from formats.bitstream import Abbrev, Block, Record, Writer, read_blocks
 from formats.errors import FormatError
 from formats.ir.codes import MAGIC
+from formats.ir.survey import Survey
 from tests.edits import reencode
 from tests.formats.leaves import Leaves
 from tests.tools import FROZEN, bcmigrate, real_inputs, run, sample, tool
@@ -157,3 +158,17 @@ def test_nesting_is_bounded():
 def test_an_operand_past_64_bits_is_an_error():
     with pytest.raises(FormatError, match="does not fit"):
         written(Block(99, [Record(1, [1 << 64])]))
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_the_survey_skips_to_the_records_that_a_full_decoding_finds(seed):
+    rng = random.Random(seed)
+    items = random_block(rng, depth=3).items
+    for _ in range(60):
+        ops = [rng.getrandbits(rng.choice([1, 5, 6, 30, 64])) for _ in range(rng.randrange(14))]
+        items.insert(rng.randint(0, len(items)), Record(rng.choice([2, 19, 34, 200]), ops))
+    body = read_blocks(written(Block(12, items, 5)), 4)[0][0]
+    allocas = [record.ops for record in body.records if record.code == 19]
+    survey = Survey([body], None)
+    assert survey.explicit_allocas.keys() == {ops[4] for ops in allocas if len(ops) > 4}
+    assert bool(survey.implicit_allocas) == any(len(ops) <= 4 for ops in allocas)

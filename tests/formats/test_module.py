@@ -7,7 +7,7 @@ import pytest
 from formats import containers, limits
 from formats.bitstream import Block, Record, read_blocks
 from formats.errors import FormatError, Refusal
-from formats.ir import BitcodeFile
+from formats.ir import AttrKind, BitcodeFile
 from formats.ir.codes import BlockId, CstCode, ModuleCode
 from formats.ir.layout import Layout
 from migrate import upgrade
@@ -199,3 +199,13 @@ def test_a_cast_of_itself_is_turned_down():
 
     with pytest.raises(FormatError, match="casts nest"):
         upgrade(reencode(llvm.case("nvvm/bitcast.ll", 14), tie))
+
+
+def test_a_3_2_table_tells_byval():
+    path = next(
+        p for p in real_inputs("llvm-compatibility") if p.name.startswith("highLevelStructure")
+    )
+    symbols = BitcodeFile(path.read_bytes()).modules[0].symbols
+    found = symbols.functions_with([AttrKind.BY_VAL], on_parameters=True)
+    expected = re.findall(r"(?m)^declare .*@(\w+)\(.*byval", llvm.dis(path.read_bytes()))
+    assert [function.name for function in found] == expected != []
