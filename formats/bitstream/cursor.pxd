@@ -30,6 +30,6 @@ cdef class Cursor:
     cdef int block_header(self) except -1
     cdef int end_block(self) except -1
     cdef object define_abbrev(self, abbrevs)
-    cdef void skip_records(self, int width, abbrevs, u64 wanted) except *
+    cdef Py_ssize_t skip_records(self, int width, abbrevs, u64 wanted) except -1
     cdef void skip_vbr6(self, u64 count) noexcept
     cdef Abbrev record(self, Py_ssize_t abbrev_id, abbrevs)

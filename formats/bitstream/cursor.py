@@ -178,13 +178,15 @@ class Cursor:
 
     def skip_records(
         self, width: cython.int, abbrevs: Sequence[Abbrev], wanted: cython.ulonglong
-    ) -> cython.void:
+    ) -> cython.Py_ssize_t:
         """Passes over plain records whose code has no bit in `wanted`, without reading operands.
 
-        It stops before anything else, and before anything that `record` might object to.
+        It stops before anything else, and before anything that `record` might object to. It returns
+        how many it passed.
         """
         i: cython.Py_ssize_t
         known: cython.Py_ssize_t = len(abbrevs)
+        passed: cython.Py_ssize_t = 0
         while True:
             start: cython.Py_ssize_t = self.position
             index: cython.Py_ssize_t = self.fixed(width) - FIRST_APPLICATION_ABBREV
@@ -200,7 +202,8 @@ class Cursor:
                         self.field(abbrev.encodings.at[i], abbrev.values.at[i])
             if code >= 64 or wanted >> code & 1 or self.position > self.end or self.overflowed:
                 self.position = start
-                return
+                return passed
+            passed += 1
 
     def skip_vbr6(self, count: cython.ulonglong) -> cython.void:
         """Takes five chunks at a time. Each number ends with one whose top bit is clear."""

@@ -10,7 +10,7 @@ from formats.ir.calls import Call, strip_aliases
 from formats.ir.codes import BlockId, CstCode, FuncCode
 from formats.ir.resolve import SAME_SPACE_ONLY, UNKNOWN_TYPE, Resolver, Role
 from formats.ir.survey import Survey
-from formats.ir.values import Function, Value
+from formats.ir.values import Function, Value, definitions
 from formats.ir.walk import CALLED, NEW, USED, Walker
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class Bodies:
     def __init__(self, module: "Module") -> None:
         self._module = module
         self.blocks = module.find_blocks(BlockId.FUNCTION)
-        self.functions = [f for f in module.symbols.functions if not f.is_declaration]
+        self.functions = definitions(module.symbols.functions)
         self.lifted: dict[int, Body] = {}
         if len(self.blocks) != len(self.functions):
             cause = f"{len(self.functions)} functions are defined, with {len(self.blocks)} bodies"

@@ -9,6 +9,7 @@ cdef class Records:
     cdef Cursor cursor
     cdef object abbrevs
     cdef int width
+    cdef Py_ssize_t passed
     cdef int open(self, Block block) except -1
     cdef int open_nested(self, Cursor outer, Block parent) except -1
     cdef bint step(self, u64 codes) except -1

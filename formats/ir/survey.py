@@ -129,11 +129,12 @@ class Records:
         return self.cursor.open(outer.data, outer.position >> 3, outer.block_end >> 3)
 
     def step(self, codes: cython.ulonglong) -> cython.bint:
-        """It may pass over records whose code has no bit in `codes`."""
+        """It may pass over records whose code has no bit in `codes`: `passed` counts them."""
         cursor: Cursor = self.cursor
+        self.passed = 0
         while True:
             if ~codes:
-                cursor.skip_records(self.width, self.abbrevs, codes)
+                self.passed += cursor.skip_records(self.width, self.abbrevs, codes)
             abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(self.width)
             if abbrev_id == END_BLOCK:
                 return False
@@ -153,9 +154,13 @@ def constant_types(block: Block) -> Sequence[Any]:
     records.open(block)
     types: list[object] = []
     type_id = None
-    while records.step(every_code):
+    while True:
+        more: cython.bint = records.step(1 << settype)
+        for _ in range(records.passed):
+            types.append(type_id)
+        if not more:
+            return types
         if records.cursor.code != settype:
             types.append(type_id)
         elif records.cursor.ops.size:
             type_id = records.cursor.ops.at[0]
-    return types

@@ -17,8 +17,9 @@ from formats.ir.values import (
     Global,
     Names,
     by_kind,
-    names_among,
     read_globals,
+    with_convention,
+    with_names,
     with_prefix,
 )
 from formats.ir.walk import NEW
@@ -45,6 +46,12 @@ class Symbols:
     def named(self, prefix: str | tuple[str, ...]) -> list[Global]:
         """The globals whose names start so."""
         return with_prefix(self.original + self.added, prefix)
+
+    def called(self, names: Collection[str]) -> list[Global]:
+        return with_names(self.original + self.added, names)
+
+    def with_convention(self, convention: int) -> list[Function]:
+        return with_convention(self.functions, convention)
 
     def functions_with(self, keys: Collection[Key], on_parameters: bool) -> list[Function]:
         """The functions with one of these attributes, on a parameter or on themselves."""
@@ -79,8 +86,8 @@ class Symbols:
         if not names:
             return
         renames = {symbol.name: name for symbol, name in names.items()}
-        taken = names_among(self.original + self.added, {*renames, *names.values()})
-        _refuse_collisions(taken, renames, "@")
+        taken = self.called({*renames, *names.values()})
+        _refuse_collisions([symbol.name for symbol in taken], renames, "@")
         _refuse_collisions(list(self._comdat_names.values()), renames, "the comdat $")
         for record in self._module.records.get(ModuleCode.ASM, ()):
             for name in sorted(renames.keys() & set(re.split(r"[^\w.$]+", record.text()))):
@@ -116,11 +123,10 @@ class Symbols:
     def declare(self, name: str, type: Type) -> Function:
         """The function of this name and type, declared if the module has none."""
         module = self._module
-        for symbol in self:
-            if symbol.name == name:
-                if isinstance(symbol, Function) and symbol.value_type is type:
-                    return symbol
-                raise Refusal(f"cannot declare {symbol}: the name is taken")
+        for symbol in self.called({name}):
+            if isinstance(symbol, Function) and symbol.value_type is type:
+                return symbol
+            raise Refusal(f"cannot declare {symbol}: the name is taken")
         pointer = module.types.pointer(type, module.layout.program_space)
         # Every reader takes the ten fields of LLVM 3.2; the oldest only with a pointer type.
         fields = [(pointer if module.llvm < 4 else type).id, 0, 1, Linkage.EXTERNAL, *[0] * 6]

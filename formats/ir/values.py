@@ -1,6 +1,7 @@
 """Values, and the globals among them. Compiled, since a library has tens of thousands."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
 
 import cython
 from cython.cimports.formats.bitstream.tree import Block, Record
@@ -264,15 +265,20 @@ def read_globals(module: "Module", base: cython.Py_ssize_t) -> list[Global]:
     """In the order of their ids, and named if there is a string table."""
     record: Record
     symbol: Global
-    fields: cython.Py_ssize_t
+    fields: cython.Py_ssize_t = 0
+    code: cython.ulonglong = 0
+    kind: Any = None
     symbols: list[Global] = []
     names: Names = Names(module)
     for record in module.block.records:
-        if found := KINDS.get(record.code):
-            kind, fields = found
+        if record.code != code:
+            code = record.code
+            kind, fields = KINDS.get(code, (None, 0))
+        if kind is not None:
             if record.size() < base + fields:
                 require(module.block, record, base + fields)
-            symbol = kind.__new__(kind)
+            # Naming the class lets Cython skip the lookup.
+            symbol = Function.__new__(Function) if kind is Function else kind.__new__(kind)
             symbol.module, symbol.record, symbol.id, symbol._base = (
                 module,
                 record,
@@ -285,19 +291,28 @@ def read_globals(module: "Module", base: cython.Py_ssize_t) -> list[Global]:
 
 
 def by_kind(symbols: list[Global]) -> tuple[list[Function], list[Variable], list[Alias]]:
+    others = [symbol for symbol in symbols if not isinstance(symbol, Function)]
     return (
         [symbol for symbol in symbols if isinstance(symbol, Function)],
-        [symbol for symbol in symbols if isinstance(symbol, Variable)],
-        [symbol for symbol in symbols if isinstance(symbol, Alias)],
+        [symbol for symbol in others if isinstance(symbol, Variable)],
+        [symbol for symbol in others if isinstance(symbol, Alias)],
     )
+
+
+def definitions(functions: list[Function]) -> list[Function]:
+    return [function for function in functions if not function._get(2)]
+
+
+def with_convention(functions: list[Function], convention: cython.ulonglong) -> list[Function]:
+    return [f for f in functions if f._get(1) == convention]
 
 
 def with_prefix(symbols: list[Global], prefix: str | tuple[str, ...]) -> list[Global]:
     return [symbol for symbol in symbols if symbol.name.startswith(prefix)]
 
 
-def names_among(symbols: list[Global], names: set[str]) -> list[str]:
-    return [symbol.name for symbol in symbols if symbol.name in names]
+def with_names(symbols: list[Global], names: Collection[str]) -> list[Global]:
+    return [symbol for symbol in symbols if symbol.name in names]
 
 
 class Names:

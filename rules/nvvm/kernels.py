@@ -48,19 +48,19 @@ def kernels(module: Module, options: Options) -> Findings:
             return
         entries = annotations.of_functions([KERNEL])
         marked = [f for f, found in entries.items() if found[0].number == 1]
-        for function in _with(module, CallingConv.PTX_KERNEL) if backend else ():
+        for function in module.symbols.with_convention(CallingConv.PTX_KERNEL) if backend else ():
             if function not in entries and not function.is_declaration:
                 yield change(function, "kernel", None, str(annotations.add(function, KERNEL, 1)))
         yield from _warn_of_calls(module, marked + _declared_kernels(module))
 
 
-def _with(module: Module, convention: int) -> list[Function]:
-    return [f for f in module.symbols.functions if f.convention == convention]
-
-
 def _declared_kernels(module: Module) -> list[Function]:
     """OpenCL's kernels of other modules. Without a triple, a module with these may be SPIR."""
-    opencl = _with(module, CallingConv.SPIR_KERNEL) if module.triple.startswith("nvptx") else []
+    opencl = (
+        module.symbols.with_convention(CallingConv.SPIR_KERNEL)
+        if module.triple.startswith("nvptx")
+        else []
+    )
     return [function for function in opencl if function.is_declaration]
 
 
@@ -80,7 +80,7 @@ def _to_convention(module: Module, annotations: Annotations) -> Findings:
         if function.convention != CallingConv.PTX_KERNEL:
             before, function.convention = _spell(function.convention), CallingConv.PTX_KERNEL
             yield change(function, "calling convention", before, "ptx_kernel")
-    for call in module.bodies.calls(_with(module, CallingConv.PTX_KERNEL)):
+    for call in module.bodies.calls(module.symbols.with_convention(CallingConv.PTX_KERNEL)):
         if call.convention != CallingConv.PTX_KERNEL:
             before, call.convention = _spell(call.convention), CallingConv.PTX_KERNEL
             yield change(call.caller, f"call to {call.callee}", before, "ptx_kernel")

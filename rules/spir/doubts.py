@@ -37,16 +37,13 @@ def doubts(module: Module, move: Move, strays: list[Global]) -> Findings:
 
 
 def _flat_signs(module: Module, move: Move) -> Iterator[tuple[Function, str]]:
-    kernel, functions = CallingConv.SPIR_KERNEL, module.symbols.functions
-    for function in [f for f in functions if f.convention == kernel or f.name in _ALLOCATORS]:
-        if function.name in _ALLOCATORS and any(
-            t.space == 0 for t in function.value_type.parts[:1]
-        ):
-            yield function, "it returns a pointer in address space 0"
-        if function.convention == kernel:
-            for index, type in enumerate(function.parameters):
-                if type.space == 0 and _is_data_pointer(function, index):
-                    yield function, f"the kernel's parameter {index} points into address space 0"
+    for symbol in module.symbols.called(_ALLOCATORS):
+        if isinstance(symbol, Function) and any(t.space == 0 for t in symbol.value_type.parts[:1]):
+            yield symbol, "it returns a pointer in address space 0"
+    for kernel in module.symbols.with_convention(CallingConv.SPIR_KERNEL):
+        for index, type in enumerate(kernel.parameters):
+            if type.space == 0 and _is_data_pointer(kernel, index):
+                yield kernel, f"the kernel's parameter {index} points into address space 0"
     named = {move.source.number(space) for space in (GLOBAL, CONSTANT, LOCAL)}
     try:
         for function, source, result in module.bodies.address_space_casts():

@@ -154,7 +154,7 @@ class _Names:
             return None
         spaces = [part.space for part in type.parts[1:]]
         roles: dict[int, str] = {}
-        if isinstance(symbol, Function) and symbol in self._with_roles:
+        if isinstance(symbol, Function) and symbol.attribute_list in self._with_roles:
             roles = {
                 slot: role for key, role in _ROLES.items() for slot in symbol.attributes.slots(key)
             }
@@ -163,5 +163,5 @@ class _Names:
         )
 
     @cached_property
-    def _with_roles(self) -> set[Function]:
-        return set(self._module.symbols.functions_with(_ROLES, on_parameters=True))
+    def _with_roles(self) -> set[int]:
+        return self._module.attributes.lists_with(_ROLES, on_parameters=True)
