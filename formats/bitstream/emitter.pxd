@@ -10,19 +10,6 @@ cdef extern from "Python.h":
     char* bytes_start "PyBytes_AS_STRING"(PyObject*)
     void release "Py_XDECREF"(PyObject*)
 
-cdef extern from *:
-    """
-    #include <sys/mman.h>
-    /* Touching a large buffer page by page costs more than filling it. */
-    static void prefer_huge_pages(char *start, Py_ssize_t size) {
-    #ifdef MADV_HUGEPAGE
-        size_t skip = -(size_t)start & 0xFFFF;
-        if (size > 4 << 20) madvise(start + skip, size - skip, MADV_HUGEPAGE);
-    #endif
-    }
-    """
-    void prefer_huge_pages(char* start, Py_ssize_t size)
-
 @cython.final
 cdef class Emitter:
     cdef PyObject* buffer

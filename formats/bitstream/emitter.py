@@ -15,13 +15,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     Abbrev,
     Operands,
 )
-from cython.cimports.formats.bitstream.emitter import (
-    bytes_start,
-    new_bytes,
-    prefer_huge_pages,
-    release,
-    resize_bytes,
-)
+from cython.cimports.formats.bitstream.emitter import bytes_start, new_bytes, release, resize_bytes
 from cython.cimports.libc.string import memcpy
 
 from formats.bitstream.abbrev import CHAR6_ALPHABET
@@ -59,7 +53,6 @@ class Emitter:
                 resize_bytes(cython.address(self.buffer), needed)
             else:
                 self.buffer = new_bytes(cython.NULL, needed)
-            prefer_huge_pages(bytes_start(self.buffer), needed)
             self.capacity = needed
         return 0
 
