@@ -1,15 +1,15 @@
-"""Migrates LLVM bitcode without loading it into LLVM. The names below are the public API.
+"""Migrates LLVM bitcode without loading it into LLVM. The names in `__all__` are the public API.
 
-engine, text, llvm      bytes in, bytes and findings out; `.ll` text; llvmlite in a child process
-inputs, job, thin       from the command line's paths to one file's outcome
-files, pool, batch, tally
-                        atomic writes; worker processes; a whole run, and its counts
-report, console, terminal, describe
-                        JSON; plain lines; progress and tables; `inspect`
-linker, linker_line, response, depfile, plugins
-                        what builds need
-cli, syntax, typer_app, commands
-                        the command line
+engine              bytes in, bytes and findings out
+text                `.ll` text, by way of bitcode
+llvm, llvm_child    llvmlite, in a child process
+outcome             a file's job, and what came of it
+cli/                the command line
+link/               what builds need: wrapping a linker, response files, depfiles
+batch/              from paths to outcomes, in worker processes
+output/             everything that is written: files, lines, tables and reports
+
+A folder imports only those below it in this list.
 """
 
 from formats.errors import BcmigrateError, FormatError, Refusal

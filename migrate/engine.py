@@ -1,7 +1,7 @@
 """Runs the rules over every module in some bytes. `audit` and `upgrade` both come through here."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from formats import containers
@@ -37,7 +37,11 @@ class Result(NamedTuple):
     @property
     def needs_llvm(self) -> int | None:
         """The oldest LLVM that reads the result, where that has risen."""
-        return max((f.needs_llvm for f in self.findings if f.needs_llvm), default=None)
+        return needs_llvm(self.findings)
+
+
+def needs_llvm(findings: Iterable[Finding]) -> int | None:
+    return max((f.needs_llvm for f in findings if f.needs_llvm), default=None)
 
 
 def upgrade(data: bytes, options: Options | None = None) -> Result:
@@ -90,7 +94,7 @@ class Migration:
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
         if self.modules and not gc.isenabled():
-            gc.collect(0)  # The last member's objects, which refer to each other.
+            gc.collect(0)  # Frees the previous member, whose objects form cycles.
         file = BitcodeFile(data)
         several = len(file.modules) > 1
         places = [f"{member}[module {i}]" if several else member for i in range(len(file.modules))]
@@ -152,7 +156,7 @@ class Migration:
         self.warn(member, f"{kind} is recognised, but cannot be rewritten; it is left as it is")
 
     def foreign(self, member: str) -> None:
-        """Native members are ordinary."""
+        """A member without bitcode, such as a native object, is normal and gets no finding."""
 
 
 def _apply(rule: Rule, module: Module, options: Options) -> list[Finding]:

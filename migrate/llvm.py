@@ -57,7 +57,7 @@ class _Child:
         return answer
 
 
-# By process, since a forked worker must not share its parent's.
+# Keyed by process id, since a forked worker must not use its parent's child.
 _children: dict[int, _Child] = {}
 _lock = threading.Lock()
 

@@ -29,7 +29,7 @@ def looks_like_ir(data: bytes) -> bool:
 
 
 def version(module: Module) -> int:
-    """Text names no producer, but an LLVM that upgrades entries would not have printed any."""
+    """Text names no producer. If it has annotations, assume an LLVM that had not upgraded them."""
     return UPGRADING_LLVM - 1 if module.metadata.named(NAME) else module.llvm
 
 

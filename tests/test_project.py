@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from formats import limits
-from migrate import syntax, upgrade
+from migrate import upgrade
+from migrate.cli import syntax
 from tests.migrate.helpers import audited
 from tests.tools import CORPUS, ROOT, frozen, run, tool
 

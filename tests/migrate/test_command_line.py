@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from migrate import syntax, upgrade
-from migrate.typer_app import parse_and_run
+from migrate import upgrade
+from migrate.cli import syntax
+from migrate.cli.typer_app import parse_and_run
 from tests import llvm
 from tests.migrate.helpers import audited, error, snapshot
 from tests.tools import BCMIGRATE, FROZEN, bcmigrate, frozen, run

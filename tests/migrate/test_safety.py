@@ -12,9 +12,10 @@ import time
 
 import pytest
 
-from migrate import Options, files, upgrade
-from migrate.inputs import Job
-from migrate.job import Worker
+from migrate import Options, upgrade
+from migrate.batch.job import Worker
+from migrate.outcome import Job
+from migrate.output import files
 from tests import llvm
 from tests.formats.containers import samples
 from tests.migrate.helpers import audited, error, snapshot

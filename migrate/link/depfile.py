@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from migrate import files
-from migrate.inputs import Job, UsageError
+from migrate.batch.inputs import is_written
+from migrate.outcome import Job, UsageError
+from migrate.output import files
 
 # Make and Ninja have no escape for these that both read, and they could start a recipe or a rule.
 _UNSPEAKABLE = r"[\x00-\x1f\x7f;|\\]"
@@ -14,7 +15,7 @@ _UNSPEAKABLE = r"[\x00-\x1f\x7f;|\\]"
 def check(jobs: Sequence[Job], plugins: Sequence[str]) -> None:
     """Runs before anything is written."""
     odd = [job for job in jobs if re.search(_UNSPEAKABLE, f"{job.input}{job.output}")]
-    for path in (*plugins, *(path for job in odd if job.is_written() for path in job[:2])):
+    for path in (*plugins, *(path for job in odd if is_written(job) for path in job[:2])):
         if match := re.search(_UNSPEAKABLE, str(path)):
             raise UsageError(f"{path}: a depfile cannot spell a name with '{match[0]}' in it")
 

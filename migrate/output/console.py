@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from formats.text import encode
-from migrate.files import STANDARD_STREAM
-from migrate.job import Failure, Outcome
-from migrate.tally import Tally
+from migrate.outcome import Failure, Outcome
+from migrate.output.counts import Counts
+from migrate.output.files import STANDARD_STREAM
 from rules import Finding
 
 PROGRAM = "bcmigrate"
@@ -71,7 +71,7 @@ class Console:
         if total < 2 or not self._on_terminal:
             yield
             return
-        from migrate import terminal
+        from migrate.output import terminal
 
         with terminal.progress(total) as self._advance:
             yield
@@ -92,14 +92,17 @@ class Console:
         if self._advance:
             self._advance()
 
-    def close(self, tally: Tally) -> None:
+    def close(self, counts: Counts) -> None:
         for message in () if self._quiet else self._notes:
             say(f"{PROGRAM}: note: {message}")
-        if tally.found_nothing:
+        if counts.found_nothing:
             return
-        if self._on_terminal and max(tally.files.total(), tally.modules) > 1:
-            from migrate import terminal
+        if self._on_terminal and max(counts.files.total(), counts.modules) > 1:
+            from migrate.output import terminal
 
-            terminal.tables(tally)
-        elif self._summary and tally.files.total() > 1:
-            say(f"{PROGRAM}: " + ", ".join(f"{n} {status}" for status, n in tally.counts().items()))
+            terminal.tables(counts)
+        elif self._summary and counts.files.total() > 1:
+            say(
+                f"{PROGRAM}: "
+                + ", ".join(f"{n} {status}" for status, n in counts.by_status().items())
+            )

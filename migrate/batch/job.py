@@ -2,44 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from formats import containers
 from formats.containers import magic
-from formats.errors import BcmigrateError, Refusal
-from migrate import files, text
-from migrate.engine import THIN_ARCHIVE, Migration, ModuleInfo, Result
-from migrate.inputs import Job, kind_of
-from rules import Finding, Options, note
+from formats.errors import Refusal
+from migrate import text
+from migrate.batch.inputs import kind_of
+from migrate.engine import THIN_ARCHIVE, Migration, Result
+from migrate.outcome import Failure, Job, Outcome, Status
+from migrate.output import files
+from rules import Options, note
 
-Status = Literal["changed", "unchanged", "skipped", "failed"]
-STATUSES: tuple[Status, ...] = ("changed", "unchanged", "skipped", "failed")
 _SKIPPED_TEXT = "textual IR in a directory is skipped: name a .ll file to migrate it"
-
-
-class Failure(NamedTuple):
-    cause: str
-    member: str = ""
-    offset: int | None = None
-
-    @staticmethod
-    def of(error: Exception, path: str | None = None) -> "Failure":
-        if isinstance(error, BcmigrateError):
-            return Failure(error.cause, error.member, error.offset)
-        if isinstance(error, OSError) and error.strerror:
-            other = "" if error.filename in (None, path) else f"{os.fsdecode(error.filename)}: "
-            return Failure(other + error.strerror)
-        return Failure("out of memory" if isinstance(error, MemoryError) else f"crashed: {error!r}")
-
-
-class Outcome(NamedTuple):
-    job: Job
-    status: Status
-    findings: Sequence[Finding] = ()
-    modules: Sequence[ModuleInfo] = ()
-    failure: Failure | None = None
-    sha256_before: str | None = None
-    sha256_after: str | None = None
 
 
 class Worker(NamedTuple):
@@ -55,7 +30,10 @@ class Worker(NamedTuple):
     """Where a thin archive's members may be written."""
 
     def first_pass(self, job: Job) -> Outcome | None:
-        """None for a thin archive that is written in place: its members may be other jobs."""
+        """Runs a job beside others, or returns None if it must wait until they have ended.
+
+        A thin archive that is migrated in place waits, as other jobs may be writing its members.
+        """
         try:
             if job.output == job.input and kind_of(job.input) == magic.THIN_ARCHIVE:
                 return None
@@ -75,7 +53,7 @@ class Worker(NamedTuple):
             if not result.modules and not job.named:
                 return Outcome(job, "skipped", result.findings, (), None, before, before)
             if not result.modules and result.findings:
-                # All that was named is something that cannot be rewritten.
+                # The user named a file whose only bitcode is in a form that cannot be rewritten.
                 failure = Failure(result.findings[0].message, result.findings[0].member)
                 return Outcome(job, "failed", failure=failure, sha256_before=before)
             self._write(job, migration, result)
@@ -96,7 +74,7 @@ class Worker(NamedTuple):
         if in_place and kind is None and (text.has_suffix(job.input) or text.looks_like_ir(data)):
             raise Refusal("textual IR is never migrated in place: use -o or --out-dir")
         if kind == magic.THIN_ARCHIVE and (in_place or self.copies or job.output is None):
-            from migrate.thin import ThinMigration
+            from migrate.batch.thin import ThinMigration
 
             return ThinMigration(self.options, job.input, self.roots if in_place else None)
         return Migration(self.options)

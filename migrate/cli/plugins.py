@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable
 from types import ModuleType
 
-from migrate import files
-from migrate.inputs import UsageError
+from migrate.outcome import UsageError
+from migrate.output import files
 from rules import Rule
 from rules.registry import built_in, rules_in
 

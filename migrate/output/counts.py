@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from migrate.job import STATUSES, Outcome, Status
+from migrate.outcome import STATUSES, Outcome, Status
 
 
 def _version(producer: str) -> str:
@@ -11,7 +11,7 @@ def _version(producer: str) -> str:
     return f"LLVM {match[1]}" if match else producer or "LLVM 3.7 or older"
 
 
-class Tally:
+class Counts:
     def __init__(self) -> None:
         self.files: Counter[Status] = Counter()
         self.modules = 0
@@ -32,7 +32,7 @@ class Tally:
         if outcome.job.output and outcome.status in ("changed", "unchanged"):
             self.written.append((outcome.job.output, outcome.job.input))
 
-    def counts(self) -> dict[str, int]:
+    def by_status(self) -> dict[str, int]:
         return {status: self.files[status] for status in STATUSES}
 
     @property

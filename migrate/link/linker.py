@@ -5,11 +5,15 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 
-from migrate import batch, files, response, text
-from migrate.console import Console
-from migrate.inputs import Job, UsageError, kind_of
-from migrate.job import Worker
-from migrate.linker_line import LinkerLine
+from migrate import text
+from migrate.batch import runner
+from migrate.batch.inputs import kind_of
+from migrate.batch.job import Worker
+from migrate.link import response
+from migrate.link.linker_line import LinkerLine
+from migrate.outcome import Job, UsageError
+from migrate.output import files
+from migrate.output.console import Console
 from rules import Options
 
 
@@ -28,7 +32,7 @@ def link(
             job = Job(found.path, copy, text.has_suffix(found.path))
             jobs.setdefault(os.path.realpath(found.path), job)
         worker = Worker(options, make_directories=True, copies=True)
-        if batch.run(list(jobs.values()), worker, processes, console, reports).files["failed"]:
+        if runner.run(list(jobs.values()), worker, processes, console, reports).files["failed"]:
             return None
         replaced = False
         for found in inputs:

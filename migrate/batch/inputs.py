@@ -2,24 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from formats import containers
-from migrate.files import STANDARD_STREAM, is_leftover
-
-
-class UsageError(Exception):
-    """The run cannot start."""
-
-
-class Job(NamedTuple):
-    input: str
-    output: str | None
-    named: bool
-    """It was on the command line, so it is an error rather than skipped if it holds no bitcode."""
-
-    def is_written(self) -> bool:
-        return self.named or kind_of(self.input) is not None
+from migrate.outcome import Job, UsageError
+from migrate.output.files import STANDARD_STREAM, is_leftover
 
 
 def kind_of(path: str) -> str | None:
@@ -28,6 +14,11 @@ def kind_of(path: str) -> str | None:
         return None
     with open(path, "rb", buffering=0) as file:
         return containers.identify(file.read(containers.HEAD_BYTES))
+
+
+def is_written(job: Job) -> bool:
+    """False for a file in a directory that will be skipped."""
+    return job.named or kind_of(job.input) is not None
 
 
 def _search(directory: str, prefix: str, skip: str | None) -> Iterator[tuple[str, str, bool]]:
@@ -91,9 +82,9 @@ def to_directory(paths: Sequence[str], out_dir: str) -> list[Job]:
         if other is not job:
             if os.path.realpath(other.input) == os.path.realpath(path):
                 continue
-            if other.is_written() and job.is_written():
+            if is_written(other) and is_written(job):
                 raise UsageError(f"{other.input} and {path} would both be written to {job.output}")
-            owners[name] = other if other.is_written() else job
+            owners[name] = other if is_written(other) else job
         jobs.append(job)
     _refuse_overwritten_inputs(jobs)
     return jobs
@@ -119,7 +110,7 @@ def _refuse_overwritten_inputs(jobs: list[Job]) -> None:
     for job in existing:
         assert job.output
         other = readers.get(_identity(job.output))
-        if other and job.is_written() and not os.path.samefile(other.input, job.input):
+        if other and is_written(job) and not os.path.samefile(other.input, job.input):
             raise UsageError(f"{job.input} would be written over the input {other.input}")
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from migrate import response
+from migrate.link import response
 
 # Options whose next argument is no input, even if such a file exists.
 _TAKE_A_VALUE = frozenset(

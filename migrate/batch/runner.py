@@ -6,37 +6,37 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 
-from migrate import files
-from migrate.console import Console
-from migrate.inputs import Job
-from migrate.job import Failure, Outcome, Worker
-from migrate.tally import Tally
+from migrate.batch.job import Worker
+from migrate.outcome import Failure, Job, Outcome
+from migrate.output import files
+from migrate.output.console import Console
+from migrate.output.counts import Counts
 
 
 def run(
     jobs: Sequence[Job], worker: Worker, processes: int, console: Console, reports: Sequence[str]
-) -> Tally:
+) -> Counts:
     """Runs the jobs, shows each outcome, and writes the JSON report to each of `reports`."""
-    tally = Tally()
+    counts = Counts()
     with ExitStack() as stack:
         writers = []
         if reports:
-            from migrate.report import Report
+            from migrate.output.report import Report
 
             writers = [Report(stack.enter_context(files.replacing(path))) for path in reports]
         outcomes = _outcomes(jobs, worker._replace(hashes=bool(reports)), processes, stack)
         with console.progress(len(jobs)):
             for outcome in outcomes:
-                tally.add(outcome)
+                counts.add(outcome)
                 console.show(outcome)
                 for writer in writers:
                     writer.add(outcome)
         for writer in writers:
-            writer.finish(tally)
+            writer.finish(counts)
     if len(jobs) > 1 or any(job.input == job.output for job in jobs):
         files.sweep({os.path.dirname(_target(job.output)) for job in jobs if job.output})
-    console.close(tally)
-    return tally
+    console.close(counts)
+    return counts
 
 
 def _target(path: str) -> str:
@@ -48,14 +48,14 @@ def _outcomes(
 ) -> Iterator[Outcome]:
     if len(jobs) < 2:
         return map(worker.run, jobs)
-    from migrate.pool import Pool
+    from migrate.batch.pool import Pool
 
     pool = Pool(partial(_work, worker), _died, jobs, min(processes or _cores(), len(jobs)))
     return _with_second_pass(jobs, stack.enter_context(closing(pool)), worker)
 
 
 def _work(worker: Worker, job: Job) -> Outcome | None:
-    gc.collect(1)  # The last file's objects, which refer to each other.
+    gc.collect(1)  # Frees the previous file, whose objects form cycles.
     return worker.first_pass(job)
 
 

@@ -7,15 +7,15 @@ from formats import containers
 from formats.containers import Rewritten, magic
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, Linkage
-from migrate import files
 from migrate.engine import Migration, linker_name
+from migrate.output import files
 from rules import Options, change
 
 _NOT_LISTED = (Linkage.INTERNAL, Linkage.PRIVATE, Linkage.AVAILABLE_EXTERNALLY, Linkage.APPENDING)
 
 
 class ThinMigration(Migration):
-    """An archive's names must not steer writes, so with `roots` a member has to lie below one."""
+    """A thin archive can name any path. With `roots`, only members below them may be written."""
 
     is_thin = True
 
@@ -46,7 +46,10 @@ class ThinMigration(Migration):
 
 
 def _index_renames(listed: Sequence[bytes], bitcode: bytes) -> Mapping[bytes, bytes]:
-    """A member may have been migrated without its archive: alone, or by a run that was killed."""
+    """The renames that bring the archive's symbol index up to date with a member.
+
+    The index is stale if the member was migrated alone, or by a run that was then killed.
+    """
     defined = {
         linker_name(module, symbol.name)
         for module in BitcodeFile(bitcode).modules

@@ -49,7 +49,7 @@ def replacing(path: str, precious: bool = False) -> Iterator[BinaryIO]:
     temporary = os.path.join(os.path.dirname(path), f"{_PREFIX}{os.urandom(8).hex()}{_SUFFIX}")
     try:
         with open(temporary, "xb") as file:
-            # The lock tells `sweep` that its writer lives. Some file systems have none.
+            # The lock keeps `sweep` from removing a file in use. Not every file system has locks.
             with suppress(OSError):
                 fcntl.flock(file, fcntl.LOCK_EX)
             if old and precious:
@@ -60,7 +60,7 @@ def replacing(path: str, precious: bool = False) -> Iterator[BinaryIO]:
             file.flush()
             if precious:
                 os.fsync(file.fileno())
-            # Closing can be the first sign of a full disk, and a copy of the handle keeps the lock.
+            # NFS reports a full disk only on close. Closing a duplicate does not drop the lock.
             os.close(os.dup(file.fileno()))
             os.replace(temporary, path)
     except BaseException as error:

@@ -13,9 +13,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
-from migrate.console import printable
-from migrate.job import STATUSES
-from migrate.tally import Tally
+from migrate.outcome import STATUSES
+from migrate.output.console import printable
+from migrate.output.counts import Counts
 
 _STYLES = {"changed": "green", "failed": "bold red", "warned": "yellow"}
 _SECONDS_PER_FRAME = 0.1
@@ -62,8 +62,8 @@ def _table(title: str, columns: tuple[str, ...], rows: dict[str, list[int]]) -> 
     table = Table(title, box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
         table.add_column(column, justify="right")
-    for name, counts in rows.items():
-        cells = zip(counts, columns, strict=True)
+    for name, numbers in rows.items():
+        cells = zip(numbers, columns, strict=True)
         styled = [Text(str(n), _STYLES.get(column, "") if n else "dim") for n, column in cells]
         table.add_row(Text(printable(name)), *styled)
     return table
@@ -73,13 +73,15 @@ def _in_natural_order(name: str) -> list[str]:
     return [part.zfill(8) if part.isdigit() else part for part in re.split("([0-9]+)", name)]
 
 
-def tables(tally: Tally) -> None:
+def tables(counts: Counts) -> None:
     console = Console(file=sys.stderr)
-    if tally.by_rule:
-        rules = {rule: [n["change"], n["warning"]] for rule, n in sorted(tally.by_rule.items())}
+    if counts.by_rule:
+        rules = {rule: [n["change"], n["warning"]] for rule, n in sorted(counts.by_rule.items())}
         console.print("", _table("files by rule", ("changed", "warned"), rules))
     producers = {
-        name: tally.by_producer[name] for name in sorted(tally.by_producer, key=_in_natural_order)
+        name: counts.by_producer[name] for name in sorted(counts.by_producer, key=_in_natural_order)
     }
-    rows = {name: [n[s] for s in STATUSES] for name, n in {**producers, "all": tally.files}.items()}
+    rows = {
+        name: [n[s] for s in STATUSES] for name, n in {**producers, "all": counts.files}.items()
+    }
     console.print("", _table("files by producer", STATUSES, rows))

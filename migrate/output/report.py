@@ -4,8 +4,9 @@ import json
 from typing import BinaryIO
 
 from formats.text import encode
-from migrate.job import Outcome
-from migrate.tally import Tally
+from migrate.engine import needs_llvm
+from migrate.outcome import Outcome
+from migrate.output.counts import Counts
 from migrate.version import VERSION
 
 SCHEMA_VERSION = 1
@@ -29,7 +30,7 @@ def _entry(outcome: Outcome) -> dict[str, object]:
         "status": outcome.status,
         "sha256_before": outcome.sha256_before,
         "sha256_after": outcome.sha256_after,
-        "needs_llvm": max((f.needs_llvm for f in outcome.findings if f.needs_llvm), default=None),
+        "needs_llvm": needs_llvm(outcome.findings),
         "modules": [module._asdict() for module in outcome.modules],
         "findings": [{"file": job.input + f.member, **f._asdict()} for f in outcome.findings],
         "error": failure and {"file": job.input + failure.member, **failure._asdict()},
@@ -49,5 +50,5 @@ class Report:
         self._write(f"{self._separator}\n{json.dumps(_text(_entry(outcome)))}")
         self._separator = ","
 
-    def finish(self, tally: Tally) -> None:
-        self._write(f'\n], "summary": {json.dumps(tally.counts())}}}\n')
+    def finish(self, counts: Counts) -> None:
+        self._write(f'\n], "summary": {json.dumps(counts.by_status())}}}\n')

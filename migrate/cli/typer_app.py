@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from migrate.console import PROGRAM
-from migrate.syntax import COMMANDS, Command, Flag, Values
+from migrate.cli.syntax import COMMANDS, Command, Flag, Values
+from migrate.output.console import PROGRAM
 from migrate.version import VERSION
 
 Run = Callable[[str, Values], int]

@@ -7,11 +7,10 @@ import signal
 import sys
 from contextlib import suppress
 
-from migrate import commands, syntax
-from migrate.commands import FAILED
-from migrate.console import PROGRAM, say
-from migrate.inputs import UsageError
-from migrate.job import Failure
+from migrate.cli import commands, syntax
+from migrate.cli.commands import FAILED
+from migrate.outcome import Failure, UsageError
+from migrate.output.console import PROGRAM, say
 
 
 class _Interrupted(BaseException):
@@ -23,11 +22,11 @@ def _interrupt(*_: object) -> None:
 
 
 def _expand(arguments: list[str]) -> list[str]:
-    """What follows `--` is the linker's, with its own response files."""
+    """Expands `@FILE` up to `--`. The arguments after it belong to the linker."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
     if not any(argument.startswith("@") for argument in arguments[:end]):
         return arguments
-    from migrate import response
+    from migrate.link import response
 
     return [*response.expand(arguments[:end]), *arguments[end:]]
 
@@ -38,12 +37,13 @@ def _run(name: str, values: syntax.Values) -> int:
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(FAILED)  # The reader has gone, and flushing at exit would fail again.
-    gc.freeze()  # Spares the interpreter a last collection.
+    gc.freeze()  # Skips the slow collection that Python runs at exit.
     return status
 
 
 def main() -> None:
-    # A module is many small objects. They are collected between modules instead.
+    # Automatic collection would scan a module's many objects again and again, so the
+    # collector is run by hand between modules.
     gc.disable()
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -54,7 +54,7 @@ def main() -> None:
         arguments = _expand(sys.argv[1:])
         if parsed := syntax.plain(arguments):
             sys.exit(_run(*parsed))
-        from migrate.typer_app import parse_and_run
+        from migrate.cli.typer_app import parse_and_run
 
         parse_and_run(arguments, _run)
     except _Interrupted:
@@ -65,4 +65,4 @@ def main() -> None:
         sys.stdout.flush()
     with suppress(OSError):
         say(f"{PROGRAM}: error: {cause}")
-    os._exit(FAILED)  # As above, if it was standard output that failed.
+    os._exit(FAILED)  # A normal exit would flush standard output, which may be what failed.

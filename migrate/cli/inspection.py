@@ -8,11 +8,12 @@ from formats.containers import Rewritten, magic
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, Global, Module
 from formats.ir.roles import BLOCK_NAMES, record_name
-from migrate import files, text
-from migrate.console import failure_line, file_name, out, say
-from migrate.inputs import Job, kind_of
-from migrate.job import Failure
-from migrate.thin import ThinMigration
+from migrate import text
+from migrate.batch.inputs import kind_of
+from migrate.batch.thin import ThinMigration
+from migrate.outcome import Failure, Job
+from migrate.output import files
+from migrate.output.console import failure_line, file_name, out, say
 from rules import Options, maps
 from rules.nvvm.annotations import Annotations
 from rules.spir import marker
@@ -20,7 +21,7 @@ from rules.spir.detect import detect, is_spir
 
 
 def describe(job: Job, options: Options, records: bool) -> bool | None:
-    """Whether it went well, or None for a file in a directory that is not ours."""
+    """Whether it went well, or None for a file without bitcode in a directory."""
     try:
         if not job.named and kind_of(job.input) is None:
             return None

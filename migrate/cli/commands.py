@@ -1,16 +1,17 @@
-"""What each command does. A build runs one for each file, so what only some need loads late."""
+"""What each command does. Builds start one process a file, so rare needs are imported late."""
 
 import os
 import sys
 from collections.abc import Sequence
 
-from migrate import batch, inputs, text
-from migrate.console import Console, out, say
-from migrate.files import STANDARD_STREAM
-from migrate.inputs import Job, UsageError
-from migrate.job import Worker
-from migrate.syntax import Values
-from migrate.tally import Tally
+from migrate import text
+from migrate.batch import inputs, runner
+from migrate.batch.job import Worker
+from migrate.cli.syntax import Values
+from migrate.outcome import Job, UsageError
+from migrate.output.console import Console, out, say
+from migrate.output.counts import Counts
+from migrate.output.files import STANDARD_STREAM
 from rules import Options
 
 OK, WOULD_CHANGE, FAILED = 0, 1, 2
@@ -29,7 +30,7 @@ _OPTIONS = (
 def _options(values: Values) -> Options:
     given = {name: values[name] for name in _OPTIONS if name in values}
     if values.get("plugin"):
-        from migrate import plugins
+        from migrate.cli import plugins
 
         given["plugins"] = plugins.load(values["plugin"])
     try:
@@ -42,10 +43,10 @@ def _no_input(paths: Sequence[str]) -> UsageError:
     return UsageError(f"no bitcode found in {', '.join(paths[:3])}")
 
 
-def _status(tally: Tally, paths: Sequence[str]) -> int:
-    if tally.found_nothing:
+def _status(counts: Counts, paths: Sequence[str]) -> int:
+    if counts.found_nothing:
         raise _no_input(paths)
-    return FAILED if tally.files["failed"] else OK
+    return FAILED if counts.files["failed"] else OK
 
 
 def _reports(values: Values) -> list[str]:
@@ -82,13 +83,13 @@ def upgrade(values: Values) -> int:
     jobs = _upgrade_jobs(values)
     inputs.protect(jobs, values["report"], values["depfile"])
     if values["depfile"]:
-        from migrate import depfile
+        from migrate.link import depfile
 
         depfile.check(jobs, values["plugin"])
-    tally = batch.run(jobs, worker, values["jobs"], _console(values), _reports(values))
-    status = _status(tally, values["words"])
+    counts = runner.run(jobs, worker, values["jobs"], _console(values), _reports(values))
+    status = _status(counts, values["words"])
     if values["depfile"] and status == OK:
-        depfile.write(values["depfile"], tally.written, values["plugin"])
+        depfile.write(values["depfile"], counts.written, values["plugin"])
     return status
 
 
@@ -103,12 +104,12 @@ def audit(values: Values) -> int:
     console = Console(
         None if STANDARD_STREAM in reports else out, values["quiet"], values["verbose"]
     )
-    tally = batch.run(jobs, worker, values["jobs"], console, reports)
-    return _status(tally, values["words"]) or (WOULD_CHANGE if tally.files["changed"] else OK)
+    counts = runner.run(jobs, worker, values["jobs"], console, reports)
+    return _status(counts, values["words"]) or (WOULD_CHANGE if counts.files["changed"] else OK)
 
 
 def inspect(values: Values) -> int:
-    from migrate.describe import describe
+    from migrate.cli.inspection import describe
 
     options, jobs = _options(values), inputs.to_read(values["words"])
     results = {describe(job, options, values["records"]) for job in jobs} - {None}
@@ -129,7 +130,7 @@ def rules(values: Values) -> int:
 
 
 def link(values: Values) -> int:
-    from migrate import linker
+    from migrate.link import linker
 
     console = _console(values, summary=False)
     status = linker.link(

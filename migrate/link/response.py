@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 
 from formats import limits
-from migrate.inputs import UsageError
+from migrate.outcome import UsageError
 
 
 def read(path: str) -> list[str]:

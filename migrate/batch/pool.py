@@ -26,7 +26,7 @@ class _Process:
             theirs.close()
             return
         try:
-            # With the parent's ends closed here, a worker sees the parent die.
+            # Close the parent's ends of the pipes, so that a read fails once the parent dies.
             for process in (self, *others):
                 process.connection.close()
             _serve(theirs, work)

@@ -1,0 +1,48 @@
+"""What a run is asked to do with one file, and what came of it."""
+
+import os
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from formats.errors import BcmigrateError
+from migrate.engine import ModuleInfo
+from rules import Finding
+
+Status = Literal["changed", "unchanged", "skipped", "failed"]
+STATUSES: tuple[Status, ...] = ("changed", "unchanged", "skipped", "failed")
+
+
+class UsageError(Exception):
+    """The run cannot start."""
+
+
+class Job(NamedTuple):
+    input: str
+    output: str | None
+    named: bool
+    """It was on the command line, so it is an error rather than skipped if it holds no bitcode."""
+
+
+class Failure(NamedTuple):
+    cause: str
+    member: str = ""
+    offset: int | None = None
+
+    @staticmethod
+    def of(error: Exception, path: str | None = None) -> "Failure":
+        if isinstance(error, BcmigrateError):
+            return Failure(error.cause, error.member, error.offset)
+        if isinstance(error, OSError) and error.strerror:
+            other = "" if error.filename in (None, path) else f"{os.fsdecode(error.filename)}: "
+            return Failure(other + error.strerror)
+        return Failure("out of memory" if isinstance(error, MemoryError) else f"crashed: {error!r}")
+
+
+class Outcome(NamedTuple):
+    job: Job
+    status: Status
+    findings: Sequence[Finding] = ()
+    modules: Sequence[ModuleInfo] = ()
+    failure: Failure | None = None
+    sha256_before: str | None = None
+    sha256_after: str | None = None
