@@ -1,19 +1,42 @@
 """LLVM as the oracle, and the checks that every migration in a test gets."""
 
 import re
+import sys
+import tempfile
+from pathlib import Path
 
 from llvmlite import binding
 
 from migrate import Options, upgrade
-from tests.tools import SOURCES, attempt, run, tool
+from tests.tools import SOURCES, attempt, find, from_nvidia, run, tool
 
 _STANDARDS = {".c": [], ".cl": ["-cl-std=CL2.0"], ".clcpp": ["-cl-std=clc++"]}
 NVPTX = 'target triple = "nvptx64-nvidia-cuda"\n'
 SPIR = 'target triple = "spir64-unknown-unknown"\n'
+# The release of which only clang and the library are packaged.
+LIBRARY_ONLY = 23
+
+
+def library(version):
+    return Path(tool("clang", version)).resolve().parent.parent / f"lib/libLLVM-{version}.so"
+
+
+def _command(name, version):
+    """llvm-as, llvm-dis or opt, from standard input to standard output."""
+    if version != LIBRARY_ONLY:
+        return [tool(name, version), "-o", "-"]
+    options = ["-S", "-disable-verify"] if name == "llvm-dis" else []
+    return [
+        sys.executable,
+        "-IS",
+        Path(__file__).with_name("libllvm.py"),
+        library(version),
+        *options,
+    ]
 
 
 def assemble(text, version=19, *options):
-    return run(tool("llvm-as", version), *options, "-o", "-", stdin=text.encode())
+    return run(*_command("llvm-as", version), *options, stdin=text.encode())
 
 
 def case(name, version=19):
@@ -26,19 +49,19 @@ def compile_spir(path, version, *options, target="spir64"):
 
 
 def dis(data, version=19):
-    return run(tool("llvm-dis", version), "-o", "-", stdin=data).decode(errors="surrogateescape")
+    return run(*_command("llvm-dis", version), stdin=data).decode(errors="surrogateescape")
 
 
 def opt(data, version, *options):
-    return run(tool("opt", version), *options, "-o", "-", stdin=data)
+    return run(*_command("opt", version), *options, stdin=data)
 
 
 def verify(data, version=22):
     """llvm-dis does not verify. Broken debug info is only a warning, and LLVM then drops it."""
     passes = "-passes=verify" if version >= 13 else "-verify"
-    done = attempt(tool("opt", version), passes, "-disable-output", stdin=data)
+    done = attempt(*_command("opt", version), passes, "-disable-output", stdin=data)
     assert done.returncode == 0, done.stderr.decode()
-    assert b"invalid debug info" not in done.stderr
+    assert b"invalid debug info" not in done.stderr, done.stderr.decode()
 
 
 def link(modules, version, tmp_path):
@@ -56,8 +79,28 @@ def load(data):
 
 
 def ptx(data, version):
+    if version == LIBRARY_ONLY:
+        # Like llc, this runs the backend at -O2 and no optimiser before it.
+        gpu = [
+            "-triple",
+            "nvptx64-nvidia-cuda",
+            "-target-cpu",
+            "sm_90",
+            "-target-feature",
+            "+ptx80",
+        ]
+        options = [*gpu, "-O2", "-disable-llvm-passes", "-S", "-x", "ir", "-", "-o", "-"]
+        return run(tool("clang", version), "-cc1", *options, stdin=data).decode()
     gpu = ["-mcpu=sm_90", "-mattr=+ptx80"] if version >= 17 else ["-mcpu=sm_60"]
     return run(tool("llc", version), *gpu, "-o", "-", stdin=data).decode()
+
+
+def ptxas(text):
+    """What NVIDIA's assembler has against this PTX: nothing, if it accepts it."""
+    program = find("ptxas") or from_nvidia("*/bin/ptxas", "nvidia-cuda-nvcc")
+    with tempfile.TemporaryDirectory() as scratch:
+        done = attempt(program, "-arch=sm_90", "-", "-o", Path(scratch, "out"), stdin=text.encode())
+    return done.stderr.decode() or "it failed" if done.returncode else ""
 
 
 def migrated(data, **options):

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,32 +15,41 @@ CORPUS = ROOT / "corpus"
 SOURCES = CORPUS / "sources"
 BCMIGRATE = Path(sys.executable).with_name("bcmigrate")
 FROZEN = sorted(CORPUS.glob("bitcode/*/*.bc"))
-CI_VERSIONS = (14, 15, 16, 19, 22)
+NO_REAL_INPUTS = "needs real inputs: set BCMIGRATE_REAL_INPUTS"
 
 
 def missing(what):
-    """Skips on a developer's machine; in CI a missing oracle is a failure."""
-    if os.environ.get("CI"):
-        pytest.fail(f"{what} is missing, and CI is set")
+    """Skips on a developer's machine; in CI, conftest.py makes that a failure."""
     pytest.skip(f"needs {what}")
 
 
 def find(name, version=None):
-    """`name-version` on PATH, or $BCMIGRATE_LLVM/llvm-version/bin/name, or None."""
+    """`name-version` on PATH, or either spelling in $BCMIGRATE_LLVM/llvm-version/bin, or None."""
     if version is None:
         return shutil.which(name)
     found = shutil.which(f"{name}-{version}")
     if not found and (root := os.environ.get("BCMIGRATE_LLVM")):
-        found = shutil.which(name, path=f"{root}/llvm-{version}/bin")
+        folder = f"{root}/llvm-{version}/bin"
+        found = shutil.which(name, path=folder) or shutil.which(f"{name}-{version}", path=folder)
     return found
 
 
 def tool(name, version=None):
     if found := find(name, version):
         return found
-    if version not in (None, *CI_VERSIONS):
-        pytest.skip(f"needs {name} from LLVM {version}: set BCMIGRATE_LLVM")
     return missing(name if version is None else f"{name}-{version}")
+
+
+def zig():
+    """The command that runs the Zig of PyPI's `ziglang`."""
+    return [sys.executable, "-m", "ziglang"] if find_spec("ziglang") else missing("ziglang")
+
+
+def from_nvidia(pattern, package):
+    """A file of one of NVIDIA's wheels."""
+    return next(Path(sysconfig.get_path("purelib"), "nvidia").glob(pattern), None) or missing(
+        package
+    )
 
 
 def attempt(*command, stdin=None, **options):
@@ -58,7 +69,7 @@ def real_inputs(group):
     """Other people's bitcode, from $BCMIGRATE_REAL_INPUTS/group."""
     root = os.environ.get("BCMIGRATE_REAL_INPUTS")
     if not root:
-        pytest.skip("needs real inputs: set BCMIGRATE_REAL_INPUTS")
+        pytest.skip(NO_REAL_INPUTS)
     if not Path(root, group).is_dir():
         missing(f"the real inputs '{group}'")
     return sorted(Path(root, group).iterdir())

@@ -2,14 +2,13 @@
 
 import re
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
 
 from migrate import Options, Refusal, upgrade
 from tests import llvm
-from tests.tools import SOURCES, missing, run
+from tests.tools import SOURCES, from_nvidia, run
 
 LIBNVVM = {"libnvvm": "compute_100", "libnvvm-legacy": "compute_90"}
 TARGETS = [*(f"llvm-{version}" for version in range(14, 23)), *LIBNVVM]
@@ -58,16 +57,9 @@ REFUSED = {
 
 def directives(data, target):
     if target in LIBNVVM:
-        library = next(Path(sysconfig.get_path("purelib")).glob("nvidia/*/lib/libnvvm.so*"), None)
+        library = from_nvidia("*/lib/libnvvm.so*", "nvidia-nvvm")
         script = Path(__file__).with_name("libnvvm.py")
-        ptx = run(
-            sys.executable,
-            "-S",
-            script,
-            library or missing("nvidia-nvvm"),
-            LIBNVVM[target],
-            stdin=data,
-        ).decode()
+        ptx = run(sys.executable, "-S", script, library, LIBNVVM[target], stdin=data).decode()
     else:
         ptx = llvm.ptx(data, int(target[5:]))
     # Up to 20, PTX has all three axes.
