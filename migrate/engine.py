@@ -10,7 +10,8 @@ from formats.errors import BcmigrateError, Crash, FormatError, Refusal
 from formats.ir import BitcodeFile, Module
 from formats.text import encode
 from migrate import text
-from rules import Finding, Options, Rule, note, warning
+from rules import Finding, Options, Rule, WarningKind, note, warning
+from rules.general import file_warnings
 
 THIN_ARCHIVE = (
     "a thin archive's members are other files: upgrade it --in-place, or make a regular one"
@@ -79,11 +80,12 @@ class Migration:
             data = self._text(data)
         else:
             raise FormatError("this is neither LLVM bitcode nor a container of it", 0)
-        warnings = sum(finding.kind == "warning" for finding in self.findings)
+        findings = self.options.reported(self.findings)
+        warnings = sum(finding.kind == "warning" for finding in findings)
         if self.options.strict and warnings:
-            first = next(finding for finding in self.findings if finding.kind == "warning")
+            first = next(finding for finding in findings if finding.kind == "warning")
             raise Refusal(f"--strict, and {warnings} warning(s), the first: {first.message}")
-        return Result(data, tuple(self.findings), tuple(self.modules))
+        return Result(data, tuple(findings), tuple(self.modules))
 
     def _text(self, data: bytes) -> bytes:
         self.from_text = True
@@ -127,10 +129,11 @@ class Migration:
             found = _apply(rule, module, self.options)
             if module.revision != revision and not any(f.kind == "change" for f in found):
                 raise Refusal(f"the rule {rule.name} edited the module without reporting a change")
-            for kind, message, symbol, before, after, needs, _, _ in found:
+            for finding in found:
+                needs = finding.needs_llvm
                 risen = needs if needs and needs > module.llvm else None
                 self.findings.append(
-                    Finding(kind, message, symbol, before, after, risen, rule.name, member)
+                    finding._replace(needs_llvm=risen, rule=rule.name, member=member)
                 )
 
     def _verify(self, before: bytes, after: bytes, places: list[str]) -> None:
@@ -142,18 +145,22 @@ class Migration:
                 continue
             if after is not before and llvm.verify(old.alone(old_module)) is None:
                 raise Refusal(f"LLVM's verifier rejects the result: {fault}")
-            self.warn(place, f"cannot verify: LLVM 22 rejects the input too: {fault}")
+            message = f"cannot verify: LLVM 22 rejects the input too: {fault}"
+            self.warn(place, message, file_warnings.CANNOT_VERIFY)
 
     def external(
         self, path: str, member: str, size: int, listed: Sequence[bytes]
     ) -> Rewritten | None:
         raise Refusal(THIN_ARCHIVE)
 
-    def warn(self, member: str, message: str) -> None:
-        self.findings.append(warning(None, message)._replace(member=member))
+    def warn(
+        self, member: str, message: str, kind: WarningKind = file_warnings.NATIVE_CODE
+    ) -> None:
+        self.findings.append(warning(None, message, kind)._replace(member=member))
 
     def unsupported(self, member: str, kind: str) -> None:
-        self.warn(member, f"{kind} is recognised, but cannot be rewritten; it is left as it is")
+        message = f"{kind} is recognised, but cannot be rewritten; it is left as it is"
+        self.warn(member, message, file_warnings.UNSUPPORTED_CONTAINER)
 
     def foreign(self, member: str) -> None:
         """A member without bitcode, such as a native object, is normal and gets no finding."""

@@ -12,7 +12,7 @@ The names below, with those of `formats.ir`, are all that a rule's author needs.
 """
 
 from formats.errors import Refusal
-from rules.finding import Finding, Findings, change, note, warning
+from rules.finding import Finding, Findings, WarningKind, change, note, warning
 from rules.options import Options
 from rules.rule import Rule, rule
 
@@ -22,6 +22,7 @@ __all__ = [
     "Options",
     "Refusal",
     "Rule",
+    "WarningKind",
     "change",
     "note",
     "rule",

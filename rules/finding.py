@@ -1,7 +1,7 @@
 """What a rule has to say about a module."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from formats.ir import Global
 
@@ -18,6 +18,36 @@ class Finding(NamedTuple):
     """The oldest LLVM that reads the result, if that is later than the one that wrote it."""
     rule: str | None = None
     member: str = ""
+
+    @property
+    def warning_name(self) -> str | None:
+        """For a warning, the name that `--ignore` takes: its kind's, or else its rule's."""
+        return self.rule if self.kind == "warning" else None
+
+
+class WarningKind(NamedTuple):
+    """Lets `--ignore` silence some warnings while their rule still runs.
+
+    Define it at the top level of a file in a folder below `rules/`, where the registry finds it.
+    """
+
+    name: str
+    summary: str
+
+
+class _NamedWarning(Finding):
+    """The name is no field of the tuple, since programs unpack a finding into its eight."""
+
+    name: str
+
+    @property
+    def warning_name(self) -> str:
+        return self.name
+
+    def _replace(self, **fields: Any) -> Self:
+        copy = super()._replace(**fields)
+        copy.name = self.name
+        return copy
 
 
 Findings = Iterator[Finding]
@@ -38,9 +68,13 @@ def change(
     return Finding("change", what, _name(symbol), before, after, needs_llvm)
 
 
-def warning(symbol: Global | str | None, message: str) -> Finding:
+def warning(symbol: Global | str | None, message: str, kind: WarningKind | None = None) -> Finding:
     """The result is faithful, but may not do all that was wanted. `--strict` makes it an error."""
-    return Finding("warning", message, _name(symbol))
+    if kind is None:
+        return Finding("warning", message, _name(symbol))
+    finding = _NamedWarning("warning", message, _name(symbol))
+    finding.name = kind.name
+    return finding
 
 
 def note(message: str) -> Finding:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from rules import maps, targets
-from rules.registry import built_in
+from rules.finding import Finding
+from rules.registry import built_in, warning_kinds
 from rules.rule import Rule
 
 IMAGE_FORMS = ("both", "attribute", "annotation", "enum")
@@ -39,16 +40,22 @@ class Options:
         for rule in sorted([*ours, *plugins], key=lambda rule: rule.order):
             if known.setdefault(rule.name.lower(), rule) is not rule:
                 raise ValueError(f"there are two rules named '{rule.name}'")
-        chosen = (_names(select, known) or known.keys()) - _names(ignore, known)
+        kinds = [kind.name for kind in warning_kinds()]
+        self.ignored = _names(ignore, [*known, *kinds], "rule or warning")
+        chosen = (_names(select, [*known], "rule") or known.keys()) - self.ignored
         self.rules = [rule for name, rule in known.items() if name in chosen]
 
     def runs(self, name: str) -> bool:
         return any(rule.name == name for rule in self.rules)
 
+    def reported(self, findings: Iterable[Finding]) -> list[Finding]:
+        """All but the warnings that `--ignore` names."""
+        return [f for f in findings if f.kind != "warning" or f.warning_name not in self.ignored]
 
-def _names(words: Iterable[str], known: dict[str, Rule]) -> set[str]:
+
+def _names(words: Iterable[str], known: list[str], what: str) -> set[str]:
     words = [words] if isinstance(words, str) else words
     names = {name.strip().lower() for word in words for name in word.split(",")}
-    for name in sorted(names - known.keys()):
-        raise ValueError(f"'{name}' is no rule: use {', '.join(known)}")
+    for name in sorted(names.difference(known)):
+        raise ValueError(f"'{name}' is no {what}: use {', '.join(known)}")
     return names

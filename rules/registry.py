@@ -1,10 +1,11 @@
-"""Finds rules."""
+"""Finds the rules and the kinds of warning in the folders below this one, at any depth."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 
+from rules.finding import WarningKind
 from rules.rule import Rule
 
 
@@ -12,12 +13,27 @@ def rules_in(namespace: Mapping[str, object]) -> list[Rule]:
     return [value for value in namespace.values() if isinstance(value, Rule)]
 
 
+def _module_names(folder: str, package: str) -> Iterator[str]:
+    """Skips names such as `__pycache__`, and an editor's hidden files."""
+    for entry in os.scandir(folder):
+        if not entry.name[0].isalpha():
+            continue
+        if entry.is_dir():
+            yield from _module_names(entry.path, f"{package}.{entry.name}")
+        elif entry.name.endswith(".py") and package != __package__:
+            yield f"{package}.{entry.name.removesuffix('.py')}"
+
+
 @cache
+def _definitions() -> list[Rule | WarningKind]:
+    names = sorted(_module_names(os.path.dirname(__file__), "rules"))
+    values = (value for name in names for value in vars(import_module(name)).values())
+    return list(dict.fromkeys(value for value in values if isinstance(value, (Rule, WarningKind))))
+
+
 def built_in() -> tuple[Rule, ...]:
-    modules = [
-        import_module(f"rules.{os.path.basename(folder)}.{file.removesuffix('.py')}")
-        for folder, _, files in list(os.walk(os.path.dirname(__file__)))[1:]
-        for file in files
-        if file.endswith(".py") and file[0].isalpha()
-    ]
-    return tuple(dict.fromkeys(rule for module in modules for rule in rules_in(vars(module))))
+    return tuple(value for value in _definitions() if isinstance(value, Rule))
+
+
+def warning_kinds() -> list[WarningKind]:
+    return sorted(value for value in _definitions() if isinstance(value, WarningKind))

@@ -52,9 +52,9 @@ class Worker(NamedTuple):
             result = migration.run(data, text.has_suffix(job.input))
             if not result.modules and not job.named:
                 return Outcome(job, "skipped", result.findings, (), None, before, before)
-            if not result.modules and result.findings:
+            if not result.modules and migration.findings:
                 # The user named a file whose only bitcode is in a form that cannot be rewritten.
-                failure = Failure(result.findings[0].message, result.findings[0].member)
+                failure = Failure(migration.findings[0].message, migration.findings[0].member)
                 return Outcome(job, "failed", failure=failure, sha256_before=before)
             self._write(job, migration, result)
             after = before if result.data is data else self._hash(result.data)
@@ -63,9 +63,8 @@ class Worker(NamedTuple):
             return Outcome(job, status, result.findings, result.modules, None, before, after)
         except Exception as error:
             # A file that fails gets one line, unless its warnings may be the cause.
-            warnings = [
-                f for f in migration.findings if f.kind == "warning" and self.options.strict
-            ]
+            reported = self.options.reported(migration.findings)
+            warnings = [f for f in reported if f.kind == "warning" and self.options.strict]
             failure = Failure.of(error, job.input)
             return Outcome(job, "failed", warnings, migration.modules, failure, before)
 

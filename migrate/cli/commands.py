@@ -13,6 +13,7 @@ from migrate.output.console import Console, out, say
 from migrate.output.counts import Counts
 from migrate.output.files import STANDARD_STREAM
 from rules import Options
+from rules.registry import warning_kinds
 
 OK, WOULD_CHANGE, FAILED = 0, 1, 2
 _OPTIONS = (
@@ -119,13 +120,18 @@ def inspect(values: Values) -> int:
 
 
 def rules(values: Values) -> int:
-    chosen = _options({**values, "select": values["words"]}).rules
+    known, kinds = _options(values).rules, warning_kinds()
     if values["words"]:
-        print("\n\n".join(f"{rule.name}\n\n{rule.page}" for rule in chosen))
+        # --ignore takes the same names.
+        named = _options({**values, "ignore": values["words"]}).ignored
+        pages = [*((rule.name, rule.page) for rule in known), *kinds]
+        print("\n\n".join(f"{name}\n\n{page}" for name, page in pages if name.lower() in named))
         return OK
-    width = max(len(rule.name) for rule in chosen)
-    for rule in chosen:
-        out(f"{rule.name:<{width}}  {rule.summary}")
+    rows = [(rule.name, rule.summary) for rule in known]
+    rows += [(kind.name, f"Warning: {kind.summary}") for kind in kinds]
+    width = max(len(name) for name, _ in rows)
+    for name, summary in rows:
+        out(f"{name:<{width}}  {summary}")
     return OK
 
 

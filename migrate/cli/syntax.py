@@ -49,7 +49,7 @@ _SHARED = (
     _FROM_MAP,
     Flag(("--image-form",), "FORM", "both (default), attribute, annotation or enum.", "both"),
     Flag(("--select",), "RULE,...", "Run only these rules.", ()),
-    Flag(("--ignore",), "RULE,...", "Do not run these rules.", ()),
+    Flag(("--ignore",), "NAME,...", "Do not run these rules, or give these warnings.", ()),
     _PLUGIN,
     _switch("Run LLVM 22's verifier on each result first.", "--verify"),
     _switch("Make a warning an error.", "--strict"),
@@ -79,7 +79,12 @@ COMMANDS = {
         *_INPUTS,
         (_switch("Also list every block and record.", "--records"), _FROM_MAP),
     ),
-    "rules": Command("List the rules, or explain one.", "[NAME]", "A rule to explain.", (_PLUGIN,)),
+    "rules": Command(
+        "List the rules and warnings, or explain one.",
+        "[NAME]",
+        "A rule or warning to explain.",
+        (_PLUGIN,),
+    ),
     "link": Command(
         "Migrate a linker's inputs into copies, then run it.",
         "-- LINKER ARG...",

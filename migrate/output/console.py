@@ -44,7 +44,7 @@ def finding_line(path: str, finding: Finding) -> str:
     place = file_name(path) + finding.member
     message = f"@{finding.symbol}: {finding.message}" if finding.symbol else finding.message
     if finding.kind != "change":
-        return f"{place}: warning: {message}" + (f" [{finding.rule}]" if finding.rule else "")
+        return f"{place}: warning: {message} [{finding.warning_name}]"
     needs = f" (needs LLVM {finding.needs_llvm} or later)" if finding.needs_llvm else ""
     edit = f"{finding.before or 'none'} -> {finding.after or 'none'}"
     return f"{place}: {finding.rule or 'archive'}: {message}: {edit}{needs}"

@@ -32,7 +32,10 @@ def _entry(outcome: Outcome) -> dict[str, object]:
         "sha256_after": outcome.sha256_after,
         "needs_llvm": needs_llvm(outcome.findings),
         "modules": [module._asdict() for module in outcome.modules],
-        "findings": [{"file": job.input + f.member, **f._asdict()} for f in outcome.findings],
+        "findings": [
+            {"file": job.input + f.member, **f._asdict(), "warning_name": f.warning_name}
+            for f in outcome.findings
+        ],
         "error": failure and {"file": job.input + failure.member, **failure._asdict()},
     }
 

@@ -1,6 +1,13 @@
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module
 from rules import Findings, Options, Refusal, change, rule, warning
-from rules.nvvm.annotations import ALIGN, UPGRADING_LLVM, Annotations, editing, reader
+from rules.nvvm.annotations import (
+    ALIGN,
+    TARGET_IGNORES,
+    UPGRADING_LLVM,
+    Annotations,
+    editing,
+    reader,
+)
 from rules.targets import Nvptx
 
 ALIGNSTACK = AttrKind.STACK_ALIGNMENT
@@ -86,7 +93,9 @@ def _to_entries(module: Module, annotations: Annotations, backend: Nvptx) -> Fin
                 after = str(annotations.add(function, ALIGN, slot << 16 | size))
             yield change(function, _what(slot), f"alignstack({size})", after)
             if slot != RESULT and not (backend.aligns_definitions or function.is_declaration):
-                yield warning(function, f"the target applies the {_what(slot)} only to calls")
+                yield warning(
+                    function, f"the target applies the {_what(slot)} only to calls", TARGET_IGNORES
+                )
 
 
 def _from_calls(module: Module, backend: Nvptx) -> Findings:

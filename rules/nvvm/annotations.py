@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from formats import limits
 from formats.errors import FormatError
 from formats.ir import Constant, Function, Metadata, Module, Node, Value
+from rules.finding import WarningKind
 from rules.options import Options
 from rules.targets import Nvptx
 
@@ -26,6 +27,10 @@ BOUNDS = {
     "nvvm.maxclusterrank": CLUSTER_RANK[:1],
 }
 BOUND_KEYS = frozenset({*(key for keys in BOUNDS.values() for key in keys), *CLUSTER_RANK})
+
+TARGET_IGNORES = WarningKind(
+    "target-ignores", "The target cannot express an NVVM annotation, and compiles without it."
+)
 
 
 def is_nvptx(module: Module) -> bool:

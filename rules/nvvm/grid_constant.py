@@ -2,6 +2,7 @@ from formats.ir import Function, Module, Node
 from rules import Findings, Options, Refusal, change, rule, warning
 from rules.nvvm.annotations import (
     GRID_CONSTANT,
+    TARGET_IGNORES,
     Annotations,
     Entry,
     editing,
@@ -50,7 +51,11 @@ def grid_constant(module: Module, options: Options) -> Findings:
                 yield change(function, GRID_CONSTANT, str(entry), None)
             yield from add_attributes(function, listed)
             if backend.grid_constant is None and function.attributes.slots(ATTRIBUTE):
-                yield warning(function, "the target cannot express grid_constant, and will copy")
+                yield warning(
+                    function,
+                    "the target cannot express grid_constant, and will copy",
+                    TARGET_IGNORES,
+                )
 
 
 def slots(entry: Entry) -> list[int]:

@@ -1,5 +1,5 @@
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module, parameter
-from rules import Findings, Options, Refusal, change, rule, warning
+from rules import Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import IMAGES, SAMPLER, Annotations, Entry, editing
 
 ATTRIBUTE = "nvvm.image"
@@ -11,6 +11,13 @@ _DROPPED = {
     "attribute": "image entries are removed, and every released backend still needs them",
     "enum": "image entries are removed: only an LLVM with review D30669 reads the result",
 }
+
+BAD_IMAGE = WarningKind(
+    "bad-image", "An image entry or attribute is invalid, or contradicts another."
+)
+ENTRIES_REMOVED = WarningKind(
+    "image-entries-removed", "`--image-form` removes the entries that released backends need."
+)
 
 
 @rule("nvvm-images")
@@ -49,7 +56,9 @@ def images(module: Module, options: Options) -> Findings:
             count = len(function.parameters)
             for entry in entries.get(function, ()):
                 if entry.number is None or entry.number >= count:
-                    yield warning(function, f"{entry} names none of its {count} parameters")
+                    yield warning(
+                        function, f"{entry} names none of its {count} parameters", BAD_IMAGE
+                    )
                 else:
                     by_index.setdefault(entry.number, []).append(entry)
             slots = {*function.attributes.slots(ATTRIBUTE), *function.attributes.slots(_IMAGE)}
@@ -57,14 +66,16 @@ def images(module: Module, options: Options) -> Findings:
             contradicted = {entry.number for entry in samplers.get(function, ())} - by_index.keys()
             for index in sorted(indexes & contradicted):
                 yield warning(
-                    function, f"parameter {index} is a sampler, but has an image attribute"
+                    function,
+                    f"parameter {index} is a sampler, but has an image attribute",
+                    BAD_IMAGE,
                 )
             for index in sorted({*by_index, *indexes} - contradicted):
                 found = by_index.get(index, [])
                 yield from _migrate(annotations, function, index, found, form)
                 dropped = dropped or (form in _DROPPED and bool(found))
     if dropped:
-        yield warning(None, _DROPPED[form])
+        yield warning(None, _DROPPED[form], ENTRIES_REMOVED)
 
 
 def _migrate(
@@ -77,10 +88,10 @@ def _migrate(
     before, stated = _read(attributes, slot)
     access = IMAGES[entries[0].key] if entries else stated
     if access not in _KEYS:
-        yield warning(function, f"{what} has the unknown access '{access}'")
+        yield warning(function, f"{what} has the unknown access '{access}'", BAD_IMAGE)
         return
     if stated not in (None, access):
-        yield warning(function, f"{what} is {stated} by attribute; {entries[0]} wins")
+        yield warning(function, f"{what} is {stated} by attribute; {entries[0]} wins", BAD_IMAGE)
 
     attributes = _write(function, _clear(attributes, slot), slot, form, access)
     after = _read(attributes, slot)[0]

@@ -1,5 +1,5 @@
 from formats.ir import CallingConv, Function, Module
-from rules import Findings, Options, Refusal, change, rule, warning
+from rules import Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import (
     KERNEL,
     UPGRADING_LLVM,
@@ -14,6 +14,8 @@ _NAMES = {
     CallingConv.PTX_KERNEL: "ptx_kernel",
     CallingConv.SPIR_KERNEL: "spir_kernel",
 }
+
+CALLED_KERNEL = WarningKind("called-kernel", "A function calls a kernel.")
 
 
 @rule("nvvm-kernels")
@@ -90,7 +92,9 @@ def _warn_of_calls(module: Module, kernels: list[Function]) -> Findings:
     try:
         calls = module.bodies.calls(kernels)
     except Refusal as refusal:
-        yield warning(None, f"cannot tell whether a kernel is called: {refusal.cause}")
+        yield warning(
+            None, f"cannot tell whether a kernel is called: {refusal.cause}", CALLED_KERNEL
+        )
         return
     broken = [(c.callee, c.caller) for c in calls if c.convention != CallingConv.PTX_KERNEL]
     for kernel, caller in dict.fromkeys(broken):
@@ -98,4 +102,5 @@ def _warn_of_calls(module: Module, kernels: list[Function]) -> Findings:
             kernel,
             f"this kernel is called by {caller}, and LLVM {UPGRADING_LLVM} and later will break "
             f"that caller; --target llvm-{UPGRADING_LLVM} mends the call",
+            CALLED_KERNEL,
         )

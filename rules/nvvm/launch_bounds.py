@@ -6,6 +6,7 @@ from rules.nvvm.annotations import (
     BOUND_KEYS,
     BOUNDS,
     CLUSTER_RANK,
+    TARGET_IGNORES,
     UPGRADING_LLVM,
     Annotations,
     Entry,
@@ -115,7 +116,9 @@ def _migrate(
 
     keys = _keys(name, backend)
     if not keys:
-        yield warning(function, f"the target cannot express {what}, and will ignore it")
+        yield warning(
+            function, f"the target cannot express {what}, and will ignore it", TARGET_IGNORES
+        )
         return
     for entry in entries:
         if entry.key not in keys:

@@ -19,6 +19,7 @@ from rules.nvvm.annotations import (
     is_nvptx,
 )
 from rules.nvvm.crashes import refuse_crashes
+from rules.nvvm.images import BAD_IMAGE
 
 _UPGRADED = frozenset({KERNEL, ALIGN, GRID_CONSTANT, *BOUND_KEYS})
 _KNOWN = frozenset({*_UPGRADED, *IMAGES, SAMPLER, "texture", "surface", "managed"})
@@ -140,7 +141,9 @@ def _images(
     for entry in sorted(entries, key=lambda entry: precedence.index(entry.key)):
         first = kept.setdefault(entry.number, entry)
         if first.key != entry.key:
-            yield warning(function, f"{entry} contradicts {first}, which its LLVM prefers")
+            yield warning(
+                function, f"{entry} contradicts {first}, which its LLVM prefers", BAD_IMAGE
+            )
             yield from _drop(annotations, [entry], "contradictory image entry")
 
 

@@ -1,0 +1,13 @@
+"""The warnings that no rule gives, since they are about a file and not about a module's IR."""
+
+from rules import WarningKind
+
+NATIVE_CODE = WarningKind(
+    "native-code", "Native code lies beside bitcode that changed, and may now disagree with it."
+)
+UNSUPPORTED_CONTAINER = WarningKind(
+    "unsupported-container", "Something that may hold bitcode cannot be rewritten, and is kept."
+)
+CANNOT_VERIFY = WarningKind(
+    "cannot-verify", "The verifier rejects the input too, so it says nothing of the result."
+)
