@@ -1,11 +1,12 @@
 """The files that hold bitcode, nested freely.
 
-    interface   visitor, magic
-    nesting     walk; sequence, for files laid end to end
-    formats     wrapper, archive*, bundle, compressed_bundle, offload_binary, elf*, fatbinary
-    shared      layout reads and writes declared structures; splice moves what follows an edit
+    interface   visitor is what the caller supplies; magic tells a file's kind
+    nesting     walk descends into members; sequence splits files that lie end to end
+    formats     bitcode, wrapper, archive*, bundle, compressed_bundle, offload_binary, elf*,
+                fatbinary
+    shared      structs reads and writes headers; splice moves what follows an edit
 
-A format's module is imported when the format is met: construct is slow to load.
+A format's module is imported when the format is met, because `construct` is slow to load.
 """
 
 from formats.containers.magic import HEAD_BYTES, identify

@@ -13,7 +13,7 @@ from formats.errors import FormatError
 def rewrite(data: bytes, walk: Walk) -> Rewritten:
     thin = magic.identify(data) == magic.THIN_ARCHIVE
     if thin and (walk.member or walk.depth):
-        # Its paths start from a directory that it no longer has, and could lead back to it.
+        # Its paths are relative to its own directory, which a member lacks. They could also loop.
         return walk.unsupported(data, "nested thin archive")
     members = archive_members.read(data, thin)
     files = [member for member in members if not member.special]
@@ -49,7 +49,7 @@ def _visit(files: Sequence[Member], walk: Walk, darwin: bool) -> archive_index.R
     for file in files:
         old = file.data
         if darwin and magic.identify(old) == magic.BITCODE:
-            # LLVM reads past 8 stray bytes at most, so padding must not pile up.
+            # LLVM allows only 8 bytes after the bitcode, so drop the old padding first.
             old = old[: max(bitcode.end(old, 0), len(old.rstrip(b"\n")))]
         new, renames = walk.child(file.name, "()").visit_member(old)
         if new is not old:
@@ -64,7 +64,7 @@ def _follow(
 ) -> archive_index.Renames:
     """The same for a thin archive, which has only the size and the symbols of each member."""
     changes: dict[int, Mapping[bytes, bytes]] = {}
-    # A file that is listed twice would show its renames only the first time.
+    # A file may be listed twice. A second visit would find it migrated, and report no renames.
     seen: dict[bytes, tuple[int, Mapping[bytes, bytes]] | None] = {}
     for file in files:
         if not file.name or b"\0" in file.name:

@@ -1,4 +1,4 @@
-"""An archive's symbol indexes, which say by its header's offset which member defines a name.
+"""An archive's symbol indexes, which map each name to the offset of the member that defines it.
 
 Each is edited and not made anew: only the archiver knows which symbols it meant to list.
 """
@@ -22,7 +22,7 @@ from construct import (
 
 from formats import text
 from formats.containers.archive_members import BSD_ALIGNMENT, LONG_NAMES, Member
-from formats.containers.layout import StringTable, build, parse
+from formats.containers.structs import StringTable, build, parse
 from formats.containers.walk import starting_at
 from formats.errors import FormatError, Refusal
 

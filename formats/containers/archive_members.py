@@ -6,7 +6,7 @@ from typing import Any
 
 from construct import Bytes, Const, Struct
 
-from formats.containers.layout import StringTable, build, cut, parse
+from formats.containers.structs import StringTable, build, cut, parse
 from formats.errors import FormatError, Refusal
 
 MAGIC_BYTES = 8
@@ -42,7 +42,7 @@ class Member:
         self.data, self.size = data, len(data)
 
     def bsd_name_at(self, offset: int) -> bytes:
-        """Writers pad the name so as to align the data."""
+        """The name as it is stored at `offset`, padded again if its padding aligned the data."""
         if not self.bsd_name or self.data_offset % BSD_ALIGNMENT:
             return self.bsd_name
         if (offset - self.offset) % BSD_ALIGNMENT == 0:

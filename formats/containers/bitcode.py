@@ -1,4 +1,4 @@
-"""Raw bitcode, where every walk ends."""
+"""Raw bitcode, the innermost level of every container."""
 
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk

@@ -6,9 +6,9 @@ from typing import Any
 
 from construct import Const, GreedyBytes, Int64ul, Prefixed, PrefixedArray, Struct, Tell
 
-from formats.containers.layout import build, parse
 from formats.containers.magic import BUNDLE_MAGIC
 from formats.containers.splice import Part, Splice
+from formats.containers.structs import build, parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
 
@@ -50,6 +50,6 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
 
 
 def _payloads(entries: Any) -> list[Part]:
-    # --bundle-align is not recorded; this is the most that it can have been.
+    # The bundle does not record --bundle-align, so take the largest that fits every offset.
     alignment = gcd(*(entry.offset for entry in entries))
     return [Part(entry.offset, entry.offset + entry.size, alignment) for entry in entries]

@@ -7,9 +7,9 @@ from typing import Any
 import zstandard
 from construct import Bytes, If, IfThenElse, Int16ul, Int32ul, Int64ul, Struct, Tell, this
 
-from formats.containers.layout import build, parse
+from formats.containers.structs import build, parse
 from formats.containers.visitor import Rewritten
-from formats.containers.walk import Tally, Walk
+from formats.containers.walk import Counters, Walk
 from formats.errors import BcmigrateError, FormatError, Refusal
 
 _SIZE = IfThenElse(this.version >= 3, Int64ul, Int32ul)
@@ -32,7 +32,7 @@ _STEP = 1024
 def end(data: bytes, start: int) -> int:
     header = _header(data, start)
     if header.file_size is None:
-        return _decompress(data, header, Tally(len(data)).decompressible)[1]
+        return _decompress(data, header, Counters(len(data)).decompressible)[1]
     stop: int = start + header.file_size
     if not header.end <= stop <= len(data):
         raise FormatError("the compressed bundle's size is not that of its data", start)
@@ -41,15 +41,15 @@ def end(data: bytes, start: int) -> int:
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:
     header = _header(data, 0)
-    old, stop = _decompress(data, header, walk.tally.decompressible)
-    walk.tally.decompressible -= len(old)
+    old, stop = _decompress(data, header, walk.counters.decompressible)
+    walk.counters.decompressible -= len(old)
     if stop != len(data):
         raise FormatError("the compressed bundle goes on after its compressed data", stop)
     inner = walk.deeper()
     try:
         new = inner.visit(old).data
     except BcmigrateError as error:
-        if not error.member:  # its offset is to no byte of the file
+        if not error.member:  # The offset counts decompressed bytes, not those of the file.
             error.cause, error.offset = f"once decompressed, {error}", header.end
         raise
     if new == old:
@@ -71,7 +71,7 @@ def _header(data: bytes, start: int) -> Any:
 
 
 def _zstd(data: bytes) -> bytes:
-    # One bundle's entries are much alike, and lie further apart than the usual window reaches.
+    # A bundle's entries are much alike but far apart, which long-distance matching exploits.
     parameters = zstandard.ZstdCompressionParameters(compression_level=3, enable_ldm=True)
     return zstandard.ZstdCompressor(compression_params=parameters).compress(data)
 

@@ -1,10 +1,10 @@
 """The sections in which ELF objects carry bitcode."""
 
-from formats.containers import bundle, elf_layout, magic, sequence
-from formats.containers.elf_layout import Elf, Section
+from formats.containers import bundle, elf_file, magic, sequence
+from formats.containers.elf_file import Elf, Section
 from formats.containers.elf_references import Moves, SymbolTable
-from formats.containers.layout import build
 from formats.containers.splice import Part, Splice
+from formats.containers.structs import build
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk, starting_at
 
@@ -16,7 +16,8 @@ _PREFIXES = (*_HOST, _OFFLOADING, magic.BUNDLE_MAGIC, *_FAT_BINARIES)
 
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:
-    # Most objects are plainly native, and searching is far quicker than parsing.
+    # Most objects have none of these sections, and a search for the names is far quicker
+    # than parsing.
     if not any(name in data for name in _PREFIXES):
         return walk.foreign(data)
     file = Elf(data)
@@ -28,7 +29,7 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
     table_size = len(file.sections) * header.e_shentsize
     table = Part(header.e_shoff, header.e_shoff + table_size, layouts.width)
     splice = Splice(data, [head, table, *(section.part for section in file.sections)], "a section")
-    if header.e_type != elf_layout.ET_REL or header.e_phnum:
+    if header.e_type != elf_file.ET_REL or header.e_phnum:
         probe = _Probe()
         _visit(file, carriers, walk._replace(visitor=probe))
         return walk.unsupported(data, "linked ELF") if probe.found else walk.foreign(data)
@@ -36,7 +37,7 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
     visited = _visit(file, carriers, walk)
     if not visited:
         return walk.foreign(data)
-    walk.tally.native += any(map(_has_code, file.sections))
+    walk.counters.native += any(map(_has_code, file.sections))
     if not splice.changed:
         return Rewritten(data, {})
     changed = [(section, new) for section, new in visited if section.part.replacement is not None]
@@ -50,7 +51,7 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
     header.e_shoff = table.new_start
     head.replacement = build(layouts.ehdr, header, "the ELF header")
     headers = [section.header for section in file.sections]
-    table.replacement = elf_layout.pack(layouts.shdr, headers, "a section header")
+    table.replacement = elf_file.pack(layouts.shdr, headers, "a section header")
 
     renames: dict[bytes, bytes] = {}
     for section, new in changed:
@@ -66,20 +67,20 @@ def _may_carry_bitcode(section: Section) -> bool:
 
 
 def _has_code(section: Section) -> bool:
-    return bool(section.header.sh_flags & elf_layout.SHF_EXECINSTR and section.header.sh_size)
+    return bool(section.header.sh_flags & elf_file.SHF_EXECINSTR and section.header.sh_size)
 
 
 def _visit(
     file: Elf, carriers: list[Section], walk: Walk
 ) -> list[tuple[Section, sequence.Sequence]]:
-    """The sections that hold more than a marker, each with what it becomes."""
+    """Each section with its new contents, but not those that hold only a zero placeholder."""
     visited = []
     for section in carriers:
         old, name = file.contents(section), section.name
         if name.startswith(magic.BUNDLE_MAGIC):
             name = bundle.entry_name(name.removeprefix(magic.BUNDLE_MAGIC))
         with starting_at(section.part.start):
-            if section.header.sh_flags & elf_layout.SHF_COMPRESSED:
+            if section.header.sh_flags & elf_file.SHF_COMPRESSED:
                 walk.child(name).unsupported(old, "compressed ELF section")
                 new = sequence.Sequence(old, [Part(0, len(old))], {})
             else:

@@ -1,11 +1,11 @@
-"""Keeps true the symbols and relocations that point into a rewritten section."""
+"""Updates the symbols and relocations that point into a rewritten section."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from formats import text
-from formats.containers import elf_layout as elf
-from formats.containers.elf_layout import Elf, Section
+from formats.containers import elf_file as elf
+from formats.containers.elf_file import Elf, Section
 from formats.containers.sequence import Sequence
 from formats.errors import FormatError, Refusal
 
@@ -13,7 +13,8 @@ _PC_BIAS = 8  # a PC-relative addend falls short of its target by up to this
 
 
 class Moves:
-    """Where the places in a section went. Within a file that changed or moved, none can say."""
+    """Maps a section's old offsets to new ones. From the first change on, only those at the
+    start or end of a file have a counterpart."""
 
     def __init__(self, section: Section, new: Sequence) -> None:
         self._section = section
@@ -103,7 +104,8 @@ class SymbolTable:
                 continue
             if kind == elf.SHT_REL:
                 raise move.refusal("a relocation with an implicit addend points into it")
-            if not -_PC_BIAS <= relocation.r_addend <= 0:  # which follows the symbol itself
+            # With such an addend it points at the symbol itself, and moves with that.
+            if not -_PC_BIAS <= relocation.r_addend <= 0:
                 value = self._symbols[number].st_value
                 relocation.r_addend = move.start(value + relocation.r_addend) - move.start(value)
                 moved = True

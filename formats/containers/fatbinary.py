@@ -3,7 +3,7 @@
 from construct import Bytes, Int16ul, Int32ul, Int64ul, Struct
 
 from formats.containers import magic
-from formats.containers.layout import parse
+from formats.containers.structs import parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
 

@@ -62,5 +62,5 @@ def identify(head: bytes) -> str | None:
 
 
 def may_hold_bitcode(data: bytes) -> bool:
-    """For bytes whose layout is not read. It errs towards yes."""
+    """Searches bytes of unknown layout for magic numbers, which may also occur by chance."""
     return any(magic in data for magic in (*_EMBEDDED, _XAR))

@@ -2,8 +2,8 @@
 
 from construct import Array, Bytes, Int16ul, Int32ul, Int64ul, Struct, this
 
-from formats.containers.layout import StringTable, build, parse
 from formats.containers.splice import Part, Splice
+from formats.containers.structs import StringTable, build, parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
 from formats.errors import FormatError

@@ -17,7 +17,7 @@ class Sequence(NamedTuple):
     data: bytes
     files: list[Part]
     renames: Mapping[bytes, bytes]
-    """Those of the files that are bitcode themselves."""
+    """The renames of the files that are raw or wrapped bitcode."""
 
 
 def rewrite(data: bytes, walk: Walk, name: bytes, alignment: int = 0) -> Sequence:
@@ -49,7 +49,7 @@ def rewrite(data: bytes, walk: Walk, name: bytes, alignment: int = 0) -> Sequenc
 def _split(data: bytes) -> Iterator[tuple[str | None, Part]]:
     at = 0
     while True:
-        # Some magic numbers start like padding.
+        # Look for a magic number first, since some start with a zero byte or a newline.
         if not magic.identify(data[at : at + magic.HEAD_BYTES]):
             padding = _PADDING.match(data, at)
             at = padding.end() if padding else at

@@ -9,7 +9,7 @@ from formats.errors import FormatError
 
 @dataclass(slots=True)
 class Part:
-    """The bytes from `start` to `end`. They stay as aligned as they were, up to `alignment`."""
+    """The bytes from `start` to `end`. A move keeps their old alignment, up to `alignment`."""
 
     start: int
     end: int

@@ -9,7 +9,7 @@ class Rewritten(NamedTuple):
     """The very same object as the input when nothing changed."""
 
     renames: Mapping[bytes, bytes]
-    """Linker-level symbol names, old to new, all at once: names can trade places."""
+    """Linker-level symbol names, old to new. Apply them all at once, since two may swap."""
 
 
 class Visitor(Protocol):

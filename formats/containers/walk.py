@@ -23,13 +23,13 @@ _MODULES = {
     magic.ELF: "elf",
     magic.FATBINARY: "fatbinary",
 }
-# Linkers join these end to end, and each names its own entries.
+# A linker concatenates these when it merges sections. Their entries have names of their own.
 OFFLOAD_KINDS = (magic.BUNDLE, magic.COMPRESSED_BUNDLE, magic.OFFLOAD_BINARY)
 
 
 def rewrite(data: bytes, visitor: Visitor, member: str = "") -> Rewritten:
     """`data` with each bitcode file in it replaced by what the visitor makes of it."""
-    return Walk(visitor, member, 0, Tally(len(data)), {}).visit_member(data)
+    return Walk(visitor, member, 0, Counters(len(data)), {}).visit_member(data)
 
 
 def module(kind: str) -> ModuleType:
@@ -38,7 +38,7 @@ def module(kind: str) -> ModuleType:
 
 @contextmanager
 def starting_at(start: int) -> Iterator[None]:
-    """Makes the offsets of errors in a slice count from the start of the member around it."""
+    """For code that reads a slice of a member: adds the slice's `start` to an error's offset."""
     try:
         yield
     except BcmigrateError as error:
@@ -47,11 +47,11 @@ def starting_at(start: int) -> Iterator[None]:
         raise
 
 
-class Tally:
-    """What all the levels of one input share."""
+class Counters:
+    """The running counts that all the nesting levels of one input share."""
 
     def __init__(self, size: int) -> None:
-        self.native = 0  # payloads left as they were, that no warning covers yet
+        self.native = 0  # pieces of native code that the visitor has not been warned of yet
         self.decompressible = min(limits.DECOMPRESSED_BYTES, limits.DECOMPRESSION_RATIO * size)
 
 
@@ -59,16 +59,16 @@ class Walk(NamedTuple):
     visitor: Visitor
     member: str
     depth: int
-    tally: Tally
+    counters: Counters
     children: dict[str, int]  # how often each name has been met in this member
 
     def deeper(self) -> "Walk":
         if self.depth >= limits.CONTAINER_DEPTH:
             raise FormatError(f"containers nest more than {limits.CONTAINER_DEPTH} deep", 0)
-        return Walk(self.visitor, self.member, self.depth + 1, self.tally, self.children)
+        return Walk(self.visitor, self.member, self.depth + 1, self.counters, self.children)
 
     def child(self, name: bytes, brackets: str = "[]") -> "Walk":
-        """The walk of a member. The second of one name is `name#2`."""
+        """The walk of a member. A second member with the same name is called `name#2`."""
         if len(self.member) + len(name) > limits.MEMBER_NAME_BYTES:
             raise FormatError(f"a member's name is over {limits.MEMBER_NAME_BYTES} bytes long", 0)
         label = first = text.decode(name)
@@ -77,11 +77,11 @@ class Walk(NamedTuple):
             label = f"{first}#{self.children[first]}"
         self.children[label] = 1
         member = self.member + brackets[0] + label + brackets[1]
-        return Walk(self.visitor, member, self.deeper().depth, self.tally, {})
+        return Walk(self.visitor, member, self.deeper().depth, self.counters, {})
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Names this member in errors that no inner one has claimed."""
+        """Puts this member's name on an error, unless the error already names an inner member."""
         try:
             yield
         except BcmigrateError as error:
@@ -89,15 +89,16 @@ class Walk(NamedTuple):
             raise
 
     def visit_member(self, data: bytes) -> Rewritten:
-        native = self.tally.native
+        native = self.counters.native
         with self.blamed():
             result = self.visit(data)
         if result.data == data:
             return Rewritten(data, result.renames)
-        # An archive's members are independent; elsewhere, neighbours come from one source.
-        if self.tally.native > native and magic.identify(data) != magic.ARCHIVE:
+        # An archive's members are unrelated. In other containers, the native code and the
+        # bitcode were compiled from the same source, and may now disagree.
+        if self.counters.native > native and magic.identify(data) != magic.ARCHIVE:
             self.visitor.warn(self.member, "native code beside the bitcode is left as it was")
-        self.tally.native = native
+        self.counters.native = native
         return result
 
     def visit(self, data: bytes) -> Rewritten:
@@ -116,7 +117,7 @@ class Walk(NamedTuple):
         return self.foreign(data)
 
     def foreign(self, data: bytes) -> Rewritten:
-        self.tally.native += 1
+        self.counters.native += 1
         self.visitor.foreign(self.member)
         return Rewritten(data, {})
 

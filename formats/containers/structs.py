@@ -1,4 +1,4 @@
-"""Reads and writes declared layouts. No exception of construct's gets past here."""
+"""Reads and writes the structures that are declared with `construct`, and raises our own errors."""
 
 import struct
 from collections.abc import Iterable
@@ -37,7 +37,7 @@ def cut(data: bytes, start: int, size: int, what: str) -> bytes:
 
 
 class StringTable:
-    """Strings may overlap, so a small table could spell out far more than its container holds."""
+    """Reads names by offset. Names may overlap, so their total size is limited to bound memory."""
 
     def __init__(self, table: bytes, offset: int, container: bytes, end: bytes = b"\0") -> None:
         self._table = table

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from construct import Array, Bytes, FormatField, Struct, this
 
-from formats.containers.layout import StringTable, build, cut, parse
 from formats.containers.splice import Part
+from formats.containers.structs import StringTable, build, cut, parse
 from formats.errors import FormatError
 
 ET_REL = 1
@@ -104,7 +104,7 @@ class Elf:
 
     def _read_sections(self) -> None:
         at, what = self.header.e_shoff, "the section header table"
-        # Numbers too large for the ELF header stand in section 0.
+        # A count or an index that is too large for the ELF header is stored in section 0.
         zero = parse(self.layouts.shdr, self.data, at, what)
         if self.header.e_shentsize != self.layouts.shdr.sizeof():
             raise FormatError(f"{what} has entries of the wrong size", at)
