@@ -16,6 +16,7 @@ from rules.general import file_warnings
 THIN_ARCHIVE = (
     "a thin archive's members are other files: upgrade it --in-place, or make a regular one"
 )
+_HOST_NOTE = "the host's native code beside the device bitcode is left as it was"
 _TEXT_NOTE = "textual IR goes through llvmlite, so a changed file comes out in LLVM 22's dialect"
 
 
@@ -76,10 +77,15 @@ class Migration:
             data = containers.rewrite(data, self).data
         elif not data or data.isspace():
             raise FormatError("the file is empty", 0)
+        elif method := containers.compression(data):
+            raise FormatError(f"this is compressed with {method}: decompress it first", 0)
         elif is_text or text.looks_like_ir(data):
             data = self._text(data)
         else:
             raise FormatError("this is neither LLVM bitcode nor a container of it", 0)
+        return self.result(data)
+
+    def result(self, data: bytes) -> Result:
         findings = self.options.reported(self.findings)
         warnings = sum(finding.kind == "warning" for finding in findings)
         if self.options.strict and warnings:
@@ -153,10 +159,19 @@ class Migration:
     ) -> Rewritten | None:
         raise Refusal(THIN_ARCHIVE)
 
-    def warn(
-        self, member: str, message: str, kind: WarningKind = file_warnings.NATIVE_CODE
-    ) -> None:
+    def warn(self, member: str, message: str, kind: WarningKind) -> None:
         self.findings.append(warning(None, message, kind)._replace(member=member))
+
+    def native(self, member: str, host: bool) -> None:
+        if host:
+            self.findings.append(note(_HOST_NOTE)._replace(member=member))
+        else:
+            message = "native code beside the bitcode is left as it was"
+            self.warn(member, message, file_warnings.NATIVE_CODE)
+
+    def trailing(self, member: str, size: int) -> None:
+        message = f"LLVM rejects the {size} trailing byte(s) after the bitcode; they are kept"
+        self.warn(member, message, file_warnings.TRAILING_BYTES)
 
     def unsupported(self, member: str, kind: str) -> None:
         message = f"{kind} is recognised, but cannot be rewritten; it is left as it is"

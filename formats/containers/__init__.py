@@ -9,8 +9,8 @@
 A format's module is imported when the format is met, because `construct` is slow to load.
 """
 
-from formats.containers.magic import HEAD_BYTES, identify
+from formats.containers.magic import HEAD_BYTES, compression, identify
 from formats.containers.visitor import Rewritten, Visitor
 from formats.containers.walk import rewrite
 
-__all__ = ["HEAD_BYTES", "Rewritten", "Visitor", "identify", "rewrite"]
+__all__ = ["HEAD_BYTES", "Rewritten", "Visitor", "compression", "identify", "rewrite"]

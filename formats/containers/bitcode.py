@@ -2,20 +2,58 @@
 
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
+from formats.errors import FormatError
 
 _MAGIC_BYTES = 4
 _ENTER_SUBBLOCK = 1  # in the low two bits; the magic and padding have other values there
-_BLOCK_HEADER_BYTES = 8  # ends with the block's length in words
+_BLOCK_HEADER_BYTES = 8  # one word with the block's id, and one with its length in words
+_MODULE_BLOCK = 8
+_TOP_LEVEL_BLOCKS = (0, 8, 13, 23, 25)  # BLOCKINFO, MODULE, IDENTIFICATION, STRTAB, SYMTAB
+_IGNORED_BYTES = (0, 4, 8)  # what LLVM allows after the last block
+_SHOWN_BYTES = 16
 
 
 def end(data: bytes, start: int) -> int:
     """Where the top-level blocks stop. Damage is for the bitstream reader to report."""
-    at = start + _MAGIC_BYTES
+    at, has_module = start + _MAGIC_BYTES, False
     while at + _BLOCK_HEADER_BYTES <= len(data) and data[at] & 3 == _ENTER_SUBBLOCK:
-        at += _BLOCK_HEADER_BYTES
-        at += 4 * int.from_bytes(data[at - 4 : at], "little")
+        word, length = (int.from_bytes(data[i : i + 4], "little") for i in (at, at + 4))
+        block_id, stop = word >> 2 & 0xFF, at + _BLOCK_HEADER_BYTES + 4 * length
+        # A quarter of all stray bytes start like a block. A real one fits, or is a known one that
+        # is cut short: its first word has 14 bits of fields and then zeros.
+        known = block_id in _TOP_LEVEL_BLOCKS and 0 < word >> 10 < 16
+        if has_module and not (length and (stop <= len(data) or known)):
+            break
+        at, has_module = stop, has_module or block_id == _MODULE_BLOCK
     return min(at, len(data))
 
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:
-    return walk.visitor.bitcode(data, walk.member)
+    stop = end(data, 0)
+    extra = len(data) - stop
+    if extra in _IGNORED_BYTES:
+        return walk.visitor.bitcode(data, walk.member)
+    from formats.containers import sequence
+
+    ends = [file.end for kind, file in sequence.split(data) if kind is not None]
+    rest = data[ends[-1] :]
+    harmless = len(rest) <= max(_IGNORED_BYTES) or sequence.is_padding(rest)
+    if len(ends) > 1:
+        if not harmless:
+            raise _trailing(rest, ends[-1])
+        new = sequence.rewrite(data[: ends[-1]], walk, b"bitcode")
+        result = Rewritten(new.data, new.renames)
+    else:
+        # This comes first: where the file is damaged, the reader's error says more than ours.
+        result = walk.visitor.bitcode(data[:stop], walk.member)
+        if not harmless:
+            raise _trailing(rest, stop)
+        walk.visitor.trailing(walk.member, extra)
+    return Rewritten(result.data + rest, result.renames)
+
+
+def _trailing(rest: bytes, start: int) -> FormatError:
+    shown = rest[:_SHOWN_BYTES].hex(" ") + " ..." * (len(rest) > _SHOWN_BYTES)
+    return FormatError(
+        f"{len(rest)} trailing bytes after the bitcode are no bitcode: {shown}", start
+    )

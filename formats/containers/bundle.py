@@ -27,6 +27,10 @@ def entry_name(entry_id: bytes) -> bytes:
     return fields[5] if len(fields) > 5 else b"-".join(fields[1:]) or entry_id
 
 
+def is_host(entry_id: bytes) -> bool:
+    return entry_id.startswith(b"host-")
+
+
 def end(data: bytes, start: int) -> int:
     header = parse(_HEADER, data, start, _WHAT)
     ends: list[int] = [start + entry.offset + entry.size for entry in header.entries]
@@ -39,7 +43,8 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
     splice = Splice(data, [head, *payloads], "a bundle entry")
     for entry, payload in zip(header.entries, payloads, strict=True):
         if old := data[payload.start : payload.end]:
-            payload.replace(old, walk.child(entry_name(entry.id)).visit_member(old).data)
+            child = walk.child(entry_name(entry.id))._replace(host=is_host(entry.id))
+            payload.replace(old, child.visit_member(old).data)
     if not splice.changed:
         return Rewritten(data, {})
     splice.place()

@@ -1,6 +1,6 @@
 """The sections in which ELF objects carry bitcode."""
 
-from formats.containers import bundle, elf_file, magic, sequence
+from formats.containers import bundle, elf_file, elf_intel, magic, sequence
 from formats.containers.elf_file import Elf, Section
 from formats.containers.elf_references import Moves, SymbolTable
 from formats.containers.splice import Part, Splice
@@ -37,10 +37,13 @@ def rewrite(data: bytes, walk: Walk) -> Rewritten:
     visited = _visit(file, carriers, walk)
     if not visited:
         return walk.foreign(data)
-    walk.counters.native += any(map(_has_code, file.sections))
-    if not splice.changed:
-        return Rewritten(data, {})
     changed = [(section, new) for section, new in visited if section.part.replacement is not None]
+    if any(map(_has_code, file.sections)):
+        only_devices = bool(changed) and not any(section.name in _HOST for section, _ in changed)
+        walk.counters.native.append(only_devices or (walk.host and not changed))
+    if not changed:
+        return Rewritten(data, {})
+    changed += list(elf_intel.rename_symbols(file, changed))
     symbols = SymbolTable(file)
     symbols.mend({section.index: Moves(section, new) for section, new in changed})
     splice.place()
@@ -72,19 +75,25 @@ def _has_code(section: Section) -> bool:
 
 def _visit(
     file: Elf, carriers: list[Section], walk: Walk
-) -> list[tuple[Section, sequence.Sequence]]:
+) -> list[tuple[Section, sequence.Contents]]:
     """Each section with its new contents, but not those that hold only a zero placeholder."""
-    visited = []
+    visited, sizes = [], elf_intel.Sizes(file)
     for section in carriers:
-        old, name = file.contents(section), section.name
+        old, name, inner = file.contents(section), section.name, walk
         if name.startswith(magic.BUNDLE_MAGIC):
-            name = bundle.entry_name(name.removeprefix(magic.BUNDLE_MAGIC))
+            entry_id = name.removeprefix(magic.BUNDLE_MAGIC)
+            name, inner = bundle.entry_name(entry_id), walk._replace(host=bundle.is_host(entry_id))
+        compressed = section.header.sh_flags & elf_file.SHF_COMPRESSED
+        stated = None if compressed else sizes.files(section)
         with starting_at(section.part.start):
-            if section.header.sh_flags & elf_file.SHF_COMPRESSED:
+            if compressed:
                 walk.child(name).unsupported(old, "compressed ELF section")
-                new = sequence.Sequence(old, [Part(0, len(old))], {})
+                new = sequence.Contents(old, [Part(0, len(old))], {})
+            elif stated is None:
+                new = sequence.rewrite(old, inner, name, section.header.sh_addralign)
             else:
-                new = sequence.rewrite(old, walk, name, section.header.sh_addralign)
+                new = sequence.rewrite_files(old, stated, inner, name)
+                sizes.mend(section, stated)
         section.part.replace(old, new.data)
         if new.files:
             visited.append((section, new))
@@ -105,6 +114,8 @@ class _Probe:
 
     def external(self, path: str, member: str, size: int, listed: object) -> None: ...
 
-    def warn(self, member: str, message: str) -> None: ...
+    def native(self, member: str, host: bool) -> None: ...
+
+    def trailing(self, member: str, size: int) -> None: ...
 
     def foreign(self, member: str) -> None: ...

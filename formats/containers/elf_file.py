@@ -29,13 +29,14 @@ class Layouts(NamedTuple):
     shdr: Any
     sym: Any
     shndx: Any
+    xword: Any
     rel: Any
     rela: Any
 
 
 @cache
 def _layouts(width: int, order: str) -> Layouts:
-    byte, half, word = (FormatField(order, code) for code in "BHL")
+    byte, half, word, xword = (FormatField(order, code) for code in "BHLQ")
     addr, signed = (FormatField(order, code) for code in ("Qq" if width == 8 else "Ll"))
     ehdr = Struct(
         "e_ident" / Bytes(16),
@@ -70,7 +71,7 @@ def _layouts(width: int, order: str) -> Layouts:
     sym = Struct("st_name" / word, *(kind + extent if width == 8 else extent + kind))
     rel = ("r_offset" / addr, "r_info" / addr)
     rela = Struct(*rel, "r_addend" / signed)
-    return Layouts(width, order, ehdr, shdr, sym, word, Struct(*rel), rela)
+    return Layouts(width, order, ehdr, shdr, sym, word, xword, Struct(*rel), rela)
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any
 from formats import text
 from formats.containers import elf_file as elf
 from formats.containers.elf_file import Elf, Section
-from formats.containers.sequence import Sequence
+from formats.containers.sequence import Contents
 from formats.errors import FormatError, Refusal
 
 _PC_BIAS = 8  # a PC-relative addend falls short of its target by up to this
@@ -16,7 +16,7 @@ class Moves:
     """Maps a section's old offsets to new ones. From the first change on, only those at the
     start or end of a file have a counterpart."""
 
-    def __init__(self, section: Section, new: Sequence) -> None:
+    def __init__(self, section: Section, new: Contents) -> None:
         self._section = section
         self._fixed = next(file.start for file in new.files if file.replacement is not None)
         whole = {section.header.sh_size: len(new.data)}

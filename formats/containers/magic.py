@@ -46,6 +46,23 @@ _FIRST_JAVA_VERSION = b"\x2d"  # class files share the magic, and have this in p
 # i386, AMD64, ARMNT, ARM64, ARM64EC, ARM64X
 _COFF_MACHINES = (b"\x4c\x01", b"\x64\x86", b"\xc4\x01", b"\x64\xaa", b"\x41\xa6", b"\x4e\xa6")
 _XAR = b"xar!"  # Apple's linker packs the bitcode of its inputs in one, compressed
+_COMPRESSIONS = {
+    b"\x1f\x8b\x08": "gzip",
+    b"\xfd7zXZ\0": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x50\x2a\x4d\x18": "zstd",  # a skippable frame, with which pzstd starts
+    **{b"BZh%d" % level: "bzip2" for level in range(1, 10)},
+    b"\x5d\0\0": "lzma",
+    b"\x04\x22\x4d\x18": "lz4",
+    b"\x02\x21\x4c\x18": "lz4",
+    b"LZIP\1": "lzip",
+    b"\x89LZO\0": "lzop",
+    b"\x1f\x9d\x90": "LZW",
+    b"PK\3\4": "zip",
+    b"7z\xbc\xaf\x27\x1c": "7-Zip",
+    b"Rar!\x1a\x07": "RAR",
+    **dict.fromkeys((b"\x78\x01", b"\x78\x9c", b"\x78\xda"), "zlib"),
+}
 
 
 def identify(head: bytes) -> str | None:
@@ -59,6 +76,11 @@ def identify(head: bytes) -> str | None:
     if head.startswith(_COFF_MACHINES) and head[16:18] == b"\0\0":
         return "COFF"
     return None
+
+
+def compression(head: bytes) -> str | None:
+    """The general-purpose compression of a file that starts with `head`. None of them is undone."""
+    return next((name for magic, name in _COMPRESSIONS.items() if head.startswith(magic)), None)
 
 
 def may_hold_bitcode(data: bytes) -> bool:

@@ -1,7 +1,7 @@
 """Files laid end to end with padding between, as a linker leaves them in a section."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from formats.containers import magic
@@ -13,25 +13,35 @@ _PADDING = re.compile(rb"[\0\n]*")
 _PAGE = 4096  # what HIP aligns its bundles to
 
 
-class Sequence(NamedTuple):
+class Contents(NamedTuple):
     data: bytes
     files: list[Part]
     renames: Mapping[bytes, bytes]
     """The renames of the files that are raw or wrapped bitcode."""
 
 
-def rewrite(data: bytes, walk: Walk, name: bytes, alignment: int = 0) -> Sequence:
+def rewrite(data: bytes, walk: Walk, name: bytes, alignment: int = 0) -> Contents:
     """`name` is for the files that do not name their own entries. `alignment` is 0 if unknown."""
     files: list[Part] = []
-    renames: dict[bytes, bytes] = {}
-    for kind, file in _split(data):
+    for kind, file in split(data):
         # Offload binaries pad themselves, and their reader allows nothing between two.
         if files and kind != magic.OFFLOAD_BINARY:
             file.alignment = alignment or (_PAGE if file.start > files[-1].end else 1)
         files.append(file)
+    return rewrite_files(data, files, walk, name)
+
+
+def rewrite_files(data: bytes, files: Sequence[Part], walk: Walk, name: bytes) -> Contents:
+    """The same, where the caller knows the files. Those that are only padding are left out."""
+    visited, renames = [], dict[bytes, bytes]()
+    for file in files:
         old = data[file.start : file.end]
+        if is_padding(old):
+            continue
+        visited.append(file)
+        kind = magic.identify(old)
         with starting_at(file.start):
-            if kind in OFFLOAD_KINDS:
+            if kind in OFFLOAD_KINDS and module(kind).end(old, 0) == len(old):
                 result = module(kind).rewrite(old, walk)
             elif kind is None and magic.may_hold_bitcode(old):
                 result = walk.child(name).unsupported(old, "data of unknown layout")
@@ -39,14 +49,19 @@ def rewrite(data: bytes, walk: Walk, name: bytes, alignment: int = 0) -> Sequenc
                 result = walk.child(name).visit_member(old)
         file.replace(old, result.data)
         renames.update(result.renames)
-    splice = Splice(data, files, "a file")
+    splice = Splice(data, visited, "a file")
     if not splice.changed:
-        return Sequence(data, files, {})
+        return Contents(data, visited, {})
     splice.place()
-    return Sequence(splice.join(), files, renames)
+    return Contents(splice.join(), visited, renames)
 
 
-def _split(data: bytes) -> Iterator[tuple[str | None, Part]]:
+def is_padding(data: bytes) -> bool:
+    return _PADDING.fullmatch(data) is not None
+
+
+def split(data: bytes) -> Iterator[tuple[str | None, Part]]:
+    """Each file with its kind. One that does not state its own length takes all the rest."""
     at = 0
     while True:
         # Look for a magic number first, since some start with a zero byte or a newline.

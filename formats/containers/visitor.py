@@ -16,7 +16,7 @@ class Visitor(Protocol):
     """`member` is what follows the file's name in a finding: `(kernel.o)[gfx90a]`."""
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
-        """One raw bitcode file. It may hold several modules, and end in padding."""
+        """One raw bitcode file. It may hold several modules, and end in 4 or 8 stray bytes."""
 
     def external(
         self, path: str, member: str, size: int, listed: Sequence[bytes]
@@ -27,8 +27,15 @@ class Visitor(Protocol):
         The renames apply to those names.
         """
 
-    def warn(self, member: str, message: str) -> None:
-        """The result is well formed, but may not be all that was wanted."""
+    def native(self, member: str, host: bool) -> None:
+        """Native code lies beside bitcode that changed, and is kept as it is.
+
+        With `host` it is all the host's part of an offloading program, and the bitcode a device's.
+        Otherwise it may have been compiled from the same source as the bitcode.
+        """
+
+    def trailing(self, member: str, size: int) -> None:
+        """Padding or a few stray bytes follow the bitcode, and LLVM rejects them. They are kept."""
 
     def unsupported(self, member: str, kind: str) -> None:
         """Something that may hold bitcode and cannot be rewritten. It is kept as it is."""

@@ -51,7 +51,8 @@ class Counters:
     """The running counts that all the nesting levels of one input share."""
 
     def __init__(self, size: int) -> None:
-        self.native = 0  # pieces of native code that the visitor has not been warned of yet
+        # For each piece of native code that the visitor has yet to hear of: is it the host's?
+        self.native: list[bool] = []
         self.decompressible = min(limits.DECOMPRESSED_BYTES, limits.DECOMPRESSION_RATIO * size)
 
 
@@ -61,11 +62,12 @@ class Walk(NamedTuple):
     depth: int
     counters: Counters
     children: dict[str, int]  # how often each name has been met in this member
+    host: bool = False  # within a bundle's host entry
 
     def deeper(self) -> "Walk":
         if self.depth >= limits.CONTAINER_DEPTH:
             raise FormatError(f"containers nest more than {limits.CONTAINER_DEPTH} deep", 0)
-        return Walk(self.visitor, self.member, self.depth + 1, self.counters, self.children)
+        return self._replace(depth=self.depth + 1)
 
     def child(self, name: bytes, brackets: str = "[]") -> "Walk":
         """The walk of a member. A second member with the same name is called `name#2`."""
@@ -77,7 +79,7 @@ class Walk(NamedTuple):
             label = f"{first}#{self.children[first]}"
         self.children[label] = 1
         member = self.member + brackets[0] + label + brackets[1]
-        return Walk(self.visitor, member, self.deeper().depth, self.counters, {})
+        return Walk(self.visitor, member, self.deeper().depth, self.counters, {}, self.host)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -89,21 +91,23 @@ class Walk(NamedTuple):
             raise
 
     def visit_member(self, data: bytes) -> Rewritten:
-        native = self.counters.native
+        earlier = len(self.counters.native)
         with self.blamed():
             result = self.visit(data)
         if result.data == data:
             return Rewritten(data, result.renames)
         # An archive's members are unrelated. In other containers, the native code and the
         # bitcode were compiled from the same source, and may now disagree.
-        if self.counters.native > native and magic.identify(data) != magic.ARCHIVE:
-            self.visitor.warn(self.member, "native code beside the bitcode is left as it was")
-        self.counters.native = native
+        if (native := self.counters.native[earlier:]) and magic.identify(data) != magic.ARCHIVE:
+            self.visitor.native(self.member, host=all(native))
+        del self.counters.native[earlier:]
         return result
 
     def visit(self, data: bytes) -> Rewritten:
         kind = magic.identify(data)
         if kind is None:
+            if method := magic.compression(data):
+                return self.unsupported(data, f"{method}-compressed data")
             return self.foreign(data)
         if kind in OFFLOAD_KINDS:
             from formats.containers import sequence
@@ -117,7 +121,7 @@ class Walk(NamedTuple):
         return self.foreign(data)
 
     def foreign(self, data: bytes) -> Rewritten:
-        self.counters.native += 1
+        self.counters.native.append(self.host)
         self.visitor.foreign(self.member)
         return Rewritten(data, {})
 

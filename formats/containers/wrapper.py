@@ -2,7 +2,7 @@
 
 from construct import Bytes, Int32ul, Struct
 
-from formats.containers import magic
+from formats.containers import magic, sequence
 from formats.containers.splice import Part, Splice
 from formats.containers.structs import build, cut, parse
 from formats.containers.visitor import Rewritten
@@ -29,6 +29,10 @@ def end(data: bytes, start: int) -> int:
 
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:
+    # LLVM ignores what follows the wrapped bitcode, but that may be more files.
+    if magic.may_hold_bitcode(data[end(data, 0) :]):
+        new = sequence.rewrite(data, walk, b"bitcode")
+        return Rewritten(new.data, new.renames)
     header = parse(_HEADER, data, 0, _WHAT)
     old = cut(data, header.offset, header.size, "the wrapped bitcode")
     if magic.identify(old) != magic.BITCODE:

@@ -7,13 +7,26 @@ from formats import containers
 from migrate.outcome import Job, UsageError
 from migrate.output.files import STANDARD_STREAM, is_leftover
 
+_BITCODE_SUFFIXES = frozenset({"bc", "ll", "o", "obj", "a", "lib", "rlib", "spir", "hipfb"})
+
 
 def kind_of(path: str) -> str | None:
     """What a file is by its contents. A pipe or device is not opened."""
+    return containers.identify(_head(path))
+
+
+def compressed_kind_of(path: str) -> str | None:
+    """What a compressed file is, if its name says that it holds bitcode: `k.bc`, `libk.a.xz`."""
+    suffixes = os.path.basename(path).lower().split(".")[1:]
+    method = _BITCODE_SUFFIXES.intersection(suffixes) and containers.compression(_head(path))
+    return f"{method}-compressed data" if method else None
+
+
+def _head(path: str) -> bytes:
     if not os.path.isfile(path):
-        return None
+        return b""
     with open(path, "rb", buffering=0) as file:
-        return containers.identify(file.read(containers.HEAD_BYTES))
+        return file.read(containers.HEAD_BYTES)
 
 
 def is_written(job: Job) -> bool:

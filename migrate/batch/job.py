@@ -8,7 +8,7 @@ from formats import containers
 from formats.containers import magic
 from formats.errors import Refusal
 from migrate import text
-from migrate.batch.inputs import kind_of
+from migrate.batch.inputs import compressed_kind_of, kind_of
 from migrate.engine import THIN_ARCHIVE, Migration, Result
 from migrate.outcome import Failure, Job, Outcome, Status
 from migrate.output import files
@@ -45,6 +45,9 @@ class Worker(NamedTuple):
         migration, before = Migration(self.options), None
         try:
             if not job.named and kind_of(job.input) is None:
+                if compressed := compressed_kind_of(job.input):
+                    migration.unsupported("", compressed)
+                    return Outcome(job, "skipped", migration.result(b"").findings)
                 return Outcome(job, "skipped", [note(_SKIPPED_TEXT)] * text.has_suffix(job.input))
             data = files.read(job.input)
             before = self._hash(data)

@@ -9,7 +9,7 @@ from formats.errors import Refusal
 from formats.ir import BitcodeFile, Global, Module
 from formats.ir.roles import BLOCK_NAMES, record_name
 from migrate import text
-from migrate.batch.inputs import kind_of
+from migrate.batch.inputs import compressed_kind_of, kind_of
 from migrate.batch.thin import ThinMigration
 from migrate.outcome import Failure, Job
 from migrate.output import files
@@ -24,6 +24,8 @@ def describe(job: Job, options: Options, records: bool) -> bool | None:
     """Whether it went well, or None for a file without bitcode in a directory."""
     try:
         if not job.named and kind_of(job.input) is None:
+            if compressed := compressed_kind_of(job.input):
+                out(f"{file_name(job.input)}: {compressed}, which cannot be rewritten")
             return None
         data = files.read(job.input)
         kind = containers.identify(data[: containers.HEAD_BYTES])

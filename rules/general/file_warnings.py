@@ -8,6 +8,9 @@ NATIVE_CODE = WarningKind(
 UNSUPPORTED_CONTAINER = WarningKind(
     "unsupported-container", "Something that may hold bitcode cannot be rewritten, and is kept."
 )
+TRAILING_BYTES = WarningKind(
+    "trailing-bytes", "Padding or stray bytes follow the bitcode, and LLVM rejects the file."
+)
 CANNOT_VERIFY = WarningKind(
     "cannot-verify", "The verifier rejects the input too, so it says nothing of the result."
 )

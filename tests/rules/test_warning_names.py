@@ -23,6 +23,7 @@ CASES = {
     "reader-version": (lambda tmp: frozen("llvm-22/new_attrs"), {"target": "llvm-19"}),
     "native-code": (lambda tmp: samples.elf(".llvmbc", frozen("llvm-19/bounds"), tmp), {}),
     "unsupported-container": (lambda tmp: samples.archive([("lto.o", LTO_IR)], tmp), {}),
+    "trailing-bytes": (lambda tmp: frozen("llvm-19/bounds") + bytes(12), {}),
     "cannot-verify": (
         lambda tmp: llvm.assemble(USE_BEFORE_DEFINITION, 19, "-disable-verify"),
         {"verify": True},

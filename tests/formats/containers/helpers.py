@@ -35,6 +35,7 @@ class Swap:
             self.renames = {new: old for old, new in RENAMES.items()}
         self.directory = directory
         self.seen, self.warned, self.unsupported_kinds, self.foreign_members = [], [], {}, []
+        self.only_host, self.trailing_bytes = [], {}
 
     def bitcode(self, data, member):
         assert data.startswith(b"BC\xc0\xde")
@@ -47,8 +48,12 @@ class Swap:
         file.write_bytes(result.data)
         return result
 
-    def warn(self, member, message):
+    def native(self, member, host):
         self.warned.append(member)
+        self.only_host.append(host)
+
+    def trailing(self, member, size):
+        self.trailing_bytes[member] = size
 
     def unsupported(self, member, kind):
         self.unsupported_kinds[member] = kind

@@ -1,8 +1,10 @@
 """Containers made by the real tools. Each builder takes bytes and a directory, and gives bytes."""
 
 import hashlib
+import json
 import os
 import struct
+import sys
 import tempfile
 import zlib
 from pathlib import Path
@@ -99,6 +101,41 @@ def offload_binary(images, tmp):
     ]
     run(tool("llvm-offload-binary", 22), "-o", output, *options)
     return output.read_bytes()
+
+
+def llvm23(action, data):
+    """See llvm23.py."""
+    (library,) = Path(tool("clang-23", 23)).resolve().parents[1].glob("lib/libLLVM.so.23*")
+    return run(sys.executable, Path(__file__).with_name("llvm23.py"), library, action, stdin=data)
+
+
+def offload_binary_2(images):
+    """One binary of version 2, as LLVM 23 writes it. An empty image is an entry of metadata."""
+    members = [
+        {
+            "ImageKind": "IMG_Bitcode",
+            "Flags": int(not data),
+            "String": [
+                {"Key": key, "Value": value}
+                for key, value in (("triple", DEVICE), ("note", "a\0b"), ("arch", arch))
+            ],
+            "Content": data.hex(),
+        }
+        for arch, data in images.items()
+    ]
+    return llvm23("write", f"--- !Offload\n{json.dumps({'Members': members})}".encode())
+
+
+def intel_object(files, symbols, tmp, triple=HOST, sizes=None):
+    """A fat object of Intel's older bundler. `files` maps a target to the files of its section."""
+    source, includes = [".text", "nop"], {}
+    for number, (target, contents) in enumerate(files.items()):
+        includes[f"f{number}"] = b"".join(contents)
+        source += [f'.section "__CLANG_OFFLOAD_BUNDLE__{target}","e"', f"{{f{number}}}"]
+        source += [f'.section "__CLANG_OFFLOAD_BUNDLE_SIZE__{target}","e"']
+        source += [f".quad {size}" for size in sizes or map(len, contents)]
+    source += [".section .tgtsym", *(f'.asciz "{symbol}"' for symbol in symbols)]
+    return assembled("\n".join([*source, ""]), tmp, triple, **includes)
 
 
 def assembled(source, tmp, triple=HOST, *options, **files):

@@ -36,6 +36,9 @@ BUILDERS = {
     "zstd": lambda tmp: samples.bundle({"gfx90a": TINY}, tmp, compressed=3),
     "zlib": lambda tmp: 2 * samples.zlib_bundle(samples.bundle({"gfx90a": TINY}, tmp), 1),
     "binary": lambda tmp: samples.offload_binary({"gfx90a": TINY, "gfx906": TINY}, tmp),
+    "binary 2": lambda tmp: samples.offload_binary_2({"gfx90a": TINY, "": b"", "gfx906": TINY}),
+    "intel": lambda tmp: samples.intel_object({"t": [TINY, TINY]}, ["t.old"], tmp),
+    "concatenated": lambda tmp: 4 * TINY,
     "elf64": lambda tmp: samples.assembled(REFERENCES, tmp, m=TINY),
     "elf32": lambda tmp: samples.elf(".llvm.lto", TINY, tmp, "powerpc-linux-gnu"),
 }

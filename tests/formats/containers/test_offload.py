@@ -64,6 +64,19 @@ def test_warns_of_a_native_image_only_beside_a_change(build, old, other, tmp_pat
     assert not kept(build({"gfx90a": other, "gfx1030": native}, tmp_path)).warned
 
 
+def test_tells_the_hosts_code_from_other_native_code(old, tmp_path):
+    def only_host(data):
+        return swapped(data)[1].only_host
+
+    native = samples.native(tmp_path)
+    mixed = samples.offload_binary({"gfx90a": old, "gfx1030": native}, tmp_path)
+    binary = samples.offload_binary({"gfx90a": old}, tmp_path)
+    assert only_host(samples.elf(".llvm.offloading", binary, tmp_path)) == [True]
+    assert only_host(samples.bundle({"gfx90a": old}, tmp_path, host=native)) == [True]
+    assert only_host(samples.elf(".llvm.offloading", mixed, tmp_path)) == [False]
+    assert only_host(samples.elf(".llvmbc", old, tmp_path)) == [False]
+
+
 def test_offload_binaries(old, new, other, tmp_path):
     def made(module):
         return samples.offload_binary(
@@ -77,9 +90,37 @@ def test_offload_binaries(old, new, other, tmp_path):
     assert unpacked(result, "gfx90a", tmp_path) == new
 
 
+def test_offload_binary_version_2(old, new, other, tmp_path):
+    def images(module):
+        inner = samples.offload_binary_2({"gfx906": module})
+        return {"gfx90a": module, "none": b"", "odd": b"PTX", "sm_70": other, "generic": inner}
+
+    before, after = (samples.offload_binary_2(images(module)) for module in (old, new))
+    assert before[4] == 2
+    result, visitor = swapped(before)
+    assert visitor.seen == ["[gfx90a]", "[sm_70]", f"[{samples.DEVICE}][gfx906]"]
+    assert result == after
+    assert rewrite(after, Swap(back=True)).data == before
+
+
+def test_llvm_23_reads_a_section_with_both_versions(old, new, other, tmp_path):
+    binaries = [
+        samples.offload_binary_2({"gfx90a": old, "gfx906": other}),
+        samples.offload_binary({"sm_70": old}, tmp_path),
+        samples.offload_binary_2({"sm_80": old}),
+    ]
+    objects = [
+        samples.elf(".llvm.offloading", binary, tmp_path, function=f"f{number}")
+        for number, binary in enumerate(binaries)
+    ]
+    result, _ = swapped(samples.archive([("a.o", samples.linked(objects, tmp_path))], tmp_path))
+    images = samples.llvm23("read", result).decode().split()
+    assert list(map(bytes.fromhex, images)) == [new, other, new, new]
+
+
 def test_names_a_later_offload_binary(old, tmp_path):
     data = samples.offload_binary({"gfx90a": old}, tmp_path)
-    assert kept(data[:4] + b"\2" + data[5:]).unsupported_kinds == {"": "offload binary version 2"}
+    assert kept(data[:4] + b"\3" + data[5:]).unsupported_kinds == {"": "offload binary version 3"}
 
 
 def test_names_bitcode_in_bytes_that_follow_a_bundle(other, tmp_path):
