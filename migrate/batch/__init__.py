@@ -1,6 +1,7 @@
 """From the command line's paths to each file's outcome.
 
-inputs    finds the files, and says where each goes
+search    the files below a directory, less those excluded
+inputs    says where each file goes
 job       reads, migrates and writes one file
 thin      follows a thin archive to its members
 pool      worker processes

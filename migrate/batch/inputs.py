@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 
 from formats import containers
+from migrate.batch.search import search
 from migrate.outcome import Job, UsageError
-from migrate.output.files import STANDARD_STREAM, is_leftover
+from migrate.output.files import STANDARD_STREAM, resolve
 
 _BITCODE_SUFFIXES = frozenset({"bc", "ll", "o", "obj", "a", "lib", "rlib", "spir", "hipfb"})
 
@@ -34,50 +35,34 @@ def is_written(job: Job) -> bool:
     return job.named or kind_of(job.input) is not None
 
 
-def _search(directory: str, prefix: str, skip: str | None) -> Iterator[tuple[str, str, bool]]:
-    try:
-        with os.scandir(directory) as scan:
-            entries = sorted((e.name, e.is_dir(follow_symlinks=False)) for e in scan)
-    except OSError:
-        yield directory, prefix, True  # Reading it fails again, and is reported in its place.
-        return
-    for name, is_directory in entries:
-        path = os.path.join(directory, name)
-        if not is_directory:
-            if not is_leftover(name):
-                yield path, prefix + name, False
-        elif skip is None or os.path.realpath(path) != skip:
-            yield from _search(path, prefix + name + os.sep, skip)
-
-
-def _found(paths: Sequence[str], out_dir: str | None) -> Iterator[tuple[str, str, bool]]:
+def _found(
+    paths: Sequence[str], exclude: Sequence[str], out_dir: str | None = None
+) -> Iterator[tuple[str, str, bool]]:
     """Each file, its name below `--out-dir`, and whether it was named."""
-    skip = None if out_dir is None else os.path.realpath(out_dir)
+    skip = None if out_dir is None else resolve(out_dir)
     for path in paths:
         if path != STANDARD_STREAM and os.path.isdir(path):
-            yield from _search(path, "", skip)
+            yield from search(path, exclude, skip)
         else:
             yield path, os.path.basename(path), True
 
 
-def to_read(paths: Sequence[str]) -> list[Job]:
+def to_read(paths: Sequence[str], exclude: Sequence[str]) -> list[Job]:
     """A file that is reached twice, as through a symbolic link, is one job."""
     jobs: dict[str, Job] = {}
     real_directories: dict[str, str] = {}
-    for path, _, named in _found(paths, None):
+    for path, _, named in _found(paths, exclude):
         directory, name = os.path.split(path)
         if directory not in real_directories:
-            real_directories[directory] = os.path.realpath(directory)
+            real_directories[directory] = resolve(directory)
         real = os.path.join(real_directories[directory], name)
-        jobs.setdefault(
-            os.path.realpath(real) if os.path.islink(real) else real, Job(path, None, named)
-        )
+        jobs.setdefault(resolve(real) if os.path.islink(real) else real, Job(path, None, named))
     return list(jobs.values())
 
 
-def in_place(paths: Sequence[str]) -> list[Job]:
+def in_place(paths: Sequence[str], exclude: Sequence[str]) -> list[Job]:
     _refuse_stdin(paths)
-    return [job._replace(output=job.input) for job in to_read(paths)]
+    return [job._replace(output=job.input) for job in to_read(paths, exclude)]
 
 
 def to_file(paths: Sequence[str], output: str) -> list[Job]:
@@ -86,14 +71,14 @@ def to_file(paths: Sequence[str], output: str) -> list[Job]:
     return [Job(paths[0], output, True)]
 
 
-def to_directory(paths: Sequence[str], out_dir: str) -> list[Job]:
+def to_directory(paths: Sequence[str], exclude: Sequence[str], out_dir: str) -> list[Job]:
     _refuse_stdin(paths)
     jobs, owners = [], dict[str, Job]()
-    for path, name, named in _found(paths, out_dir):
+    for path, name, named in _found(paths, exclude, out_dir):
         job = Job(path, os.path.join(out_dir, name), named)
         other = owners.setdefault(name, job)
         if other is not job:
-            if os.path.realpath(other.input) == os.path.realpath(path):
+            if resolve(other.input) == resolve(path):
                 continue
             if is_written(other) and is_written(job):
                 raise UsageError(f"{other.input} and {path} would both be written to {job.output}")

@@ -48,6 +48,7 @@ class Worker(NamedTuple):
                 if compressed := compressed_kind_of(job.input):
                     migration.unsupported("", compressed)
                     return Outcome(job, "skipped", migration.result(b"").findings)
+                os.lstat(job.input)  # A file that cannot be reached must not pass as skipped.
                 return Outcome(job, "skipped", [note(_SKIPPED_TEXT)] * text.has_suffix(job.input))
             data = files.read(job.input)
             before = self._hash(data)
@@ -89,8 +90,8 @@ class Worker(NamedTuple):
             raise Refusal(THIN_ARCHIVE)
         for path, member in migration.other_files.items():
             files.write(path, member, precious=True)
-        if self.make_directories and not os.path.isdir(directory := os.path.dirname(job.output)):
-            os.makedirs(directory, exist_ok=True)
+        if self.make_directories:
+            files.make_directories(os.path.dirname(job.output))
         files.write(job.output, result.data, in_place, migration.is_thin or self.write_if_changed)
 
     def _hash(self, data: bytes) -> str | None:
@@ -104,6 +105,4 @@ class Worker(NamedTuple):
 def _is_in_place(job: Job) -> bool:
     if job.output is None or files.STANDARD_STREAM in (job.input, job.output):
         return False
-    return os.path.isfile(job.output) and os.path.realpath(job.input) == os.path.realpath(
-        job.output
-    )
+    return os.path.isfile(job.output) and files.resolve(job.input) == files.resolve(job.output)

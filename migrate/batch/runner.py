@@ -40,7 +40,7 @@ def run(
 
 
 def _target(path: str) -> str:
-    return os.path.realpath(path) if os.path.islink(path) else path
+    return files.resolve(path) if os.path.islink(path) else path
 
 
 def _outcomes(

@@ -21,11 +21,11 @@ class ThinMigration(Migration):
 
     def __init__(self, options: Options, archive: str, roots: Sequence[str] | None) -> None:
         super().__init__(options)
-        self._directory = os.path.dirname(os.path.realpath(archive))
-        self._roots = None if roots is None else [self._directory, *map(os.path.realpath, roots)]
+        self._directory = os.path.dirname(files.resolve(archive))
+        self._roots = None if roots is None else [self._directory, *map(files.resolve, roots)]
 
     def external(self, path: str, member: str, size: int, listed: Sequence[bytes]) -> Rewritten:
-        path = os.path.realpath(os.path.join(self._directory, path))
+        path = files.resolve(os.path.join(self._directory, path))
         if not os.path.isfile(path):
             raise Refusal("the thin archive's member is missing, or no regular file")
         old = self.other_files.get(path) or files.read(path)

@@ -12,6 +12,7 @@ from migrate.outcome import Job, UsageError
 from migrate.output.console import Console, out, say
 from migrate.output.counts import Counts
 from migrate.output.files import STANDARD_STREAM
+from migrate.output.streams import is_standard_output
 from rules import Options
 from rules.registry import warning_kinds
 
@@ -65,13 +66,17 @@ def _upgrade_jobs(values: Values) -> list[Job]:
         out_dir,
     ):
         raise UsageError("say where the result goes, with one of -o, --out-dir and --in-place")
-    if [output, values["report"], values["depfile"]].count(STANDARD_STREAM) > 1:
+    others = values["report"], values["depfile"]
+    is_printed = is_standard_output(output)
+    if others.count(STANDARD_STREAM) > 1 or (is_printed and any(map(is_standard_output, others))):
         raise UsageError("only one of -o, --report and --depfile can be standard output")
-    if output == STANDARD_STREAM and sys.stdout.isatty() and not text.has_suffix(paths[0]):
+    if is_printed and sys.stdout.isatty() and not text.has_suffix(paths[0]):
         raise UsageError("bitcode is not written to a terminal")
     if output:
         return inputs.to_file(paths, output)
-    return inputs.to_directory(paths, out_dir) if out_dir else inputs.in_place(paths)
+    if out_dir:
+        return inputs.to_directory(paths, values["exclude"], out_dir)
+    return inputs.in_place(paths, values["exclude"])
 
 
 def upgrade(values: Values) -> int:
@@ -98,12 +103,12 @@ def audit(values: Values) -> int:
     reports, form = _reports(values), values["format"].lower()
     if form not in ("text", "json"):
         raise UsageError(f"'{values['format']}' is no format: use text or json")
-    if form == "json" and STANDARD_STREAM not in reports:
+    if form == "json" and not any(map(is_standard_output, reports)):
         reports.append(STANDARD_STREAM)
-    worker, jobs = Worker(_options(values)), inputs.to_read(values["words"])
+    worker, jobs = Worker(_options(values)), inputs.to_read(values["words"], values["exclude"])
     inputs.protect(jobs, values["report"])
     console = Console(
-        None if STANDARD_STREAM in reports else out, values["quiet"], values["verbose"]
+        None if any(map(is_standard_output, reports)) else out, values["quiet"], values["verbose"]
     )
     counts = runner.run(jobs, worker, values["jobs"], console, reports)
     return _status(counts, values["words"]) or (WOULD_CHANGE if counts.files["changed"] else OK)
@@ -112,7 +117,7 @@ def audit(values: Values) -> int:
 def inspect(values: Values) -> int:
     from migrate.cli.inspection import describe
 
-    options, jobs = _options(values), inputs.to_read(values["words"])
+    options, jobs = _options(values), inputs.to_read(values["words"], values["exclude"])
     results = {describe(job, options, values["records"]) for job in jobs} - {None}
     if not results:
         raise _no_input(values["words"])

@@ -1,7 +1,6 @@
 """The process: its arguments, its signals and its exit status."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from contextlib import suppress
 from migrate.cli import commands, syntax
 from migrate.cli.commands import FAILED
 from migrate.outcome import Failure, UsageError
+from migrate.output import streams
 from migrate.output.console import PROGRAM, say
 
 
@@ -31,14 +31,23 @@ def _expand(arguments: list[str]) -> list[str]:
     return [*response.expand(arguments[:end]), *arguments[end:]]
 
 
+def _status(arguments: list[str]) -> int:
+    if parsed := syntax.plain(arguments):
+        return commands.run(*parsed)
+    from migrate.cli.typer_app import parse_and_run
+
+    try:
+        parse_and_run(arguments, _run)
+    except SystemExit as end:
+        return int(end.code or 0)
+    return FAILED
+
+
 def _run(name: str, values: syntax.Values) -> int:
     try:
-        status = commands.run(name, values)
-        sys.stdout.flush()
+        return commands.run(name, values)
     except BrokenPipeError:
-        os._exit(FAILED)  # The reader has gone, and flushing at exit would fail again.
-    gc.freeze()  # Skips the slow collection that Python runs at exit.
-    return status
+        os._exit(FAILED)  # typer would make it 1, which means that there is something to change.
 
 
 def main() -> None:
@@ -48,21 +57,18 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    streams.prepare()
     try:
-        arguments = _expand(sys.argv[1:])
-        if parsed := syntax.plain(arguments):
-            sys.exit(_run(*parsed))
-        from migrate.cli.typer_app import parse_and_run
-
-        parse_and_run(arguments, _run)
+        status = _status(_expand(sys.argv[1:]))
+        sys.stdout.flush()
+        gc.freeze()  # Skips the slow collection that Python runs at exit.
+        sys.exit(status)
+    except BrokenPipeError:
+        os._exit(FAILED)  # The reader has gone, and flushing at exit would fail again.
     except _Interrupted:
         cause = "interrupted; every file is whole, and the same command finishes the job"
     except Exception as error:
         cause = str(error) if isinstance(error, UsageError) else Failure.of(error).cause
-    with suppress(OSError):
-        sys.stdout.flush()
     with suppress(OSError):
         say(f"{PROGRAM}: error: {cause}")
     os._exit(FAILED)  # A normal exit would flush standard output, which may be what failed.

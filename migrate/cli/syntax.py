@@ -38,6 +38,9 @@ _FROM_MAP = Flag(
     "The map that a module is in, where that cannot be told. Any triple is then remapped.",
 )
 _PLUGIN = Flag(("--plugin",), "FILE.py", "Add the rules in this file.", ())
+_EXCLUDE = Flag(
+    ("--exclude",), "GLOB", "Leave the files and folders that match out of a directory.", ()
+)
 _SHARED = (
     Flag(("--target",), "READER", f"Who will read the output: {targets.CHOICES}."),
     Flag(
@@ -68,16 +71,18 @@ _OUTPUTS = (
 _INPUTS = "INPUT...", "Files, directories, @FILE with more arguments, or - for standard input."
 
 COMMANDS = {
-    "upgrade": Command("Migrate files, archives and directories.", *_INPUTS, (*_OUTPUTS, *_SHARED)),
+    "upgrade": Command(
+        "Migrate files, archives and directories.", *_INPUTS, (*_OUTPUTS, _EXCLUDE, *_SHARED)
+    ),
     "audit": Command(
         "List what upgrade would change, and write nothing.",
         *_INPUTS,
-        (Flag(("--format",), "FORMAT", "text (default) or json.", "text"), *_SHARED),
+        (Flag(("--format",), "FORMAT", "text (default) or json.", "text"), _EXCLUDE, *_SHARED),
     ),
     "inspect": Command(
         "Show producers, triples, maps, annotations and members.",
         *_INPUTS,
-        (_switch("Also list every block and record.", "--records"), _FROM_MAP),
+        (_switch("Also list every block and record.", "--records"), _EXCLUDE, _FROM_MAP),
     ),
     "rules": Command(
         "List the rules and warnings, or explain one.",

@@ -1,6 +1,8 @@
 """Everything that is written.
 
 files       atomic writes
+permissions what a replaced file keeps
+streams     standard streams, and paths such as /dev/stdout
 console     plain lines for people
 terminal    the progress bar and tables
 counts      totals of a run

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from formats.text import encode
 from migrate.outcome import Failure, Outcome
@@ -24,6 +24,8 @@ def printable(text: str) -> str:
 
 
 def say(line: str) -> None:
+    with suppress(OSError):  # The next write or flush of standard output reports it.
+        sys.stdout.flush()  # Keeps lines whole and in order where both streams share a file.
     print(printable(line), file=sys.stderr)
 
 

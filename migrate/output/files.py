@@ -3,12 +3,14 @@
 import fcntl
 import os
 import stat
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import BinaryIO
 
-STANDARD_STREAM = "-"
+from migrate.output import permissions, streams
+
+STANDARD_STREAM = streams.STANDARD_STREAM
 _PREFIX, _SUFFIX = ".bcmigrate-", ".tmp"
 
 
@@ -18,9 +20,31 @@ def is_leftover(name: str) -> bool:
 
 def read(path: str) -> bytes:
     if path == STANDARD_STREAM:
-        return sys.stdin.buffer.read()
+        return streams.read_input()
     with open(path, "rb") as file:
         return file.read()
+
+
+def resolve(path: str) -> str:
+    """A path without its symbolic links."""
+    try:
+        return os.path.realpath(path)
+    except RecursionError:  # Python recurses for each link. No system would open this path.
+        return os.path.abspath(path)
+
+
+def make_directories(path: str) -> None:
+    """`os.makedirs` recurses, which a deep tree is too much for."""
+    missing = []
+    while path and not os.path.isdir(path):
+        missing.append(path)
+        path = os.path.dirname(path)
+    for directory in reversed(missing):
+        try:
+            os.mkdir(directory)
+        except FileExistsError:
+            if not os.path.isdir(directory):
+                raise
 
 
 def _stat(path: str) -> os.stat_result | None:
@@ -34,30 +58,28 @@ def _stat(path: str) -> os.stat_result | None:
 def replacing(path: str, precious: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the place of `path`, or of what it links to, once it is complete.
 
-    A `precious` file cannot be made again, so it keeps its owner and is on disk before the switch.
+    It keeps the old file's permissions. A `precious` file cannot be made again, so it is on disk
+    before the switch. A stream, a device or a pipe is written to, not replaced.
     """
-    if path == STANDARD_STREAM:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    old = _stat(path)
-    if old and not stat.S_ISREG(old.st_mode):
-        with open(path, "wb") as device:  # /dev/null or a pipe must not be replaced.
+    stream = None if precious else streams.open_output(path)
+    old = None if stream else _stat(path)
+    if stream or (old and not stat.S_ISREG(old.st_mode)):
+        with stream or open(path, "wb") as device:
             yield device
         return
-    path = os.path.realpath(path) if os.path.islink(path) else path
+    path = resolve(path) if os.path.islink(path) else path
     temporary = os.path.join(os.path.dirname(path), f"{_PREFIX}{os.urandom(8).hex()}{_SUFFIX}")
+    # The old file may be secret, so its successor is too until it has the same permissions.
+    opener = partial(os.open, mode=0o600 if old else 0o666)
     try:
-        with open(temporary, "xb") as file:
+        with open(temporary, "xb", opener=opener) as file:
             # The lock keeps `sweep` from removing a file in use. Not every file system has locks.
             with suppress(OSError):
                 fcntl.flock(file, fcntl.LOCK_EX)
-            if old and precious:
-                with suppress(PermissionError):
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
             yield file
             file.flush()
+            if old:
+                permissions.copy(path, old, file.fileno())
             if precious:
                 os.fsync(file.fileno())
             # NFS reports a full disk only on close. Closing a duplicate does not drop the lock.
@@ -72,7 +94,12 @@ def replacing(path: str, precious: bool = False) -> Iterator[BinaryIO]:
 
 
 def write(path: str, data: bytes, precious: bool = False, only_if_changed: bool = False) -> None:
-    if only_if_changed and os.path.isfile(path) and read(path) == data:
+    if (
+        only_if_changed
+        and os.path.isfile(path)
+        and not streams.is_stream(path)
+        and read(path) == data
+    ):
         return
     with replacing(path, precious) as file:
         file.write(data)

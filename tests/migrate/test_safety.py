@@ -72,7 +72,7 @@ class Faults:
 
         return wrapped
 
-    def open(self, path, mode):
+    def open(self, path, mode, **options):
         faults = self
 
         class File(io.FileIO):
@@ -81,7 +81,7 @@ class Faults:
                 faults.tick()
                 return 100 + super().write(data[100:])
 
-        return File(path, mode)
+        return File(path, mode, **options)
 
 
 @pytest.mark.parametrize(
