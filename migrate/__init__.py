@@ -2,6 +2,7 @@
 
 engine              bytes in, bytes and findings out
 text                `.ll` text, by way of bitcode
+verify              `--verify` and `--verify-with`
 llvm, llvm_child    llvmlite, in a child process
 outcome             a file's job, and what came of it
 cli/                the command line

@@ -97,8 +97,23 @@ class Migration:
         self.from_text = True
         self.findings.append(note(_TEXT_NOTE))
         before = text.assemble(data)
-        after = self.bitcode(before, "").data
-        return data if after is before else text.disassemble(after)
+        bitcode = self.bitcode(before.data, "").data
+        if bitcode is not before.data:
+            changed = {finding.rule for finding in self.findings if finding.kind == "change"}
+            if self.options.image_form == "enum" and "nvvm-images" in changed:
+                raise Refusal("LLVM 22's text cannot spell --image-form enum: migrate bitcode")
+            after = text.disassemble(bitcode)
+            if why := before.stripped or after.stripped:
+                message = f"the debug info is lost, since LLVM 22 strips it: {why}"
+                self.warn("", message, file_warnings.LOST_DEBUG_INFO)
+            if text.has_summary(data):
+                self.warn("", "the ThinLTO summary is lost", file_warnings.LOST_SUMMARY)
+            data = after.data
+        if self.options.verify_with:
+            from migrate import verify
+
+            verify.with_readers(self.options.verify_with, data, "module.ll")
+        return data
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
         if self.modules and not gc.isenabled():
@@ -125,7 +140,7 @@ class Migration:
             for old, new in module.symbols.renames.items()
         }
         result = file.write()
-        if self.options.verify:
+        if self.options.verify or self.options.verify_with:
             self._verify(data, result, places)
         return Rewritten(result, renames)
 
@@ -143,16 +158,21 @@ class Migration:
                 )
 
     def _verify(self, before: bytes, after: bytes, places: list[str]) -> None:
-        from migrate import llvm
+        from migrate import verify
 
-        old, new = BitcodeFile(before), BitcodeFile(after)
-        for old_module, module, place in zip(old.modules, new.modules, places, strict=True):
-            if not module.has_ir or (fault := llvm.verify(new.alone(module))) is None:
+        for old, new, place in zip(_split(before), _split(after), places, strict=True):
+            if old is None or new is None:
                 continue
-            if after is not before and llvm.verify(old.alone(old_module)) is None:
-                raise Refusal(f"LLVM's verifier rejects the result: {fault}")
-            message = f"cannot verify: LLVM 22 rejects the input too: {fault}"
-            self.warn(place, message, file_warnings.CANNOT_VERIFY)
+            try:
+                if self.options.verify and (fault := verify.with_llvm(old, new)):
+                    message = f"cannot verify: LLVM 22 rejects the input too: {fault}"
+                    self.warn(place, message, file_warnings.CANNOT_VERIFY)
+                if not self.from_text:
+                    whole = after if len(places) == 1 else new
+                    verify.with_readers(self.options.verify_with, whole, "module.bc")
+            except Refusal as refusal:
+                refusal.member = place
+                raise
 
     def external(
         self, path: str, member: str, size: int, listed: Sequence[bytes]
@@ -179,6 +199,12 @@ class Migration:
 
     def foreign(self, member: str) -> None:
         """A member without bitcode, such as a native object, is normal and gets no finding."""
+
+
+def _split(data: bytes) -> list[bytes | None]:
+    """Each module as a file of its own, or None if it holds no IR."""
+    file = BitcodeFile(data)
+    return [file.alone(module) if module.has_ir else None for module in file.modules]
 
 
 def _apply(rule: Rule, module: Module, options: Options) -> list[Finding]:

@@ -3,27 +3,42 @@
 import atexit
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from formats.errors import FormatError, Refusal
+from formats.errors import Refusal
 
 
-class _Rejected(Exception):
-    """Its message is what LLVM said, on one line."""
+class Answer(NamedTuple):
+    data: bytes = b""
+    fault: str | None = None
+    """Why LLVM rejects the module, on one line."""
+    stripped: str | None = None
+    """Why LLVM dropped the module's debug info as it read it."""
 
-    def __init__(self, said: str) -> None:
-        super().__init__(" ".join(said.split())[:400])
+
+def _one_line(said: str) -> str:
+    return " ".join(said.split())[:400]
+
+
+def _why_stripped(said: str) -> str | None:
+    """LLVM tells of this only in a warning on standard error."""
+    if match := re.search(r"ignoring debug info with an invalid version \(([0-9]+)\)", said):
+        version = "missing" if match[1] == "0" else f"{match[1]}, not 3"
+        return f'the module flag "Debug Info Version" is {version}'
+    return _one_line(said.partition("\n")[0]) if "ignoring invalid debug info" in said else None
 
 
 class _Child:
     def __init__(self) -> None:
         script = Path(__file__).with_name("llvm_child.py")
-        self.stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        self.stderr = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.process = subprocess.Popen(
             [sys.executable, "-P", script],
             stdin=subprocess.PIPE,
@@ -36,7 +51,11 @@ class _Child:
         with self.stderr, suppress(OSError), self.process:
             self.process.kill()
 
-    def ask(self, verb: str, payload: bytes) -> bytes:
+    def _said(self) -> str:
+        self.stderr.seek(0)
+        return self.stderr.read().decode(errors="replace")
+
+    def ask(self, verb: str, payload: bytes) -> Answer:
         assert self.process.stdin
         assert self.process.stdout
         self.stderr.seek(0)
@@ -47,14 +66,13 @@ class _Child:
             answer: bytes | str = pickle.load(self.process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             status = self.process.wait()
-            self.stderr.seek(0)
-            said = self.stderr.read().decode(errors="replace")
+            said = self._said()
             if status > 0 and "Traceback" in said:
                 raise Refusal(f"llvmlite does not run: {said.splitlines()[-1]}") from None
-            raise _Rejected(f"LLVM crashed. {said[-200:]}") from None
+            return Answer(fault=_one_line(f"LLVM crashed. {said[-200:]}"))
         if isinstance(answer, str):
-            raise _Rejected(answer)
-        return answer
+            return Answer(fault=_one_line(answer))
+        return Answer(answer, stripped=_why_stripped(self._said()))
 
 
 # Keyed by process id, since a forked worker must not use its parent's child.
@@ -62,7 +80,7 @@ _children: dict[int, _Child] = {}
 _lock = threading.Lock()
 
 
-def _ask(verb: str, payload: bytes) -> bytes:
+def _ask(verb: str, payload: bytes) -> Answer:
     with _lock:
         child = _children.get(os.getpid())
         if child is None or child.process.poll() is not None:
@@ -70,24 +88,13 @@ def _ask(verb: str, payload: bytes) -> bytes:
         return child.ask(verb, payload)
 
 
-def verify(bitcode: bytes) -> str | None:
-    """What is wrong with a module, if anything."""
-    try:
-        _ask("verify", bitcode)
-    except _Rejected as rejected:
-        return str(rejected)
-    return None
+def verify(bitcode: bytes) -> Answer:
+    return _ask("verify", bitcode)
 
 
-def assemble(source: str) -> bytes:
-    try:
-        return _ask("assemble", source.encode())
-    except _Rejected as rejected:
-        raise FormatError(str(rejected).replace("<string>:", "at line ")) from None
+def assemble(source: bytes) -> Answer:
+    return _ask("assemble", source)
 
 
-def disassemble(bitcode: bytes) -> str:
-    try:
-        return _ask("disassemble", bitcode).decode()
-    except _Rejected as rejected:
-        raise Refusal(f"LLVM cannot print the result: {rejected}") from None
+def disassemble(bitcode: bytes) -> Answer:
+    return _ask("disassemble", bitcode)

@@ -5,10 +5,14 @@ entries. So the list has another name whenever llvmlite sees it.
 """
 
 import re
+from typing import TYPE_CHECKING
 
-from formats.errors import FormatError
+from formats.errors import FormatError, Refusal
 from formats.ir import BitcodeFile, Module
 from rules.nvvm.annotations import NAME, UPGRADING_LLVM
+
+if TYPE_CHECKING:
+    from migrate.llvm import Answer
 
 SUFFIX = ".ll"
 _HIDDEN = "bcmigrate.hidden.annotations"
@@ -45,7 +49,12 @@ def _rename_in_bitcode(data: bytes, old: str, new: str) -> bytes:
     return file.write()
 
 
-def assemble(data: bytes) -> bytes:
+def has_summary(data: bytes) -> bool:
+    """Whether text has a ThinLTO summary, which llvmlite's parser skips."""
+    return re.search(rb"(?m)^[ \t]*\^[0-9]+[ \t]*=", data) is not None
+
+
+def assemble(data: bytes) -> "Answer":
     from migrate import llvm
 
     try:
@@ -54,11 +63,27 @@ def assemble(data: bytes) -> bytes:
         raise FormatError("textual IR must be UTF-8", error.start) from None
     if "\0" in source:
         raise FormatError("textual IR must be UTF-8, without NUL bytes", data.index(0))
-    return _rename_in_bitcode(llvm.assemble(_rename_in_text(source, NAME, _HIDDEN)), _HIDDEN, NAME)
+    answer = llvm.assemble(_rename_in_text(source, NAME, _HIDDEN).encode())
+    if answer.fault is not None:
+        raise FormatError(answer.fault.replace("<string>:", "at line "))
+    return answer._replace(data=_rename_in_bitcode(answer.data, _HIDDEN, NAME))
 
 
-def disassemble(data: bytes) -> bytes:
+def printed(bitcode: bytes, verified: bool = False) -> "Answer":
+    """A module's text. If it loads and is not `verified`, there is no fault."""
     from migrate import llvm
 
-    source = llvm.disassemble(_rename_in_bitcode(data, NAME, _HIDDEN))
-    return _rename_in_text(source, _HIDDEN, NAME).encode()
+    hidden = _rename_in_bitcode(bitcode, NAME, _HIDDEN)
+    answer = llvm.disassemble(hidden)
+    if verified and answer.fault is None:
+        answer = answer._replace(fault=llvm.verify(hidden).fault)
+    if _HIDDEN.encode() not in answer.data:
+        return answer
+    return answer._replace(data=_rename_in_text(answer.data.decode(), _HIDDEN, NAME).encode())
+
+
+def disassemble(bitcode: bytes) -> "Answer":
+    answer = printed(bitcode)
+    if answer.fault is not None:
+        raise Refusal(f"LLVM cannot print the result: {answer.fault}")
+    return answer

@@ -25,6 +25,7 @@ class Options:
         plugins: Iterable[Rule] = (),
         verify: bool = False,
         strict: bool = False,
+        verify_with: Iterable[str] = (),
     ) -> None:
         self.target = None if target is None else targets.parse(target)
         self.address_map = None if address_map is None else maps.parse(address_map)
@@ -33,6 +34,8 @@ class Options:
         if self.image_form not in IMAGE_FORMS:
             raise ValueError(f"'{image_form}' is no image form: use {', '.join(IMAGE_FORMS)}")
         self.verify = verify
+        commands = [verify_with] if isinstance(verify_with, str) else verify_with
+        self.verify_with = [_command(command) for command in commands]
         self.strict = strict
 
         known: dict[str, Rule] = {}
@@ -51,6 +54,21 @@ class Options:
     def reported(self, findings: Iterable[Finding]) -> list[Finding]:
         """All but the warnings that `--ignore` names."""
         return [f for f in findings if f.kind != "warning" or f.warning_name not in self.ignored]
+
+
+def _command(line: str) -> list[str]:
+    import shlex
+
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise ValueError(f"--verify-with {line}: {str(error).lower()}") from None
+    if not any("{}" in word for word in words[1:]):
+        raise ValueError(f"--verify-with '{line}' needs {{}} where the module's path goes")
+    for word in sorted({"|", "||", "&&", ";", "<", ">", "2>&1"}.intersection(line.split())):
+        if word in words:
+            raise ValueError(f"--verify-with runs no shell, so '{word}' has no effect: use sh -c")
+    return words
 
 
 def _names(words: Iterable[str], known: list[str], what: str) -> set[str]:

@@ -25,6 +25,7 @@ _OPTIONS = (
     "select",
     "ignore",
     "verify",
+    "verify_with",
     "strict",
 )
 
@@ -36,9 +37,15 @@ def _options(values: Values) -> Options:
 
         given["plugins"] = plugins.load(values["plugin"])
     try:
-        return Options(**given)
+        options = Options(**given)
     except ValueError as error:
         raise UsageError(str(error)) from None
+    for program, *_ in options.verify_with:
+        import shutil
+
+        if not shutil.which(program):
+            raise UsageError(f"--verify-with: cannot run {program}: it is no program")
+    return options
 
 
 def _no_input(paths: Sequence[str]) -> UsageError:

@@ -55,6 +55,12 @@ _SHARED = (
     Flag(("--ignore",), "NAME,...", "Do not run these rules, or give these warnings.", ()),
     _PLUGIN,
     _switch("Run LLVM 22's verifier on each result first.", "--verify"),
+    Flag(
+        ("--verify-with",),
+        "'COMMAND'",
+        "Run your own reader on each resulting module first, with {} for its path and no shell.",
+        (),
+    ),
     _switch("Make a warning an error.", "--strict"),
     Flag(("--report",), "FILE", "Write the JSON report here."),
     Flag(("-j", "--jobs"), "N", "How many processes to use; all cores by default.", 0),

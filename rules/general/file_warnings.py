@@ -14,3 +14,7 @@ TRAILING_BYTES = WarningKind(
 CANNOT_VERIFY = WarningKind(
     "cannot-verify", "The verifier rejects the input too, so it says nothing of the result."
 )
+LOST_DEBUG_INFO = WarningKind(
+    "lost-debug-info", "Textual IR has debug info that is invalid or too old, and loses it."
+)
+LOST_SUMMARY = WarningKind("lost-summary", "Textual IR has a ThinLTO summary, and loses it.")

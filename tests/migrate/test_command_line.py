@@ -145,26 +145,6 @@ def test_select_ignore_and_strict(here):
     assert not (here / "b").exists()
 
 
-def test_verify_blames_only_what_is_ours(here):
-    bcmigrate("upgrade", "tree", "--out-dir", "out", "--verify")
-    arguments = ("upgrade", "tree/llvm-19/image_shared.bc", "-o", "x", "--image-form=enum", "-q")
-    assert "LLVM's verifier rejects the result" in error(*arguments, "--verify")
-    assert not (here / "x").exists()
-    invalid = llvm.SPIR + "define void @f(ptr %p) { %a = add i8 %a, 1\n ret void }"
-    (here / "invalid.bc").write_bytes(llvm.assemble(invalid, 19, "-disable-verify"))
-    assert (
-        b"rejects the input too" in bcmigrate("upgrade", "invalid.bc", "-o", "x", "--verify").stderr
-    )
-
-
-def test_a_crash_of_llvm_is_survived(here):
-    (here / "crash.bc").write_bytes(llvm.case("nvvm/empty_node.ll"))
-    arguments = ("crash.bc", "old.bc", "-j1", "--verify", "--ignore=nvvm-repair")
-    crash, old = audited(*arguments)["files"]
-    assert "LLVM crashed" in crash["findings"][-1]["message"]
-    assert {finding["kind"] for finding in old["findings"]} == {"change"}
-
-
 def test_standard_streams(here):
     data = (here / "old.bc").read_bytes()
     assert bcmigrate("upgrade", "-", "-o", "-", stdin=data).stdout == upgrade(data).data

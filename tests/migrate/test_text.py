@@ -72,3 +72,39 @@ def test_text_is_never_migrated_in_place_or_taken_from_a_directory(here):
     assert audited("tree")["files"][0]["status"] == "skipped"
     assert b"name a .ll file" in bcmigrate("upgrade", "tree", "--in-place").stderr
     assert (here / "tree/k.ll").read_bytes() == BOUNDS
+
+
+NO_VERSION = (SOURCES / "text/dbg_nover.ll").read_text()
+WHOLE = NO_VERSION.replace('"Dwarf Version", i32 2', '"Debug Info Version", i32 3')
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (NO_VERSION, '"Debug Info Version" is missing'),
+        (WHOLE.replace('Version", i32 3', 'Version", i32 2'), "is 2, not 3"),
+        (WHOLE.replace("!llvm.dbg.cu", "!other"), "not listed in llvm.dbg.cu"),
+    ],
+)
+def test_text_that_loses_its_debug_info_says_so(source, cause):
+    lost = upgrade(source.encode())
+    assert b"DISubprogram" not in lost.data
+    (warning,) = [finding for finding in lost.findings if finding.kind == "warning"]
+    assert cause in warning.message
+    assert not llvm.warnings(upgrade(source.encode(), Options(ignore=warning.warning_name)))
+    untouched = upgrade(source.encode(), Options(select="nvvm-images", strict=True))
+    assert untouched.data == source.encode()
+    assert b"DISubprogram" in upgrade(WHOLE.encode(), Options(strict=True)).data
+
+
+def test_text_that_loses_its_summary_says_so():
+    source = llvm.dis(llvm.opt(llvm.assemble(BOUNDS.decode()), 19, "-module-summary")).encode()
+    result = upgrade(source)
+    assert b"^0 = " in source
+    assert b"^0 = " not in result.data
+    assert llvm.warnings(result) == ["@None: the ThinLTO summary is lost"]
+
+
+def test_text_has_no_enum_form():
+    with pytest.raises(Refusal, match="cannot spell"):
+        upgrade((SOURCES / "nvvm/image_shared.ll").read_bytes(), Options(image_form="enum"))

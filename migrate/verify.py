@@ -1,0 +1,67 @@
+"""Checks of a result before it is written: `--verify` and `--verify-with`."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from formats.errors import Refusal
+from formats.text import decode
+from migrate import llvm
+
+_SAID_BYTES = 1 << 20
+_LINE_LENGTH = 400
+
+
+def with_llvm(before: bytes, after: bytes) -> str | None:
+    """Refuses a module that the migration broke. Returns a fault that the input has too."""
+    new = llvm.verify(after)
+    if new.fault is None and new.stripped is None:
+        return None
+    old = new if after == before else llvm.verify(before)
+    if old.fault is not None:
+        return new.fault or old.fault
+    if new.fault is not None:
+        raise Refusal(f"LLVM's verifier rejects the result: {new.fault}")
+    if old.stripped is None:
+        raise Refusal(f"LLVM strips the result's debug info, but not the input's: {new.stripped}")
+    return None
+
+
+def with_readers(commands: Sequence[Sequence[str]], module: bytes, name: str) -> None:
+    """Refuses a module that one of the user's commands fails on. `name` is its file's."""
+    for command in commands:
+        # A folder for each command, since a reader may change the file or write beside it.
+        with tempfile.TemporaryDirectory(prefix="bcmigrate-") as folder:
+            path = os.path.join(folder, name)
+            with open(path, "wb") as file:
+                file.write(module)
+            status, said = _run([word.replace("{}", path) for word in command])
+        if status:
+            how = f"status {status}" if status > 0 else signal.strsignal(-status)
+            # The folder's name differs from run to run, and reports must not.
+            said = said.replace(folder + os.sep, "")[:_LINE_LENGTH]
+            raise Refusal(f"{command[0]} rejects the result ({how}){said and ': '}{said}")
+
+
+def _run(command: list[str]) -> tuple[int, str]:
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+        except OSError as error:
+            raise Refusal(f"cannot run {command[0]}: {error.strerror}") from None
+        if done.returncode == 0:
+            return 0, ""
+        return done.returncode, _error(stderr) or _error(stdout)
+
+
+def _error(output: BinaryIO) -> str:
+    """The first line, unless that is a warning and an error follows."""
+    output.seek(0)
+    lines = [line.strip() for line in decode(output.read(_SAID_BYTES)).splitlines() if line.strip()]
+    if lines and "warning:" in lines[0].lower():
+        others = [line for line in lines if "warning:" not in line.lower()]
+        lines = [line for line in others if "error" in line.lower()] or others or lines
+    return lines[0] if lines else ""

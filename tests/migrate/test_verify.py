@@ -1,0 +1,128 @@
+"""`--verify` and `--verify-with`."""
+
+import shlex
+
+import pytest
+
+from migrate import Options, Refusal, upgrade
+from tests import llvm
+from tests.formats.containers import samples
+from tests.migrate.helpers import audited, error, snapshot
+from tests.tools import SOURCES, attempt, bcmigrate, frozen, run, tool
+
+UNLIST = """
+from rules import change, rule
+
+@rule("unlist")
+def unlist(module, options):
+    module.metadata.set_named("{}", [])
+    yield change(None, "list", "some", None)
+"""
+
+
+def test_verify_blames_only_what_is_ours(here):
+    bcmigrate("upgrade", "tree", "--out-dir", "out", "--verify")
+    arguments = ("upgrade", "tree/llvm-19/image_shared.bc", "-o", "x", "--image-form=enum", "-q")
+    assert "LLVM's verifier rejects the result" in error(*arguments, "--verify")
+    assert not (here / "x").exists()
+    invalid = llvm.SPIR + "define void @f(ptr %p) { %a = add i8 %a, 1\n ret void }"
+    (here / "invalid.bc").write_bytes(llvm.assemble(invalid, 19, "-disable-verify"))
+    assert (
+        b"rejects the input too" in bcmigrate("upgrade", "invalid.bc", "-o", "x", "--verify").stderr
+    )
+
+
+def test_a_crash_of_llvm_is_survived(here):
+    (here / "crash.bc").write_bytes(llvm.case("nvvm/empty_node.ll"))
+    arguments = ("crash.bc", "old.bc", "-j1", "--verify", "--ignore=nvvm-repair")
+    crash, old = audited(*arguments)["files"]
+    assert "LLVM crashed" in crash["findings"][-1]["message"]
+    assert {finding["kind"] for finding in old["findings"]} == {"change"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("llvm.module.flags", '"Debug Info Version" is missing'), ("llvm.dbg.cu", "not listed in")],
+)
+def test_verify_fails_where_llvm_strips_debug_info_that_was_whole(here, name, cause):
+    (here / "g.bc").write_bytes(llvm.compile_spir(SOURCES / "spir/pointers.cl", 19, "-g"))
+    (here / "unlist.py").write_text(UNLIST.format(name))
+    bcmigrate("upgrade", "g.bc", "-o", "whole.bc", "--verify")
+    arguments = ("upgrade", "g.bc", "-o", "x.bc", "--plugin", "unlist.py", "-q")
+    assert cause in error(*arguments, "--verify")
+    assert not (here / "x.bc").exists()
+    bcmigrate(*arguments)
+    assert b"warning: ignoring" in attempt(tool("llvm-dis", 22), "x.bc").stderr
+    # Where the input's is stripped too, nothing was lost.
+    back = ("--address-map", "private-zero", "--verify", "--strict")
+    bcmigrate("upgrade", "x.bc", "-o", "y.bc", *back)
+
+
+def test_a_reader_s_failure_fails_that_file_with_its_first_line(here):
+    members = [("old.o", frozen("llvm-14/bounds")), ("new.o", frozen("llvm-22/new_attrs"))]
+    (here / "lib.a").write_bytes(samples.archive(members, here))
+    reader = tool("llvm-dis", 14)
+    inputs = ("lib.a", "tree/llvm-14/bounds.bc")
+    line = error("upgrade", *inputs, "--out-dir", "out", "-q", "--verify-with", f"{reader} {{}}")
+    said = attempt(reader, "new.bc").stderr.decode().splitlines()[0]
+    assert line == f"lib.a(new.o): error: {reader} rejects the result (status 1): {said}"
+    assert list(snapshot(here / "out")) == ["bounds.bc"]
+
+
+def test_a_reader_gets_each_result_alone_and_leaves_nothing(here, monkeypatch):
+    for folder in ("seen", "a b'c"):
+        (here / folder).mkdir()
+    monkeypatch.setenv("TMPDIR", str(here / "a b'c"))
+    run(tool("llvm-cat", 19), "-b", "old.bc", "tree/llvm-19/mangle.bc", "-o", "two.bc")
+    keep = "cp --backup=numbered {} seen/$HOME"
+    spoil = """sh -c 'echo noise; echo > "${0#in=}"' in={}"""
+    done = bcmigrate("upgrade", "two.bc", "-o", "-", "--verify-with", spoil, "--verify-with", keep)
+    assert done.stdout == upgrade((here / "two.bc").read_bytes()).data
+    seen = snapshot(here / "seen")
+    assert [llvm.load(seen[name]) for name in ("$HOME.~1~", "$HOME")] == [
+        llvm.load(upgrade(frozen(f"llvm-19/{name}")).data) for name in ("bounds", "mangle")
+    ]
+    assert not list((here / "a b'c").iterdir())
+
+
+def test_a_reader_of_text_gets_the_text(here):
+    bcmigrate("upgrade", SOURCES / "nvvm/bounds.ll", "-o", "x.ll", "--verify-with", "cp -t tree {}")
+    assert (here / "tree/module.ll").read_bytes() == (here / "x.ll").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("script", "ending"),
+    [
+        ("echo out; printf '\\n first\\nsecond' >&2; exit 3", "(status 3): first"),
+        ("echo $0: bad; exit 1", "(status 1): module.bc: bad"),
+        ("printf 'warning: a\\n  ^\\nx: error: b' >&2; exit 1", "(status 1): x: error: b"),
+        ("printf '\\033[2J\\377' >&2; exit 1", r"(status 1): \x1b[2J\xff"),
+        ("kill -SEGV $$", "(Segmentation fault)"),
+        ("read line", "(status 1)"),
+    ],
+)
+def test_what_a_reader_says(here, script, ending):
+    command = f"sh -c {shlex.quote(script)} {{}}"
+    line = error("audit", "old.bc", "--verify-with", command, stdin=b"not for the reader\n")
+    assert line == f"old.bc: error: sh rejects the result {ending}"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("true", "needs {}"),
+        ("", "needs {}"),
+        ("true '{}", "no closing quotation"),
+        ("true {} | false", "runs no shell"),
+        ("no-such-reader {}", "cannot run no-such-reader"),
+    ],
+)
+def test_a_command_that_cannot_work_stops_the_run_before_it_starts(here, command, cause):
+    assert cause in error("upgrade", "tree", "--out-dir", "out", "--verify-with", command)
+    assert not (here / "out").exists()
+
+
+def test_link_and_the_api_take_a_reader_too(here):
+    assert "false rejects" in error("link", "--verify-with", "false {}", "--", "cat", "old.bc")
+    with pytest.raises(Refusal, match="false rejects"):
+        upgrade(frozen("llvm-19/bounds"), Options(verify_with="false {}"))
