@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from formats.ir.codes import NEWEST_LLVM
 from rules.maps import GENERIC_ZERO, PRIVATE_ZERO, AddressMap
+
+NEWEST_LLVM = 23
 
 
 class Nvptx(NamedTuple):
@@ -22,6 +23,12 @@ class Nvptx(NamedTuple):
     """Moves a private shared variable into the one function that uses it."""
     typed_attributes: bool
     """Reads `byval(T)` and `sret(T)`."""
+    aliases: bool
+    """Compiles an alias of a device function."""
+    kernel_calls: bool
+    """Loads a call with the `ptx_kernel` convention."""
+    ignored_attributes: tuple[str, ...]
+    """Function attributes that another backend reads, and that have no form for this one."""
 
 
 class Target(NamedTuple):
@@ -32,6 +39,9 @@ class Target(NamedTuple):
     nvptx: Nvptx | None = None
     address_map: AddressMap | None = None
     functions_in_zero: bool = False
+
+
+_ONLY_LIBNVVM = ("nvvm.kernel", "nvvm.local_maxnreg")
 
 
 def _llvm(version: int) -> Target:
@@ -45,6 +55,9 @@ def _llvm(version: int) -> Target:
         grid_constant="attribute" if version >= 22 else "entry" if version >= 19 else None,
         demotes_private=version >= 18,
         typed_attributes=version >= 9,
+        aliases=version >= 17,
+        kernel_calls=version < 23,
+        ignored_attributes=(*_ONLY_LIBNVVM, *(["nvvm.blocksareclusters"] if version < 22 else [])),
     )
     return Target(f"llvm-{version}", version, version >= 15, nvptx, PRIVATE_ZERO)
 
@@ -60,9 +73,15 @@ _LIBNVVM = Nvptx(
     grid_constant="entry",
     demotes_private=True,
     typed_attributes=True,
+    aliases=True,
+    kernel_calls=True,
+    ignored_attributes=(),
 )
 _LEGACY = _LIBNVVM._replace(
-    parameter_alignstack=False, demotes_private=False, typed_attributes=False
+    parameter_alignstack=False,
+    demotes_private=False,
+    typed_attributes=False,
+    ignored_attributes=("nvvm.local_maxnreg",),
 )
 
 TARGETS = {

@@ -78,7 +78,7 @@ def load(data):
     return str(module)
 
 
-def ptx(data, version):
+def ptx(data, version, isa=80):
     if version == LIBRARY_ONLY:
         # Like llc, this runs the backend at -O2 and no optimiser before it.
         gpu = [
@@ -87,11 +87,11 @@ def ptx(data, version):
             "-target-cpu",
             "sm_90",
             "-target-feature",
-            "+ptx80",
+            f"+ptx{isa}",
         ]
         options = [*gpu, "-O2", "-disable-llvm-passes", "-S", "-x", "ir", "-", "-o", "-"]
         return run(tool("clang", version), "-cc1", *options, stdin=data).decode()
-    gpu = ["-mcpu=sm_90", "-mattr=+ptx80"] if version >= 17 else ["-mcpu=sm_60"]
+    gpu = ["-mcpu=sm_90", f"-mattr=+ptx{isa}"] if version >= 17 else ["-mcpu=sm_60"]
     return run(tool("llc", version), *gpu, "-o", "-", stdin=data).decode()
 
 

@@ -1,4 +1,4 @@
-from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module
+from formats.ir import FUNCTION, RESULT, AttrKind, Call, Function, Module
 from rules import Findings, Options, Refusal, change, rule, warning
 from rules.nvvm.annotations import (
     ALIGN,
@@ -57,23 +57,33 @@ def _unread(slot: int, backend: Nvptx) -> bool:
     return slot != FUNCTION and not read
 
 
-def _unread_slots(attributes: Attributes, backend: Nvptx) -> list[int]:
-    return [slot for slot in attributes.slots(ALIGNSTACK) if _unread(slot, backend)]
+def _take_unread(owner: Function | Call, backend: Nvptx) -> dict[int, int]:
+    """Removes each `alignstack` that the backend does not read, and gives its bytes by slot."""
+    attributes, sizes = owner.attributes, {}
+    for slot in attributes.slots(ALIGNSTACK):
+        if _unread(slot, backend):
+            sizes[slot] = int(attributes.get(slot, ALIGNSTACK) or 0)
+            attributes = attributes.remove(slot, ALIGNSTACK)
+    if sizes:
+        owner.attributes = attributes
+    return sizes
 
 
 def _to_attributes(annotations: Annotations) -> Findings:
     for function, entries in annotations.of_functions([ALIGN]).items():
         given: dict[int, int] = {}
+        attributes, count = function.attributes, len(function.parameters)
         for entry in entries:
             slot, size = split(entry.number or 0)
-            if slot > len(function.parameters) or given.setdefault(slot, size) != size:
+            if slot > count or given.setdefault(slot, size) != size:
                 raise Refusal(f"{function}: {entry} names no parameter, or contradicts another")
             if size.bit_count() != 1 or size > _LARGEST_ALIGNSTACK:
                 raise Refusal(f"{function}: alignstack cannot hold the {size} bytes of {entry}")
             annotations.drop(entry)
-            function.attributes = function.attributes.set(slot, ALIGNSTACK, size)
+            attributes = attributes.set(slot, ALIGNSTACK, size)
             needs = UPGRADING_LLVM if slot == RESULT else 19
             yield change(function, _what(slot), str(entry), f"alignstack({size})", needs)
+        function.attributes = attributes
 
 
 def _entry_sizes(annotations: Annotations) -> dict[tuple[Function, int], int]:
@@ -85,9 +95,7 @@ def _entry_sizes(annotations: Annotations) -> dict[tuple[Function, int], int]:
 def _to_entries(module: Module, annotations: Annotations, backend: Nvptx) -> Findings:
     known = _entry_sizes(annotations)
     for function in module.symbols.functions:
-        for slot in _unread_slots(function.attributes, backend):
-            size = int(function.attributes.get(slot, ALIGNSTACK) or 0)
-            function.attributes = function.attributes.remove(slot, ALIGNSTACK)
+        for slot, size in _take_unread(function, backend).items():
             after = None
             if (function, slot) not in known:
                 after = str(annotations.add(function, ALIGN, slot << 16 | size))
@@ -101,10 +109,11 @@ def _to_entries(module: Module, annotations: Annotations, backend: Nvptx) -> Fin
 def _from_calls(module: Module, backend: Nvptx) -> Findings:
     """A backend takes a direct call's alignment from the callee."""
     for call in module.bodies.calls():
-        for slot in _unread_slots(call.attributes, backend):
-            size, callee = call.attributes.get(slot, ALIGNSTACK), call.callee
-            if callee is None or callee.attributes.get(slot, ALIGNSTACK) != size:
+        sizes = _take_unread(call, backend)
+        callee = call.callee if sizes else None
+        declared = callee.attributes if callee else None
+        for slot, size in sizes.items():
+            if declared is None or declared.get(slot, ALIGNSTACK) != size:
                 raise Refusal(f"{call.caller}: the target cannot read a call's own alignstack")
-            call.attributes = call.attributes.remove(slot, ALIGNSTACK)
             what = f"{_what(slot)} in the call to {callee}"
             yield change(call.caller, what, f"alignstack({size})", None)

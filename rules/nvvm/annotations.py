@@ -27,6 +27,8 @@ BOUNDS = {
     "nvvm.maxclusterrank": CLUSTER_RANK[:1],
 }
 BOUND_KEYS = frozenset({*(key for keys in BOUNDS.values() for key in keys), *CLUSTER_RANK})
+UPGRADED_KEYS = frozenset({KERNEL, ALIGN, GRID_CONSTANT, *BOUND_KEYS})
+KNOWN_KEYS = frozenset({*UPGRADED_KEYS, *IMAGES, SAMPLER, "texture", "surface", "managed"})
 
 TARGET_IGNORES = WarningKind(
     "target-ignores", "The target cannot express an NVVM annotation, and compiles without it."

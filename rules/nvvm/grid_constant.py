@@ -41,7 +41,7 @@ def grid_constant(module: Module, options: Options) -> Findings:
         ):
             found = entries.get(function, [])
             listed = {slot for entry in found for slot in slots(entry)}
-            if not all(0 < slot <= len(function.parameters) for slot in listed):
+            if listed and not 0 < min(listed) <= max(listed) <= len(function.parameters):
                 raise Refusal(f"{function}: a grid_constant entry names no parameter")
             if backend.grid_constant == "entry":
                 yield from _to_entry(annotations, function, found, listed)
@@ -65,9 +65,13 @@ def slots(entry: Entry) -> list[int]:
 
 
 def add_attributes(function: Function, listed: set[int]) -> Findings:
-    for slot in sorted(listed - set(function.attributes.slots(ATTRIBUTE))):
-        function.attributes = function.attributes.set(slot, ATTRIBUTE)
+    attributes = function.attributes
+    missing = sorted(listed - set(attributes.slots(ATTRIBUTE)))
+    for slot in missing:
+        attributes = attributes.set(slot, ATTRIBUTE)
         yield change(function, f"parameter {slot - 1}", None, f'"{ATTRIBUTE}"')
+    if missing:
+        function.attributes = attributes
 
 
 def set_entry(
@@ -93,8 +97,11 @@ def set_entry(
 def _to_entry(
     annotations: Annotations, function: Function, entries: list[Entry], listed: set[int]
 ) -> Findings:
-    stated = [s for s in function.attributes.slots(ATTRIBUTE) if 0 < s <= len(function.parameters)]
+    attributes, count = function.attributes, len(function.parameters)
+    stated = [slot for slot in attributes.slots(ATTRIBUTE) if 0 < slot <= count]
     for slot in stated:
-        function.attributes = function.attributes.remove(slot, ATTRIBUTE)
+        attributes = attributes.remove(slot, ATTRIBUTE)
         yield change(function, f"parameter {slot - 1}", f'"{ATTRIBUTE}"', None)
+    if stated:
+        function.attributes = attributes
     yield from set_entry(annotations, function, entries, {*listed, *stated})

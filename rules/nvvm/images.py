@@ -1,5 +1,7 @@
+from collections.abc import Generator
+
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module, parameter
-from rules import Findings, Options, Refusal, WarningKind, change, rule, warning
+from rules import Finding, Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import IMAGES, SAMPLER, Annotations, Entry, editing
 
 ATTRIBUTE = "nvvm.image"
@@ -53,7 +55,7 @@ def images(module: Module, options: Options) -> Findings:
             [*entries, *module.symbols.functions_with([ATTRIBUTE, _IMAGE], on_parameters=True)]
         ):
             by_index: dict[int, list[Entry]] = {}
-            count = len(function.parameters)
+            original, count = function.attributes, len(function.parameters)
             for entry in entries.get(function, ()):
                 if entry.number is None or entry.number >= count:
                     yield warning(
@@ -61,7 +63,7 @@ def images(module: Module, options: Options) -> Findings:
                     )
                 else:
                     by_index.setdefault(entry.number, []).append(entry)
-            slots = {*function.attributes.slots(ATTRIBUTE), *function.attributes.slots(_IMAGE)}
+            slots = {*original.slots(ATTRIBUTE), *original.slots(_IMAGE)}
             indexes = {slot - 1 for slot in slots - {RESULT, FUNCTION} if slot <= count}
             contradicted = {entry.number for entry in samplers.get(function, ())} - by_index.keys()
             for index in sorted(indexes & contradicted):
@@ -70,33 +72,43 @@ def images(module: Module, options: Options) -> Findings:
                     f"parameter {index} is a sampler, but has an image attribute",
                     BAD_IMAGE,
                 )
+            attributes = original
             for index in sorted({*by_index, *indexes} - contradicted):
                 found = by_index.get(index, [])
-                yield from _migrate(annotations, function, index, found, form)
+                attributes = yield from _migrate(
+                    annotations, function, attributes, index, found, form
+                )
                 dropped = dropped or (form in _DROPPED and bool(found))
+            if attributes is not original:
+                function.attributes = attributes
     if dropped:
         yield warning(None, _DROPPED[form], ENTRIES_REMOVED)
 
 
 def _migrate(
-    annotations: Annotations, function: Function, index: int, entries: list[Entry], form: str
-) -> Findings:
+    annotations: Annotations,
+    function: Function,
+    attributes: Attributes,
+    index: int,
+    entries: list[Entry],
+    form: str,
+) -> Generator[Finding, None, Attributes]:
+    """Returns the new attributes. The caller stores them once, since that reads every slot."""
     slot, what = parameter(index), f"image parameter {index}"
     if len({entry.key for entry in entries}) > 1:
         raise Refusal(f"{function}: entries disagree about {what}")
-    attributes = function.attributes
     before, stated = _read(attributes, slot)
     access = IMAGES[entries[0].key] if entries else stated
     if access not in _KEYS:
         yield warning(function, f"{what} has the unknown access '{access}'", BAD_IMAGE)
-        return
+        return attributes
     if stated not in (None, access):
         yield warning(function, f"{what} is {stated} by attribute; {entries[0]} wins", BAD_IMAGE)
 
-    attributes = _write(function, _clear(attributes, slot), slot, form, access)
-    after = _read(attributes, slot)[0]
+    edited = _write(function, _clear(attributes, slot), slot, form, access)
+    after = _read(edited, slot)[0]
     if after != before:
-        function.attributes = attributes
+        attributes = edited
         yield change(function, what, before, after)
     if form in _DROPPED:
         for entry in entries:
@@ -104,6 +116,7 @@ def _migrate(
             yield change(function, what, str(entry), None)
     elif not entries:
         yield change(function, what, None, str(annotations.add(function, _KEYS[access], index)))
+    return attributes
 
 
 def _read(attributes: Attributes, slot: int) -> tuple[str | None, str | None]:

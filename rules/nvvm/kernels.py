@@ -1,4 +1,4 @@
-from formats.ir import CallingConv, Function, Module
+from formats.ir import Call, CallingConv, Function, Module
 from rules import Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import (
     KERNEL,
@@ -8,6 +8,7 @@ from rules.nvvm.annotations import (
     is_nvptx,
     reader,
 )
+from rules.targets import Nvptx
 
 _NAMES = {
     CallingConv.C: "ccc",
@@ -37,23 +38,35 @@ def kernels(module: Module, options: Options) -> Findings:
     Then the calls change too, and so do `spir_kernel` declarations, which is how OpenCL refers to a
     kernel of another module. A declaration with the C convention does not show that it is a kernel.
 
-    For other targets a `ptx_kernel` definition keeps its convention and gets the entry. There, and
-    without a target, a kernel that is called gets a warning: LLVM 21 changes the kernel's
-    convention but not the call's, and then optimises the caller away.
+    For other targets a `ptx_kernel` definition keeps its convention and gets the entry.
+
+    A kernel that is called always gets the warning `called-kernel`, since `ptxas` rejects a call
+    that was not inlined. Unless the call is `ptx_kernel` too, LLVM 21 and later also optimise the
+    caller away. LLVM 23 rejects a `ptx_kernel` call, so for it the module is refused. A kernel with
+    variable arguments cannot be `ptx_kernel`, and is refused too.
     """
     if not is_nvptx(module):
         return
     backend = reader(module, options)
     with editing(module) as annotations:
         if backend and not backend.entries:
-            yield from _to_convention(module, annotations)
-            return
-        entries = annotations.of_functions([KERNEL])
-        marked = [f for f, found in entries.items() if found[0].number == 1]
-        for function in module.symbols.with_convention(CallingConv.PTX_KERNEL) if backend else ():
-            if function not in entries and not function.is_declaration:
-                yield change(function, "kernel", None, str(annotations.add(function, KERNEL, 1)))
-        yield from _warn_of_calls(module, marked + _declared_kernels(module))
+            yield from _to_convention(module, annotations, backend)
+        elif backend:
+            entries = annotations.of_functions([KERNEL])
+            for function in module.symbols.with_convention(CallingConv.PTX_KERNEL):
+                if function not in entries and not function.is_declaration:
+                    entry = annotations.add(function, KERNEL, 1)
+                    yield change(function, "kernel", None, str(entry))
+    if not backend or backend.entries:
+        yield from _warn_of_calls(module)
+
+
+def kernels_of(module: Module) -> list[Function]:
+    """The functions that are kernels, in whichever form they say so."""
+    entries = Annotations.of(module).of_functions([KERNEL])
+    marked = [function for function, found in entries.items() if found[0].number == 1]
+    by_convention = module.symbols.with_convention(CallingConv.PTX_KERNEL)
+    return list(dict.fromkeys([*marked, *by_convention, *_declared_kernels(module)]))
 
 
 def _declared_kernels(module: Module) -> list[Function]:
@@ -70,7 +83,7 @@ def _spell(convention: int) -> str:
     return _NAMES.get(convention, f"cc {convention}")
 
 
-def _to_convention(module: Module, annotations: Annotations) -> Findings:
+def _to_convention(module: Module, annotations: Annotations, backend: Nvptx) -> Findings:
     functions = _declared_kernels(module)
     for function, entries in annotations.of_functions([KERNEL]).items():
         if all(entry.number == 1 for entry in entries):
@@ -79,28 +92,41 @@ def _to_convention(module: Module, annotations: Annotations) -> Findings:
                 annotations.drop(entry)
                 yield change(function, "kernel", str(entry), None)
     for function in functions:
+        if function.value_type.is_vararg:
+            raise Refusal(f"the kernel {function} has variable arguments, which ptx_kernel forbids")
         if function.convention != CallingConv.PTX_KERNEL:
             before, function.convention = _spell(function.convention), CallingConv.PTX_KERNEL
             yield change(function, "calling convention", before, "ptx_kernel")
-    for call in module.bodies.calls(module.symbols.with_convention(CallingConv.PTX_KERNEL)):
+    calls = module.bodies.calls(module.symbols.with_convention(CallingConv.PTX_KERNEL))
+    for call in calls:
+        if not backend.kernel_calls:
+            raise Refusal(
+                f"{call.caller} calls the kernel {call.callee}, which the target does not allow: "
+                "inline the call first, with an LLVM before 23"
+            )
         if call.convention != CallingConv.PTX_KERNEL:
             before, call.convention = _spell(call.convention), CallingConv.PTX_KERNEL
             yield change(call.caller, f"call to {call.callee}", before, "ptx_kernel")
+    yield from _called(calls)
 
 
-def _warn_of_calls(module: Module, kernels: list[Function]) -> Findings:
+def _warn_of_calls(module: Module) -> Findings:
     try:
-        calls = module.bodies.calls(kernels)
+        calls = module.bodies.calls(kernels_of(module))
     except Refusal as refusal:
-        yield warning(
-            None, f"cannot tell whether a kernel is called: {refusal.cause}", CALLED_KERNEL
-        )
-        return
-    broken = [(c.callee, c.caller) for c in calls if c.convention != CallingConv.PTX_KERNEL]
-    for kernel, caller in dict.fromkeys(broken):
-        yield warning(
-            kernel,
-            f"this kernel is called by {caller}, and LLVM {UPGRADING_LLVM} and later will break "
-            f"that caller; --target llvm-{UPGRADING_LLVM} mends the call",
-            CALLED_KERNEL,
-        )
+        message = f"cannot tell whether a kernel is called: {refusal.cause}"
+        yield warning(None, message, CALLED_KERNEL)
+    else:
+        yield from _called(calls)
+
+
+def _called(calls: list[Call]) -> Findings:
+    found = ((c.callee, c.caller, c.convention == CallingConv.PTX_KERNEL) for c in calls)
+    for kernel, caller, is_mended in dict.fromkeys(found):
+        doubt = "ptxas rejects the call unless it is inlined"
+        if not is_mended:
+            doubt = (
+                f"LLVM {UPGRADING_LLVM} and later will break that caller; "
+                f"--target llvm-{UPGRADING_LLVM} mends the call. Also, {doubt}"
+            )
+        yield warning(kernel, f"this kernel is called by {caller}, and {doubt}", CALLED_KERNEL)

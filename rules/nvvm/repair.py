@@ -8,10 +8,11 @@ from rules.nvvm.annotations import (
     BOUND_KEYS,
     CLUSTER_RANK,
     GRID_CONSTANT,
-    IMAGES,
     KERNEL,
+    KNOWN_KEYS,
     NAME,
     SAMPLER,
+    UPGRADED_KEYS,
     UPGRADING_LLVM,
     Annotations,
     Entry,
@@ -21,8 +22,6 @@ from rules.nvvm.annotations import (
 from rules.nvvm.crashes import refuse_crashes
 from rules.nvvm.images import BAD_IMAGE
 
-_UPGRADED = frozenset({KERNEL, ALIGN, GRID_CONSTANT, *BOUND_KEYS})
-_KNOWN = frozenset({*_UPGRADED, *IMAGES, SAMPLER, "texture", "surface", "managed"})
 # Which key counts when a parameter has several, before and from LLVM 21.
 _OLD_PRECEDENCE = ("rdwrimage", "wroimage", "rdoimage", SAMPLER)
 _NEW_PRECEDENCE = (SAMPLER, "rdoimage", "wroimage", "rdwrimage")
@@ -58,7 +57,7 @@ def repair(module: Module, options: Options) -> Findings:
     if not module.metadata.named(NAME):
         return
     with editing(module) as annotations:
-        refuse_crashes(module, annotations, _KNOWN)
+        refuse_crashes(module, annotations, KNOWN_KEYS)
         yield from _subjects(module, annotations)
         if not is_nvptx(module):
             for entries in annotations.of_functions([KERNEL]).values():
@@ -91,9 +90,9 @@ def _subjects(module: Module, annotations: Annotations) -> Findings:
         if subject is not entry.subject and module.llvm >= 16:
             annotations.retarget(entry, subject)
             yield change(subject, "subject of a node", f"bitcast {subject}", str(subject))
-        if subject is not entry.subject and entry.key in _KNOWN:
+        if subject is not entry.subject and entry.key in KNOWN_KEYS:
             yield from _drop(annotations, [entry], "entry for a bitcast, which its LLVM ignores")
-        elif not isinstance(subject, Function) and entry.key in _UPGRADED:
+        elif not isinstance(subject, Function) and entry.key in UPGRADED_KEYS:
             yield from _drop(annotations, [entry], "entry for something that is no function")
 
 
@@ -101,17 +100,18 @@ def _duplicates(
     annotations: Annotations, function: Function, entries: list[Entry], upgrades: bool
 ) -> Findings:
     kept: dict[str | int, int | None] = {}
+    attributes, count = function.attributes, len(function.parameters)
     if 19 <= function.module.llvm < UPGRADING_LLVM:
         # These versions look at the attribute before the entry.
-        for slot in function.attributes.slots(align.ALIGNSTACK):
-            kept[slot] = slot << 16 | int(function.attributes.get(slot, align.ALIGNSTACK) or 0)
+        for slot in attributes.slots(align.ALIGNSTACK):
+            kept[slot] = slot << 16 | int(attributes.get(slot, align.ALIGNSTACK) or 0)
     # Before it upgraded them, LLVM did not know NVIDIA's spelling.
     ranked = entries[::-1] if upgrades else sorted(entries, key=lambda e: e.key == CLUSTER_RANK[1])
     for entry in ranked:
         key: str | int = CLUSTER_RANK[0] if entry.key in CLUSTER_RANK else entry.key
         if entry.key == ALIGN:
             key = align.split(entry.number or 0)[0]
-        if isinstance(key, int) and key > len(function.parameters):
+        if isinstance(key, int) and key > count:
             yield from _drop(annotations, [entry], "entry for no parameter")
         elif kept.setdefault(key, entry.number) != entry.number:
             yield from _drop(annotations, [entry], "conflicting value, which its LLVM ignores")
@@ -148,11 +148,11 @@ def _images(
 
 
 def _grid_constant(annotations: Annotations, function: Function, entries: list[Entry]) -> Findings:
-    llvm = function.module.llvm
+    llvm, count = function.module.llvm, len(function.parameters)
     # Up to 21, a list counts only as the function's first entry.
     read = [e for e in entries if llvm > 21 or e is entries[0] or not isinstance(e.value, Node)]
     slots = {slot for entry in read for slot in grid_constant.slots(entry)}
-    valid = {slot for slot in slots if 0 < slot <= len(function.parameters)}
+    valid = {slot for slot in slots if 0 < slot <= count}
     if llvm >= 19 or any(isinstance(entry.value, Node) for entry in entries):
         yield from grid_constant.set_entry(annotations, function, entries, valid)
         return

@@ -125,20 +125,39 @@ def test_an_attribute_and_entries_merge_axis_by_axis():
     assert ".maxntid 16, 2, 3" in llvm.ptx(migrated(data, target="llvm-19").data, 19)
 
 
+@pytest.mark.parametrize(
+    ("spelling", "number"), [("010", 8), ("0x10", 16), ("0X1f", 31), ("10", 10)]
+)
+def test_a_bound_is_read_in_the_base_that_llvm_reads_it_in(spelling, number):
+    data = kernel(header=f'define ptx_kernel void @k() "nvvm.maxnreg"="{spelling}"')
+    assert f".maxnreg {number}\n" in llvm.ptx(data, 22)
+    assert f".maxnreg {number}\n" in llvm.ptx(migrated(data, target="llvm-19").data, 19)
+
+
+def test_alignstack_holds_a_power_of_two_up_to_256():
+    def aligned(size):
+        return kernel(f'ptr @k, !"align", i32 {1 << 16 | size}', header="define void @k({i8} %s)")
+
+    assert ".param .align 256 " in llvm.ptx(migrated(aligned(256), target="llvm-22").data, 22)
+    for size in (512, 24, 0):
+        with pytest.raises(Refusal, match=f"@k: alignstack cannot hold the {size} bytes"):
+            upgrade(aligned(size), Options(target="llvm-22"))
+
+
 def test_a_bound_that_is_no_number_is_refused():
     data = kernel(header='define void @k() "nvvm.maxntid"="wide"')
     with pytest.raises(Refusal, match=r"@k: .* is no launch bound"):
         upgrade(data, Options(target="llvm-19"))
 
 
-def test_a_called_kernel_is_a_warning_unless_the_target_mends_it():
+def test_a_new_target_mends_the_call_to_a_kernel():
     data = llvm.case("nvvm/callsite.ll", 14)
     assert "unreachable" in llvm.opt(data, 22, "-O2", "-S").decode()
     for target in (None, "llvm-20"):
         (warning,) = warnings(migrated(data, target=target))
         assert warning.startswith("@k: this kernel is called by @caller, and LLVM 21")
     result = migrated(data, target="llvm-22")
-    assert not warnings(result)
+    assert "break that caller" not in warnings(result)[0]
     assert llvm.opt(result.data, 22, "-O2", "-S").decode().count("store i32 1") == 2
 
 
@@ -183,16 +202,18 @@ def test_a_caller_in_another_module_survives(version, tmp_path):
     assert "unreachable" not in optimised
 
 
-@pytest.mark.parametrize(("version", "reader"), [(14, 22), (19, 22), (22, 19)])
+@pytest.mark.parametrize(("version", "reader"), [(14, 22), (19, 22), (19, 23), (22, 19)])
 def test_clangs_cuda_keeps_its_launch_bounds(version, reader):
     command = [tool("clang", version), "-cc1", "-triple", "nvptx64-nvidia-cuda", "-fcuda-is-device"]
-    command += ["-target-cpu", "sm_80", "-target-feature", "+ptx75", "-O1", "-emit-llvm-bc"]
+    command += ["-target-cpu", "sm_80", "-target-feature", "+ptx75", "-emit-llvm-bc"]
+    # What the optimiser adds, an older LLVM does not load.
+    command += ["-O1" if version < reader else "-O0"]
     data = run(*command, SOURCES / "nvvm/kernels.cu", "-o", "-")
     result = migrated(data, target=f"llvm-{reader}").data
-    ptx = llvm.ptx(result, 22)
+    ptx = llvm.ptx(result, reader)
     assert ".maxntid 128" in ptx
     assert ".minnctapersm 2" in ptx
-    assert version < 22 or b"maxntidx" in result
+    assert version < reader or ".maxntid" not in llvm.ptx(data, reader)
 
 
 def test_a_kernel_entry_does_not_overwrite_another_targets_convention():
@@ -270,3 +291,28 @@ def test_a_long_node_that_is_listed_over_and_over_is_turned_down():
     text = f"declare void @k()\n!nvvm.annotations = !{{{'!0, ' * 5000}!0}}\n!0 = !{{ptr @k{pairs}}}"
     with pytest.raises(FormatError, match="over and over"):
         upgrade(llvm.assemble(text))
+
+
+@pytest.mark.parametrize(
+    ("type", "attribute"),
+    [
+        ("i64", '"nvvm.image"'),
+        ("{i8}", "alignstack(16)"),
+        ("ptr byval(i8)", '"nvvm.grid_constant"'),
+    ],
+)
+def test_the_output_grows_in_step_with_the_annotated_parameters(type, attribute):
+    slots = range(1, 2001)
+    indexes = ", ".join(f"i32 {slot}" for slot in slots)
+    pairs = {
+        "i64": [f'!"rdoimage", i32 {slot - 1}' for slot in slots],
+        "{i8}": [f'!"align", i32 {slot << 16 | 16}' for slot in slots],
+    }.get(type, [f'!"grid_constant", !{{{indexes}}}'])
+    parameters = ", ".join([type] * len(slots))
+    data = kernel(f"ptr @k, {', '.join(pairs)}", header=f"define void @k({parameters})")
+    up = migrated(data, target="llvm-22").data
+    llvm.verify(up)
+    assert header(up).count(attribute) == len(slots)
+    down = migrated(up, target="llvm-18" if type == "{i8}" else "llvm-19", image_form="annotation")
+    assert attribute not in header(down.data)
+    assert max(len(up), len(down.data)) < len(data) + 100 * len(slots)

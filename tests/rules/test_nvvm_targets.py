@@ -11,7 +11,7 @@ from tests import llvm
 from tests.tools import SOURCES, from_nvidia, run
 
 LIBNVVM = {"libnvvm": "compute_100", "libnvvm-legacy": "compute_90"}
-TARGETS = [*(f"llvm-{version}" for version in range(14, 23)), *LIBNVVM]
+TARGETS = [*(f"llvm-{version}" for version in range(7, 24)), *LIBNVVM]
 DIRECTIVES = (
     r"\.entry|\.(?:maxntid|reqntid|minnctapersm|maxnreg|maxclusterrank|reqnctapercluster) [\d, ]+"
     r"|\.(?:tex|surf|sampler)ref|cvta\.param|\.align (?:16|32)|has been demoted"
@@ -70,6 +70,13 @@ def producers(name):
     return (14, 22) if name.startswith(("new_", "both")) else (14, 19)
 
 
+def assembled(name, version):
+    """`byval` has no type before LLVM 9, and no parameter has `alignstack` before 13."""
+    version = max(version, 13) if name == "new_alignstack" else version
+    text = (SOURCES / f"nvvm/{name}.ll").read_text()
+    return llvm.assemble(re.sub(r"byval\(.*?\)", "byval", text) if version < 9 else text, version)
+
+
 def test_every_case_is_covered():
     cases = {path.stem for path in SOURCES.glob("nvvm/*.ll")}
     assert cases == {*INTENDED, *REFUSED, "amdgpu_cc"}
@@ -80,11 +87,17 @@ def test_every_case_is_covered():
 def test_the_target_gives_the_intended_directives(name, target):
     version = 22 if target in LIBNVVM else int(target[5:])
     typed_only = target in ("llvm-14", "libnvvm-legacy")
-    for producer in producers(name)[: 1 if typed_only else 2]:
-        intended = INTENDED[name] if isinstance(INTENDED[name], str) else INTENDED[name][producer]
+    for producer in [version] if version < 14 else producers(name)[: 1 if typed_only else 2]:
+        data = assembled(name, producer)
+        if (name, target) == ("callsite", "llvm-23"):
+            with pytest.raises(Refusal, match="@caller calls the kernel @k"):
+                upgrade(data, Options(target=target))
+            continue
+        intended = INTENDED[name]
+        intended = intended if isinstance(intended, str) else intended[max(producer, 14)]
         wanted = [part.partition("@") for part in intended.split("; ") if part]
         expressed = {directive for directive, _, since in wanted if int(since or 0) <= version}
-        result = llvm.migrated(llvm.case(f"nvvm/{name}.ll", producer), target=target, verify=True)
+        result = llvm.migrated(data, target=target, verify=True)
         assert directives(result.data, target) == expressed
         if len(expressed) < len(wanted) and name != "align":
             assert any("the target" in warning for warning in llvm.warnings(result))

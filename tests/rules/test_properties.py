@@ -1,6 +1,7 @@
 """Seeded modules, migrated every way."""
 
 import random
+import re
 from contextlib import suppress
 
 import pytest
@@ -47,17 +48,35 @@ def annotated(rng):
     return llvm.assemble("\n".join(lines))
 
 
+def described(data):
+    """For each global, all that LLVM prints of it: its definition, attributes and annotations."""
+    text = llvm.dis(data)
+    groups = dict(re.findall(r"^attributes (#\d+) = (.*)", text, re.MULTILINE))
+    text = re.sub(r"#\d+", lambda number: groups[number[0]], text)
+    found = re.finditer(r"^@(v) = .*?$|^define [^@]*@(\w+).*?^\}", text, re.MULTILINE | re.DOTALL)
+    definitions = {match[1] or match[2]: match[0] for match in found}
+    nodes = llvm.annotations(data)
+    return {
+        name: (definition, [node for node in nodes if f"@{name}," in node])
+        for name, definition in definitions.items()
+    }
+
+
 @pytest.mark.parametrize("seed", range(40))
-def test_annotations_settle_after_one_run_whatever_came_before(seed):
+def test_annotations_settle_after_one_run_and_audit_names_the_globals_that_change(seed):
     rng = random.Random(seed)
     data = annotated(rng)
     mine = "".join(llvm.annotations(data)).count('"mine"')
     for _ in range(8):
         target = rng.choice([None, *TARGETS])
         form = rng.choice(["both", "attribute", "annotation"])
-        options = Options(target=target, image_form=form)
-        assert audit(data, options) == upgrade(data, options).findings
-        data = llvm.migrated(data, target=target, image_form=form).data
+        if target == "llvm-23" and " call " in llvm.dis(data):
+            continue  # It may be a call to a kernel, which this target refuses.
+        found = audit(data, Options(target=target, image_form=form))
+        before, data = data, llvm.migrated(data, target=target, image_form=form).data
+        old, new = described(before), described(data)
+        differing = {name for name in old if old[name] != new[name]}
+        assert {f.symbol for f in found if f.kind == "change"} == differing
     llvm.verify(llvm.migrated(data, target="llvm-19").data, 19)
     assert "".join(llvm.annotations(data)).count('"mine"') == mine
 

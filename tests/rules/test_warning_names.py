@@ -11,7 +11,7 @@ from tests import llvm
 from tests.formats.containers import samples
 from tests.migrate.helpers import audited, error
 from tests.test_oracles import USE_BEFORE_DEFINITION
-from tests.tools import ROOT, bcmigrate, frozen, run
+from tests.tools import ROOT, SOURCES, bcmigrate, frozen, run, tool
 
 LTO_IR = b"\xed\x43\x4e\x7f" + bytes(60)
 # For each name, what makes an input that gets only this warning, and the options.
@@ -20,6 +20,7 @@ CASES = {
     "called-kernel": (lambda tmp: llvm.case("nvvm/callsite.ll"), {}),
     "image-entries-removed": (lambda tmp: frozen("llvm-19/image_shared"), {"image_form": "enum"}),
     "target-ignores": (lambda tmp: llvm.case("nvvm/cluster_dim.ll"), {"target": "llvm-19"}),
+    "misspelt-key": (lambda tmp: llvm.case("nvvm-doubts/misspelt_key.ll"), {}),
     "reader-version": (lambda tmp: frozen("llvm-22/new_attrs"), {"target": "llvm-19"}),
     "native-code": (lambda tmp: samples.elf(".llvmbc", frozen("llvm-19/bounds"), tmp), {}),
     "unsupported-container": (lambda tmp: samples.archive([("lto.o", LTO_IR)], tmp), {}),
@@ -76,3 +77,11 @@ def test_a_rule_folder_may_nest(tmp_path):
     (folder / "mine.py").write_text("from rules import rule\nmine = rule('mine')(lambda m, o: ())")
     script = "from rules import Options; print(Options(select='mine').rules[0].apply.__module__)"
     assert run(sys.executable, "-c", script, cwd=tmp_path) == b"rules.general.deep.deeper.mine\n"
+
+
+def test_the_host_code_of_an_openmp_object_is_only_a_note(tmp_path):
+    offload = ["-fopenmp", "--offload-arch=sm_80", "-foffload-lto", "-nogpulib", "-nogpuinc"]
+    run(tool("clang", 22), *offload, "-c", SOURCES / "host/omp.c", "-o", tmp_path / "omp.o")
+    result = upgrade((tmp_path / "omp.o").read_bytes(), Options(target="libnvvm", strict=True))
+    assert result.changed
+    assert ["host" in f.message for f in result.findings if f.kind == "note"] == [True]

@@ -1,0 +1,68 @@
+from formats.ir import FUNCTION, Global, Module
+from rules import Findings, Options, WarningKind, rule, warning
+from rules.nvvm.annotations import KNOWN_KEYS, TARGET_IGNORES, Annotations, is_nvptx, reader
+from rules.nvvm.kernels import kernels_of
+
+MISSPELT_KEY = WarningKind("misspelt-key", "An NVVM key is not known, but is close to one that is.")
+# What PTX, CUDA and OpenCL call the same things, where that is too far off to be found by likeness.
+_OTHER_NAMES = {
+    "minnctapersm": "minctasm",
+    "minblockspermultiprocessor": "minctasm",
+    "maxthreadsperblock": "maxntidx",
+    "maxblockspercluster": "maxclusterrank",
+    "reqnctapercluster": "cluster_dim_x",
+    "maxrregcount": "maxnreg",
+    "alignment": "align",
+}
+# At this likeness a key with one wrong letter in five is close, and `local_maxnreg` is not.
+_CLOSE = 0.8
+
+
+@rule("nvvm-unread-keys", order=10)
+def unread_keys(module: Module, options: Options) -> Findings:
+    """Warns about NVVM keys that will silently have no effect.
+
+        !0 = !{ptr @k, !"minnctapersm", i32 4}
+        define ptx_kernel void @k() "nvvm.blocksareclusters"
+
+    The first is PTX's word for the key `minctasm`. Any unknown key that is close to a known one
+    gets `misspelt-key`. The second has no older form, so before `llvm-22` it gets `target-ignores`.
+    So do libNVVM's own `"nvvm.local_maxnreg"` and `"nvvm.kernel"`, for any LLVM. The rule changes
+    nothing.
+    """
+    if not is_nvptx(module):
+        return
+    annotations = Annotations.of(module)
+    meant = {key: known for key in annotations.keys - KNOWN_KEYS if (known := _closest(key))}
+    for entry in annotations if meant else ():
+        if entry.key in meant:
+            subject = entry.subject.strip_casts()
+            message = f'no backend reads the key "{entry.key}": was "{meant[entry.key]}" meant?'
+            yield warning(subject if isinstance(subject, Global) else None, message, MISSPELT_KEY)
+
+    backend = reader(module, options)
+    names = backend.ignored_attributes if backend else ()
+    functions = module.symbols.functions_with(names, on_parameters=False) if names else []
+    kernels = set(kernels_of(module)) if functions else set()
+    for function in functions:
+        for name in names:
+            also_marked = name == "nvvm.kernel" and function in kernels
+            if function.attributes.get(FUNCTION, name) is not None and not also_marked:
+                message = f'the target cannot express "{name}", and will ignore it'
+                yield warning(function, message, TARGET_IGNORES)
+
+
+def _letters(key: str) -> str:
+    return "".join(filter(str.isalnum, key.lower().removeprefix("nvvm.")))
+
+
+def _closest(key: str) -> str | None:
+    from difflib import SequenceMatcher  # Few modules have an unknown key.
+
+    spellings = {_letters(known): known for known in sorted(KNOWN_KEYS)} | _OTHER_NAMES
+    matcher, best, closest = SequenceMatcher(b=_letters(key)), 0.0, None
+    for letters, known in spellings.items():
+        matcher.set_seq1(letters)
+        if matcher.real_quick_ratio() >= _CLOSE and matcher.ratio() > best:
+            best, closest = matcher.ratio(), known
+    return closest if best >= _CLOSE else None
