@@ -8,6 +8,7 @@ outcome             a file's job, and what came of it
 cli/                the command line
 link/               what builds need: wrapping a linker, response files, depfiles
 batch/              from paths to outcomes, in worker processes
+diff/               how a module's text changes
 output/             everything that is written: files, lines, tables and reports
 
 A folder imports only those below it in this list.

@@ -27,6 +27,14 @@ class ModuleInfo(NamedTuple):
     triple: str
 
 
+class Edit(NamedTuple):
+    """A module before and after, each as a bitcode file of its own."""
+
+    member: str
+    before: bytes
+    after: bytes
+
+
 class Result(NamedTuple):
     data: bytes
     findings: tuple[Finding, ...]
@@ -66,11 +74,14 @@ class Migration:
 
     def __init__(self, options: Options) -> None:
         self.options = options
+        self.rules = options.rules
         # A thin archive's changed members wait here, so that none is written unless all can be.
         self.other_files: dict[str, bytes] = {}
         self.findings: list[Finding] = []
         self.modules: list[ModuleInfo] = []
         self.from_text = False
+        # Set it to a list to have the modules of each changed bitcode file kept.
+        self.edits: list[Edit] | None = None
 
     def run(self, data: bytes, is_text: bool = False) -> Result:
         if containers.identify(data[: containers.HEAD_BYTES]):
@@ -142,10 +153,12 @@ class Migration:
         result = file.write()
         if self.options.verify or self.options.verify_with:
             self._verify(data, result, places)
+        if self.edits is not None and result is not data:
+            self.edits += _edits(data, result, places)
         return Rewritten(result, renames)
 
     def module(self, module: Module, member: str) -> None:
-        for rule in self.options.rules:
+        for rule in self.rules:
             revision = module.revision
             found = _apply(rule, module, self.options)
             if module.revision != revision and not any(f.kind == "change" for f in found):
@@ -160,9 +173,7 @@ class Migration:
     def _verify(self, before: bytes, after: bytes, places: list[str]) -> None:
         from migrate import verify
 
-        for old, new, place in zip(_split(before), _split(after), places, strict=True):
-            if old is None or new is None:
-                continue
+        for place, old, new in _edits(before, after, places):
             try:
                 if self.options.verify and (fault := verify.with_llvm(old, new)):
                     message = f"cannot verify: LLVM 22 rejects the input too: {fault}"
@@ -201,10 +212,13 @@ class Migration:
         """A member without bitcode, such as a native object, is normal and gets no finding."""
 
 
-def _split(data: bytes) -> list[bytes | None]:
-    """Each module as a file of its own, or None if it holds no IR."""
-    file = BitcodeFile(data)
-    return [file.alone(module) if module.has_ir else None for module in file.modules]
+def _edits(before: bytes, after: bytes, places: list[str]) -> list[Edit]:
+    old, new = BitcodeFile(before), BitcodeFile(after)
+    return [
+        Edit(place, old.alone(old_module), new.alone(module))
+        for old_module, module, place in zip(old.modules, new.modules, places, strict=True)
+        if module.has_ir
+    ]
 
 
 def _apply(rule: Rule, module: Module, options: Options) -> list[Finding]:

@@ -38,6 +38,18 @@ class Failure(NamedTuple):
         return Failure("out of memory" if isinstance(error, MemoryError) else f"crashed: {error!r}")
 
 
+class Diff(NamedTuple):
+    """How one module's text changes."""
+
+    member: str
+    hunks: str
+    heading: str
+    listed: Sequence[Finding]
+    """The changes that the hunks may not show. `heading` says why."""
+    is_missing: bool = False
+    """There are no hunks because LLVM cannot load the module."""
+
+
 class Outcome(NamedTuple):
     job: Job
     status: Status
@@ -46,3 +58,4 @@ class Outcome(NamedTuple):
     failure: Failure | None = None
     sha256_before: str | None = None
     sha256_after: str | None = None
+    diffs: Sequence[Diff] = ()

@@ -28,6 +28,7 @@ class Worker(NamedTuple):
     """The outputs are temporary: only those that change are made, and none is reported."""
     roots: Sequence[str] = ()
     """Where a thin archive's members may be written."""
+    diffs: bool = False
 
     def first_pass(self, job: Job) -> Outcome | None:
         """Runs a job beside others, or returns None if it must wait until they have ended.
@@ -53,6 +54,7 @@ class Worker(NamedTuple):
             data = files.read(job.input)
             before = self._hash(data)
             migration = self._migration(job, data)
+            migration.edits = [] if self.diffs else None
             result = migration.run(data, text.has_suffix(job.input))
             if not result.modules and not job.named:
                 return Outcome(job, "skipped", result.findings, (), None, before, before)
@@ -64,7 +66,12 @@ class Worker(NamedTuple):
             after = before if result.data is data else self._hash(result.data)
             status: Status = "changed" if result.changed else "unchanged"
             job = job._replace(output=None) if self.copies else job
-            return Outcome(job, status, result.findings, result.modules, None, before, after)
+            outcome = Outcome(job, status, result.findings, result.modules, None, before, after)
+            if self.diffs:
+                from migrate.diff.module import diffs
+
+                return outcome._replace(diffs=diffs(migration))
+            return outcome
         except Exception as error:
             # A file that fails gets one line, unless its warnings may be the cause.
             reported = self.options.reported(migration.findings)

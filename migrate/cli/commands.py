@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from migrate import text
 from migrate.batch import inputs, runner
 from migrate.batch.job import Worker
-from migrate.cli.syntax import Values
+from migrate.cli.syntax import AUDIT_FORMATS, Values
 from migrate.outcome import Job, UsageError
 from migrate.output.console import Console, out, say
 from migrate.output.counts import Counts
@@ -106,17 +106,38 @@ def upgrade(values: Values) -> int:
     return status
 
 
+def _format(values: Values, formats: Sequence[str]) -> str:
+    form: str = values["format"].strip().lower()
+    if form not in formats:
+        raise UsageError(f"'{values['format']}' is no format: use {', '.join(formats)}")
+    return form
+
+
+def _audit_console(values: Values, form: str, prints_report: bool) -> Console:
+    quiet, verbose = values["quiet"], values["verbose"]
+    if values["null"] and form != "files":
+        raise UsageError("-0 goes with --format files")
+    if form in ("text", "json"):
+        return Console(None if prints_report else out, quiet, verbose)
+    if prints_report:
+        raise UsageError(f"--format {form} and --report cannot both use standard output")
+    if form == "summary":
+        from migrate.output.summary import Summary
+
+        return Summary(quiet, verbose)
+    from migrate.output.listings import Diffs, Paths
+
+    return Paths(quiet, verbose, values["null"]) if form == "files" else Diffs(None, quiet, verbose)
+
+
 def audit(values: Values) -> int:
-    reports, form = _reports(values), values["format"].lower()
-    if form not in ("text", "json"):
-        raise UsageError(f"'{values['format']}' is no format: use text or json")
+    reports, form = _reports(values), _format(values, AUDIT_FORMATS)
     if form == "json" and not any(map(is_standard_output, reports)):
         reports.append(STANDARD_STREAM)
-    worker, jobs = Worker(_options(values)), inputs.to_read(values["words"], values["exclude"])
+    console = _audit_console(values, form, any(map(is_standard_output, reports)))
+    worker = Worker(_options(values), diffs=form == "diff")
+    jobs = inputs.to_read(values["words"], values["exclude"])
     inputs.protect(jobs, values["report"])
-    console = Console(
-        None if any(map(is_standard_output, reports)) else out, values["quiet"], values["verbose"]
-    )
     counts = runner.run(jobs, worker, values["jobs"], console, reports)
     return _status(counts, values["words"]) or (WOULD_CHANGE if counts.files["changed"] else OK)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from rules import targets
 
 Values = dict[str, Any]
+AUDIT_FORMATS = ("text", "summary", "files", "diff", "json")
 
 
 class Flag(NamedTuple):
@@ -83,7 +84,19 @@ COMMANDS = {
     "audit": Command(
         "List what upgrade would change, and write nothing.",
         *_INPUTS,
-        (Flag(("--format",), "FORMAT", "text (default) or json.", "text"), _EXCLUDE, *_SHARED),
+        (
+            Flag(
+                ("--format",),
+                "FORMAT",
+                "text (default): each change. summary: one screen of counts. "
+                "files: the paths that would change, quoted for xargs. diff: each module's IR. "
+                "json: the report.",
+                "text",
+            ),
+            _switch("With --format files, end each path with NUL, for xargs -0.", "-0", "--null"),
+            _EXCLUDE,
+            *_SHARED,
+        ),
     ),
     "inspect": Command(
         "Show producers, triples, maps, annotations and members.",

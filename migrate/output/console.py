@@ -1,5 +1,7 @@
 """Lines for people. Data goes to standard output, and messages to standard error."""
 
+import os
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -42,18 +44,21 @@ def failure_line(path: str, failure: Failure) -> str:
     return f"{file_name(path)}{failure.member}: error: {offset}{failure.cause}"
 
 
-def finding_line(path: str, finding: Finding) -> str:
+def warning_line(path: str, finding: Finding) -> str:
+    symbol = f"@{finding.symbol}: " if finding.symbol else ""
     place = file_name(path) + finding.member
-    message = f"@{finding.symbol}: {finding.message}" if finding.symbol else finding.message
-    if finding.kind != "change":
-        return f"{place}: warning: {message} [{finding.warning_name}]"
-    needs = f" (needs LLVM {finding.needs_llvm} or later)" if finding.needs_llvm else ""
-    edit = f"{finding.before or 'none'} -> {finding.after or 'none'}"
-    return f"{place}: {finding.rule or 'archive'}: {message}: {edit}{needs}"
+    return f"{place}: warning: {symbol}{finding.message} [{finding.warning_name}]"
+
+
+def _feeds_a_pipe() -> bool:
+    return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
 
 
 class Console:
-    """`changes` is where change lines go, if anywhere. `quiet` leaves only errors and those."""
+    """`changes` is where change lines go, if anywhere. `quiet` leaves only errors and those.
+
+    Each of `audit`'s other formats overrides a `show_` method.
+    """
 
     def __init__(
         self,
@@ -62,9 +67,11 @@ class Console:
         verbose: bool = False,
         summary: bool = True,
     ) -> None:
-        self._changes, self._quiet, self._verbose = changes, quiet, verbose
+        self._lines, self._quiet, self._verbose = changes, quiet, verbose
         self._summary = summary and not quiet
-        self._on_terminal = self._summary and sys.stderr.isatty()
+        # The next program in a pipeline, such as a pager, may be drawing on the same terminal.
+        self._on_terminal = self._summary and sys.stderr.isatty() and not _feeds_a_pipe()
+        self.stdout_is_terminal = sys.stdout.isatty()
         self._advance: Callable[[], None] | None = None
         self._notes: dict[str, None] = {}
 
@@ -78,33 +85,51 @@ class Console:
         with terminal.progress(total) as self._advance:
             yield
 
+    def note(self, message: str) -> None:
+        """It is said once, at the end."""
+        self._notes[message] = None
+
     def show(self, outcome: Outcome) -> None:
-        path = outcome.job.input
         for finding in outcome.findings:
             if finding.kind == "note":
-                self._notes[finding.message] = None
-            elif finding.kind == "change" and self._changes:
-                self._changes(finding_line(path, finding))
-            elif finding.kind == "warning" and not self._quiet:
-                say(finding_line(path, finding))
+                self.note(finding.message)
+        self.show_findings(outcome)
+        if self._advance:
+            self._advance()
+
+    def show_findings(self, outcome: Outcome) -> None:
+        path = outcome.job.input
+        if outcome.status == "changed":
+            self.show_changes(outcome)
+        for finding in () if self._quiet else outcome.findings:
+            if finding.kind == "warning":
+                say(warning_line(path, finding))
         if outcome.failure:
             say(failure_line(path, outcome.failure))
         elif self._verbose and outcome.status != "changed":
             say(f"{file_name(path)}: {outcome.status}")
-        if self._advance:
-            self._advance()
+
+    def show_changes(self, outcome: Outcome) -> None:
+        if self._lines is None:
+            return
+        from migrate.output import wording
+
+        path = file_name(outcome.job.input)
+        for finding in outcome.findings:
+            if finding.kind == "change":
+                self._lines(f"{path}{finding.member}: {wording.change(finding)}")
 
     def close(self, counts: Counts) -> None:
         for message in () if self._quiet else self._notes:
             say(f"{PROGRAM}: note: {message}")
-        if counts.found_nothing:
-            return
+        if not counts.found_nothing:
+            self.show_counts(counts)
+
+    def show_counts(self, counts: Counts) -> None:
         if self._on_terminal and max(counts.files.total(), counts.modules) > 1:
             from migrate.output import terminal
 
             terminal.tables(counts)
         elif self._summary and counts.files.total() > 1:
-            say(
-                f"{PROGRAM}: "
-                + ", ".join(f"{n} {status}" for status, n in counts.by_status().items())
-            )
+            statuses = (f"{n} {status}" for status, n in counts.by_status().items())
+            say(f"{PROGRAM}: {', '.join(statuses)}")

@@ -5,9 +5,11 @@ from collections import Counter
 
 from migrate.outcome import STATUSES, Outcome, Status
 
+NO_MODULE = "no module"
+
 
 def _version(producer: str) -> str:
-    match = re.match(r"LLVM ?([0-9]+)\.", producer)
+    match = re.match(r"LLVM ?(3\.[0-9]|[0-9]+(?=\.))", producer)
     return f"LLVM {match[1]}" if match else producer or "LLVM 3.7 or older"
 
 
@@ -24,7 +26,7 @@ class Counts:
     def add(self, outcome: Outcome) -> None:
         self.files[outcome.status] += 1
         self.modules += len(outcome.modules)
-        for version in {_version(module.producer) for module in outcome.modules} or {"no module"}:
+        for version in {_version(module.producer) for module in outcome.modules} or {NO_MODULE}:
             self.by_producer.setdefault(version, Counter())[outcome.status] += 1
         for rule, kind in {(finding.rule, finding.kind) for finding in outcome.findings}:
             if rule and kind != "note":

@@ -1,7 +1,6 @@
 import hashlib
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ from migrate import upgrade
 from migrate.cli import syntax
 from migrate.cli.typer_app import parse_and_run
 from tests import llvm
-from tests.migrate.helpers import audited, error, snapshot
+from tests.migrate.helpers import audited, error, on_terminal, snapshot
 from tests.tools import BCMIGRATE, FROZEN, bcmigrate, frozen, run
 
 
@@ -99,6 +98,8 @@ def test_a_bad_file_gets_one_line_and_stops_no_other(here):
         ("audit old.bc --address-map 0:4,0:5", "two numbers"),
         ("audit old.bc --ignore nvvm", "'nvvm' is no rule"),
         ("audit old.bc --format xml", "no format"),
+        ("audit old.bc -0", "goes with --format files"),
+        ("audit old.bc --format diff --report -", "cannot both use standard output"),
         ("audit @absent", "@absent: No such file"),
         ("inspect empty", "no bitcode found"),
         ("link -- no-such-linker old.bc", "cannot run no-such-linker"),
@@ -213,18 +214,7 @@ def test_inspect_and_rules(here):
 
 
 def test_a_terminal_gets_a_bar_and_tables(here):
-    ours, theirs = pty.openpty()
-    command = [BCMIGRATE, "upgrade", "tree", "--out-dir", "out"]
-    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
-        os.close(theirs)
-        chunks = []
-        with pytest.raises(OSError, match="Input/output"):  # noqa: PT012
-            while True:
-                chunks.append(os.read(ours, 4096))
-    os.close(ours)
-    screen = b"".join(chunks).decode()
-    assert process.returncode == 0
+    screen = on_terminal("upgrade", "tree", "--out-dir", "out")
     for word in (
         f"/{len(FROZEN)}",
         "by rule",
@@ -241,6 +231,7 @@ def test_a_terminal_gets_a_bar_and_tables(here):
     [
         "upgrade a -o b",
         "upgrade -j4 - a -ob --select x --select=y,z --in-place -q --target= --report --strict",
+        "audit a -0 --null --exclude b --verify-with c --exclude=d",
         "audit a --format json -j 2 --plugin p --verbose b --image-form=enum --image-form both",
     ],
 )
