@@ -94,7 +94,7 @@ def test_a_bad_file_gets_one_line_and_stops_no_other(here):
         ("upgrade old.bc -o nowhere/x", "nowhere/x: No such file"),
         ("upgrade empty --in-place", "no bitcode found in empty"),
         ("audit empty/README", "neither LLVM bitcode nor a container"),
-        ("audit old.bc --target llvm-6", "use llvm-7 to llvm-22"),
+        ("audit old.bc --target llvm-6", "use llvm-7 to llvm-23"),
         ("audit old.bc --address-map 0:4,0:5", "two numbers"),
         ("audit old.bc --ignore nvvm", "'nvvm' is no rule"),
         ("audit old.bc --format xml", "no format"),
