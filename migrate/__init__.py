@@ -6,6 +6,7 @@ verify              `--verify` and `--verify-with`
 llvm, llvm_child    llvmlite, in a child process
 outcome             a file's job, and what came of it
 cli/                the command line
+inspection/         `inspect`
 link/               what builds need: wrapping a linker, response files, depfiles
 batch/              from paths to outcomes, in worker processes
 diff/               how a module's text changes

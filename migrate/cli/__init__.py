@@ -4,7 +4,6 @@ process       signals, standard streams and the exit status
 syntax        every command and flag, and a quick reader of plain lines
 typer_app     help, and every other line
 commands      what each command does
-inspection    `inspect`
 plugins       `--plugin`
 """
 

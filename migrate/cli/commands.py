@@ -143,10 +143,13 @@ def audit(values: Values) -> int:
 
 
 def inspect(values: Values) -> int:
-    from migrate.cli.inspection import describe
+    from migrate.inspection import command
 
+    form = _format(values, ("text", "json"))
+    if values["records"] and form != "text":
+        raise UsageError("--records is only text")
     options, jobs = _options(values), inputs.to_read(values["words"], values["exclude"])
-    results = {describe(job, options, values["records"]) for job in jobs} - {None}
+    results = command.inspect(jobs, options, "records" if values["records"] else form)
     if not results:
         raise _no_input(values["words"])
     return OK if all(results) else FAILED

@@ -99,9 +99,14 @@ COMMANDS = {
         ),
     ),
     "inspect": Command(
-        "Show producers, triples, maps, annotations and members.",
+        "Show members, producers, GPUs, versions, maps and kernels.",
         *_INPUTS,
-        (_switch("Also list every block and record.", "--records"), _EXCLUDE, _FROM_MAP),
+        (
+            Flag(("--format",), "FORMAT", "text (default) or json.", "text"),
+            _switch("Also list every block and record.", "--records"),
+            _EXCLUDE,
+            _FROM_MAP,
+        ),
     ),
     "rules": Command(
         "List the rules and warnings, or explain one.",

@@ -1,11 +1,11 @@
-"""The JSON report. docs/report.md has its schema. It is written as the outcomes arrive."""
+"""JSON output, written as the files arrive. docs/report.md has the schemas."""
 
 import json
 from typing import BinaryIO
 
 from formats.text import encode
 from migrate.engine import needs_llvm
-from migrate.outcome import Outcome
+from migrate.outcome import Failure, Outcome
 from migrate.output.counts import Counts
 from migrate.version import VERSION
 
@@ -19,6 +19,10 @@ def _text(value: object) -> object:
     if isinstance(value, dict):
         return {key: _text(inner) for key, inner in value.items()}
     return [_text(inner) for inner in value] if isinstance(value, list) else value
+
+
+def error_entry(path: str, failure: Failure | None) -> dict[str, object] | None:
+    return {"file": path + failure.member, **failure._asdict()} if failure else None
 
 
 def _entry(outcome: Outcome) -> dict[str, object]:
@@ -36,11 +40,13 @@ def _entry(outcome: Outcome) -> dict[str, object]:
             {"file": job.input + f.member, **f._asdict(), "warning_name": f.warning_name}
             for f in outcome.findings
         ],
-        "error": failure and {"file": job.input + failure.member, **failure._asdict()},
+        "error": error_entry(job.input, failure),
     }
 
 
-class Report:
+class Document:
+    """A JSON object with a list of files, one to a line."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._separator = ""
@@ -49,9 +55,18 @@ class Report:
     def _write(self, text: str) -> None:
         self._file.write(text.encode())
 
-    def add(self, outcome: Outcome) -> None:
-        self._write(f"{self._separator}\n{json.dumps(_text(_entry(outcome)))}")
+    def add_file(self, entry: dict[str, object]) -> None:
+        self._write(f"{self._separator}\n{json.dumps(_text(entry))}")
         self._separator = ","
 
+    def end(self, **fields: object) -> None:
+        rest = "".join(f', "{name}": {json.dumps(value)}' for name, value in fields.items())
+        self._write(f"\n]{rest}}}\n")
+
+
+class Report(Document):
+    def add(self, outcome: Outcome) -> None:
+        self.add_file(_entry(outcome))
+
     def finish(self, counts: Counts) -> None:
-        self._write(f'\n], "summary": {json.dumps(counts.by_status())}}}\n')
+        self.end(summary=counts.by_status())

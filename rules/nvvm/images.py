@@ -97,7 +97,7 @@ def _migrate(
     slot, what = parameter(index), f"image parameter {index}"
     if len({entry.key for entry in entries}) > 1:
         raise Refusal(f"{function}: entries disagree about {what}")
-    before, stated = _read(attributes, slot)
+    before, stated = read_attributes(attributes, slot)
     access = IMAGES[entries[0].key] if entries else stated
     if access not in _KEYS:
         yield warning(function, f"{what} has the unknown access '{access}'", BAD_IMAGE)
@@ -106,7 +106,7 @@ def _migrate(
         yield warning(function, f"{what} is {stated} by attribute; {entries[0]} wins", BAD_IMAGE)
 
     edited = _write(function, _clear(attributes, slot), slot, form, access)
-    after = _read(edited, slot)[0]
+    after = read_attributes(edited, slot)[0]
     if after != before:
         attributes = edited
         yield change(function, what, before, after)
@@ -119,7 +119,7 @@ def _migrate(
     return attributes
 
 
-def _read(attributes: Attributes, slot: int) -> tuple[str | None, str | None]:
+def read_attributes(attributes: Attributes, slot: int) -> tuple[str | None, str | None]:
     """How a slot spells its image attributes, and the access that they state."""
     spelled, access = [], None
     if attributes.get(slot, _IMAGE):

@@ -65,7 +65,7 @@ def launch_bounds(module: Module, options: Options) -> Findings:
                     yield from _migrate(annotations, function, name, stated, found, backend)
 
 
-def _parse(function: Function, name: str, stated: object) -> dict[int, int]:
+def parse_attribute(function: Function, name: str, stated: object) -> dict[int, int]:
     """LLVM reads each axis as C reads an integer."""
     axes = {}
     for axis, word in enumerate(str(stated).split(",") if stated else ()):
@@ -78,7 +78,7 @@ def _parse(function: Function, name: str, stated: object) -> dict[int, int]:
     return axes
 
 
-def _vector(axes: dict[int, int]) -> list[int]:
+def vector(axes: dict[int, int]) -> list[int]:
     """It is as long as its highest axis, and gaps are 1."""
     return [axes.get(axis, 1) for axis in range(max(axes, default=-1) + 1)]
 
@@ -97,11 +97,11 @@ def _migrate(
         number = entry.number
         if number is None or given.setdefault(_PLACES[entry.key][1], number) != number:
             raise Refusal(f"{function}: its {what} entries are no integers, or disagree")
-    from_attribute = _parse(function, name, stated)
-    bound = _vector({**from_attribute, **given})
+    from_attribute = parse_attribute(function, name, stated)
+    bound = vector({**from_attribute, **given})
 
     needs_attribute = not (backend and backend.entries)
-    if bound != _vector(from_attribute) and (needs_attribute or stated is not None):
+    if bound != vector(from_attribute) and (needs_attribute or stated is not None):
         value = ",".join(map(str, bound))
         function.attributes = function.attributes.set(FUNCTION, name, value)
         before = None if stated is None else f'"{name}"="{stated}"'
@@ -125,7 +125,7 @@ def _migrate(
             annotations.drop(entry)
             yield change(function, what, str(entry), None)
     given = {axis: n for axis, n in given.items() if any(e.key == keys[axis] for e in entries)}
-    for axis, number in enumerate(bound if _vector(given) != bound else ()):
+    for axis, number in enumerate(bound if vector(given) != bound else ()):
         if axis not in given:
             yield change(function, what, None, str(annotations.add(function, keys[axis], number)))
 
