@@ -44,7 +44,7 @@ def _options(values: Values) -> Options:
         import shutil
 
         if not shutil.which(program):
-            raise UsageError(f"--verify-with: cannot run {program}: it is no program")
+            raise UsageError(f"--verify-with: cannot run {program}: no such program")
     return options
 
 

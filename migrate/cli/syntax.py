@@ -53,7 +53,7 @@ _SHARED = (
     _FROM_MAP,
     Flag(("--image-form",), "FORM", "both (default), attribute, annotation or enum.", "both"),
     Flag(("--select",), "RULE,...", "Run only these rules.", ()),
-    Flag(("--ignore",), "NAME,...", "Do not run these rules, or give these warnings.", ()),
+    Flag(("--ignore",), "NAME,...", "Skip these rules, or silence these warnings.", ()),
     _PLUGIN,
     _switch("Run LLVM 22's verifier on each result first.", "--verify"),
     Flag(

@@ -126,7 +126,8 @@ class Console:
             self.show_counts(counts)
 
     def show_counts(self, counts: Counts) -> None:
-        if self._on_terminal and max(counts.files.total(), counts.modules) > 1:
+        modules = 0 if counts.files["failed"] else counts.modules
+        if self._on_terminal and max(counts.files.total(), modules) > 1:
             from migrate.output import terminal
 
             terminal.tables(counts)

@@ -10,9 +10,7 @@ from migrate.outcome import Outcome
 from migrate.output.console import PROGRAM, Console, file_name, out, say
 from migrate.output.counts import NO_MODULE, Counts
 
-_LINES = 40
-# Rows that stay even if the screen is then overfull. Failures need the reader most.
-_FEWEST_ROWS, _FEWEST_FAILURES = 3, 12
+_LINES = 48
 _CAUSE_LENGTH = 180
 _LABEL_WIDTH = 64
 # What differs between two findings of one kind: names, strings, paths and numbers.
@@ -35,7 +33,8 @@ class _Section:
     heading: str
     rows: list[list[str]]
     what: str
-    fewest: int = _FEWEST_ROWS
+    fewest: int
+    """The rows that stay even if the screen is then overfull."""
     shown: int = 0
 
     def __post_init__(self) -> None:
@@ -125,16 +124,18 @@ class Summary(Console):
             say(f"{PROGRAM}: note: the summary leaves off the rarest; --format text lists all")
 
     def _sections(self, counts: Counts) -> Iterator[_Section]:
-        keys = [key for key, _ in self._files.most_common()]
+        keys = sorted(self._files, key=lambda key: (-self._files[key], -self._changes[key]))
         yield _Section(
             "  files  changes  by rule",
             [[self._row(key, key[0])] for key in keys if not key[1]],
             "rules",
+            16,
         )
         yield _Section(
             "  files  changes  by kind of change",
             [[self._row(key, ": ".join(key))] for key in keys if key[1]],
             "kinds",
+            6,
         )
         producers = sorted(counts.by_producer.items(), key=lambda item: -item[1].total())
         yield _Section(
@@ -145,11 +146,12 @@ class Summary(Console):
                 if name != NO_MODULE
             ],
             "producers",
+            4,
         )
         if not self._quiet:
-            yield _Section("  files  warnings, by cause", _examples(self._warnings), "causes")
+            yield _Section("  files  warnings, by cause", _examples(self._warnings), "causes", 2)
         heading = "  files  refusals and errors, by cause"
-        yield _Section(heading, _examples(self._failures), "causes", _FEWEST_FAILURES)
+        yield _Section(heading, _examples(self._failures), "causes", 10)
 
     def _row(self, key: tuple[str, str], label: str) -> str:
         return f"{self._files[key]:7,}{self._changes[key]:9,}  {_cut(label, _LABEL_WIDTH)}"

@@ -9,6 +9,7 @@ import pytest
 from migrate.output import wording
 from rules import change
 from tests import llvm
+from tests.formats.containers import samples
 from tests.migrate.helpers import audited, on_terminal
 from tests.tools import FROZEN, bcmigrate, frozen, run, tool
 
@@ -128,7 +129,7 @@ def varied(module, options):
     summary = audit("tree", "--format=summary", "--plugin=varied.py", status=2)
     assert len(summary.splitlines()) <= 60
     assert "more causes" in summary
-    assert len(audit("tree", "--format=summary").splitlines()) <= 40
+    assert len(audit("tree", "--format=summary").splitlines()) <= 48
 
 
 @pytest.mark.parametrize("null", [[], ["-0"]])
@@ -155,3 +156,10 @@ def test_plain_paths_are_plain_lines_and_a_terminal_gets_no_control_code(here):
 
 def test_nothing_is_drawn_on_a_terminal_that_a_pager_may_be_using(here):
     assert "\x1b" not in on_terminal("audit", "tree", "--format=files", status=1, piped=True)
+
+
+def test_one_archive_that_fails_gets_its_error_and_no_table(here):
+    members = [("a.o", frozen("llvm-19/bounds")), ("b.o", llvm.case("nvvm/empty_node.ll"))]
+    (here / "lib.a").write_bytes(samples.archive(members, here))
+    (line,) = on_terminal("audit", "lib.a", status=2).splitlines()
+    assert line.startswith("lib.a(b.o): error: ")
