@@ -4,7 +4,7 @@ BIN := .venv/bin
 PACKAGES := formats rules migrate
 DECLARATIONS := $(wildcard formats/*/*.pxd)
 
-.PHONY: demo test setup docs benchmark fuzz clean
+.PHONY: demo test setup docs intrinsics benchmark fuzz clean
 
 # audit ends with 1 when it finds something to change.
 demo: setup
@@ -23,6 +23,9 @@ setup: .venv/compiled
 
 docs: setup
 	$(BIN)/python docs/make_rules_page.py > docs/rules.md
+
+intrinsics: setup
+	$(BIN)/python tools/make_intrinsics.py
 
 benchmark: setup .venv/dev-tools
 	$(BIN)/python -m tests.benchmarks

@@ -3,5 +3,6 @@
 bitstream/    blocks, records and abbreviations; the compiled core
 ir/           a module as types, attributes, globals, constants, metadata and bodies
 containers/   the files that hold modules: wrapper, ar, offload bundle and binary, ELF
+intrinsics/   each LLVM release's intrinsics, with their signatures
 mangling/     Itanium names, as far as address spaces go
 """

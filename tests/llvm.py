@@ -21,7 +21,7 @@ def library(version):
     return Path(tool("clang", version)).resolve().parent.parent / f"lib/libLLVM-{version}.so"
 
 
-def _command(name, version):
+def command(name, version):
     """llvm-as, llvm-dis or opt, from standard input to standard output."""
     if version != LIBRARY_ONLY:
         return [tool(name, version), "-o", "-"]
@@ -36,7 +36,7 @@ def _command(name, version):
 
 
 def assemble(text, version=19, *options):
-    return run(*_command("llvm-as", version), *options, stdin=text.encode())
+    return run(*command("llvm-as", version), *options, stdin=text.encode())
 
 
 def case(name, version=19):
@@ -44,22 +44,22 @@ def case(name, version=19):
 
 
 def compile_spir(path, version, *options, target="spir64"):
-    command = [tool("clang", version), f"--target={target}", *_STANDARDS[path.suffix], "-O0"]
-    return run(*command, *options, "-c", "-emit-llvm", path, "-o", "-")
+    clang = [tool("clang", version), f"--target={target}", *_STANDARDS[path.suffix], "-O0"]
+    return run(*clang, *options, "-c", "-emit-llvm", path, "-o", "-")
 
 
 def dis(data, version=19):
-    return run(*_command("llvm-dis", version), stdin=data).decode(errors="surrogateescape")
+    return run(*command("llvm-dis", version), stdin=data).decode(errors="surrogateescape")
 
 
 def opt(data, version, *options):
-    return run(*_command("opt", version), *options, stdin=data)
+    return run(*command("opt", version), *options, stdin=data)
 
 
 def verify(data, version=22):
     """llvm-dis does not verify. Broken debug info is only a warning, and LLVM then drops it."""
     passes = "-passes=verify" if version >= 13 else "-verify"
-    done = attempt(*_command("opt", version), passes, "-disable-output", stdin=data)
+    done = attempt(*command("opt", version), passes, "-disable-output", stdin=data)
     assert done.returncode == 0, done.stderr.decode()
     assert b"invalid debug info" not in done.stderr, done.stderr.decode()
 

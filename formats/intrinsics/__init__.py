@@ -1,0 +1,12 @@
+"""The names and signatures of each LLVM release's intrinsics, for every target.
+
+pattern     one type of a signature, and its spelling in the table
+table       finds an intrinsic in table.txt, which tools/make_intrinsics.py writes
+
+Nothing is read until the first lookup, and then only the lines that it needs are parsed.
+"""
+
+from formats.intrinsics.pattern import Pattern
+from formats.intrinsics.table import RELEASES, Intrinsic, intrinsics, lookup, releases_with
+
+__all__ = ["RELEASES", "Intrinsic", "Pattern", "intrinsics", "lookup", "releases_with"]
