@@ -39,7 +39,7 @@ def _diff(migration: Migration, edit: Edit, changes: list[Finding]) -> Diff:
     texts, doubt = [], None
     for side, bitcode in (("input", edit.before), ("result", edit.after)):
         answer = text.printed(bitcode, verified=True)
-        if not answer.data:
+        if answer.fault is not None and not answer.data:
             why = f"No diff, since llvmlite's LLVM 22 cannot load the {side}: {answer.fault}"
             return Diff(edit.member, "", f"{why}\nThe changes are", changes, is_missing=True)
         if answer.fault is not None and doubt is None:

@@ -163,3 +163,19 @@ def test_the_diff_is_coloured_only_on_a_terminal():
     assert "\x1b[32m+define" in screen
     assert "\x1b[31m" not in on_terminal(*arguments, status=1, NO_COLOR="1")
     assert "\x1b" not in diff(*arguments[2:])
+
+
+NAMING = """
+from rules import change, rule
+
+@rule("name")
+def name(module, options):
+    module.metadata.set_named("name", [module.metadata.node()])
+    yield change(None, "list", None, "!name")
+"""
+
+
+def test_a_module_whose_text_is_empty_has_a_diff(here):
+    (here / "k.bc").write_bytes(llvm.assemble('source_filename = ""'))
+    (here / "name.py").write_text(NAMING)
+    assert changed(diff("k.bc", "--plugin", "name.py"))[-1] == "+!0 = !{}"
