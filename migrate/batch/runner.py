@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import chain
 
 from migrate.batch.job import Worker
 from migrate.outcome import Failure, Job, Outcome
@@ -14,9 +15,17 @@ from migrate.output.counts import Counts
 
 
 def run(
-    jobs: Sequence[Job], worker: Worker, processes: int, console: Console, reports: Sequence[str]
+    jobs: Sequence[Job],
+    worker: Worker,
+    processes: int,
+    console: Console,
+    reports: Sequence[str],
+    settled: Sequence[Outcome] = (),
 ) -> Counts:
-    """Runs the jobs, shows each outcome, and writes the JSON report to each of `reports`."""
+    """Runs the jobs, shows each outcome, and writes the JSON report to each of `reports`.
+
+    `settled` are outcomes that need no job, and come last.
+    """
     counts = Counts()
     with ExitStack() as stack:
         writers = []
@@ -26,7 +35,7 @@ def run(
             writers = [Report(stack.enter_context(files.replacing(path))) for path in reports]
         outcomes = _outcomes(jobs, worker._replace(hashes=bool(reports)), processes, stack)
         with console.progress(len(jobs)):
-            for outcome in outcomes:
+            for outcome in chain(outcomes, settled):
                 counts.add(outcome)
                 console.show(outcome)
                 for writer in writers:

@@ -98,11 +98,11 @@ def upgrade(values: Values) -> int:
     if values["depfile"]:
         from migrate.link import depfile
 
-        depfile.check(jobs, values["plugin"])
+        depfile.check(jobs, values["plugin"], values["depfile_for"])
     counts = runner.run(jobs, worker, values["jobs"], _console(values), _reports(values))
     status = _status(counts, values["words"])
     if values["depfile"] and status == OK:
-        depfile.write(values["depfile"], counts.written, values["plugin"])
+        depfile.write(values["depfile"], counts.written, values["plugin"], values["depfile_for"])
     return status
 
 

@@ -12,23 +12,29 @@ from migrate.outcome import Failure, UsageError
 from migrate.output import streams
 from migrate.output.console import PROGRAM, say
 
+_STOPPING_SIGNALS = (
+    *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM),
+    *(signal.SIGALRM, signal.SIGUSR1, signal.SIGUSR2),  # from job schedulers
+)
+
 
 class _Interrupted(BaseException):
     """Not KeyboardInterrupt, which typer would turn into a status of its own."""
 
 
 def _interrupt(*_: object) -> None:
-    raise _Interrupted
+    # A closed terminal sends SIGHUP twice, and the second must not cut the cleaning up short.
+    if not isinstance(sys.exception(), _Interrupted):
+        raise _Interrupted
 
 
 def _expand(arguments: list[str]) -> list[str]:
-    """Expands `@FILE` up to `--`. The arguments after it belong to the linker."""
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    if not any(argument.startswith("@") for argument in arguments[:end]):
+    """Expands `@FILE`, but not among a linker's arguments: its quoting is another."""
+    if not any(argument.startswith("@") for argument in arguments):
         return arguments
     from migrate.link import response
 
-    return [*response.expand(arguments[:end]), *arguments[end:]]
+    return response.expand(arguments, syntax.is_ours)
 
 
 def _status(arguments: list[str]) -> int:
@@ -54,7 +60,7 @@ def main() -> None:
     # Automatic collection would scan a module's many objects again and again, so the
     # collector is run by hand between modules.
     gc.disable()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOPPING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
     streams.prepare()
@@ -66,6 +72,8 @@ def main() -> None:
     except BrokenPipeError:
         os._exit(FAILED)  # The reader has gone, and flushing at exit would fail again.
     except _Interrupted:
+        for number in _STOPPING_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         cause = "interrupted; every file is whole, and the same command finishes the job"
     except Exception as error:
         cause = str(error) if isinstance(error, UsageError) else Failure.of(error).cause

@@ -1,6 +1,7 @@
 """The command line, declared once. `typer_app` is built from it, and `plain` reads it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from rules import targets
@@ -73,6 +74,7 @@ _OUTPUTS = (
     Flag(("--out-dir",), "DIR", "Write the files below this directory."),
     _switch("Replace the files that change.", "--in-place"),
     Flag(("--depfile",), "FILE", "Write dependencies for Make or Ninja."),
+    Flag(("--depfile-for",), "PROGRAM", "make or ninja, for names that the two read differently."),
     _switch("Leave an output that already has the right bytes.", "--write-if-changed"),
 )
 _INPUTS = "INPUT...", "Files, directories, @FILE with more arguments, or - for standard input."
@@ -121,6 +123,14 @@ COMMANDS = {
         _SHARED,
     ),
 }
+
+
+def is_ours(before: Sequence[str]) -> bool:
+    """Whether the argument after these is still bcmigrate's, and not a linker's."""
+    if "--" in before or before[:1] != ["link"]:
+        return "--" not in before
+    valued = {n for flag in COMMANDS["link"].flags if flag.default is not False for n in flag.names}
+    return all(word.startswith("-") or last in valued for last, word in pairwise(before))
 
 
 def plain(arguments: Sequence[str]) -> tuple[str, Values] | None:

@@ -1,43 +1,38 @@
-"""`@FILE` arguments, quoted as for a POSIX shell, which is how Ninja and Bazel write them."""
+"""bcmigrate's own `@FILE`, quoted as for a POSIX shell, which is how Ninja and Bazel write it."""
 
-import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from formats import limits
 from migrate.outcome import UsageError
 
 
-def read(path: str) -> list[str]:
+def read(path: str, depth: int) -> str:
+    """The text of a response file that lies inside `depth` others."""
+    if depth >= limits.RESPONSE_FILE_DEPTH:
+        raise UsageError(f"@{path}: response files nest more than {depth} deep")
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             contents = file.read()
-        if "\0" in contents:
-            raise ValueError("it holds NUL bytes; save it as UTF-8")
-        return shlex.split(contents)
-    except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise UsageError(f"@{path}: {cause}") from None
+    except OSError as error:
+        raise UsageError(f"@{path}: {error.strerror}") from None
+    if "\0" in contents:
+        raise UsageError(f"@{path}: it holds NUL bytes; save it as UTF-8")
+    return contents
 
 
-def expand(arguments: Iterable[str], lenient: bool = False, depth: int = 0) -> list[str]:
-    """A linker is `lenient`: it takes `@rpath/x` as it is where there is no such file."""
-    expanded = []
-    for argument in arguments:
-        if not argument.startswith("@") or (lenient and not os.path.isfile(argument[1:])):
+def expand(arguments: Iterable[str], is_ours: Callable[[list[str]], bool]) -> list[str]:
+    """`is_ours` gets the arguments so far, and says whether the next is still bcmigrate's."""
+    expanded: list[str] = []
+    waiting = [(argument, 0) for argument in arguments][::-1]
+    while waiting:
+        argument, depth = waiting.pop()
+        if not argument.startswith("@") or not is_ours(expanded):
             expanded.append(argument)
-        elif depth < limits.RESPONSE_FILE_DEPTH:
-            expanded += expand(read(argument[1:]), lenient, depth + 1)
-        else:
-            raise UsageError(f"{argument}: response files nest more than {depth} deep")
+            continue
+        try:
+            words = shlex.split(read(argument[1:], depth).replace("\r\n", "\n"))
+        except ValueError as error:
+            raise UsageError(f"{argument}: {error}") from None
+        waiting += [(word, depth + 1) for word in reversed(words)]
     return expanded
-
-
-def quote(arguments: Iterable[str]) -> str:
-    """Backslashes are the one form that a shell, GNU's tools and LLVM's all read alike."""
-    return "".join(f"{_escape(argument)}\n" for argument in arguments)
-
-
-def _escape(argument: str) -> str:
-    special = " \t\r\n\v\f\\'\""
-    return "".join(f"\\{char}" if char in special else char for char in argument) or '""'

@@ -11,6 +11,9 @@ UNSUPPORTED_CONTAINER = WarningKind(
 TRAILING_BYTES = WarningKind(
     "trailing-bytes", "Padding or stray bytes follow the bitcode, and LLVM rejects the file."
 )
+UNFOLLOWED_INPUT = WarningKind(
+    "unfollowed-input", "`link` cannot replace a file that needs a change and that may be linked."
+)
 CANNOT_VERIFY = WarningKind(
     "cannot-verify", "The verifier rejects the input too, so it says nothing of the result."
 )

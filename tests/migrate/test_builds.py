@@ -2,10 +2,14 @@
 
 import os
 import re
+import string
 import sys
+from pathlib import Path
 
 import pytest
 
+from migrate.link import depfile
+from migrate.outcome import Job, UsageError
 from tests import llvm
 from tests.formats.containers import samples
 from tests.migrate.helpers import error
@@ -54,6 +58,81 @@ def test_make_reads_the_depfile_whatever_the_names(here):
     for dependency in (name, "rule.py"):
         assert attempt(tool("make"), "-q").returncode == 0
         assert attempt(tool("make"), "-q", "-W", dependency).returncode == 1
+
+
+# The newer files `ab` and `axb` lie beside them, to show a name that is taken for a wildcard.
+ODD_NAMES = [
+    *(f"a{char}b" for char in string.punctuation + " é" if char != "/"),
+    *(
+        "arch=sm_80/k.bc",
+        "a[b]",
+        "a(b)",
+        "a (x86)/k",
+        "~",
+        "~root/k",
+        "./~",
+        "a&",
+        "a:",
+        "a ",
+        " a",
+    ),
+    *("define", "export", "include", ".PHONY", "a: b", "a+=b", "%", "a=b:c", "$(a)b"),
+]
+
+
+def is_out_of_date(program):
+    if program == "make":
+        done = attempt(tool("make"), "-rq", "goal")
+        assert done.returncode in (0, 1), done.stderr
+        return done.returncode == 1
+    return b"no work" not in run(tool("ninja"), "-n")
+
+
+@pytest.mark.parametrize("is_output", [False, True])
+@pytest.mark.parametrize("reader", [None, "make", "ninja"])
+def test_a_name_in_a_depfile_works_or_is_an_error(tmp_path, monkeypatch, reader, is_output):
+    refused = set()
+    for number, name in enumerate(ODD_NAMES):
+        (tmp_path / str(number)).mkdir()
+        monkeypatch.chdir(tmp_path / str(number))
+        source, output = ("in", name) if is_output else (name, "out")
+        try:
+            depfile.check([Job(source, output, True)], [], reader)
+        except UsageError:
+            refused.add(name)
+            continue
+        depfile.write("d", [(output, source)], [], reader)
+        for path, time in ((source, 100), ("ab", 300), ("axb", 300), (output, 200)):
+            Path(path).parent.mkdir(exist_ok=True)
+            Path(path).touch()
+            os.utime(path, (time, time))
+        target = re.match(r"(\\.|[^:])*", Path("d").read_text())[0].replace("\\%", "%")
+        Path("Makefile").write_text(f"goal: {target}\ninclude d\n%::\n\t@true\nd Makefile:;\n")
+        Path("goal").touch()
+        escaped = re.sub("[$ :]", r"$\g<0>", output)
+        rule = "rule r\n command = touch -- $out\n depfile = d\n"
+        Path("build.ninja").write_text(f"{rule}build {escaped}: r\n")
+        for program in [reader] if reader else ["make", "ninja"]:
+            os.utime(source, (100, 100))
+            if program == "ninja":
+                run(tool("ninja"))
+            assert not is_out_of_date(program), (program, name)
+            os.utime(source, (2**32, 2**32))
+            assert is_out_of_date(program), (program, name)
+    assert not refused & {"a b", "a#b", "a$b", "a:b", "aéb", "a (x86)/k", "define"}
+    assert ("arch=sm_80/k.bc" in refused) == (reader is None)
+    assert ("a&b" in refused) == ("a'b" in refused) == (reader != "make")
+
+
+def test_the_error_says_how_such_a_name_can_work(here):
+    (here / "arch=sm_80").mkdir()
+    (here / "old.bc").rename("arch=sm_80/k.bc")
+    command = ("upgrade", "arch=sm_80/k.bc", "-o", "out.bc", "--depfile", "out.d")
+    assert error(*command).endswith("--depfile-for make or ninja")
+    assert not (here / "out.bc").exists()
+    bcmigrate(*command, "--depfile-for", "ninja")
+    assert (here / "out.d").read_text() == "out.bc: arch=sm_80/k.bc\n"
+    assert "use make or ninja" in error(*command, "--depfile-for", "scons")
 
 
 def test_write_if_changed_leaves_an_output_that_is_right(here):

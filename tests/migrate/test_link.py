@@ -1,13 +1,20 @@
 import json
+import os
+import signal
+import subprocess
 import sys
+import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 
+from migrate import upgrade
 from tests import llvm
 from tests.formats.containers import samples
-from tests.migrate.helpers import snapshot
-from tests.tools import attempt, bcmigrate, frozen, run, tool
+from tests.formats.containers.helpers import section
+from tests.migrate.helpers import error, snapshot
+from tests.tools import BCMIGRATE, attempt, bcmigrate, frozen, run, tool
 
 # Prints each argument, or for an input whether it was migrated.
 SPY = """
@@ -110,3 +117,72 @@ def test_the_status_is_the_linkers_unless_an_input_fails(here):
     bcmigrate("link", "--", "sh", "-c", "kill $$", status=143)
     (here / "bad.bc").write_bytes(frozen("llvm-19/bounds")[:300])
     assert bcmigrate("link", "--", "echo", "bad.bc", status=2).stdout == b""
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def eventually(condition):
+    for _ in range(2000):
+        if condition():
+            return True
+        time.sleep(0.01)
+    return False
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGQUIT, signal.SIGUSR1])
+def test_a_signal_stops_the_linker_below_a_driver_and_removes_the_copies(here, number):
+    (here / "temporary").mkdir()
+    (here / "ld").write_text("#!/bin/sh\necho $$ > pid.new\nmv pid.new pid\nexec sleep 60\n")
+    (here / "ld").chmod(0o755)
+    command = [BCMIGRATE, "link", "--", tool("clang", 22), "--ld-path=./ld", "-Wl,old.bc"]
+    process = subprocess.Popen(
+        command,
+        env={**os.environ, "TMPDIR": str(here / "temporary")},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    )
+    assert eventually((here / "pid").exists)
+    assert list(here.glob("temporary/bcmigrate-*/0/old.bc"))
+    process.send_signal(number)
+    assert process.wait() == 2
+    assert eventually(lambda: not is_running(int((here / "pid").read_text())))
+    assert not list(here.glob("temporary/*"))
+
+
+def test_nohup_still_shields_the_link(here):
+    run(tool("nohup"), BCMIGRATE, "link", "--", "sh", "-c", "kill -HUP $PPID $$", "old.bc")
+
+
+@pytest.mark.parametrize("linker", [("ld.bfd",), ("ld.lld", 22)])
+def test_the_linkers_own_depfile_names_the_inputs_and_not_the_copies(here, linker):
+    (here / "tree/k.o").write_bytes(samples.elf(".llvmbc", frozen("llvm-19/bounds"), here))
+    command = [tool(*linker), "-r", "tree/k.o", "-o", "out.o", "--dependency-file=out.d"]
+    run(*command)
+    plain, linked = (here / "out.d").read_text(), (here / "out.o").read_bytes()
+    bcmigrate("link", "--", *command)
+    assert (here / "out.o").read_bytes() != linked
+    assert (here / "out.d").read_text() == plain
+
+
+def test_thinlto_indexes_are_not_lost_with_the_copies(here):
+    command = ("link", "--", tool("ld.lld", 22), "--thinlto-index-only", "old.bc")
+    assert "--thinlto-index-only writes files beside" in error(*command)
+
+
+@pytest.mark.parametrize("dashes", [["--"], []])
+@pytest.mark.parametrize("driver", [("gcc",), ("clang", 22)])
+def test_a_runpath_as_cmake_quotes_it(here, driver, dashes):
+    (here / "flags").write_text('-shared -nostdlib -Wl,-rpath,"\\$ORIGIN/../lib" k.o')
+    (here / "k.o").write_bytes(
+        samples.assembled('.section .llvmbc,""\n{m}', here, m=frozen("llvm-19/bounds"))
+    )
+    bcmigrate("link", "-j", "1", *dashes, tool(*driver), "@flags", "-o", "k.so")
+    assert b"[$ORIGIN/../lib]" in run(tool("readelf"), "-d", "k.so")
+    assert (
+        section(Path("k.so").read_bytes(), ".llvmbc", here)
+        == upgrade(frozen("llvm-19/bounds")).data
+    )
