@@ -1,0 +1,1 @@
+out.bc: bounds.bc
