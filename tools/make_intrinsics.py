@@ -49,7 +49,13 @@ class TableGen:
 
     def __init__(self, root: Path) -> None:
         definitions = root / "include/llvm/IR/Intrinsics.td"
-        command = [root / "bin/llvm-tblgen", "-dump-json", "-I", root / "include", definitions]
+        command: list[str | Path] = [
+            root / "bin/llvm-tblgen",
+            "-dump-json",
+            "-I",
+            root / "include",
+            definitions,
+        ]
         self.records = json.loads(subprocess.check_output(command))
         # From LLVM 17, a class keeps its arguments only as the codes in its `Sig`.
         types = (self.records[name] for name in self.records["!instanceof"]["LLVMType"])
@@ -170,7 +176,7 @@ class Library:
         vector = self._SmallVector(ctypes.addressof(buffer), 0, self._CAPACITY)
         # The first argument is where C++ puts a large result, which we do not need.
         decode(ctypes.create_string_buffer(64), id, ctypes.byref(vector))
-        found = self._DESCRIPTOR.iter_unpack(buffer[: vector.size * self._DESCRIPTOR.size])
+        found = self._DESCRIPTOR.iter_unpack(buffer.raw[: vector.size * self._DESCRIPTOR.size])
         return [self.pattern(descriptor, found) for descriptor in found]
 
     def pattern(self, descriptor: tuple[int, ...], rest: Iterator[tuple[int, ...]]) -> Pattern:
