@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := formats rules migrate
-DECLARATIONS := $(wildcard formats/*/*.pxd)
+DECLARATIONS := $(shell find formats -name '*.pxd')
 
 .PHONY: demo test setup docs intrinsics benchmark fuzz clean
 
@@ -34,7 +34,8 @@ fuzz: setup .venv/dev-tools
 	tests/fuzz/run.sh
 
 clean:
-	rm -rf .venv build dist scratch *.egg-info formats/*/*.so
+	rm -rf .venv build dist scratch *.egg-info
+	find formats -name '*.so' -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

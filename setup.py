@@ -9,10 +9,12 @@ from setuptools import Extension, setup
 if sys.byteorder != "little":
     sys.exit("bcmigrate's bit loop needs a little-endian machine")
 
+# Ids are unsigned and sizes signed, and Cython compares them freely.
+FLAGS = ["-g0", "-Wno-sign-compare"]
 # A module with a .pxd file beside it is compiled.
 modules = [path.with_suffix("") for path in sorted(Path("formats").rglob("*.pxd"))]
 extensions = [
-    Extension(".".join(module.parts), [f"{module}.py"], extra_compile_args=["-g0"])
+    Extension(".".join(module.parts), [f"{module}.py"], extra_compile_args=FLAGS)
     for module in modules
 ]
 setup(

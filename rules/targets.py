@@ -2,9 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from formats.ir import NEWEST_LLVM
 from rules.maps import GENERIC_ZERO, PRIVATE_ZERO, AddressMap
-
-NEWEST_LLVM = 23
 
 
 class Nvptx(NamedTuple):

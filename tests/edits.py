@@ -36,8 +36,8 @@ def add_probe(data, lift=False):
             function = module.symbols.declare("probe.f", types.function(types.void()))
             node = metadata.node(987654321, "probe.text", metadata.node("probe.inner"), function)
             metadata.set_named("probe", [node])
-            for index in range(len(module.bodies.blocks) if lift else 0):
-                module.bodies.lift(index).touch()
+            for body in module.bodies if lift else ():
+                body.edit()
     return file.write()
 
 

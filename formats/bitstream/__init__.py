@@ -4,8 +4,9 @@ abbrev    abbreviations, and the operand buffer that records pass through
 cursor    bits to operands
 emitter   operands to bits
 tree      blocks and records as objects; a block stays raw bytes until its items are asked for
+scanner   steps through a raw block, past the records that are not wanted
 
-All four are compiled by Cython and do not run uncompiled. A `.pxd` file holds the C
+All are compiled by Cython and do not run uncompiled. A `.pxd` file holds the C
 declarations of the module beside it.
 """
 

@@ -16,6 +16,7 @@ cdef enum:
     ARRAY = 3
     CHAR6 = 4
     BLOB = 5
+    UNUSABLE = 6
 
 @cython.final
 cdef class Operands:

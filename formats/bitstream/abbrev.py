@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
-from cython.cimports.formats.bitstream.abbrev import ARRAY, BLOB, CHAR6, FIXED, LITERAL, VBR
+from cython.cimports.formats.bitstream.abbrev import (
+    ARRAY,
+    BLOB,
+    CHAR6,
+    FIXED,
+    LITERAL,
+    UNUSABLE,
+    VBR,
+)
 
 from formats.errors import FormatError
 
@@ -62,6 +70,8 @@ class Abbrev:
     """`fields` are (encoding, literal or width) pairs, the first for the record's code.
 
     They are `scalars` single fields and then a `tail`: an ARRAY with its element, a BLOB, or none.
+    With any other order the tail is UNUSABLE. As in LLVM, that is an error only once a record uses
+    the abbreviation: Zig defines one with two arrays.
     """
 
     def __init__(self, fields: list[tuple[int, int]]) -> None:
@@ -74,7 +84,7 @@ class Abbrev:
         elif encodings[-2:-1] == [ARRAY] and encodings[-1] in (FIXED, VBR, CHAR6):
             self.scalars, self.tail = len(fields) - 2, ARRAY
         if not self.scalars or not set(encodings[: self.scalars]) <= {LITERAL, FIXED, VBR, CHAR6}:
-            raise ValueError("an abbreviation's fields are out of order")
+            self.scalars, self.tail = 0, UNUSABLE
         for encoding, width in fields:
             if (encoding in (FIXED, VBR) and width > 32) or (encoding == VBR and width == 1):
                 raise ValueError(f"an abbreviation has a field of {width} bits")

@@ -12,6 +12,7 @@ cdef class Cursor:
     cdef Py_ssize_t credit
     cdef bint overflowed
     cdef u64 code
+    cdef u64 skipped
     cdef Operands ops
     cdef bytes blob
     cdef u64 block_id
@@ -30,6 +31,7 @@ cdef class Cursor:
     cdef int block_header(self) except -1
     cdef int end_block(self) except -1
     cdef object define_abbrev(self, abbrevs)
-    cdef Py_ssize_t skip_records(self, int width, abbrevs, u64 wanted) except -1
+    cdef Py_ssize_t skip_records(self, int width, abbrevs, u64 wanted, u64 counted) except -1
+    cdef bint skip_array(self, u64 encoding, u64 width) noexcept
     cdef void skip_vbr6(self, u64 count) noexcept
     cdef Abbrev record(self, Py_ssize_t abbrev_id, abbrevs)

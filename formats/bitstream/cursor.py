@@ -15,6 +15,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     FIXED,
     LITERAL,
     UNABBREV_RECORD,
+    UNUSABLE,
     VBR,
     Abbrev,
     Operands,
@@ -45,6 +46,7 @@ class Cursor:
         self.end = 8 * min(end, self.length)
         self.credit = operands_per_bit * (self.end - self.position) + abbrev_fields
         self.overflowed = False
+        self.skipped = 0
         return 0
 
     def fail(self, cause: str) -> cython.int:
@@ -177,12 +179,16 @@ class Cursor:
             raise FormatError(str(error), self.position // 8) from None
 
     def skip_records(
-        self, width: cython.int, abbrevs: Sequence[Abbrev], wanted: cython.ulonglong
+        self,
+        width: cython.int,
+        abbrevs: Sequence[Abbrev],
+        wanted: cython.ulonglong,
+        counted: cython.ulonglong,
     ) -> cython.Py_ssize_t:
         """Passes over plain records whose code has no bit in `wanted`, without reading operands.
 
-        It stops before anything else, and before anything that `record` might object to. It returns
-        how many it passed.
+        It stops before anything else, and before anything that `record` might object to. It sets
+        the bit of each code that it passed in `skipped`, and returns how many had one in `counted`.
         """
         i: cython.Py_ssize_t
         known: cython.Py_ssize_t = len(abbrevs)
@@ -193,17 +199,36 @@ class Cursor:
             code: cython.ulonglong = 64
             if index == UNABBREV_RECORD - FIRST_APPLICATION_ABBREV:
                 code = self.vbr(6)
-                self.skip_vbr6(self.vbr(6))
+                if code < 64 and not wanted >> code & 1:
+                    self.skip_vbr6(self.vbr(6))
             elif 0 <= index < known:
                 abbrev: Abbrev = abbrevs[index]
-                if not abbrev.tail and abbrev.scalars <= 2 * width:
-                    code = self.field(abbrev.encodings.at[0], abbrev.values.at[0])
-                    for i in range(1, abbrev.scalars):
-                        self.field(abbrev.encodings.at[i], abbrev.values.at[i])
+                encodings: cython.p_ulonglong = abbrev.encodings.at
+                values: cython.p_ulonglong = abbrev.values.at
+                size: cython.Py_ssize_t = abbrev.scalars
+                if abbrev.tail <= ARRAY and size <= 2 * width:
+                    code = self.field(encodings[0], values[0])
+                    for i in range(1, size):
+                        self.field(encodings[i], values[i])
+                    if abbrev.tail and not self.skip_array(encodings[size + 1], values[size + 1]):
+                        code = 64
             if code >= 64 or wanted >> code & 1 or self.position > self.end or self.overflowed:
                 self.position = start
                 return passed
-            passed += 1
+            self.skipped |= cython.cast(cython.ulonglong, 1) << code
+            passed += counted >> code & 1
+
+    def skip_array(self, encoding: cython.ulonglong, width: cython.ulonglong) -> cython.bint:
+        """False for an array that has to be read to find its end."""
+        count: cython.ulonglong = self.vbr(6)
+        width = 6 if encoding == CHAR6 else width
+        if encoding == VBR and width == 6:
+            self.skip_vbr6(count)
+        elif encoding == VBR or not width or count >> 32:
+            return False
+        else:
+            self.position += count * width
+        return True
 
     def skip_vbr6(self, count: cython.ulonglong) -> cython.void:
         """Takes five chunks at a time. Each number ends with one whose top bit is clear."""
@@ -236,6 +261,8 @@ class Cursor:
         if abbrev_id - FIRST_APPLICATION_ABBREV >= len(abbrevs):
             self.fail(f"abbreviation {abbrev_id} is not defined")
         abbrev = abbrevs[abbrev_id - FIRST_APPLICATION_ABBREV]
+        if abbrev.tail == UNUSABLE:
+            self.fail(f"the fields of abbreviation {abbrev_id} are out of order")
         encodings: cython.p_ulonglong = abbrev.encodings.at
         values: cython.p_ulonglong = abbrev.values.at
         size: cython.Py_ssize_t = abbrev.scalars - 1

@@ -57,13 +57,14 @@ class Emitter:
         return 0
 
     def fixed(self, value: cython.ulonglong, width: cython.int) -> cython.void:
-        self.pending |= value << self.bits
-        self.bits += width
-        if self.bits >= 32:
-            memcpy(self.start() + self.size, cython.address(self.pending), 4)
-            self.size += 4
-            self.pending >>= 32
-            self.bits -= 32
+        """The word is stored whether it is full or not, which spares a branch."""
+        pending: cython.ulonglong = self.pending | value << self.bits
+        bits: cython.int = self.bits + width
+        size: cython.Py_ssize_t = self.size
+        memcpy(self.start() + size, cython.address(pending), 4)
+        self.size = size + (bits >> 5 << 2)
+        self.pending = pending >> (bits & 32)
+        self.bits = bits & 31
 
     def vbr(self, value: cython.ulonglong, width: cython.int) -> cython.void:
         more: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (width - 1)
@@ -71,6 +72,21 @@ class Emitter:
             self.fixed(value & (more - 1) | more, width)
             value >>= width - 1
         self.fixed(value, width)
+
+    def vbr6_run(self, values: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
+        """Most operands are these. A number of up to 20 bits is written without a branch."""
+        i: cython.Py_ssize_t
+        for i in range(count):
+            value: cython.ulonglong = values[i]
+            if value >> 20:
+                self.vbr(value, 6)
+                continue
+            two: cython.ulonglong = value > 0x1F
+            three: cython.ulonglong = value > 0x3FF
+            four: cython.ulonglong = value > 0x7FFF
+            chunks: cython.ulonglong = value & 0x1F | value << 1 & 0x7C0 | value << 2 & 0x1F000
+            chunks |= value << 3 & 0x7C0000 | two << 5 | three << 11 | four << 17
+            self.fixed(chunks, 6 * (1 + two + three + four))
 
     def field(
         self, operand: cython.ulonglong, encoding: cython.ulonglong, value: cython.ulonglong
@@ -147,7 +163,7 @@ class Emitter:
         encodings: cython.p_ulonglong = abbrev.encodings.at
         values: cython.p_ulonglong = abbrev.values.at
         size: cython.Py_ssize_t = abbrev.scalars - 1
-        if ops.size < size or (ops.size > size and abbrev.tail != ARRAY):
+        if size < 0 or ops.size < size or (ops.size > size and abbrev.tail != ARRAY):
             return False
         if not self.field(code, encodings[0], values[0]):
             return False
@@ -175,7 +191,6 @@ class Emitter:
         blob: bytes | None,
     ) -> cython.int:
         """Uses the abbreviation where the record still fits it, and none otherwise."""
-        i: cython.Py_ssize_t
         self.reserve(WIDEST_FIELD_BYTES * ops.size)
         if abbrev is not None and (abbrev.tail == BLOB) == (blob is not None):
             size: cython.Py_ssize_t = self.size
@@ -193,8 +208,7 @@ class Emitter:
         self.fixed(UNABBREV_RECORD, width)
         self.vbr(code, 6)
         self.vbr(ops.size, 6)
-        for i in range(ops.size):
-            self.vbr(ops.at[i], 6)
+        self.vbr6_run(ops.at, ops.size)
         return 0
 
     def take(self) -> bytes:

@@ -1,48 +1,67 @@
-"""A module as named things, edited where it stands.
+"""A module as named things, edited where it stands. Imports run down this list.
 
-file, module        a bitcode file, and the view of each module in it
-types, attributes, symbols, constants, metadata, bodies, layout
-                    one part of a module each
-values              compiled: functions, variables and aliases, with named fields
-body, calls         one function's instructions, decoded for an edit
-debug, uses         changes that reach into every part
-codes, roles        LLVM's numbers; what each operand of each record means
-records, strings    checked access to operands; the record of metadata strings
-resolve, walk, survey
-                    compiled: runs `roles`, shifts ids, and searches bodies
-renumber, writer    places what was added; repairs offsets and the hash
+file        a bitcode file: its modules, and the tables that they share
+write/      gives ids to what was added, and repairs what a module says of itself
+module      one module, with all its parts
+body/       function bodies: index, decode, edit and encode
+tables/     types, attributes, globals, constants and metadata
+schema/     every record of LLVM 3.2 to 23, with named fields
 
-Things that were added have provisional ids, from `walk.NEW` up, until the module is written.
+What is added has a provisional id until the module is written.
 """
 
-from formats.ir.attributes import FUNCTION, RESULT, Attributes, parameter
-from formats.ir.calls import Call
-from formats.ir.codes import AttrKind, CallingConv, Linkage
-from formats.ir.constants import Constant
+from formats.ir.body.body import Block, Body, Call, Instruction, Local
+from formats.ir.body.builder import Builder
 from formats.ir.file import BitcodeFile
-from formats.ir.metadata import Metadata, Node
 from formats.ir.module import Module
-from formats.ir.types import Type
-from formats.ir.values import Alias, Function, Global, Value, Variable
+from formats.ir.schema import (
+    NEWEST_LLVM,
+    AttrKind,
+    BinaryOp,
+    CallingConv,
+    Cast,
+    CstCode,
+    Linkage,
+    Predicate,
+)
+from formats.ir.tables.attributes import FUNCTION, RESULT, Attributes, parameter
+from formats.ir.tables.constants import Constant
+from formats.ir.tables.data_layout import DataLayout
+from formats.ir.tables.globals import Alias, Function, Global, Variable, strip_aliases
+from formats.ir.tables.metadata import Metadata, Node
+from formats.ir.tables.types import Type
+from formats.ir.tables.values import Value
 
 __all__ = [
     "FUNCTION",
+    "NEWEST_LLVM",
     "RESULT",
     "Alias",
     "AttrKind",
     "Attributes",
+    "BinaryOp",
     "BitcodeFile",
+    "Block",
+    "Body",
+    "Builder",
     "Call",
     "CallingConv",
+    "Cast",
     "Constant",
+    "CstCode",
+    "DataLayout",
     "Function",
     "Global",
+    "Instruction",
     "Linkage",
+    "Local",
     "Metadata",
     "Module",
     "Node",
+    "Predicate",
     "Type",
     "Value",
     "Variable",
     "parameter",
+    "strip_aliases",
 ]

@@ -1,37 +1,11 @@
 """A raw bitcode file: modules, with the string tables and symbol tables that follow them."""
 
-from formats.bitstream import Block, Record, Writer, read_blocks
+from formats.bitstream import Writer, read_blocks
 from formats.errors import FormatError
-from formats.ir.codes import MAGIC, BlockId
 from formats.ir.module import Module
-from formats.ir.writer import write_module
-from formats.text import encode
-
-
-class StringTable:
-    """Names are appended, since the old ones may be shared."""
-
-    def __init__(self, block: Block | None) -> None:
-        self.block = block
-        blobs = [record for record in block.records if record.blob is not None] if block else []
-        self._record = blobs[-1] if blobs else Record(0, [])
-        self.data = self._record.blob or b""
-        self._size = len(self.data)
-        self._added: dict[bytes, int] = {}
-
-    def add(self, name: str) -> tuple[int, int]:
-        """The offset and size of a name."""
-        if self._record.blob is None:
-            raise FormatError("the module has no string table", 0)
-        data = encode(name)
-        if data not in self._added:
-            self._added[data] = self._size
-            self._size += len(data)
-        return self._added[data], len(data)
-
-    def flush(self) -> None:
-        if self._added:
-            self._record.blob = b"".join([self.data, *self._added])
+from formats.ir.schema import MAGIC, BlockId
+from formats.ir.tables.string_table import StringTable
+from formats.ir.write.module import write_module
 
 
 class BitcodeFile:
@@ -39,8 +13,6 @@ class BitcodeFile:
         if not data.startswith(MAGIC):
             raise FormatError("not LLVM bitcode", 0)
         self._data = data
-        self.size = len(data)
-        self.symbols_changed = False
         self.blocks, self._end = read_blocks(data, len(MAGIC))
         if len(data) - self._end > 8 and any(data[self._end :]):
             raise FormatError("the bytes after the last block are no block", self._end)
@@ -57,7 +29,7 @@ class BitcodeFile:
                 )
         if not found:
             raise FormatError("the file holds no module", self._end)
-        self.modules = [Module(self, *parts) for parts in reversed(found)]
+        self.modules = [Module(*parts, len(data)) for parts in reversed(found)]
         for module in self.modules:
             if module.has_ir and module.version >= 2 and module.strtab.block is None:
                 raise FormatError("the string table is missing", self._end)
@@ -74,12 +46,13 @@ class BitcodeFile:
         modules = {module.block: module for module in self.modules}
         for strtab in self._strtabs:
             strtab.flush()
-        writer = Writer(MAGIC, self.size + self.size // 16)
+        symbols_changed = any(module.symbols_changed for module in self.modules)
+        writer = Writer(MAGIC, len(self._data) + len(self._data) // 16)
         for block in self.blocks:
             module = modules.get(block)
             if module and module.revision:
                 write_module(module, writer)
-            elif block.id != BlockId.SYMTAB or not self.symbols_changed:
+            elif block.id != BlockId.SYMTAB or not symbols_changed:
                 # Readers rebuild a missing symbol table, but trust a stale one.
                 if module:
                     block.revert()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from formats.bitstream import Block, Record
 from formats.ir import BitcodeFile
-from formats.ir.roles import BLOCK_NAMES, record_name
+from formats.ir.schema import BLOCK_NAMES, shape_of
 
 
 def dump(file: BitcodeFile) -> Iterator[str]:
@@ -18,7 +18,8 @@ def _dump(block: Block, depth: int) -> Iterator[str]:
         if isinstance(item, Block):
             yield from _dump(item, depth + 1)
         elif isinstance(item, Record):
-            name = record_name(block.id, item.code) or "record"
+            shape = shape_of(block.id, item.code)
+            name = "record" if shape is None else shape.name
             blob = "" if item.blob is None else f" and a blob of {len(item.blob)} bytes"
             yield f"{'  ' * (depth + 1)}{name} {item.code}: {item.ops}{blob}"
     block.revert()

@@ -94,14 +94,14 @@ class Annotations:
     """Nodes whose subject is null, and malformed ones, have no entries and stay as they are."""
 
     def __init__(self, module: Module) -> None:
-        self._module = module
+        self.module = module
         self._nodes = module.metadata.named(NAME)
         self._rows = [Row(node) for node in self._nodes]
         self._edited = False
         self.keys: set[str] = set()
         # The place in the list, the subject and the fault of each malformed node.
         self.malformed: list[tuple[int, Value | None, str]] = []
-        budget = limits.NODE_REUSE * module.file.size
+        budget = limits.NODE_REUSE * module.file_size
         for place, node in enumerate(self._nodes):
             operands = node.operands
             budget -= len(operands)
@@ -163,7 +163,7 @@ class Annotations:
     def save(self) -> None:
         if not self._edited:
             return
-        metadata = self._module.metadata
+        metadata = self.module.metadata
         self._rows = [row for row in self._rows if row.node or row.entries]
         for row in self._rows:
             if row.node is None:

@@ -88,7 +88,7 @@ def set_entry(
         annotations.drop(entry)
     after = None
     if listed:
-        node = function.module.metadata.node(*sorted(listed))
+        node = annotations.module.metadata.node(*sorted(listed))
         after = str(annotations.add(function, GRID_CONSTANT, node))
     if entries or listed:
         yield change(function, GRID_CONSTANT, "; ".join(map(str, entries)) or None, after)

@@ -101,7 +101,7 @@ def _duplicates(
 ) -> Findings:
     kept: dict[str | int, int | None] = {}
     attributes, count = function.attributes, len(function.parameters)
-    if 19 <= function.module.llvm < UPGRADING_LLVM:
+    if 19 <= annotations.module.llvm < UPGRADING_LLVM:
         # These versions look at the attribute before the entry.
         for slot in attributes.slots(align.ALIGNSTACK):
             kept[slot] = slot << 16 | int(attributes.get(slot, align.ALIGNSTACK) or 0)
@@ -124,7 +124,7 @@ def _kernel(
     if (
         not is_kernel
         and function.convention == CallingConv.PTX_KERNEL
-        and function.module.llvm < 20
+        and annotations.module.llvm < 20
     ):
         raise Refusal(f"{function} is ptx_kernel, but {entries[0]} says that it is no kernel")
     wrong = [entry for entry in entries if not is_kernel or entry.number != 1]
@@ -148,7 +148,7 @@ def _images(
 
 
 def _grid_constant(annotations: Annotations, function: Function, entries: list[Entry]) -> Findings:
-    llvm, count = function.module.llvm, len(function.parameters)
+    llvm, count = annotations.module.llvm, len(function.parameters)
     # Up to 21, a list counts only as the function's first entry.
     read = [e for e in entries if llvm > 21 or e is entries[0] or not isinstance(e.value, Node)]
     slots = {slot for entry in read for slot in grid_constant.slots(entry)}

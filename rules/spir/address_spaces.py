@@ -1,14 +1,15 @@
 from contextlib import suppress
 
-from formats.ir import Module, debug, uses
+from formats.ir import Module
+from formats.ir.body import debug_info
 from rules import Findings, Options, Refusal, change, note, rule, warning
 from rules.maps import AMDGPU
-from rules.spir import marker, noalias
+from rules.spir import inline_asm, marker, noalias
+from rules.spir.data_layout import moved_layout
 from rules.spir.detect import detect, without_marker
 from rules.spir.doubts import doubts
 from rules.spir.functions import Globals
 from rules.spir.intrinsics import move_intrinsics
-from rules.spir.layout import moved_layout
 from rules.spir.mangled_names import record_kept_names
 from rules.spir.marker import Fact
 from rules.spir.move import ADDRESS_SPACES, Move, between, destination, pins_functions
@@ -76,7 +77,7 @@ def address_spaces(module: Module, options: Options) -> Findings:
     if used & move.numbers.keys():
         module.types.move_spaces(move.numbers)
         module.bodies.move_allocas(move.numbers)
-        uses.keep_inline_asm_in_zero(module)
+        inline_asm.keep_in_zero(module)
     if string != layout.string:
         module.set_layout(string)
         findings.append(change(None, "data layout", layout.string or None, string or None))
@@ -101,10 +102,10 @@ def address_spaces(module: Module, options: Options) -> Findings:
 def _move_metadata(module: Module, move: Move, permutation: dict[int, int]) -> Findings:
     before, after = str(move.source), str(move.target)
     if module.architecture not in _OWN_DWARF_SPACES and (
-        count := debug.move_spaces(module, move.numbers)
+        count := debug_info.move_spaces(module.bodies, move.numbers)
     ):
         yield change(None, f"address spaces in debug info ({count})", before, after)
-    for function in debug.replace_noalias(module, lambda node: noalias.moved(node, permutation)):
+    for function in noalias.move(module, permutation):
         yield change(function, "!noalias.addrspace", before, after)
 
 
@@ -123,6 +124,6 @@ def _oldest_reader(module: Module) -> int | None:
         return _READS_A if module.layout.alloca_space else None
     # A body that cannot be followed can still be remapped, but may take an address.
     with suppress(Refusal):
-        if module.llvm < _APPLIES_P and not uses.takes_function_addresses(module):
+        if module.llvm < _APPLIES_P and not module.is_referred_to(module.symbols.functions):
             return _READS_P
     return _APPLIES_P

@@ -4,7 +4,11 @@ They link only if their space and their entries' type are the same in every modu
 where they are, and entries in the functions' space follow the functions.
 """
 
-from formats.ir import Global, Linkage, Module, uses
+from collections.abc import Sequence
+from itertools import cycle
+
+from formats.ir import Constant, CstCode, Global, Linkage, Module, Type, Value
+from formats.ir.schema import TypeCode
 from rules import Findings, change
 from rules.spir import marker
 from rules.spir.marker import Fact
@@ -22,7 +26,7 @@ class Arrays:
         self._module = module
         self._program_space = module.layout.program_space
         arrays = filter(is_llvm_array, module.symbols.variables)
-        self._spaces = {array: uses.entry_spaces(array.value_type) for array in arrays}
+        self._spaces = {array: _entry_spaces(array.value_type) for array in arrays}
 
     def move(self, move: Move, program_space: int) -> Findings:
         known = {fact.spellings for fact in marker.read(self._module, "data")}
@@ -35,9 +39,9 @@ class Arrays:
                 wanted.append(None if space is None else program_space if is_code else move(space))
                 if not is_code and wanted[-1] == program_space:
                     facts.append(Fact("data", move.target, place))
-            now, entries = uses.entry_spaces(array.value_type), array.initializer
+            now, entries = _entry_spaces(array.value_type), array.initializer
             if wanted != now and entries and entries.type is array.value_type:
-                array.initializer = entries = uses.with_entry_spaces(entries, wanted)
+                array.initializer = entries = _with_entry_spaces(self._module, entries, wanted)
                 array.value_type = entries.type
                 yield change(array, "address spaces of its entries", _spell(now), _spell(wanted))
         yield from marker.write(self._module, "data", facts)
@@ -45,3 +49,37 @@ class Arrays:
 
 def _spell(spaces: list[int | None]) -> str:
     return ", ".join(str(space) for space in spaces if space is not None)
+
+
+def _entry_spaces(array: Type) -> list[int | None]:
+    """The address space of an array's elements, or of each of their fields."""
+    elements = array.parts if array.code == TypeCode.ARRAY else []
+    return [field.space for element in elements for field in _fields(element)]
+
+
+def _with_entry_spaces(module: Module, array: Value, spaces: Sequence[int | None]) -> Value:
+    """An array whose pointers are cast to these spaces."""
+    (element,) = array.type.parts
+    pairs = zip(_fields(element), spaces, strict=True)
+    fields = [field if space is None else field.in_space(space) for field, space in pairs]
+    element = element.with_parts(fields) if element.parts else fields[0]
+    return _converted(module, array, array.type.with_parts([element]))
+
+
+def _fields(element: Type) -> list[Type]:
+    return element.parts or [element]
+
+
+def _converted(module: Module, value: Value, type: Type, depth: int = 2) -> Value:
+    constants = module.constants
+    if type is value.type:
+        return value
+    if isinstance(value, Constant):
+        if value.record.code in (CstCode.NULL, CstCode.UNDEF, CstCode.POISON):
+            return constants.get(type, value.record.code)
+        if value.record.code == CstCode.AGGREGATE and depth:
+            parts = zip(value.operands, cycle(type.parts))
+            return constants.aggregate(
+                type, [_converted(module, *part, depth - 1) for part in parts]
+            )
+    return constants.cast(value.strip_casts(), type)

@@ -37,7 +37,7 @@ def doubts(module: Module, move: Move, strays: list[Global]) -> Findings:
 
 
 def _flat_signs(module: Module, move: Move) -> Iterator[tuple[Function, str]]:
-    for symbol in module.symbols.called(_ALLOCATORS):
+    for symbol in module.symbols.with_names(_ALLOCATORS):
         if isinstance(symbol, Function) and any(t.space == 0 for t in symbol.value_type.parts[:1]):
             yield symbol, "it returns a pointer in address space 0"
     for kernel in module.symbols.with_convention(CallingConv.SPIR_KERNEL):

@@ -4,12 +4,10 @@ Under opaque pointers a function's address has the same type as a pointer to dat
 When that space moves and the function does not, each use of its address needs a cast.
 """
 
-from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
-from formats.ir import Alias, Function, Global, Module, Type, uses
-from formats.ir.calls import strip_aliases
+from formats.ir import Alias, Function, Global, Module, strip_aliases
 from rules import Findings, change
 from rules.spir.arrays import Arrays, is_llvm_array
 from rules.spir.move import Move
@@ -69,8 +67,7 @@ class Globals:
 
     def _cast(self, parted: dict[Global, int]) -> Findings:
         module = self._module
-        expected = {symbol: partial(_type_in, symbol, space) for symbol, space in parted.items()}
-        cast = uses.cast_uses(module, expected)
+        cast = module.cast_uses(parted, lambda symbol: symbol.type.in_space(parted[symbol]))
         for symbol in parted:
             if symbol in cast:
                 after = f"addrspacecast to {parted[symbol]}"
@@ -78,7 +75,3 @@ class Globals:
             if isinstance(symbol, Alias) and not isinstance(symbol.target, Global):
                 type = symbol.target.type.in_space(symbol.space)
                 symbol.target = module.constants.cast(symbol.target.strip_casts(), type)
-
-
-def _type_in(symbol: Global, space: int) -> Type:
-    return symbol.module.types.pointer(symbol.value_type, space)

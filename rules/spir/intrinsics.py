@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from formats.ir import Function, Global, Module, Type
 from rules import Findings, Refusal, change
+from rules.spir.bridge import bridge
 from rules.spir.move import Move
 
 # Fixed to space 0 in some LLVM, and at ease with a cast. The value gives the places that stay
@@ -74,7 +75,7 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
     """Runs after the types have moved. `moved_from` gives the old number of each space that did."""
     names: dict[Global, str] = {}
     bridged: dict[Function, Type] = {}
-    for function in module.symbols.named("llvm."):
+    for function in module.symbols.with_prefix("llvm."):
         if not isinstance(function, Function):
             continue
         name, named = _renamed(function.name, move)
@@ -87,14 +88,14 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
         if not fixed:
             continue
         if not _is(function.name, list(_BRIDGED)) or any(parts[p].space is None for p in fixed):
-            raise _refusal(function, moved_from[pointers[fixed[0]]])
+            raise _refusal(module, function, moved_from[pointers[fixed[0]]])
         for place in fixed:
             parts[place] = parts[place].in_space(moved_from[pointers[place]])
         bridged[function] = function.value_type.with_parts(parts)
 
     for call in module.bodies.calls(bridged):
         if callee := call.callee:
-            call.bridge(callee.value_type, bridged[callee])
+            bridge(call, callee.value_type, bridged[callee])
             what = f"call to {callee}"
             yield change(
                 call.caller, what, "pointers that move", "cast to the spaces that it takes"
@@ -106,7 +107,7 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
     yield from changes
 
 
-def _refusal(intrinsic: Function, space: int) -> Refusal:
-    callers = [str(call.caller) for call in intrinsic.module.bodies.calls([intrinsic])]
+def _refusal(module: Module, intrinsic: Function, space: int) -> Refusal:
+    callers = [str(call.caller) for call in module.bodies.calls([intrinsic])]
     user = f"{callers[0]} calls" if callers else "the module declares"
     return Refusal(f"{user} {intrinsic}, which is fixed to address space {space}")

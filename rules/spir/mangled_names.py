@@ -1,6 +1,7 @@
 from functools import cached_property
 
-from formats.ir import AttrKind, CallingConv, Function, Global, Module, debug, parameter
+from formats.ir import AttrKind, CallingConv, Function, Global, Module, parameter
+from formats.ir.body import debug_info
 from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
 from rules import Finding, Findings, Options, change, rule, warning
 from rules.maps import AddressMap
@@ -85,11 +86,13 @@ class _Names:
 
     def rename(self) -> Findings:
         may_change, known = self._forward.may_change, self._known
-        mangled = self._module.symbols.named(PREFIXES)
+        mangled = self._module.symbols.with_prefix(PREFIXES)
         symbols = [symbol for symbol in mangled if may_change(symbol.name) or symbol.name in known]
         names = {s: new for s in symbols if (new := self._new_name(s.name, s)) != s.name}
         changes = [change(symbol, "name", symbol.name, new) for symbol, new in names.items()]
-        count = debug.rename_linkage_names(self._module, lambda name: self._new_name(name, None))
+        count = debug_info.rename_linkage_names(
+            self._module.bodies, lambda name: self._new_name(name, None)
+        )
         self._module.symbols.rename(names)
         yield from changes
         if count:

@@ -1,6 +1,8 @@
 """`!noalias.addrspace` lists half-open ranges of the spaces that an access does not touch."""
 
-from formats.ir import Constant, Node
+from collections.abc import Iterator
+
+from formats.ir import Constant, Function, Module, Node
 from rules import Refusal
 
 # The verifier wants the ranges in signed order, and no two that touch.
@@ -9,7 +11,22 @@ _LOWEST, _END = -(1 << 31), 1 << 31
 Ranges = list[tuple[int, int]]
 
 
-def moved(node: Node, permutation: dict[int, int]) -> list[int] | None:
+def move(module: Module, permutation: dict[int, int]) -> Iterator[Function]:
+    """Yields each function that changed."""
+    kind, bodies = module.metadata.kind("noalias.addrspace"), module.bodies
+    if kind is None:
+        return
+    for body in bodies.among(bodies.index.with_attachment(kind)):
+        changed = False
+        for attachment in list(body.attachments(kind)):
+            if (node := attachment.node) and (bounds := _moved(node, permutation)) is not None:
+                attachment.replace(module.metadata.node(*bounds))
+                changed = True
+        if changed:
+            yield body.function
+
+
+def _moved(node: Node, permutation: dict[int, int]) -> list[int] | None:
     """The bounds after the move, or None if they cover the same spaces."""
     ranges = _ranges(node)
     inside = {space for space in permutation if any(low <= space < high for low, high in ranges)}

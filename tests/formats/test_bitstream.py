@@ -7,8 +7,9 @@ import pytest
 from formats import containers, limits
 from formats.bitstream import Abbrev, Block, Record, Writer, read_blocks
 from formats.errors import FormatError
-from formats.ir.codes import MAGIC
-from formats.ir.survey import Survey
+from formats.ir import BitcodeFile
+from formats.ir.body.index import Index
+from formats.ir.schema import MAGIC
 from tests.edits import reencode
 from tests.formats.leaves import Leaves
 from tests.tools import FROZEN, bcmigrate, real_inputs, run, sample, tool
@@ -126,7 +127,7 @@ HOSTILE = {
     "ends before its stated length": bits((0, 3)),
     "unknown encoding": bits((2, 3), (1, 5), (0, 1), (7, 3)),
     "field of 1 bits": bits((2, 3), (1, 5), (0, 1), (VBR, 3), (1, 5)),
-    "out of order": bits((2, 3), (1, 5), (0, 1), (ARRAY, 3)),
+    "out of order": bits((2, 3), (1, 5), (0, 1), (ARRAY, 3), (4, 3)),
     "fields": bits((2, 3), *[(31, 5)] * 6, (1, 5)),
     "abbreviations": written(Block(8, [Abbrev([(LITERAL, 1)])] * (limits.ABBREVS_PER_BLOCK + 1))),
     "for each of its bits": written(Block(8, [WIDE, *[Record(1, [1] * 1023, None, 4)] * 999])),
@@ -161,7 +162,7 @@ def test_an_operand_past_64_bits_is_an_error():
 
 
 @pytest.mark.parametrize("seed", range(50))
-def test_the_survey_skips_to_the_records_that_a_full_decoding_finds(seed):
+def test_the_index_skips_to_the_records_that_a_full_decoding_finds(seed):
     rng = random.Random(seed)
     items = random_block(rng, depth=3).items
     for _ in range(60):
@@ -169,6 +170,9 @@ def test_the_survey_skips_to_the_records_that_a_full_decoding_finds(seed):
         items.insert(rng.randint(0, len(items)), Record(rng.choice([2, 19, 34, 200]), ops))
     body = read_blocks(written(Block(12, items, 5)), 4)[0][0]
     allocas = [record.ops for record in body.records if record.code == 19]
-    survey = Survey([body], None)
-    assert survey.explicit_allocas.keys() == {ops[4] for ops in allocas if len(ops) > 4}
-    assert bool(survey.implicit_allocas) == any(len(ops) <= 4 for ops in allocas)
+    types = BitcodeFile(FROZEN[0].read_bytes()).modules[0].types.table
+    index = Index([body], [0], types, 0, True)
+    assert index.allocas.keys() - {None} == {ops[4] for ops in allocas if len(ops) > 4}
+    assert bool(index.allocas[None]) == any(len(ops) <= 4 for ops in allocas)
+    codes = {record.code for record in body.records}
+    assert {code for code in range(63) if index.with_records([code])} == codes & {*range(63)}

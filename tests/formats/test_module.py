@@ -7,10 +7,10 @@ import pytest
 from formats import containers, limits
 from formats.bitstream import Block, Record, read_blocks
 from formats.errors import FormatError, Refusal
-from formats.ir import AttrKind, BitcodeFile
-from formats.ir.codes import BlockId, CstCode, ModuleCode
-from formats.ir.layout import Layout
+from formats.ir import AttrKind, BitcodeFile, DataLayout
+from formats.ir.schema import BlockId, CstCode, ModuleCode
 from migrate import upgrade
+from rules.spir.data_layout import moved_string
 from tests import llvm
 from tests.edits import records, reencode
 from tests.formats.leaves import Leaves
@@ -170,12 +170,12 @@ SWAP = {0: 4, 4: 0}
     ],
 )
 def test_each_space_keeps_its_width_in_the_layout(before, after):
-    assert Layout(before).moved(SWAP, 4, 4, [1]) == after
+    assert moved_string(DataLayout(before), SWAP, 4, 4, [1]) == after
 
 
 def test_a_non_integral_space_cannot_become_0():
     with pytest.raises(Refusal, match="non-integral"):
-        Layout("e-ni:4").moved(SWAP, 4, 4, [])
+        moved_string(DataLayout("e-ni:4"), SWAP, 4, 4, [])
 
 
 def test_long_chains_and_signatures_are_turned_down():

@@ -9,7 +9,7 @@ from formats import containers
 from formats.bitstream import Block, Record
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, CallingConv
-from formats.ir.codes import BlockId
+from formats.ir.schema import BlockId
 from tests import llvm
 from tests.edits import add_probe, records, reencode
 from tests.formats.leaves import Leaves

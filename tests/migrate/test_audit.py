@@ -121,7 +121,7 @@ from rules import Refusal, change, rule, warning
 
 @rule("varied")
 def varied(module, options):
-    word = "".join(chr(97 + int(digit)) for digit in str(module.file.size))
+    word = "".join(chr(97 + int(digit)) for digit in str(module.file_size))
     if module.triple.startswith("spir"):
         raise Refusal(word)
     yield from (change(None, word, None, None), warning(None, word))

@@ -239,11 +239,11 @@ def test_a_module_whose_functions_are_in_0_goes_down_and_comes_back():
     assert llvm.dis(up) == llvm.dis(data)
 
 
-def test_a_block_address_that_only_a_body_takes_is_refused_when_functions_stay():
+def test_a_block_address_that_only_a_body_takes_is_cast_when_functions_stay():
     text = f"{SPIR}define ptr @f() {{ br label %b\nb: ret ptr blockaddress(@f, %b) }}"
     assert "ret ptr addrspace(4) blockaddress" in moved(text)
-    with pytest.raises(Refusal, match="@f takes an address inside @f"):
-        upgrade(llvm.assemble(text, 22), Options(target="adaptivecpp"))
+    result = there_and_back(llvm.assemble(text, 22), 22, target="adaptivecpp")
+    assert "addrspacecast (ptr blockaddress(@f, %b) to ptr addrspace(4))" in llvm.load(result.data)
 
 
 @pytest.mark.parametrize("version", [15, 16, 22])

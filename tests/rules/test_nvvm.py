@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from formats.ir.codes import BlockId
+from formats.ir.schema import BlockId
 from migrate import FormatError, Options, Refusal, upgrade
 from tests import llvm
 from tests.edits import records, reencode

@@ -1,0 +1,50 @@
+"""Steps through a raw block, and reads only the records that are wanted."""
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import DEFINE_ABBREV, END_BLOCK, ENTER_SUBBLOCK
+from cython.cimports.formats.bitstream.cursor import Cursor
+from cython.cimports.formats.bitstream.scanner import AT_BLOCK, AT_END, AT_RECORD
+from cython.cimports.formats.bitstream.tree import Block
+
+
+class Scanner:
+    """The current record, or the header of the current nested block, is in `cursor`."""
+
+    def __init__(self) -> None:
+        self.cursor = Cursor()
+
+    def open(self, block: Block) -> cython.int:
+        self.abbrevs, self.width = block.inherited(), block.width
+        self.cursor.block_end = 0
+        return self.cursor.open(block.data, block.start, block.end)
+
+    def open_nested(self, outer: Cursor, parent: Block) -> cython.int:
+        """The block whose header `outer` has just read."""
+        self.abbrevs, self.width = parent.blockinfo.get(outer.block_id) or (), outer.block_width
+        self.cursor.block_end = 0
+        return self.cursor.open(outer.data, outer.position >> 3, outer.block_end >> 3)
+
+    def step(self, wanted: cython.ulonglong, counted: cython.ulonglong) -> cython.int:
+        """Moves on to a record, a nested block or the end.
+
+        It may pass over records whose code has no bit in `wanted`. `passed` then says how many of
+        those had a bit in `counted`.
+        """
+        cursor: Cursor = self.cursor
+        cursor.position = max(cursor.position, cursor.block_end)
+        self.passed = 0
+        while True:
+            if ~wanted:
+                self.passed += cursor.skip_records(self.width, self.abbrevs, wanted, counted)
+            abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(self.width)
+            if abbrev_id == END_BLOCK:
+                cursor.end_block()
+                return AT_END
+            if abbrev_id == ENTER_SUBBLOCK:
+                cursor.block_header()
+                return AT_BLOCK
+            if abbrev_id == DEFINE_ABBREV:
+                self.abbrevs = cursor.define_abbrev(self.abbrevs)
+            else:
+                cursor.record(abbrev_id, self.abbrevs)
+                return AT_RECORD

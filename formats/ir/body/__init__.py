@@ -1,0 +1,16 @@
+"""Function bodies. A body stays bytes until something needs it, and then goes this way:
+
+index           one skipping scan of all bodies: which opcodes, callees and attribute lists each has
+decode          one body into the flat arrays of an `arena`. `operands` takes each record apart by
+                the `plans` that are made from the schema, and `result_types` types each result
+editor, passes  edits of single instructions; work on every instruction
+encode          back to bits. With `operands`, it is the only code that knows relative ids
+
+These are compiled. The rest is the Python interface over them:
+
+bodies          finds bodies, instructions and calls, and shares each decoded body among the rules
+body            one body, with its instructions, arguments, constants and blocks
+builder         makes instructions
+uses            finds and mends the uses of globals, in every part of a module
+debug_info      edits debug info nodes, wherever they are kept
+"""

@@ -1,0 +1,108 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Operands, u64
+from formats.ir.body.plans cimport Plan
+from formats.ir.tables.type_table cimport NO_TYPE, TypeTable
+
+cdef extern from *:
+    # As in tables.values.
+    const u64 NEW "(1ULL << 40)"
+
+cdef enum:
+    NONE = -1
+
+cdef struct Operand:
+    u64 value
+    unsigned short field
+    unsigned char kind
+
+cdef struct Node:
+    Plan* plan
+    unsigned int code
+    unsigned int abbrev_id
+    int first
+    int count
+    int previous
+    int next
+    int local
+    int location
+    int extra
+    int number
+    unsigned char role
+    unsigned char block_id
+
+cdef struct Local:
+    unsigned int type
+    int node
+    int number
+
+ctypedef Operand* OperandPointer
+ctypedef Node* NodePointer
+ctypedef Local* LocalPointer
+
+@cython.final
+cdef class ModuleValues:
+    cdef TypeTable types
+    cdef Operands type_ids
+    cdef Operands fields
+    cdef readonly u64 count
+    cdef readonly u64 version
+    cdef u64 alloca_space
+    cdef u64 i32
+
+@cython.final
+cdef class Arena:
+    cdef ModuleValues module
+    cdef TypeTable types
+    cdef u64 first_local
+    cdef Operand* operands
+    cdef Node* nodes
+    cdef Local* locals
+    cdef Py_ssize_t operand_count, node_count, local_count, locals_prepared
+    cdef Py_ssize_t operand_capacity, node_capacity, local_capacity
+    cdef int head
+    cdef int tail
+    cdef Operands arguments
+    cdef Operands boundaries
+    cdef list extras
+    cdef unsigned int constant_type_abbrev
+    cdef readonly str unknown
+    cdef readonly Py_ssize_t offset
+    cdef int clear(self, Py_ssize_t offset) except -1
+    cdef int reserve(self, Py_ssize_t operands) except -1
+    cdef int prepare_locals(self, Py_ssize_t count) except -1
+    cdef int add_node(self, int role, u64 block_id) except -1
+    cdef int add_local(self, u64 type_id, int node) except -1
+    cdef int add_extra(self, int node, extra) except -1
+    cdef void link(self, int node, int following) noexcept
+    cdef void unlink(self, int node) noexcept
+
+cdef inline Py_ssize_t module_index(ModuleValues module, u64 id) noexcept:
+    # Where a module's value is in its arrays, or NONE.
+    if id < module.count:
+        return id
+    if id - NEW < module.type_ids.size - module.count:
+        return module.count + id - NEW
+    return NONE
+
+cdef inline Local* find_local(Arena arena, u64 id) noexcept:
+    if id - arena.first_local < <u64>arena.locals_prepared:
+        return arena.locals + (id - arena.first_local)
+    return NULL
+
+cdef inline u64 type_of(Arena arena, u64 id) noexcept:
+    cdef Local* local = find_local(arena, id)
+    if local:
+        return local.type
+    cdef Py_ssize_t index = module_index(arena.module, id)
+    return NO_TYPE if index == NONE else arena.module.type_ids.at[index]
+
+cdef inline Operand* find_field(Arena arena, Node* node, int field) noexcept:
+    # The node's first operand of a field, or NULL.
+    cdef Operand* operand = arena.operands + node.first
+    cdef Operand* end = operand + node.count
+    while operand < end and operand.field != field:
+        operand += 1
+    return operand if operand < end else NULL
+
+cdef void* _grown(void* memory, Py_ssize_t items, Py_ssize_t item_size) except NULL

@@ -1,0 +1,196 @@
+"""A decoded body, as flat arrays. Nothing in them ever moves, so an index is a lasting handle.
+
+nodes       the records, in a linked list. It also has a node where a nested block starts and ends,
+            and a BOUNDARY before and after each basic block. The order is that of the IR: a debug
+            record and an operand bundle come before their instruction. A debug location is not in
+            the list, since each instruction points at its own.
+operands    those of all nodes, each with its kind and its field of the schema. Ids are absolute,
+            and a forward reference has no type after it.
+locals      the function's own values. The id of one is its index plus `first_local`. Its `number`
+            is its place when the body is written.
+boundaries  the node for each boundary. A branch names the boundary before its target, and a phi
+            the one after its predecessor. So splitting a block changes no branch and no phi.
+extras      the Python object that a node's `extra` names: a blob or an abbreviation.
+
+`unknown` describes the first thing in the body that may hold ids, and that the schema lacks.
+"""
+
+import cython
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.ir.body.arena import (
+    NONE,
+    Local,
+    LocalPointer,
+    Node,
+    NodePointer,
+    Operand,
+    OperandPointer,
+)
+from cython.cimports.formats.ir.tables.constants import ConstantTypes, field_number
+from cython.cimports.formats.ir.tables.globals import Global
+from cython.cimports.formats.ir.tables.type_table import NO_TYPE
+
+from formats.errors import Refusal
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.constants import Constant
+
+# Handles are C ints.
+MOST_ITEMS = cython.declare(cython.Py_ssize_t, (1 << 31) - 2)
+
+
+class ModuleValues:
+    """What bodies need to know of the module's values: those that were read, then the added ones.
+
+    `fields` has the field that each picks as an index into a struct.
+    """
+
+    def __init__(self, module: ModuleBlock, globals: int, constants: ConstantTypes) -> None:
+        i: cython.Py_ssize_t
+        self.types = module.types.table
+        self.version: int = module.version
+        self.i32 = module.types.integer(32).id
+        self.type_ids, self.fields = Operands(), Operands()
+        for _ in range(globals):
+            self.type_ids.push(NO_TYPE)
+            self.fields.push(0)
+        for i in range(constants.type_ids.size):
+            self.type_ids.push(min(constants.type_ids.at[i], NO_TYPE))
+            self.fields.push(constants.fields.at[i])
+        self.count: int = self.type_ids.size
+
+    def retype(self, module: ModuleBlock, globals: list[Global]) -> None:
+        """Takes the types that the globals now have, and forgets the added values."""
+        symbol: Global
+        i: cython.Py_ssize_t
+        program_space: cython.ulonglong = module.layout.program_space
+        self.alloca_space = module.layout.alloca_space
+        for i, symbol in enumerate(globals[: self.count]):
+            self.type_ids.at[i] = min(symbol.type_id(self.types, program_space), NO_TYPE)
+        self.type_ids.size = self.fields.size = self.count
+
+    def catch_up(self, module: ModuleBlock) -> None:
+        """Takes in the values that were added since the last call."""
+        for value in module.added_values[self.type_ids.size - self.count :]:
+            self.type_ids.push(value.type.id)
+            if isinstance(value, Constant) and value.record.size():
+                self.fields.push(field_number(value.record.code, value.record.get(0)))
+            else:
+                self.fields.push(0)
+
+
+def _grown(
+    memory: cython.p_void, items: cython.Py_ssize_t, item_size: cython.Py_ssize_t
+) -> cython.p_void:
+    if items > MOST_ITEMS:
+        raise Refusal("a function is too large to decode")
+    memory = PyMem_Realloc(memory, items * item_size)
+    if not memory:
+        raise MemoryError
+    return memory
+
+
+class Arena:
+    def __init__(self, module: ModuleValues) -> None:
+        self.module = module
+        self.types = module.types
+        self.first_local = module.count
+        self.arguments, self.boundaries = Operands(), Operands()
+        self.extras: list[object] = []
+        self.clear(0)
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.operands)
+        PyMem_Free(self.nodes)
+        PyMem_Free(self.locals)
+
+    def clear(self, offset: cython.Py_ssize_t) -> cython.int:
+        """Keeps the memory for the next body, which starts at `offset` in the file."""
+        self.operand_count = self.node_count = self.local_count = self.locals_prepared = 0
+        self.arguments.size = self.boundaries.size = 0
+        self.head = self.tail = NONE
+        self.constant_type_abbrev = 0
+        self.unknown: str | None = None
+        self.offset: int = offset
+        if self.extras:
+            self.extras = []
+        return 0
+
+    def reserve(self, operands: cython.Py_ssize_t) -> cython.int:
+        """Makes room for this many more operands. It may move them all."""
+        needed: cython.Py_ssize_t = self.operand_count + operands + 1
+        if needed > self.operand_capacity:
+            needed += needed // 2 + 32
+            memory: cython.p_void = _grown(self.operands, needed, cython.sizeof(Operand))
+            self.operands: OperandPointer = cython.cast(OperandPointer, memory)
+            self.operand_capacity: int = needed
+        return 0
+
+    def prepare_locals(self, count: cython.Py_ssize_t) -> cython.int:
+        """A forward reference gives a value its type before the value is defined."""
+        if count > self.local_capacity:
+            needed: cython.Py_ssize_t = count + count // 2 + 16
+            memory: cython.p_void = _grown(self.locals, needed, cython.sizeof(Local))
+            self.locals: LocalPointer = cython.cast(LocalPointer, memory)
+            self.local_capacity: int = needed
+        while self.locals_prepared < count:
+            self.locals[self.locals_prepared] = Local(NO_TYPE, NONE, NONE)
+            self.locals_prepared += 1
+        return 0
+
+    def add_node(self, role: cython.int, block_id: cython.ulonglong) -> cython.int:
+        """It has no operands yet, and is not in the list. Adding one may move them all."""
+        if self.node_count == self.node_capacity:
+            needed: cython.Py_ssize_t = self.node_count + self.node_count // 2 + 16
+            memory: cython.p_void = _grown(self.nodes, needed, cython.sizeof(Node))
+            self.nodes: NodePointer = cython.cast(NodePointer, memory)
+            self.node_capacity: int = needed
+        node: NodePointer = self.nodes + self.node_count
+        node.plan = cython.NULL
+        node.role, node.block_id, node.first = role, block_id, self.operand_count
+        node.code = node.abbrev_id = node.count = 0
+        node.previous = node.next = node.local = node.location = node.extra = node.number = NONE
+        self.node_count += 1
+        return self.node_count - 1
+
+    def add_local(self, type_id: cython.ulonglong, node: cython.int) -> cython.int:
+        """The type that a forward reference stated stands, as it does for LLVM."""
+        self.prepare_locals(self.local_count + 1)
+        local: LocalPointer = self.locals + self.local_count
+        local.node = node
+        if local.type == NO_TYPE:
+            local.type = min(type_id, NO_TYPE)
+        if node != NONE:
+            self.nodes[node].local = self.local_count
+        self.local_count += 1
+        return self.local_count - 1
+
+    def add_extra(self, node: cython.int, extra: object) -> cython.int:
+        self.nodes[node].extra = len(self.extras)
+        self.extras.append(extra)
+        return 0
+
+    def link(self, node: cython.int, following: cython.int) -> cython.void:
+        """Puts a node into the list: before `following`, or at the end if that is NONE."""
+        previous: cython.int = self.tail if following == NONE else self.nodes[following].previous
+        self.nodes[node].previous, self.nodes[node].next = previous, following
+        if previous == NONE:
+            self.head = node
+        else:
+            self.nodes[previous].next = node
+        if following == NONE:
+            self.tail = node
+        else:
+            self.nodes[following].previous = node
+
+    def unlink(self, node: cython.int) -> cython.void:
+        previous: cython.int = self.nodes[node].previous
+        following: cython.int = self.nodes[node].next
+        if previous == NONE:
+            self.head = following
+        else:
+            self.nodes[previous].next = following
+        if following == NONE:
+            self.tail = previous
+        else:
+            self.nodes[following].previous = previous

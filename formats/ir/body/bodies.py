@@ -1,0 +1,188 @@
+"""A module's function bodies. Each stays bytes until it is asked for, and is then shared."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from formats.bitstream import Block, Record
+from formats.errors import FormatError
+from formats.ir.body.body import Body, Call, Instruction, codes_of
+from formats.ir.body.index import Index
+from formats.ir.schema import BlockId, Cast, CstCode
+from formats.ir.tables.attributes import Key
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.constants import Constants
+from formats.ir.tables.globals import Function, strip_aliases
+from formats.ir.tables.metadata import ModuleMetadata
+from formats.ir.tables.symbols import Symbols
+from formats.ir.tables.values import NEW
+
+# Most runs decode no body, so that code loads when it is needed.
+if TYPE_CHECKING:
+    from formats.ir.body.arena import Arena, ModuleValues
+    from formats.ir.body.decode import Decoder
+
+
+class Bodies:
+    """A body is given by its place: its index in `blocks` and in `functions`."""
+
+    def __init__(
+        self, module: ModuleBlock, symbols: Symbols, constants: Constants, metadata: ModuleMetadata
+    ) -> None:
+        self.module = module
+        self.symbols = symbols
+        self.constants = constants
+        self.metadata = metadata
+        self.blocks = module.find_blocks(BlockId.FUNCTION)
+        self.functions = symbols.definitions()
+        if len(self.blocks) != len(self.functions):
+            cause = f"{len(self.functions)} functions are defined, with {len(self.blocks)} bodies"
+            raise FormatError(cause, module.block.start)
+        self.edited: dict[int, Body] = {}
+        # A body that nothing holds, and that was not edited, is freed.
+        self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
+        self._function_types = symbols.stated_types(self.functions)
+        self._retypings = -1
+
+    @cached_property
+    def index(self) -> Index:
+        table, relative = self.module.types.table, self.module.version >= 1
+        return Index(self.blocks, self._function_types, table, self.constants.end, relative)
+
+    @cached_property
+    def _places(self) -> dict[Function, int]:
+        return {function: place for place, function in enumerate(self.functions)}
+
+    @cached_property
+    def _values(self) -> "ModuleValues":
+        from formats.ir.body.arena import ModuleValues
+
+        return ModuleValues(self.module, len(self.symbols.original), self.constants.scanned)
+
+    @cached_property
+    def _decoder(self) -> "Decoder":
+        from formats.ir.body.decode import Decoder
+
+        return Decoder(self._values)
+
+    def _sync(self) -> None:
+        if self._retypings != self.module.retypings:
+            self._retypings = self.module.retypings
+            self._values.retype(self.module, self.symbols.original)
+        self._values.catch_up(self.module)
+
+    def _keep(self, body: Body) -> None:
+        self.edited[self._places[body.function]] = body
+
+    def __getitem__(self, function: Function) -> Body:
+        """The body of a function that is defined."""
+        return self.at(self._places[function])
+
+    def __iter__(self) -> Iterator[Body]:
+        return map(self.at, range(len(self.blocks)))
+
+    def at(self, place: int) -> Body:
+        body = self._decoded.get(place)
+        if body is None:
+            from formats.ir.body.arena import Arena
+            from formats.ir.body.editor import Editor
+
+            self._sync()
+            module, type_id = self.module, self._function_types[place]
+            arena = self._decoder.body(self.blocks[place], type_id, Arena(self._values))
+            editor = Editor(arena, module.types.released, module.attributes.released)
+            body = Body(self.functions[place], editor, self.metadata, self._sync, self._keep)
+            self._decoded[place] = body
+        return body
+
+    def among(self, places: Iterable[int]) -> Iterator[Body]:
+        """The bodies that the index gave, and the edited ones, of which it knows nothing."""
+        return map(self.at, sorted({*places, *self.edited}))
+
+    def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, "Arena"]]:
+        """For a compiled pass. All but the edited bodies share one arena, so each is soon gone."""
+        self._sync()
+        decoder, edited = self._decoder, self.edited
+        for place in places:
+            if place in edited:
+                yield place, edited[place].editor.arena
+            else:
+                type_id = self._function_types[place]
+                yield place, decoder.body(self.blocks[place], type_id, decoder.scratch)
+
+    def module_arenas(
+        self, block: Block, records: Iterable[Record]
+    ) -> Iterator[tuple[Record, "Arena"]]:
+        """The same for records of the module, one at a time."""
+        self._sync()
+        decoder = self._decoder
+        decoder.start_block()
+        for record in records:
+            yield record, decoder.record(block, record)
+
+    def instructions(self, *opcodes: str) -> Iterator[Instruction]:
+        """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""
+        for body in self.among(self.index.with_records(codes_of(opcodes))):
+            yield from body.instructions(*opcodes)
+
+    def calls(self, functions: Collection[Function] | None = None) -> list[Call]:
+        """The calls to these functions, also through casts and aliases. For None, every call."""
+        if functions is None:
+            found = self.instructions("call", "invoke", "callbr")
+            return [call for call in found if isinstance(call, Call)]
+        if not functions:
+            return []
+        wanted = set(functions)
+        others = [*self.symbols.aliases, *self.constants.with_code(CstCode.CE_CAST)]
+        ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
+        local = range(self.constants.end, NEW)
+        calls = []
+        for body in self.among(self.index.calling(ids)):
+            for handle, id in body.editor.calls():
+                if id in ids or (id in local and strip_aliases(body.value(id)) in wanted):
+                    calls.append(body.instruction(handle))
+        return [call for call in calls if isinstance(call, Call)]
+
+    def calls_with(self, key: Key) -> list[Call]:
+        """The calls that have an attribute of their own, in any slot."""
+        lists = self.module.attributes.lists_with([key])
+        bodies = self.among(self.index.with_attribute_lists(lists)) if lists else ()
+        calls = (body.instruction(handle) for body in bodies for handle, _ in body.editor.calls())
+        return [call for call in calls if isinstance(call, Call) and call.attributes.slots(key)]
+
+    def alloca_spaces(self) -> dict[int, Function]:
+        """Each address space that has allocas, and a function with one."""
+        default, edited = self.module.layout.alloca_space, self.edited
+        first: dict[int, int] = {}
+        for space, places in self.index.allocas.items():
+            for place in sorted(places - edited.keys())[:1]:
+                first[default if space is None else space] = place
+        for place, body in edited.items():
+            for alloca in body.instructions("alloca"):
+                space = alloca["address_space"]
+                first.setdefault(default if space is None else space, place)
+        return {space: self.functions[place] for space, place in sorted(first.items())}
+
+    def move_allocas(self, moves: dict[int, int]) -> None:
+        """Moves the allocas that name their space. The others follow the layout."""
+        explicit = self.index.allocas
+        for body in self.among(place for space in moves for place in explicit.get(space, ())):
+            for alloca in body.instructions("alloca"):
+                if (space := alloca["address_space"]) in moves:
+                    alloca["address_space"] = moves[space]
+
+    def address_space_casts(self) -> Iterator[tuple[Function, int | None, int | None]]:
+        """The spaces between which each body casts."""
+        places = sorted({*self.index.with_cast(Cast.ADDRSPACECAST), *self.edited})
+        if not places:
+            return
+        from formats.ir.body.passes import CastSearch
+
+        types, search = self.module.types, CastSearch(Cast.ADDRSPACECAST)
+        for place, arena in self.arenas(places):
+            search.visit(arena)
+            found, search.found = sorted(search.found), set()
+            for source, result in found:
+                if max(source, result) < len(types.table):
+                    yield self.functions[place], types[source].space, types[result].space

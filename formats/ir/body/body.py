@@ -1,0 +1,463 @@
+"""One function's body, as objects over its arena. They stay valid through every edit."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from formats.bitstream import Block as RawBlock
+from formats.bitstream import Record
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import SHAPES, AttachmentCode, BlockId, CstCode, FuncCode
+from formats.ir.schema.fields import Shape
+from formats.ir.schema.instructions import CALL_MUSTTAIL
+from formats.ir.tables.attributes import Attributes
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.constants import Constant, signed_operand
+from formats.ir.tables.globals import Function, strip_aliases
+from formats.ir.tables.metadata import Metadata, ModuleMetadata, Node, Scope, read_entries
+from formats.ir.tables.types import Type
+from formats.ir.tables.values import NEW, Value
+
+if TYPE_CHECKING:
+    from formats.ir.body.editor import Editor
+
+INSTRUCTIONS = {code: shape for code, shape in SHAPES[BlockId.FUNCTION].items() if shape.opcode}
+CALLS = (FuncCode.INST_CALL, FuncCode.INST_INVOKE, FuncCode.INST_CALLBR)
+# The kinds of operand that use a value.
+USES = ("value", "relative", "signed_relative", "value_and_type", "callee")
+_CONVENTION = 0x3FF
+
+
+def codes_of(opcodes: Collection[str]) -> set[int]:
+    """The codes of all the shapes that these instructions have. No opcode means any."""
+    known = {shape.opcode for shape in INSTRUCTIONS.values()}
+    for opcode in set(opcodes) - known:
+        raise ValueError(f"'{opcode}' is no opcode: use {', '.join(sorted(known))}")
+    return {code for code, shape in INSTRUCTIONS.items() if not opcodes or shape.opcode in opcodes}
+
+
+def fields_of(opcode: str) -> list[str]:
+    """The names in any of an instruction's shapes."""
+    shapes = (shape for shape in reversed(INSTRUCTIONS.values()) if shape.opcode == opcode)
+    return list({name: None for shape in shapes for name in shape.repeats})
+
+
+class Local(Value):
+    """An argument, or an instruction."""
+
+    is_local = True
+
+    def __init__(self, body: "Body", id: int) -> None:
+        super().__init__(body.module, id)
+        self.body = body
+
+    @property
+    def type(self) -> Type:
+        return self.body.type_of(self.id)
+
+    @property
+    def users(self) -> list["Instruction"]:
+        """The instructions that use it, each once."""
+        body = self.body
+        handles = [handle for handle, _, kind in body.editor.uses(self.id) if kind in USES]
+        users = (body.user(handle) for handle in dict.fromkeys(handles))
+        return [user for user in users if user]
+
+    @property
+    def mentions(self) -> int:
+        """How many operands name it: its uses, debug info, and its name if it has one."""
+        return len(self.body.editor.uses(self.id))
+
+    def replace_uses(self, new: Value, but: Collection["Instruction"] = ()) -> None:
+        """Debug info follows. `new` keeps its own operands, so it may be made from this value."""
+        body = self.body
+        body.edit().replace_uses(self.id, body.id_of(new), {spared.handle for spared in but})
+
+    def take_name(self, other: "Local") -> None:
+        self.body.edit().move_name(self.body.id_of(other), self.id)
+
+
+class LocalConstant(Constant):
+    """Its record is a copy."""
+
+    is_local = True
+
+    def __init__(self, body: "Body", id: int, handle: int) -> None:
+        super().__init__(body.module, body.editor.record(handle), id, body.type_of(id).id)
+        self.body = body
+        self.handle = handle
+
+    def _operand(self, id: int) -> Value:
+        return self.body.value(id)
+
+    def rewrite(self, type: Type, code: int, *ops: int) -> None:
+        """Gives it another record or type. Its users follow, and this object is spent."""
+        self.body.edit().set_constant(self.handle, type.id, code, list(ops))
+        del self.body._values[self.id]
+
+
+class Block:
+    """A basic block. When it is split, this stays the first part."""
+
+    def __init__(self, body: "Body", start: int) -> None:
+        self.body = body
+        self.start = start
+
+    def __iter__(self) -> Iterator["Instruction"]:
+        body = self.body
+        handles = [body.editor.boundary_node(self.start)]
+        while handles[-1] >= 0:
+            handles.append(body.editor.neighbour(handles[-1], True))
+        return iter([body.instruction(handle) for handle in handles[1:-1]])
+
+
+class Instruction(Local):
+    """`instruction[name]` is one of its shape's fields. One without a result has the id -1."""
+
+    def __init__(self, body: "Body", handle: int) -> None:
+        result = body.editor.result(handle)
+        super().__init__(body, -1 if result is None else result)
+        self.handle = handle
+        self.shape: Shape = INSTRUCTIONS[body.editor.place(handle)[1]]
+
+    @property
+    def opcode(self) -> str:
+        return self.shape.opcode
+
+    @property
+    def function(self) -> Function:
+        return self.body.function
+
+    @property
+    def has_result(self) -> bool:
+        return self.id >= 0
+
+    @property
+    def type(self) -> Type:
+        return self.body.type_of(self.id) if self.has_result else self.body.module.types.void()
+
+    @property
+    def block(self) -> Block:
+        return self.body.block(self.body.editor.boundary(self.handle, False))
+
+    @property
+    def next(self) -> "Instruction | None":
+        """None for a block's last instruction."""
+        handle = self.body.editor.neighbour(self.handle, True)
+        return None if handle < 0 else self.body.instruction(handle)
+
+    @property
+    def is_annotated(self) -> bool:
+        """It has a debug location, debug records, operand bundles or attachments."""
+        return self.body.editor.is_annotated(self.handle)
+
+    @property
+    def operands(self) -> list[Value]:
+        """The values that it uses, in the order of its fields."""
+        body = self.body
+        return [body.value(id) for _, kind, id in body.editor.operands(self.handle) if kind in USES]
+
+    def _repeats(self, name: str) -> bool:
+        if name not in self.shape.repeats and name not in fields_of(self.opcode):
+            raise KeyError(f"{self.opcode} has the fields {', '.join(fields_of(self.opcode))}")
+        return self.shape.repeats.get(name, False)
+
+    def __getitem__(self, name: str) -> Any:
+        """A list for a field that repeats, and None for one that the record lacks."""
+        body = self.body
+        operands = body.editor.operands(self.handle)
+        found = [body.read(kind, number) for field, kind, number in operands if field == name]
+        if self._repeats(name):
+            return found
+        return found[0] if found else None
+
+    def __setitem__(self, name: str, new: Any) -> None:
+        """The record keeps its length: replace the instruction to add or remove operands."""
+        body = self.body
+        operands = enumerate(body.editor.operands(self.handle))
+        places = [(at, kind, old) for at, (field, kind, old) in operands if field == name]
+        given = new if self._repeats(name) else [new]
+        if len(given) != len(places):
+            raise ValueError(f"this {self.opcode} has {len(places)} operand(s) named '{name}'")
+        for (at, kind, old), one in zip(places, given, strict=True):
+            if (number := body.number(kind, one, old)) != old or kind == "attributes":
+                body.edit().set(self.handle, at, number)
+
+    def erase(self) -> None:
+        """Nothing may use it by the time the module is written."""
+        self.body.edit().erase(self.handle)
+
+    def replace(self, new: Value) -> None:
+        """Gives its uses to another value, and erases it.
+
+        An instruction that has no debug location takes this one's. It takes the name too, and, if
+        it has the same opcode and type, the attachments.
+        """
+        if self.has_result:
+            self.replace_uses(new)
+        if isinstance(new, Instruction) and new.body is self.body:
+            alike = new.opcode == self.opcode and new.type is self.type
+            self.body.edit().take_over(self.handle, new.handle, alike)
+            if self.has_result:
+                new.take_name(self)
+        self.erase()
+
+    def split_block(self) -> "Instruction":
+        """Starts a new block here, and returns the branch to it that now ends the old one."""
+        return self.body.instruction(self.body.edit().split(self.handle))
+
+
+class Call(Instruction):
+    """A call, invoke or callbr."""
+
+    @property
+    def caller(self) -> Function:
+        return self.body.function
+
+    @property
+    def callee(self) -> Function | None:
+        """The function, also through casts and aliases. None for a call through a pointer."""
+        value = self["callee"]
+        value = value and strip_aliases(value)
+        return value if isinstance(value, Function) else None
+
+    def redirect(self, function: Function) -> None:
+        """Calls another function of the same type instead."""
+        old = self["callee"]
+        alike = isinstance(old, Function) and old.value_type is function.value_type
+        if not alike or old.space != function.space:
+            raise Refusal(f"a call in {self.caller} cannot be redirected to {function}")
+        self["callee"] = function
+
+    @property
+    def _convention_bit(self) -> int:
+        return 0 if self.shape == FuncCode.INST_INVOKE else 1
+
+    @property
+    def convention(self) -> int:
+        return int(self["flags"] >> self._convention_bit & _CONVENTION)
+
+    @convention.setter
+    def convention(self, convention: int) -> None:
+        shift = self._convention_bit
+        self["flags"] = self["flags"] & ~(_CONVENTION << shift) | convention << shift
+
+    @property
+    def is_musttail(self) -> bool:
+        return self.shape == FuncCode.INST_CALL and bool(self["flags"] & CALL_MUSTTAIL)
+
+    @property
+    def attributes(self) -> Attributes:
+        attributes: Attributes = self["attributes"]
+        return attributes
+
+    @attributes.setter
+    def attributes(self, attributes: Attributes) -> None:
+        self["attributes"] = attributes
+
+
+class MetadataArgument:
+    """Metadata that a call passes. Another call in the same function may pass it too."""
+
+    def __init__(self, body: "Body", id: int) -> None:
+        self.body, self.id = body, id
+
+    @property
+    def metadata(self) -> Metadata:
+        return self.body.metadata[self.id]
+
+
+class Attachment:
+    """A node that is attached to an instruction, or to the function."""
+
+    def __init__(self, body: "Body", handle: int, position: int) -> None:
+        self.body, self.handle, self.position = body, handle, position
+
+    @property
+    def node(self) -> Node | None:
+        found = self.body.metadata[self.body.editor.record(self.handle).ops[self.position]]
+        return found if isinstance(found, Node) else None
+
+    def replace(self, node: Node) -> None:
+        self.body.edit().set(self.handle, self.position, node.module_id)
+
+
+class Body:
+    """`sync` brings the types of the module's values up to date. `keep` is told of each edit."""
+
+    def __init__(
+        self,
+        function: Function,
+        editor: "Editor",
+        metadata: ModuleMetadata,
+        sync: Callable[[], None],
+        keep: Callable[["Body"], None],
+    ) -> None:
+        self.function = function
+        self.module: ModuleBlock = function.module
+        self._editor = editor
+        self._module_metadata = metadata
+        self._sync, self._keep = sync, keep
+        self._retypings = self.module.retypings
+        self._added = len(self.module.added_values)
+        self._first_local: int = editor.first_local
+        self._values: dict[int, Value] = {}
+        self._instructions: dict[int, Instruction] = {}
+        self._blocks: dict[int, Block] = {}
+
+    @property
+    def editor(self) -> "Editor":
+        """For questions. Its types follow the edits that were made to the module."""
+        module = self.module
+        if self._retypings != module.retypings or self._added != len(module.added_values):
+            self._sync()
+            if self._retypings != module.retypings:
+                self._editor.refresh()
+            self._retypings, self._added = module.retypings, len(module.added_values)
+        return self._editor
+
+    def edit(self) -> "Editor":
+        """For edits."""
+        self.module.touch()
+        self._keep(self)
+        return self.editor
+
+    def __iter__(self) -> Iterator[Instruction]:
+        return iter(self.instructions())
+
+    def instructions(self, *opcodes: str) -> list[Instruction]:
+        handles = self.editor.find(BlockId.FUNCTION, codes_of(opcodes))
+        return [self.instruction(handle) for handle in handles]
+
+    @property
+    def arguments(self) -> list[Local]:
+        arguments = [self.value(id) for id in self.editor.arguments()]
+        return [argument for argument in arguments if isinstance(argument, Local)]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [self.block(start) for start in self.editor.boundaries()[:-1]]
+
+    def constants(self, *codes: int) -> list[LocalConstant]:
+        editor = self.editor
+        found = (self.value(editor.result(h) or 0) for h in editor.find(BlockId.CONSTANTS, codes))
+        return [constant for constant in found if isinstance(constant, LocalConstant)]
+
+    def constant(self, type: Type, code: int, *ops: int) -> Value:
+        """A constant of the function's own. Unlike the module's, it moves no other body's ids."""
+        return self.value(self.edit().add_constant(type.id, code, list(ops)))
+
+    def integer(self, number: int, width: int = 32) -> Value:
+        operand = signed_operand(number, width)
+        return self.constant(self.module.types.integer(width), CstCode.INTEGER, operand)
+
+    def undef(self, type: Type) -> Value:
+        return self.constant(type, CstCode.UNDEF)
+
+    def null(self, type: Type) -> Value:
+        return self.constant(type, CstCode.NULL)
+
+    def records(self, block_id: int, codes: Sequence[int] | None) -> list[tuple[int, Record]]:
+        """Copies of those in a nested block, each with its handle."""
+        editor = self.editor
+        return [(handle, editor.record(handle)) for handle in editor.find(block_id, codes)]
+
+    @cached_property
+    def metadata(self) -> Scope:
+        records: list[object] = [record for _, record in self.records(BlockId.METADATA, None)]
+        entries = read_entries(self.module, RawBlock(BlockId.METADATA, records))
+        return Scope(self.module, self.value, entries, self._module_metadata)
+
+    def attachments(self, kind: int) -> Iterator[Attachment]:
+        for handle, record in self.records(
+            BlockId.METADATA_ATTACHMENT, [AttachmentCode.ATTACHMENT]
+        ):
+            first = record.size() & 1
+            for at in range(first, record.size(), 2):
+                if record.get(at) == kind:
+                    yield Attachment(self, handle, at + 1)
+
+    # Between objects and the arena's numbers
+
+    def instruction(self, handle: int) -> Instruction:
+        if handle not in self._instructions:
+            kind = Call if self.editor.place(handle)[1] in CALLS else Instruction
+            self._instructions[handle] = kind(self, handle)
+        return self._instructions[handle]
+
+    def block(self, start: int) -> Block:
+        return self._blocks.setdefault(start, Block(self, start))
+
+    def user(self, handle: int) -> Instruction | None:
+        """The instruction that a record is, or that it is an operand bundle of."""
+        block_id, code = self.editor.place(handle)
+        if (block_id, code) == (BlockId.FUNCTION, FuncCode.OPERAND_BUNDLE):
+            return self.instruction(self.editor.neighbour(handle, True))
+        is_instruction = block_id == BlockId.FUNCTION and code in INSTRUCTIONS
+        return self.instruction(handle) if is_instruction else None
+
+    def value(self, id: int) -> Value:
+        if not self._first_local <= id < NEW:
+            return self.module.value(id)
+        if id not in self._values:
+            handle = self.editor.definition(id)
+            if handle is None:
+                self._values[id] = Local(self, id)
+            elif handle in self._instructions or self.editor.place(handle)[0] == BlockId.FUNCTION:
+                self._values[id] = self.instruction(handle)
+            else:
+                self._values[id] = LocalConstant(self, id, handle)
+        return self._values[id]
+
+    def id_of(self, value: Value) -> int:
+        owner = value.body if isinstance(value, Local | LocalConstant) else self
+        if value.id < 0 or owner is not self or value.module is not self.module:
+            raise ValueError(f"the value has no result, or is not one that {self.function} can use")
+        return value.id
+
+    def type_of(self, id: int) -> Type:
+        type_id = self.editor.type_id(id)
+        if type_id is None:
+            raise FormatError(f"an instruction of {self.function} has operands of the wrong types")
+        return self.module.types[type_id]
+
+    def read(self, kind: str, number: int) -> Any:
+        """What an operand of this kind stands for."""
+        if kind in USES:
+            return self.value(number)
+        if kind in ("type", "type_of_next"):
+            return self.module.types[number]
+        if kind == "block":
+            return self.block(number)
+        if kind == "predecessor":
+            editor = self.editor
+            return self.block(editor.boundary(editor.boundary_node(number), False))
+        if kind == "attributes":
+            return self.module.attributes[number]
+        return MetadataArgument(self, number) if kind == "relative_metadata" else number
+
+    def number(self, kind: str, thing: Any, old: int = 0) -> int:
+        """The operand of this kind that stands for a thing, in the place of the operand `old`."""
+        expected = _CLASSES.get(kind, Value if kind in USES else int)
+        if not isinstance(thing, expected) or getattr(thing, "body", self) is not self:
+            raise ValueError(f"a {kind} operand of {self.function} cannot be {thing!r}")
+        if isinstance(thing, Value):
+            return self.id_of(thing)
+        if isinstance(thing, Block):
+            editor = self.editor
+            start = editor.boundary_node(thing.start)
+            return editor.boundary(start, True) if kind == "predecessor" else thing.start
+        if isinstance(thing, Attributes):
+            return self.module.attributes.replace(old, thing)
+        if isinstance(thing, Type | MetadataArgument):
+            return thing.id
+        assert isinstance(thing, int)
+        return thing
+
+
+_CLASSES: dict[str, type] = {
+    **dict.fromkeys(("type", "type_of_next"), Type),
+    **dict.fromkeys(("block", "predecessor"), Block),
+    "attributes": Attributes,
+    "relative_metadata": MetadataArgument,
+}

@@ -1,0 +1,28 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Operands, u64
+from formats.bitstream.cursor cimport Cursor
+from formats.bitstream.tree cimport Block, Record
+from formats.ir.body.arena cimport Arena, ModuleValues
+from formats.ir.body.operands cimport OperandReader
+
+@cython.final
+cdef class Decoder:
+    cdef readonly Arena scratch
+    cdef Arena arena
+    cdef Cursor cursor
+    cdef OperandReader reader
+    cdef OperandReader module_reader
+    cdef Operands ops
+    cdef Operands instructions
+    cdef int location
+    cdef int bundles
+    cdef int anchor
+    cdef u64 constant_type
+    cpdef Arena body(self, Block block, u64 function_type, Arena arena)
+    cpdef Arena record(self, Block block, Record record)
+    cdef int block(self, Block body, u64 block_id, int width) except -1
+    cdef int nested(self, Block body, u64 outer_id) except -1
+    cdef int place(self, int handle) except -1
+    cdef int place_instruction(self, int handle) except -1
+    cdef int add_boundary(self) except -1

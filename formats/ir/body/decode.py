@@ -1,0 +1,206 @@
+"""Fills an arena from a function's block, or from one of the module's own records."""
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import (
+    DEFINE_ABBREV,
+    END_BLOCK,
+    ENTER_SUBBLOCK,
+    Operands,
+)
+from cython.cimports.formats.bitstream.cursor import Cursor
+from cython.cimports.formats.bitstream.tree import Block, Record
+from cython.cimports.formats.ir.body.arena import (
+    NONE,
+    Arena,
+    ModuleValues,
+    NodePointer,
+    OperandPointer,
+)
+from cython.cimports.formats.ir.body.operands import OperandReader
+from cython.cimports.formats.ir.body.plans import (
+    ABBREVIATION,
+    BOUNDARY,
+    BUNDLE,
+    CONSTANT,
+    CONSTANT_TYPE,
+    DEBUG_RECORD,
+    ENTER,
+    ERASED,
+    EXIT,
+    INSTRUCTION,
+    INSTRUCTION_ID,
+    LOCATION,
+    PLAIN,
+    SAME_LOCATION,
+    PlanPointer,
+    find_plan,
+)
+from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
+
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import BlockId, describe
+
+function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
+constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
+_IN_BODIES = (
+    *(BlockId.CONSTANTS, BlockId.METADATA, BlockId.METADATA_ATTACHMENT),
+    *(BlockId.VALUE_SYMTAB, BlockId.USELIST),
+)
+in_bodies = cython.declare(cython.ulonglong, sum([1 << id for id in _IN_BODIES]))
+
+
+class Decoder:
+    """`scratch` is an arena for whatever is done with before the next thing is decoded."""
+
+    def __init__(self, module: ModuleValues) -> None:
+        self.scratch = self.arena = Arena(module)
+        self.cursor = Cursor()
+        self.reader = OperandReader(self.scratch, True)
+        self.module_reader = OperandReader(self.scratch, False)
+        self.ops = Operands()
+        self.instructions = Operands()
+
+    def record(self, block: Block, record: Record) -> Arena:
+        """The scratch arena, with one record of the module as node 0. Records come in order."""
+        arena: Arena = self.scratch
+        arena.clear(block.start)
+        record.load_into(self.ops)
+        plan: PlanPointer = find_plan(block.id, record.code)
+        arena.link(self.module_reader.read(block.id, record.code, plan, self.ops), NONE)
+        return arena
+
+    def start_block(self) -> None:
+        """Comes before the records of each block: a summary has a version of its own."""
+        self.module_reader.version = self.scratch.module.version
+
+    def body(self, block: Block, function_type: cython.ulonglong, arena: Arena) -> Arena:
+        i: cython.ulonglong
+        reader: OperandReader = self.reader
+        self.arena = reader.arena = arena
+        arena.clear(block.start)
+        signature: cython.p_ulonglong = arena.types.signature(function_type)
+        if not signature:
+            raise FormatError("a function has no function type", block.start)
+        for i in range(2, signature[1]):
+            arena.arguments.push(arena.add_local(signature[2 + i], NONE))
+        # A record takes two bits at least.
+        reader.most_locals = arena.local_count + 4 * (block.end - block.start)
+        reader.highest_value = reader.highest_block = 0
+        self.instructions.size = 0
+        self.location = self.bundles = self.anchor = NONE
+        self.cursor.open(block.data, block.start, block.end)
+        self.block(block, function_block, block.width)
+        if reader.highest_value > arena.first_local + arena.local_count:
+            raise FormatError(f"value {reader.highest_value - 1} is not defined", block.start)
+        if reader.highest_block >= cython.cast(cython.ulonglong, max(arena.boundaries.size, 1)):
+            raise FormatError(f"block {reader.highest_block - 1} is not defined", block.start)
+        return arena
+
+    def block(self, body: Block, block_id: cython.ulonglong, width: cython.int) -> cython.int:
+        """Reads up to the end of the body's block, or of one nested in it."""
+        handle: cython.int
+        cursor: Cursor = self.cursor
+        arena: Arena = self.arena
+        abbrevs = body.blockinfo.get(block_id) or ()
+        self.constant_type = arena.module.i32
+        while True:
+            abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(width)
+            if abbrev_id == END_BLOCK:
+                return cursor.end_block()
+            if abbrev_id == ENTER_SUBBLOCK:
+                self.nested(body, block_id)
+            elif abbrev_id == DEFINE_ABBREV:
+                abbrevs = cursor.define_abbrev(abbrevs)
+                handle = arena.add_node(ABBREVIATION, block_id)
+                arena.add_extra(handle, abbrevs[-1])
+                arena.link(handle, NONE)
+            else:
+                cursor.record(abbrev_id, abbrevs)
+                plan: PlanPointer = find_plan(block_id, cursor.code)
+                if not plan and block_id in (function_block, constants_block):
+                    # It may take a value id.
+                    what = describe(block_id, cursor.code)
+                    raise Refusal(f"cannot follow the ids: {what} is not known", body.start)
+                handle = self.reader.read(block_id, cursor.code, plan, cursor.ops)
+                arena.nodes[handle].abbrev_id = abbrev_id
+                if cursor.blob is not None:
+                    arena.add_extra(handle, cursor.blob)
+                self.place(handle)
+
+    def nested(self, body: Block, outer_id: cython.ulonglong) -> cython.int:
+        cursor: Cursor = self.cursor
+        arena: Arena = self.arena
+        outer_end: cython.Py_ssize_t = cursor.end
+        cursor.block_header()
+        id: cython.ulonglong = cursor.block_id
+        if outer_id != function_block or id >= 64 or not in_bodies >> id & 1:
+            cursor.position = cursor.block_end
+            arena.unknown = arena.unknown or f"block {id} is not known"
+            return 0
+        handle: cython.int = arena.add_node(ENTER, id)
+        arena.nodes[handle].code = cursor.block_width
+        arena.link(handle, NONE)
+        cursor.end = cursor.block_end
+        self.block(body, id, cursor.block_width)
+        cursor.end = outer_end
+        arena.link(arena.add_node(EXIT, id), NONE)
+        return 0
+
+    def place(self, handle: cython.int) -> cython.int:
+        """Puts a record where the arena has it, which is not always where the file does."""
+        arena: Arena = self.arena
+        node: NodePointer = arena.nodes + handle
+        first: OperandPointer = arena.operands + node.first
+        role: cython.int = node.role
+        if role in (INSTRUCTION, BUNDLE):
+            return self.place_instruction(handle)
+        if role == CONSTANT:
+            arena.add_local(self.constant_type, handle)
+        elif role == CONSTANT_TYPE:
+            # Each constant has its own type, and the encoder states it where it changes.
+            self.constant_type = first.value if node.count else self.constant_type
+            arena.constant_type_abbrev, node.role = node.abbrev_id, ERASED
+            return 0
+        elif role == PLAIN and node.count and first.kind == INSTRUCTION_ID:
+            if first.value >= cython.cast(cython.ulonglong, self.instructions.size):
+                raise FormatError("metadata is attached to no instruction", arena.offset)
+            first.value = self.instructions.at[first.value]
+        elif role in (LOCATION, SAME_LOCATION, DEBUG_RECORD):
+            if self.anchor == NONE:
+                raise FormatError("debug info follows no instruction", arena.offset)
+            if role == DEBUG_RECORD:
+                arena.link(handle, self.anchor)
+                return 0
+            self.location = handle if role == LOCATION else self.location
+            arena.nodes[self.instructions.at[self.instructions.size - 1]].location = self.location
+            return 0
+        arena.link(handle, NONE)
+        return 0
+
+    def place_instruction(self, handle: cython.int) -> cython.int:
+        """`anchor` becomes the instruction's first node, which its debug records go before."""
+        arena: Arena = self.arena
+        if not arena.boundaries.size:
+            self.add_boundary()
+        arena.link(handle, NONE)
+        if self.bundles == NONE:
+            self.bundles = handle
+        node: NodePointer = arena.nodes + handle
+        if node.role == BUNDLE:
+            return 0
+        self.anchor, self.bundles = self.bundles, NONE
+        self.instructions.push(handle)
+        type_id: cython.ulonglong = result_type(arena, node)
+        if type_id != NO_VALUE:
+            arena.add_local(type_id, handle)
+        if node.plan.terminator:
+            self.add_boundary()
+        return 0
+
+    def add_boundary(self) -> cython.int:
+        arena: Arena = self.arena
+        handle: cython.int = arena.add_node(BOUNDARY, function_block)
+        arena.nodes[handle].code = arena.boundaries.size
+        arena.boundaries.push(handle)
+        arena.link(handle, NONE)
+        return 0

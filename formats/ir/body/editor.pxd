@@ -1,0 +1,34 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Operands, u64
+from formats.ir.body.arena cimport Arena, Node, Operand
+from formats.ir.body.operands cimport OperandReader
+
+@cython.final
+cdef class Editor:
+    cdef readonly Arena arena
+    cdef readonly u64 first_local
+    cdef readonly bint moved_blocks
+    cdef OperandReader reader
+    cdef dict users
+    cdef dict constants
+    cdef set released_constants
+    cdef set released_types
+    cdef set released_lists
+    cdef int constants_end
+    cdef Node* node(self, Py_ssize_t handle) except NULL
+    cdef Operand* operand(self, Py_ssize_t handle, Py_ssize_t position) except NULL
+    cdef dict uses_of(self, long long key)
+    cdef int note(self, int handle, Py_ssize_t position) except -1
+    cdef int forget(self, int handle, Py_ssize_t position) except -1
+    cdef int make(self, u64 block_id, u64 code, ops, int following) except -1
+    cdef int remove(self, int handle) except -1
+    cdef int abandon(self, u64 id) except -1
+    cdef int settle(self, pending) except -1
+    cdef int hand_records(self, int source, int target) except -1
+    cpdef int first_node(self, int handle) except -1
+    cpdef int neighbour(self, int handle, bint forward) except -2
+    cpdef int set(self, int handle, Py_ssize_t position, u64 value) except -1
+    cpdef u64 add_constant(self, u64 type_id, u64 code, ops) except? 0
+
+cdef int _constants_end(Arena arena) except -1

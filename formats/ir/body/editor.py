@@ -1,0 +1,512 @@
+"""Reads and edits one arena, by node handles and value ids. `body` gives these objects.
+
+An edit takes time in proportion to what it touches, and not to the size of the function.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.ir.body.arena import (
+    NONE,
+    Arena,
+    LocalPointer,
+    NodePointer,
+    OperandPointer,
+    find_local,
+    type_of,
+)
+from cython.cimports.formats.ir.body.operands import OperandReader
+from cython.cimports.formats.ir.body.plans import (
+    ABBREVIATION,
+    ATTRIBUTES,
+    BOUNDARY,
+    BUNDLE,
+    CALLEE,
+    CONSTANT,
+    DEBUG_RECORD,
+    ENTER,
+    ERASED,
+    EXIT,
+    INSTRUCTION,
+    INSTRUCTION_ID,
+    MENTION,
+    PLAIN,
+    TYPE,
+    TYPE_OF_NEXT,
+    VALUE_AS_METADATA,
+    find_plan,
+)
+from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
+from cython.cimports.formats.ir.tables.type_table import NO_TYPE
+
+from formats.bitstream import Record
+from formats.errors import FormatError
+from formats.ir.body.plans import KIND_NAMES, STEPS
+from formats.ir.schema import BlockId, CstCode, FuncCode
+
+# As LLVM writes a block of constants.
+_CONSTANTS_WIDTH = 4
+
+
+class Editor:
+    """`users` is made by the first edit that needs it, and then kept up to date.
+
+    For each value id it has the operands that name the value, by their index, each with its node.
+    An instruction's attachments are there too, under the key -1 - handle.
+    """
+
+    def __init__(self, arena: Arena, released_types: set[int], released_lists: set[int]) -> None:
+        self.arena = arena
+        self.first_local: int = arena.first_local
+        self.reader = OperandReader(arena, False)
+        self.users: dict[int, dict[int, int]] | None = None
+        self.constants: dict[tuple[int, ...], int] = {}
+        self.constants_end = NONE
+        self.moved_blocks = False
+        self.released_constants: set[int] = set()
+        self.released_types = released_types
+        self.released_lists = released_lists
+
+    def node(self, handle: cython.Py_ssize_t) -> NodePointer:
+        if not 0 <= handle < self.arena.node_count or self.arena.nodes[handle].role == ERASED:
+            raise ValueError("the instruction was erased")
+        return self.arena.nodes + handle
+
+    def operand(self, handle: cython.Py_ssize_t, position: cython.Py_ssize_t) -> OperandPointer:
+        node: NodePointer = self.node(handle)
+        if not 0 <= position < node.count:
+            raise FormatError("a record of a function is too short", self.arena.offset)
+        return self.arena.operands + node.first + position
+
+    # Questions
+
+    def find(self, block_id: cython.int, codes: Collection[int] | None) -> list[int]:
+        """The records of one block that have one of the codes, or any, in order."""
+        found = []
+        handle: cython.int = self.arena.head
+        while handle != NONE:
+            node: NodePointer = self.arena.nodes + handle
+            if node.plan and node.block_id == block_id and (codes is None or node.code in codes):
+                found.append(handle)
+            handle = node.next
+        return found
+
+    def calls(self) -> list[tuple[int, int]]:
+        """Each call's handle, and its callee's id."""
+        i: cython.Py_ssize_t
+        found = []
+        handle: cython.int = self.arena.head
+        while handle != NONE:
+            node: NodePointer = self.arena.nodes + handle
+            for i in range(node.first, node.first + node.count):
+                if self.arena.operands[i].kind == CALLEE:
+                    found.append((handle, self.arena.operands[i].value))
+            handle = node.next
+        return found
+
+    def place(self, handle: int) -> tuple[int, int]:
+        """A record's block id and code."""
+        return self.node(handle).block_id, self.node(handle).code
+
+    def record(self, handle: int) -> Record:
+        """A copy, with absolute ids."""
+        i: cython.Py_ssize_t
+        node: NodePointer = self.node(handle)
+        ops = [self.arena.operands[node.first + i].value for i in range(node.count)]
+        return Record(node.code, ops, None if node.extra == NONE else self.arena.extras[node.extra])
+
+    def operands(self, handle: int) -> list[tuple[str, str, int]]:
+        """The field, the kind and the number of each."""
+        i: cython.Py_ssize_t
+        node: NodePointer = self.node(handle)
+        ops: OperandPointer = self.arena.operands + node.first
+        return [
+            (STEPS[ops[i].field][1].name, KIND_NAMES[ops[i].kind], ops[i].value)
+            for i in range(node.count)
+        ]
+
+    def result(self, handle: int) -> int | None:
+        local: cython.int = self.node(handle).local
+        return None if local == NONE else self.arena.first_local + local
+
+    def definition(self, id: cython.ulonglong) -> int | None:
+        """The node that defines one of the function's values. An argument has none."""
+        local: LocalPointer = find_local(self.arena, id)
+        if not local:
+            raise FormatError(f"value {id} is not defined", self.arena.offset)
+        return None if local.node == NONE else local.node
+
+    def type_id(self, id: cython.ulonglong) -> int | None:
+        found: cython.ulonglong = type_of(self.arena, id)
+        return None if found == NO_TYPE else found
+
+    def arguments(self) -> list[int]:
+        return [self.arena.first_local + index for index in self.arena.arguments.as_list()]
+
+    def boundaries(self) -> list[int]:
+        """In order. The last one ends the last block."""
+        found = []
+        handle: cython.int = self.arena.head
+        while handle != NONE:
+            if self.arena.nodes[handle].role == BOUNDARY:
+                found.append(self.arena.nodes[handle].code)
+            handle = self.arena.nodes[handle].next
+        return found
+
+    def boundary_node(self, boundary: cython.Py_ssize_t) -> int:
+        if not 0 <= boundary < self.arena.boundaries.size:
+            raise IndexError(boundary)
+        return int(self.arena.boundaries.at[boundary])
+
+    def boundary(self, handle: cython.int, forward: cython.bint) -> int:
+        """The first boundary after a node, or before it."""
+        node: NodePointer = self.node(handle)
+        while True:
+            handle = node.next if forward else node.previous
+            if handle == NONE:
+                raise FormatError("a block has no terminator", self.arena.offset)
+            node = self.arena.nodes + handle
+            if node.role == BOUNDARY:
+                return int(node.code)
+
+    def neighbour(self, handle: cython.int, forward: cython.bint) -> cython.int:
+        """The next or the previous instruction in the same block, or NONE."""
+        node: NodePointer = self.node(handle)
+        while True:
+            handle = node.next if forward else node.previous
+            if handle == NONE or self.arena.nodes[handle].role == BOUNDARY:
+                return NONE
+            node = self.arena.nodes + handle
+            if node.role == INSTRUCTION:
+                return handle
+
+    def first_node(self, handle: cython.int) -> cython.int:
+        """Where an instruction starts, with its debug records and operand bundles."""
+        previous: cython.int = self.node(handle).previous
+        while previous != NONE:
+            if self.arena.nodes[previous].role not in (BUNDLE, DEBUG_RECORD, ABBREVIATION):
+                break
+            handle, previous = previous, self.arena.nodes[previous].previous
+        return handle
+
+    def is_annotated(self, handle: cython.int) -> bool:
+        """Whether an instruction has a debug location, debug records or attachments."""
+        located: cython.bint = self.node(handle).location != NONE
+        return bool(located or self.first_node(handle) != handle or self.uses_of(-1 - handle))
+
+    def uses(self, id: int) -> list[tuple[int, int, str]]:
+        """The node, position and kind of each operand that names a value."""
+        index: cython.Py_ssize_t
+        handle: cython.int
+        return [
+            (
+                handle,
+                index - self.arena.nodes[handle].first,
+                KIND_NAMES[self.arena.operands[index].kind],
+            )
+            for index, handle in self.uses_of(id).items()
+        ]
+
+    def attribute_lists(self) -> set[int]:
+        i: cython.Py_ssize_t
+        handle: cython.Py_ssize_t
+        found = set()
+        for handle in range(self.arena.node_count):
+            node: NodePointer = self.arena.nodes + handle
+            for i in range(
+                node.first, node.first + (node.count if node.role == INSTRUCTION else 0)
+            ):
+                if self.arena.operands[i].kind == ATTRIBUTES:
+                    found.add(self.arena.operands[i].value)
+        return found
+
+    # Keeping track of uses and types
+
+    def uses_of(self, key: cython.longlong) -> dict[int, int]:
+        i: cython.Py_ssize_t
+        if self.users is None:
+            self.users = {}
+            handle: cython.int = self.arena.head
+            while handle != NONE:
+                for i in range(self.arena.nodes[handle].count):
+                    self.note(handle, i)
+                handle = self.arena.nodes[handle].next
+        return self.users.get(key) or {}
+
+    def note(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
+        index: cython.Py_ssize_t = self.arena.nodes[handle].first + position
+        operand: OperandPointer = self.arena.operands + index
+        if self.users is not None and (operand.kind >= MENTION or operand.kind == INSTRUCTION_ID):
+            key = int(operand.value)
+            self.users.setdefault(key if operand.kind >= MENTION else -1 - key, {})[index] = handle
+        return 0
+
+    def forget(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
+        """Comes before an operand is changed or erased."""
+        index: cython.Py_ssize_t = self.arena.nodes[handle].first + position
+        operand: OperandPointer = self.arena.operands + index
+        key = int(operand.value)
+        if operand.kind in (TYPE, TYPE_OF_NEXT):
+            self.released_types.add(key)
+        elif operand.kind == ATTRIBUTES:
+            self.released_lists.add(key)
+        elif operand.kind == INSTRUCTION_ID and self.users is not None:
+            del self.users[-1 - key][index]
+        elif operand.kind >= MENTION:
+            local: LocalPointer = find_local(self.arena, operand.value)
+            if local and local.node != NONE and self.arena.nodes[local.node].role == CONSTANT:
+                self.released_constants.add(key)
+            if self.users is not None:
+                del self.users[key][index]
+        return 0
+
+    def settle(self, pending: Any) -> cython.int:
+        """Brings these nodes' types in line with their operands', and then their users'."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        steps: cython.Py_ssize_t = len(pending) + 16 * arena.operand_count
+        while pending:
+            node: NodePointer = arena.nodes + cython.cast(cython.int, pending.pop())
+            ops: OperandPointer = arena.operands + node.first
+            for i in range(node.count - 1):
+                if ops[i].kind == TYPE_OF_NEXT:
+                    actual: cython.ulonglong = type_of(arena, ops[i + 1].value)
+                    if actual != NO_TYPE and actual != ops[i].value:
+                        self.released_types.add(ops[i].value)
+                        ops[i].value = actual
+            if node.role != INSTRUCTION:
+                continue
+            type_id: cython.ulonglong = result_type(arena, node)
+            if (type_id == NO_VALUE) != (node.local == NONE):
+                raise ValueError("an instruction cannot gain or lose its result: replace it")
+            if type_id < NO_VALUE and type_id != arena.locals[node.local].type:
+                self.released_types.add(arena.locals[node.local].type)
+                arena.locals[node.local].type = type_id
+                pending += self.uses_of(arena.first_local + node.local).values()
+            steps -= 1
+            if steps < 0:
+                raise FormatError("an instruction's type depends on itself", arena.offset)
+        return 0
+
+    def refresh(self) -> None:
+        """Follows an edit to the module that may have given its values other types."""
+        handle: cython.Py_ssize_t
+        nodes: NodePointer = self.arena.nodes
+        self.settle(
+            [
+                handle
+                for handle in range(self.arena.node_count - 1, -1, -1)
+                if nodes[handle].role != ERASED
+            ]
+        )
+
+    # Edits
+
+    def set(
+        self, handle: cython.int, position: cython.Py_ssize_t, value: cython.ulonglong
+    ) -> cython.int:
+        operand: OperandPointer = self.operand(handle, position)
+        self.forget(handle, position)
+        operand.value = value
+        self.note(handle, position)
+        return self.settle([handle])
+
+    def make(
+        self,
+        block_id: cython.ulonglong,
+        code: cython.ulonglong,
+        ops: Sequence[int],
+        following: cython.int,
+    ) -> cython.int:
+        i: cython.Py_ssize_t
+        operands: Operands = Operands()
+        operands.load(ops)
+        handle: cython.int = self.reader.read(block_id, code, find_plan(block_id, code), operands)
+        self.arena.link(handle, following)
+        for i in range(self.arena.nodes[handle].count):
+            self.note(handle, i)
+        return handle
+
+    def insert(
+        self, code: int, ops: list[int], anchor: cython.int, after: bool, located: cython.int
+    ) -> int:
+        """Adds an instruction before or after a node, with the debug location of `located`."""
+        arena: Arena = self.arena
+        following: cython.int = self.node(anchor).next if after else self.first_node(anchor)
+        handle: cython.int = self.make(BlockId.FUNCTION, code, ops, following)
+        if 0 <= located < arena.node_count:
+            arena.nodes[handle].location = arena.nodes[located].location
+        type_id: cython.ulonglong = result_type(arena, arena.nodes + handle)
+        if type_id != NO_VALUE:
+            arena.add_local(type_id, handle)
+        self.settle([handle])
+        return int(handle)
+
+    def add_constant(
+        self, type_id: cython.ulonglong, code: cython.ulonglong, ops: Sequence[int]
+    ) -> cython.ulonglong:
+        """The id of a constant of the function's own, which moves no id of another function."""
+        arena: Arena = self.arena
+        key = (type_id, code, *ops)
+        if key in self.constants:
+            return self.constants[key]
+        if self.constants_end == NONE:
+            self.constants_end = _constants_end(arena)
+        handle: cython.int = self.make(BlockId.CONSTANTS, code, ops, self.constants_end)
+        self.constants[key] = arena.first_local + arena.add_local(type_id, handle)
+        self.settle([handle])
+        return self.constants[key]
+
+    def set_constant(self, handle: cython.int, type_id: int, code: int, ops: list[int]) -> None:
+        """Rewrites one of the function's constants in its slot, so its users follow."""
+        arena: Arena = self.arena
+        local: cython.int = self.node(handle).local
+        if arena.nodes[handle].role != CONSTANT:
+            raise ValueError("only a constant can be rewritten")
+        made: cython.int = self.make(BlockId.CONSTANTS, code, ops, handle)
+        self.remove(handle)
+        arena.nodes[made].local, arena.locals[local].node = local, made
+        arena.locals[local].type = type_id
+        self.constants.clear()
+        self.settle([made, *self.uses_of(arena.first_local + local).values()])
+
+    def replace_uses(self, old: int, new: int, sparing: Collection[int]) -> None:
+        """Debug info follows. Names stay, and so do the operands of `new` and of spared nodes."""
+        local: LocalPointer = find_local(self.arena, new)
+        own: cython.int = local.node if local else NONE
+        is_constant = not local or (own != NONE and self.arena.nodes[own].role == CONSTANT)
+        for handle, position, _ in self.uses(old):
+            allowed = is_constant or self.node(handle).role != CONSTANT
+            is_use = self.operand(handle, position).kind != MENTION
+            if is_use and allowed and handle != own and handle not in sparing:
+                self.set(handle, position, new)
+
+    def move_name(self, old: int, new: int) -> None:
+        """`new` loses its own name, if `old` has one."""
+        names = [
+            [(h, at) for h, at, _ in self.uses(id) if self.node(h).block_id == BlockId.VALUE_SYMTAB]
+            for id in (old, new)
+        ]
+        for handle, _ in names[1] if names[0] else ():
+            self.remove(handle)
+        for handle, position in names[0]:
+            self.set(handle, position, new)
+
+    def take_over(self, old: cython.int, new: cython.int, attachments: bool) -> None:
+        """Gives the instruction `new` what belongs to `old`, which is about to be erased."""
+        if self.node(new).location == NONE:
+            self.node(new).location = self.node(old).location
+        if self.neighbour(old, False) == new:
+            self.hand_records(old, new)
+        if attachments and not self.uses_of(-1 - new):
+            for handle in list(self.uses_of(-1 - old).values()):
+                self.set(handle, 0, new)
+
+    def hand_records(self, source: cython.int, target: cython.int) -> cython.int:
+        """Moves one instruction's debug records to before another."""
+        arena: Arena = self.arena
+        following: cython.int = target
+        while arena.nodes[arena.nodes[following].previous].role == BUNDLE:
+            following = arena.nodes[following].previous
+        handle: cython.int = self.first_node(source)
+        while handle != source:
+            after: cython.int = arena.nodes[handle].next
+            if arena.nodes[handle].role == DEBUG_RECORD:
+                arena.unlink(handle)
+                arena.link(handle, following)
+            handle = after
+        return 0
+
+    def erase(self, handle: cython.int) -> None:
+        """Its debug records stay where they are in the block. What else belongs to it goes."""
+        arena: Arena = self.arena
+        if self.node(handle).role != INSTRUCTION:
+            raise ValueError("only an instruction can be erased")
+        previous: cython.int = self.neighbour(handle, False)
+        if previous != NONE and arena.nodes[previous].plan.terminator:
+            self.hand_records(handle, previous)
+        part: cython.int = self.first_node(handle)
+        while part != handle:
+            after: cython.int = arena.nodes[part].next
+            if arena.nodes[part].role == BUNDLE:
+                self.remove(part)
+            part = after
+        if arena.nodes[handle].local != NONE:
+            self.abandon(arena.first_local + arena.nodes[handle].local)
+        for attachment in list(self.uses_of(-1 - handle).values()):
+            self.remove(attachment)
+        self.remove(handle)
+
+    def remove(self, handle: cython.int) -> cython.int:
+        i: cython.Py_ssize_t
+        node: NodePointer = self.node(handle)
+        for i in range(node.count):
+            self.forget(handle, i)
+        if node.local != NONE:
+            self.released_types.add(self.arena.locals[node.local].type)
+        self.arena.unlink(handle)
+        node.role = ERASED
+        return 0
+
+    def abandon(self, id: cython.ulonglong) -> cython.int:
+        """A variable whose value goes away has no location there, as for LLVM."""
+        for handle, position, _ in self.uses(id):
+            is_metadata = self.operand(handle, position).kind == VALUE_AS_METADATA
+            if is_metadata or self.node(handle).role == DEBUG_RECORD:
+                undefined = self.add_constant(type_of(self.arena, id), CstCode.UNDEF, [])
+                self.set(handle, position, undefined)
+        return 0
+
+    def split(self, handle: cython.int) -> int:
+        """Starts a new block at an instruction, and returns the branch that leads to it."""
+        arena: Arena = self.arena
+        self.moved_blocks = True
+        boundary: cython.int = arena.add_node(BOUNDARY, BlockId.FUNCTION)
+        arena.nodes[boundary].code = arena.boundaries.size
+        arena.boundaries.push(boundary)
+        branch = self.insert(FuncCode.INST_BR, [arena.nodes[boundary].code], handle, False, handle)
+        arena.link(boundary, self.first_node(handle))
+        return branch
+
+    def set_arguments(self, type_ids: Sequence[int]) -> None:
+        """The arguments keep their handles, from the first on, and take these types."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        for id in self.arguments()[len(type_ids) :]:
+            self.abandon(id)
+        arena.arguments.size = min(arena.arguments.size, len(type_ids))
+        for i in range(len(type_ids)):
+            if i == arena.arguments.size:
+                arena.arguments.push(arena.add_local(NO_TYPE, NONE))
+            arena.locals[arena.arguments.at[i]].type = type_ids[i]
+        self.settle([h for id in self.arguments() for h in self.uses_of(id).values()])
+
+    def sweep(self) -> None:
+        """Erases the function's constants that edits left unused. It ends the editing."""
+        while self.released_constants:
+            id = self.released_constants.pop()
+            handle: cython.int = find_local(self.arena, id).node
+            is_used = any([kind != "mention" for _, _, kind in self.uses(id)])  # noqa: C419
+            if self.arena.nodes[handle].role == CONSTANT and not is_used:
+                self.remove(handle)
+
+
+def _constants_end(arena: Arena) -> cython.int:
+    """The node that ends the block of constants, which is added if there is none."""
+    block_id: cython.int = BlockId.CONSTANTS
+    handle: cython.int = arena.head
+    while handle != NONE and arena.nodes[handle].role != BOUNDARY:
+        if arena.nodes[handle].role == EXIT and arena.nodes[handle].block_id == block_id:
+            return handle
+        handle = arena.nodes[handle].next
+    handle = arena.head
+    while handle != NONE and arena.nodes[handle].role in (PLAIN, ABBREVIATION):
+        handle = arena.nodes[handle].next
+    start: cython.int = arena.add_node(ENTER, block_id)
+    end: cython.int = arena.add_node(EXIT, block_id)
+    arena.nodes[start].code = _CONSTANTS_WIDTH
+    arena.link(start, handle)
+    arena.link(end, handle)
+    return end

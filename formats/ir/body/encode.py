@@ -1,0 +1,284 @@
+"""Writes an arena: numbers its values, instructions and blocks, and makes ids relative again."""
+
+from collections.abc import Mapping, Sequence
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import FIRST_APPLICATION_ABBREV, Abbrev, Operands
+from cython.cimports.formats.bitstream.emitter import Emitter
+from cython.cimports.formats.bitstream.tree import Block, Record
+from cython.cimports.formats.ir.body.arena import (
+    NONE,
+    Arena,
+    LocalPointer,
+    NodePointer,
+    OperandPointer,
+    find_local,
+)
+from cython.cimports.formats.ir.body.numbering import Shift, TypeNumbers, shifted, type_number
+from cython.cimports.formats.ir.body.plans import (
+    ABBREVIATION,
+    ATTRIBUTES,
+    BLOCK,
+    BLOCK_COUNT,
+    BLOCK_OF_FUNCTION,
+    BOUNDARY,
+    CONSTANT,
+    DEBUG_RECORD,
+    ENTER,
+    ERASED,
+    EXIT,
+    INSTRUCTION,
+    INSTRUCTION_ID,
+    MENTION,
+    METADATA,
+    METADATA_OR_NULL,
+    NUMBER,
+    PREDECESSOR,
+    RELATIVE,
+    RELATIVE_METADATA,
+    SIGNED_RELATIVE,
+    TYPE,
+    TYPE_OF_NEXT,
+    VALUE_AND_TYPE,
+    VALUE_OR_NULL,
+)
+from cython.cimports.formats.ir.tables.type_table import NO_TYPE
+
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import CstCode, FuncCode
+
+low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
+settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
+same_location = cython.declare(cython.ulonglong, FuncCode.DEBUG_LOC_AGAIN)
+
+
+def _number(arena: Arena) -> cython.int:
+    """Whatever is not in the list keeps the number NONE."""
+    i: cython.Py_ssize_t
+    values: cython.int = arena.arguments.size
+    instructions: cython.int = 0
+    blocks: cython.int = 0
+    ended: cython.bint = True
+    for i in range(values):
+        arena.locals[arena.arguments.at[i]].number = i
+    handle: cython.int = arena.head
+    while handle != NONE:
+        node: NodePointer = arena.nodes + handle
+        if node.local != NONE:
+            arena.locals[node.local].number = values
+            values += 1
+        if node.role == INSTRUCTION:
+            if ended:
+                raise Refusal("an instruction follows the terminator of its block", arena.offset)
+            node.number, ended = instructions, node.plan.terminator
+            instructions += 1
+        elif node.role == BOUNDARY:
+            if not ended:
+                break
+            node.number, ended = blocks, False
+            blocks += 1
+        handle = node.next
+    if handle != NONE:
+        raise Refusal("a block has no terminator", arena.offset)
+    return 0
+
+
+def block_numbers(arena: Arena) -> list[int]:
+    """The number that each of a body's blocks will have."""
+    i: cython.Py_ssize_t
+    _number(arena)
+    return [arena.nodes[arena.boundaries.at[i]].number for i in range(arena.boundaries.size)]
+
+
+class Encoder:
+    """`block_numbers` has those of each function, by its id, whose blocks have moved."""
+
+    def __init__(
+        self,
+        values: Shift,
+        metadata: Shift,
+        lists: Shift,
+        types: TypeNumbers,
+        block_numbers: Mapping[int, Sequence[int]],
+    ) -> None:
+        self.values, self.metadata, self.lists, self.types = values, metadata, lists, types
+        self.block_numbers = dict(block_numbers)
+        self.emitter = Emitter()
+        self.ops, self.pending = Operands(), Operands()
+        self.encoded: list[tuple[Block, int, int]] = []
+
+    def expect(self, size: int) -> None:
+        """Makes room for about this many bytes of bodies."""
+        self.emitter.reserve(size + size // 8)
+
+    def finish(self) -> None:
+        """Gives each block that was encoded its new bytes."""
+        block: Block
+        data = self.emitter.take()
+        for block, start, end in self.encoded:
+            block.data, block.start, block.end, block.decoded = data, start, end, None
+
+    def record(self, arena: Arena, record: Record, strict: cython.bint) -> cython.int:
+        """Stores the one record of the module that an arena holds."""
+        if strict and arena.unknown is not None:
+            raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
+        self.arena, self.relative = arena, False
+        self.convert(arena.nodes)
+        return record.store(self.ops)
+
+    def body(self, arena: Arena, block: Block) -> cython.int:
+        i: cython.Py_ssize_t
+        if arena.unknown is not None:
+            raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
+        _number(arena)
+        self.arena, self.relative = arena, arena.module.version >= 1
+        self.first_local = arena.first_local + self.values.added
+        self.next_value = self.first_local + arena.arguments.size
+        self.width, self.abbrevs = block.width, block.inherited()
+        self.pending.size = 0
+        start: cython.Py_ssize_t = self.emitter.size
+        location: cython.int = NONE
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            if node.role == INSTRUCTION:
+                self.write(node)
+                self.next_value += node.local != NONE
+                if node.location == NONE:
+                    pass
+                elif node.location == location:
+                    self.ops.size = 0
+                    self.emit(0, same_location, None)
+                else:
+                    location = node.location
+                    self.write(arena.nodes + location)
+                # The file has debug records after the instruction that they precede.
+                for i in range(self.pending.size):
+                    self.write(arena.nodes + self.pending.at[i])
+                self.pending.size = 0
+            elif node.role == DEBUG_RECORD:
+                self.pending.push(handle)
+            elif node.role == ENTER:
+                handle = self.nested(handle, block)
+            elif node.role != BOUNDARY:
+                self.other(node)
+            handle = arena.nodes[handle].next
+        self.emitter.end_block(block.width)
+        self.encoded.append((block, start, self.emitter.size))
+        return 0
+
+    def nested(self, handle: cython.int, body: Block) -> cython.int:
+        """Writes the block that starts at a node, and returns the node that ends it."""
+        arena: Arena = self.arena
+        node: NodePointer = arena.nodes + handle
+        outer = self.abbrevs
+        self.width, self.abbrevs = node.code, body.blockinfo.get(node.block_id) or []
+        start: cython.Py_ssize_t = self.emitter.enter_block(body.width, node.block_id, node.code)
+        type_id: cython.ulonglong = NO_TYPE
+        while arena.nodes[node.next].role != EXIT:
+            node = arena.nodes + node.next
+            if node.role == CONSTANT:
+                if arena.locals[node.local].type != type_id:
+                    type_id, self.ops.size = arena.locals[node.local].type, 0
+                    self.ops.push(type_number(self.types, type_id))
+                    self.emit(arena.constant_type_abbrev, settype, None)
+                self.next_value += 1
+            self.other(node)
+        self.emitter.end_block(self.width)
+        self.emitter.store_length(start)
+        self.width, self.abbrevs = body.width, outer
+        return node.next
+
+    def other(self, node: NodePointer) -> cython.int:
+        if node.role != ABBREVIATION:
+            return self.write(node)
+        abbrev = self.arena.extras[node.extra]
+        self.abbrevs = [*self.abbrevs, abbrev]
+        return self.emitter.define_abbrev(self.width, abbrev)
+
+    def emit(
+        self, abbrev_id: cython.ulonglong, code: cython.ulonglong, blob: bytes | None
+    ) -> cython.int:
+        abbrev: Abbrev = None
+        index: cython.ulonglong = abbrev_id - FIRST_APPLICATION_ABBREV
+        if index < cython.cast(cython.ulonglong, len(self.abbrevs)) and not abbrev_id >> self.width:
+            abbrev = self.abbrevs[index]
+        return self.emitter.record(self.width, abbrev_id, abbrev, code, self.ops, blob)
+
+    def write(self, node: NodePointer) -> cython.int:
+        if not self.convert(node):
+            return 0
+        if node.extra == NONE:
+            return self.emit(node.abbrev_id, node.code, None)
+        return self.emit(node.abbrev_id, node.code, self.arena.extras[node.extra])
+
+    def convert(self, node: NodePointer) -> cython.bint:
+        """Fills `ops`. False for a name or an attachment of something that was erased."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        if 2 * node.count >= self.ops.capacity:
+            self.ops.reserve(2 * node.count + 1)
+        out: cython.p_ulonglong = self.ops.at
+        operands: OperandPointer = arena.operands + node.first
+        here: cython.ulonglong = self.next_value
+        size: cython.Py_ssize_t = 0
+        for i in range(node.count):
+            kind: cython.int = operands[i].kind
+            value: cython.ulonglong = operands[i].value
+            if kind == NUMBER:
+                pass
+            elif kind >= MENTION:
+                local: LocalPointer = find_local(arena, value)
+                if not local:
+                    value = shifted(self.values, value)
+                elif local.number != NONE:
+                    value = self.first_local + local.number
+                elif kind == MENTION:
+                    return False
+                else:
+                    raise Refusal("a value was erased, but is still used", arena.offset)
+                is_forward: cython.bint = value >= here
+                if kind == SIGNED_RELATIVE and self.relative:
+                    value = (value - here) << 1 | 1 if value > here else (here - value) << 1
+                elif kind >= RELATIVE and self.relative:
+                    value = (here - value) & low_32_bits
+                if kind >= VALUE_AND_TYPE and is_forward and local:
+                    out[size] = value
+                    size += 1
+                    value = type_number(self.types, local.type)
+            elif kind in (TYPE, TYPE_OF_NEXT):
+                value = type_number(self.types, value)
+            elif kind == METADATA_OR_NULL:
+                value = shifted(self.metadata, value - 1) + 1 if value else 0
+            elif kind in (METADATA, RELATIVE_METADATA):
+                value = shifted(self.metadata, value)
+                if kind == RELATIVE_METADATA and self.relative:
+                    value = (here - value) & low_32_bits
+            elif kind in (BLOCK, PREDECESSOR):
+                if value >= cython.cast(cython.ulonglong, arena.boundaries.size):
+                    raise FormatError(f"block {value} is not defined", arena.offset)
+                value = arena.nodes[arena.boundaries.at[value]].number - (kind == PREDECESSOR)
+            elif kind == ATTRIBUTES:
+                value = shifted(self.lists, value)
+            elif kind == VALUE_OR_NULL:
+                value = shifted(self.values, value - 1) + 1 if value else 0
+            elif kind == BLOCK_COUNT:
+                value = max(arena.boundaries.size - 1, 0)
+            elif kind == BLOCK_OF_FUNCTION:
+                value = self.block_of_function(operands[i - 1].value, value)
+            elif kind == INSTRUCTION_ID:
+                if value >= cython.cast(cython.ulonglong, arena.node_count):
+                    raise FormatError("metadata is attached to no instruction", arena.offset)
+                if arena.nodes[value].role == ERASED:
+                    return False
+                value = arena.nodes[value].number
+            out[size] = value
+            size += 1
+        self.ops.size = size
+        return True
+
+    def block_of_function(
+        self, function: cython.ulonglong, block: cython.ulonglong
+    ) -> cython.ulonglong:
+        numbers = self.block_numbers.get(function, ())
+        return numbers[block] if block < len(numbers) else block

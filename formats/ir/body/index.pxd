@@ -1,0 +1,34 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Operands, u64
+from formats.bitstream.scanner cimport Scanner
+from formats.bitstream.tree cimport Block
+from formats.ir.tables.type_table cimport TypeTable
+
+# The words that the index has for each body.
+cdef enum:
+    OPCODES, CASTS, CONSTANTS, METADATA, ATTACHMENTS, DOUBTS, WORDS
+
+@cython.final
+cdef class Index:
+    cdef Scanner scanner
+    cdef Scanner inner
+    cdef TypeTable types
+    cdef u64 module_values
+    cdef bint relative
+    cdef Operands words
+    cdef Operands callees
+    cdef Operands lists
+    cdef readonly dict allocas
+    cdef bint allocates
+    cdef u64* current
+    cdef u64 next_value
+    cdef u64 first_result
+    cdef int body(self, Block body, Py_ssize_t index, u64 function_type) except -1
+    cdef int record(self, Py_ssize_t index) except -1
+    cdef int call(self, Py_ssize_t index) except -1
+    cdef int nested(self, Block body) except -1
+    cdef list having(self, int word, u64 bits)
+    cdef list paired(self, Operands pairs, ids)
+
+cdef u64 _bit(u64 number) noexcept

@@ -1,0 +1,230 @@
+"""One skipping scan of all bodies, which tells a rule which of them to decode.
+
+A body is given by its place among the module's. The index describes the bodies as they were read,
+and may name one too many, but never one too few. Records that it does not know are fine.
+"""
+
+from collections.abc import Collection, Iterable
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.cursor import Cursor
+from cython.cimports.formats.bitstream.scanner import AT_BLOCK, AT_END, AT_RECORD, Scanner
+from cython.cimports.formats.bitstream.tree import Block
+from cython.cimports.formats.ir.body.index import (
+    ATTACHMENTS,
+    CASTS,
+    CONSTANTS,
+    DOUBTS,
+    METADATA,
+    OPCODES,
+    WORDS,
+)
+from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
+
+from formats.ir.schema import SHAPES, BlockId, CstCode, FuncCode, TypeCode
+from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH
+
+
+def _bit(number: cython.ulonglong) -> cython.ulonglong:
+    """The numbers from 63 up share the last bit."""
+    return cython.cast(cython.ulonglong, 1) << min(number, 63)
+
+
+def _bits(numbers: Iterable[int]) -> int:
+    return sum({_bit(number) for number in numbers})
+
+
+_SHAPES = SHAPES[BlockId.FUNCTION].values()
+_CALLS = (FuncCode.INST_CALL, FuncCode.INST_INVOKE, FuncCode.INST_CALLBR)
+known = cython.declare(cython.ulonglong, _bits(_SHAPES))
+last_code = cython.declare(cython.ulonglong, max(_SHAPES))
+calls = cython.declare(cython.ulonglong, _bits(_CALLS))
+results = cython.declare(cython.ulonglong, _bits([s for s in _SHAPES if s.result]) & ~calls)
+inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
+inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
+inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
+wanted = cython.declare(cython.ulonglong, calls | _bit(inst_cast) | _bit(inst_alloca))
+alloca_space = cython.declare(cython.Py_ssize_t, FuncCode.INST_ALLOCA.position("address_space"))
+cast_opcode = cython.declare(cython.Py_ssize_t, FuncCode.INST_CAST.position("opcode"))
+call_type = cython.declare(cython.Py_ssize_t, FuncCode.INST_CALL.position("function_type"))
+explicit_type = cython.declare(cython.ulonglong, CALL_EXPLICIT_TYPE)
+fast_math = cython.declare(cython.ulonglong, CALL_FAST_MATH)
+settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
+constant_casts = cython.declare(cython.ulonglong, _bit(CstCode.CE_CAST))
+void = cython.declare(cython.ulonglong, TypeCode.VOID)
+constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
+metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
+attachment_block = cython.declare(cython.ulonglong, BlockId.METADATA_ATTACHMENT)
+everything = cython.declare(cython.ulonglong, (1 << 64) - 1)
+low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
+
+# The doubts about a body: its callees cannot be told without decoding it; it has an unknown record.
+ANY_CALLEE = cython.declare(cython.ulonglong, 1)
+UNKNOWN_RECORD = cython.declare(cython.ulonglong, 2)
+
+
+class Index:
+    """`callees` and `lists` hold pairs of an id and a body.
+
+    `allocas` has the bodies with an alloca, by the address space that it names. One that names
+    None is in the layout's.
+    """
+
+    def __init__(
+        self,
+        bodies: list[Block],
+        function_types: list[int],
+        types: TypeTable,
+        module_values: int,
+        relative: bool,
+    ) -> None:
+        self.scanner, self.inner = Scanner(), Scanner()
+        self.types, self.module_values, self.relative = types, module_values, relative
+        self.words, self.callees, self.lists = Operands(), Operands(), Operands()
+        self.allocas: dict[int | None, set[int]] = {None: set()}
+        index: cython.Py_ssize_t
+        for index in range(len(bodies)):
+            self.body(bodies[index], index, function_types[index])
+
+    def body(
+        self, body: Block, index: cython.Py_ssize_t, function_type: cython.ulonglong
+    ) -> cython.int:
+        scanner: Scanner = self.scanner
+        for _ in range(WORDS):
+            self.words.push(0)
+        self.current = self.words.at + index * WORDS
+        signature: cython.p_ulonglong = self.types.signature(function_type)
+        self.next_value = self.module_values + (signature[1] - 2 if signature else 0)
+        self.first_result = self.next_value
+        self.allocates = False
+        scanner.open(body)
+        while True:
+            found: cython.int = scanner.step(wanted, results)
+            self.next_value += scanner.passed
+            if found == AT_END:
+                break
+            if found == AT_BLOCK:
+                self.nested(body)
+            else:
+                self.record(index)
+        if self.allocates:
+            self.allocas[None].add(index)
+        self.current[OPCODES] |= scanner.cursor.skipped
+        if self.current[OPCODES] & ~known:
+            self.current[DOUBTS] |= ANY_CALLEE | UNKNOWN_RECORD
+        return 0
+
+    def record(self, index: cython.Py_ssize_t) -> cython.int:
+        code: cython.ulonglong = self.scanner.cursor.code
+        ops: Operands = self.scanner.cursor.ops
+        self.current[OPCODES] |= _bit(code)
+        if code > last_code:
+            self.current[DOUBTS] |= ANY_CALLEE | UNKNOWN_RECORD
+        elif calls & _bit(code):
+            self.call(index)
+        elif code == inst_cast and ops.size > cast_opcode:
+            self.current[CASTS] |= _bit(ops.at[cast_opcode])
+            # After a forward reference, the opcode is one further on.
+            if ops.size > cast_opcode + 1:
+                self.current[CASTS] |= _bit(ops.at[cast_opcode + 1])
+        elif code == inst_alloca and ops.size > alloca_space:
+            self.allocas.setdefault(ops.at[alloca_space], set()).add(index)
+        elif code == inst_alloca:
+            self.allocates = True
+        self.next_value += (results & _bit(code)) != 0
+        return 0
+
+    def call(self, index: cython.Py_ssize_t) -> cython.int:
+        """Only a plain call that states its type is followed. Others are rare, or very old."""
+        ops: Operands = self.scanner.cursor.ops
+        if ops.size and ops.at[0]:
+            self.lists.push(ops.at[0])
+            self.lists.push(index)
+        flags: cython.ulonglong = ops.at[1] if ops.size > 1 else 0
+        at: cython.Py_ssize_t = call_type - (not flags & fast_math)
+        signature: cython.p_ulonglong = cython.NULL
+        if self.scanner.cursor.code == inst_call and flags & explicit_type and ops.size > at + 1:
+            signature = self.types.signature(ops.at[at])
+        if not signature or not self.relative:
+            self.current[DOUBTS] |= ANY_CALLEE
+            return 0
+        callee: cython.ulonglong = (self.next_value - ops.at[at + 1]) & low_32_bits
+        if callee < self.module_values:
+            self.callees.push(callee)
+            self.callees.push(index)
+        elif callee < self.first_result and self.current[CONSTANTS] & constant_casts:
+            self.current[DOUBTS] |= ANY_CALLEE
+        self.next_value += type_record(self.types, signature[3])[0] != void
+        return 0
+
+    def nested(self, body: Block) -> cython.int:
+        i: cython.Py_ssize_t
+        outer: Cursor = self.scanner.cursor
+        inner: Scanner = self.inner
+        ops: Operands = inner.cursor.ops
+        found: cython.int = AT_BLOCK
+        if outer.block_id == constants_block:
+            inner.open_nested(outer, body)
+            while found != AT_END:
+                found = inner.step(0, ~_bit(settype))
+                self.next_value += inner.passed
+                if found == AT_RECORD:
+                    self.next_value += inner.cursor.code != settype
+                    self.current[CONSTANTS] |= _bit(inner.cursor.code)
+            self.current[CONSTANTS] |= inner.cursor.skipped
+            self.first_result = self.next_value
+        elif outer.block_id == metadata_block:
+            inner.open_nested(outer, body)
+            while found != AT_END:
+                found = inner.step(0, 0)
+                self.current[METADATA] |= _bit(inner.cursor.code) if found == AT_RECORD else 0
+            self.current[METADATA] |= inner.cursor.skipped
+        elif outer.block_id == attachment_block:
+            inner.open_nested(outer, body)
+            while found != AT_END:
+                found = inner.step(everything, 0)
+                # (kind, node) pairs, after an instruction if the count is odd.
+                for i in range(ops.size & 1, ops.size if found == AT_RECORD else 0, 2):
+                    self.current[ATTACHMENTS] |= _bit(ops.at[i])
+        return 0
+
+    def having(self, word: cython.int, bits: cython.ulonglong) -> list[int]:
+        i: cython.Py_ssize_t
+        return [
+            i for i in range(self.words.size // WORDS) if self.words.at[i * WORDS + word] & bits
+        ]
+
+    def paired(self, pairs: Operands, ids: Collection[int]) -> list[int]:
+        i: cython.Py_ssize_t
+        return [pairs.at[i + 1] for i in range(0, pairs.size, 2) if pairs.at[i] in ids]
+
+    def with_records(self, codes: Iterable[int]) -> list[int]:
+        return self.having(OPCODES, _bits(codes))
+
+    def with_constants(self, codes: Iterable[int]) -> list[int]:
+        return self.having(CONSTANTS, _bits(codes))
+
+    def with_cast(self, opcode: int) -> list[int]:
+        return self.having(CASTS, _bit(opcode))
+
+    def with_metadata(self, codes: Iterable[int] | None = None) -> list[int]:
+        return self.having(METADATA, everything if codes is None else _bits(codes))
+
+    def with_attachment(self, kind: int) -> list[int]:
+        return self.having(ATTACHMENTS, _bit(kind))
+
+    def with_unknown_records(self) -> list[int]:
+        return self.having(DOUBTS, UNKNOWN_RECORD)
+
+    def calling(self, ids: Collection[int]) -> list[int]:
+        return self.paired(self.callees, ids) + self.having(DOUBTS, ANY_CALLEE)
+
+    def with_attribute_lists(self, ids: Collection[int]) -> list[int]:
+        return self.paired(self.lists, ids)
+
+    def attribute_lists(self, but: Collection[int]) -> set[int]:
+        """Those of the calls in all bodies but the given ones."""
+        i: cython.Py_ssize_t
+        pairs: Operands = self.lists
+        return {pairs.at[i] for i in range(0, pairs.size, 2) if pairs.at[i + 1] not in but}

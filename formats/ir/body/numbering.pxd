@@ -1,0 +1,31 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Operands, u64
+from formats.ir.body.arena cimport NEW
+from formats.ir.tables.type_table cimport TypeTable
+
+@cython.final
+cdef class Shift:
+    cdef Operands places
+    cdef u64 old
+    cdef readonly u64 added
+
+cdef inline u64 shifted(Shift shift, u64 id) noexcept:
+    if id < shift.old:
+        return shift.places.at[id]
+    if id - NEW < shift.added:
+        return shift.places.at[shift.old + id - NEW]
+    return id + shift.added
+
+@cython.final
+cdef class TypeNumbers:
+    cdef TypeTable types
+    cdef Operands numbers
+    cdef u64 count
+    cdef readonly list appended
+    cpdef u64 number(self, u64 id) except? 0
+
+cdef inline u64 type_number(TypeNumbers types, u64 id) except? 0:
+    if id < <u64>types.numbers.size and types.numbers.at[id]:
+        return types.numbers.at[id] - 1
+    return types.number(id)

@@ -1,0 +1,66 @@
+"""The ids that things have in the written module."""
+
+from collections.abc import Collection
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
+
+from formats.errors import FormatError
+
+
+class Shift:
+    """Where the ids of one kind go.
+
+    `places` has those of the module's `old` ids, and then those of the provisional ids. Any id
+    after the old ones, such as a function's own metadata, moves up by as many as were added.
+    """
+
+    def __init__(self, places: list[int], old: int) -> None:
+        self.places = Operands()
+        self.places.load(places)
+        self.old = old
+        self.added = len(places) - old
+
+
+class TypeNumbers:
+    """The module's own types keep their order, without the dropped ones.
+
+    Any other type is appended when its number is first asked for. `numbers` has each plus 1, or 0.
+    """
+
+    def __init__(self, types: TypeTable, dropped: Collection[int]) -> None:
+        id: cython.Py_ssize_t
+        self.types = types
+        self.numbers = Operands()
+        self.count = 0
+        self.appended: list[int] = []
+        for id in range(types.original):
+            is_kept: cython.bint = not dropped or id not in dropped
+            self.count += is_kept
+            self.numbers.push(self.count if is_kept else 0)
+
+    def number(self, id: cython.ulonglong) -> cython.ulonglong:
+        i: cython.Py_ssize_t
+        while self.numbers.size < self.types.starts.size:
+            self.numbers.push(0)
+        if id >= cython.cast(cython.ulonglong, self.numbers.size):
+            raise FormatError("a record needs a type that is not in the type table")
+        # A type's parts come before it.
+        waiting = [id]
+        while waiting:
+            last: cython.Py_ssize_t = waiting[-1]
+            if self.numbers.at[last]:
+                waiting.pop()
+                continue
+            if last < self.types.original:
+                raise AssertionError(f"type {last} was dropped, but is used")
+            parts: cython.p_ulonglong = type_record(self.types, last) + 2
+            first, end = self.types.part_range(last)
+            missing = [parts[i] for i in range(first, end) if not self.numbers.at[parts[i]]]
+            waiting += missing
+            if not missing:
+                self.count += 1
+                self.numbers.at[last] = self.count
+                self.appended.append(last)
+        return self.numbers.at[id] - 1

@@ -1,0 +1,166 @@
+"""Questions about every record of a body, or of the module. None of them edits anything."""
+
+from collections.abc import Collection, Iterator
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.ir.body.arena import (
+    NEW,
+    NONE,
+    Arena,
+    NodePointer,
+    OperandPointer,
+    type_of,
+)
+from cython.cimports.formats.ir.body.plans import (
+    CONSTANT,
+    ERASED,
+    MOST_STEPS,
+    TYPE,
+    TYPE_OF_NEXT,
+    VALUE_OR_NULL,
+)
+from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
+
+from formats.ir.body.plans import KIND_NAMES, STEPS
+from formats.ir.schema import CstCode, FuncCode
+from formats.ir.schema.fields import Field, Shape
+
+inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
+ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
+
+
+class Pass:
+    def visit(self, arena: Arena) -> cython.int:
+        i: cython.Py_ssize_t
+        for i in range(arena.node_count):
+            if arena.nodes[i].plan and arena.nodes[i].role != ERASED:
+                self.node(arena, arena.nodes + i)
+        return 0
+
+    def node(self, arena: Arena, node: NodePointer) -> cython.int:
+        raise NotImplementedError
+
+
+class ValueSearch(Pass):
+    """Finds the operands that name some of the module's values.
+
+    `take` gives the node, position, kind and id of each that was found since the last time.
+    """
+
+    def __init__(self, ids: Collection[int], count: int) -> None:
+        sought = bytearray(count + max(max(ids, default=0) - NEW + 1, 0))
+        for id in ids:
+            sought[id if id < NEW else count + id - NEW] = 1
+        self.sought = bytes(sought)
+        self.found: list[tuple[int, int, str, int]] = []
+
+    def take(self) -> list[tuple[int, int, str, int]]:
+        found, self.found = self.found, []
+        return found
+
+    def node(self, arena: Arena, node: NodePointer) -> cython.int:
+        i: cython.Py_ssize_t
+        sought: cython.p_const_uchar = self.sought
+        operands: OperandPointer = arena.operands + node.first
+        for i in range(node.count):
+            if operands[i].kind < VALUE_OR_NULL:
+                continue
+            id: cython.ulonglong = operands[i].value - (operands[i].kind == VALUE_OR_NULL)
+            index: cython.ulonglong = id if id < NEW else arena.first_local + id - NEW
+            is_local: cython.bint = arena.first_local <= id < NEW
+            if not is_local and index < len(self.sought) and sought[index]:
+                self.found.append((node - arena.nodes, i, KIND_NAMES[operands[i].kind], id))
+        return 0
+
+
+class CastSearch(Pass):
+    """`found` gets the source and result type of each cast with an opcode, constant or not."""
+
+    def __init__(self, opcode: int) -> None:
+        self.opcode = opcode
+        self.found: set[tuple[int, int]] = set()
+
+    def node(self, arena: Arena, node: NodePointer) -> cython.int:
+        ops: OperandPointer = arena.operands + node.first
+        if node.count < 3 or node.local == NONE:
+            return 0
+        result: cython.ulonglong = arena.locals[node.local].type
+        if node.role == CONSTANT:
+            if node.code == ce_cast and ops[0].value == self.opcode:
+                self.found.add((ops[1].value, result))
+        elif node.code == inst_cast and ops[2].value == self.opcode:
+            self.found.add((type_of(arena, ops[0].value), result))
+        return 0
+
+
+class TypeSearch(Pass):
+    """Crosses each type that is used, and its parts, off `unseen`.
+
+    It is `unsure` once it has met something that may name a type without its knowing.
+    """
+
+    def __init__(self, types: TypeTable, unseen: Collection[int]) -> None:
+        self.types = types
+        self.unseen = set(unseen)
+        self.seen = bytearray()
+        self.unsure = False
+
+    def see(self, id: cython.ulonglong) -> cython.int:
+        i: cython.Py_ssize_t
+        count: cython.ulonglong = self.types.starts.size
+        if len(self.seen) < count:
+            self.seen.extend(bytes(count - len(self.seen)))
+        if id >= count or self.seen[id]:
+            return 0
+        waiting = [id]
+        while waiting:
+            id = waiting.pop()
+            if not self.seen[id]:
+                self.seen[id] = 1
+                self.unseen.discard(id)
+                first, end = self.types.part_range(id)
+                waiting += [type_record(self.types, id)[2 + i] for i in range(first, end)]
+        return 0
+
+    def visit(self, arena: Arena) -> cython.int:
+        self.unsure |= arena.unknown is not None
+        return Pass.visit(self, arena)
+
+    def node(self, arena: Arena, node: NodePointer) -> cython.int:
+        i: cython.Py_ssize_t
+        operands: OperandPointer = arena.operands + node.first
+        # A result's type is written where the result is referred to ahead.
+        if node.local != NONE:
+            self.see(arena.locals[node.local].type)
+        for i in range(node.count):
+            if operands[i].kind in (TYPE, TYPE_OF_NEXT):
+                self.see(operands[i].value)
+        return 0
+
+
+class Census(Pass):
+    """Which records there are, as block id and code, and what each field of the schema holds."""
+
+    def __init__(self) -> None:
+        self.records: set[tuple[int, int]] = set()
+        self.counts, self.bits, self.greatest = Operands(), Operands(), Operands()
+        for numbers in (self.counts, self.bits, self.greatest):
+            cython.cast(Operands, numbers).load([0] * MOST_STEPS)
+
+    def node(self, arena: Arena, node: NodePointer) -> cython.int:
+        i: cython.Py_ssize_t
+        operands: OperandPointer = arena.operands + node.first
+        self.records.add((node.block_id, node.code))
+        for i in range(node.count):
+            field: cython.int = operands[i].field
+            self.counts.at[field] += 1
+            self.bits.at[field] |= operands[i].value
+            self.greatest.at[field] = max(self.greatest.at[field], operands[i].value)
+        return 0
+
+    def fields(self) -> Iterator[tuple[Shape, Field, int, int]]:
+        """Each field that occurs, with all the bits that it has had, and its greatest value."""
+        for at, (shape, field) in list(enumerate(STEPS))[1:]:
+            if self.counts.at[at] and isinstance(field, Field):
+                yield shape, field, self.bits.at[at], self.greatest.at[at]

@@ -1,0 +1,149 @@
+"""Finds and mends the uses of a module's values: in constants, globals, metadata and bodies."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from formats.bitstream import Block, Record
+from formats.ir.body.bodies import Bodies
+from formats.ir.body.body import USES, Body, LocalConstant
+from formats.ir.body.passes import ValueSearch
+from formats.ir.schema import BlockId, Cast, CstCode
+from formats.ir.schema.constants import CODE_ADDRESSES
+from formats.ir.tables.constants import Constant
+from formats.ir.tables.globals import Alias, Function, Global, Variable
+from formats.ir.tables.types import Type
+from formats.ir.tables.values import Value
+
+
+class Use(NamedTuple):
+    """An operand that names a value. In a body its record is given by a handle."""
+
+    value: Value
+    kind: str
+    holder: Constant | Global | Body | None
+    """None for the module's metadata."""
+    record: Record | int
+    position: int
+
+
+def uses_of(bodies: Bodies, values: Collection[Value]) -> Iterator[Use]:
+    """Those of the module come first. A name in a symbol table or a summary is none."""
+    by_id = {value.module_id: value for value in values}
+    if not by_id:
+        return
+    search = ValueSearch(by_id, bodies.constants.end)
+    metadata = (*bodies.metadata.entries, *bodies.metadata.added)
+    holders: dict[int, dict[Record, Constant | Global | None]] = {
+        BlockId.CONSTANTS: {constant.record: constant for constant in bodies.constants},
+        BlockId.MODULE: {symbol.record: symbol for symbol in bodies.symbols},
+        BlockId.METADATA: {entry: None for entry in metadata if isinstance(entry, Record)},
+    }
+    for block_id, records in holders.items():
+        uses = []
+        for record, arena in bodies.module_arenas(Block(block_id, []), records):
+            search.visit(arena)
+            for _, position, kind, id in search.take():
+                uses.append(Use(by_id[id], kind, records[record], record, position))
+        yield from uses
+    places = [p for p, arena in bodies.arenas(range(len(bodies.blocks))) if _finds(search, arena)]
+    for body in map(bodies.at, places):
+        search.visit(body.editor.arena)
+        for handle, position, kind, id in search.take():
+            if kind != "mention" or body.editor.place(handle)[0] == BlockId.CONSTANTS:
+                yield Use(by_id[id], kind, body, handle, position)
+
+
+def _finds(search: ValueSearch, arena: object) -> bool:
+    search.visit(arena)
+    return bool(search.take())
+
+
+def cast_uses(
+    bodies: Bodies,
+    symbols: Collection[Global],
+    expected: Callable[[Global], Type],
+    keep_aliases: bool,
+) -> set[Global]:
+    """See `Module.cast_uses`."""
+    constants, cast = bodies.constants, set()
+    for use in list(uses_of(bodies, symbols)):
+        symbol, holder = use.value, use.holder
+        assert isinstance(symbol, Global)
+        if use.kind == "value_as_metadata":
+            _set(bodies, use, use.position - 1, symbol.type.id)
+        elif use.kind == "mention" and isinstance(holder, Constant | Body):
+            cast |= {symbol} if _cast_code_address(bodies, use) else set()
+        elif isinstance(holder, Variable):
+            holder.initializer = constants.cast(symbol, expected(symbol))
+            cast.add(symbol)
+        elif isinstance(holder, Alias) and not keep_aliases:
+            holder.target = constants.cast(symbol, expected(symbol))
+        elif use.kind in USES and use.kind != "callee":
+            _set(bodies, use, use.position, constants.cast(symbol, expected(symbol)).id)
+            cast.add(symbol)
+    return cast
+
+
+def _set(bodies: Bodies, use: Use, position: int, operand: int) -> None:
+    if isinstance(use.record, Record):
+        (bodies.module if use.holder else bodies.metadata).touch()
+        use.record.set(position, operand)
+    elif isinstance(use.holder, Body):
+        use.holder.edit().set(use.record, position, operand)
+
+
+def _cast_code_address(bodies: Bodies, use: Use) -> bool:
+    """A blockaddress is in its function's space, so its slot becomes a cast of a new one."""
+    function, holder = use.value, use.holder
+    constant = holder
+    if isinstance(holder, Body) and isinstance(use.record, int):
+        constant = holder.value(holder.editor.result(use.record) or 0)  # type: ignore[assignment]
+    assert isinstance(constant, Constant)
+    record, type = constant.record, constant.type.in_space(function.type.space or 0)
+    if record.code not in CODE_ADDRESSES:
+        return False
+    moved = bodies.constants.get(type, record.code, function.type.id, *record.ops[1:])
+    opcode = Cast.BITCAST if type is constant.type else Cast.ADDRSPACECAST
+    if isinstance(constant, LocalConstant):
+        constant.rewrite(constant.type, CstCode.CE_CAST, opcode, type.id, moved.id)
+    else:
+        record.code, record.ops = CstCode.CE_CAST, [opcode, type.id, moved.id]
+    return True
+
+
+def address_taken(bodies: Bodies, functions: Collection[Function]) -> set[Function]:
+    """Those that something could call through a pointer.
+
+    Direct calls do not count, nor do metadata and LLVM's own arrays, such as `llvm.used`.
+    """
+    # The functions that each constant or alias is made of.
+    holding: dict[Value, set[Function]] = {function: {function} for function in functions}
+    taken: set[Function] = set()
+    fresh: list[Value] = list(holding)
+    while fresh:
+        uses, fresh = uses_of(bodies, fresh), []
+        for use in uses:
+            holder, held = use.holder, holding[use.value]
+            if isinstance(holder, Body) and isinstance(use.record, int):
+                taken |= held if _escapes(holder, use.record, use.kind) else set()
+            elif isinstance(holder, Variable) and not holder.name.startswith("llvm."):
+                taken |= held
+            elif isinstance(holder, Alias) or (isinstance(holder, Constant) and use.kind in USES):
+                fresh += [holder] * (not held <= holding.setdefault(holder, set()))
+                holding[holder] |= held
+    return taken
+
+
+def _escapes(body: Body, handle: int, kind: str) -> bool:
+    """Whether an operand is more than a callee, also by way of the function's own constants."""
+    editor, pending, seen = body.editor, [(handle, kind)], set()
+    while pending:
+        handle, kind = pending.pop()
+        if kind not in USES or kind == "callee":
+            continue
+        if body.user(handle):
+            return True
+        if (id := editor.result(handle)) is not None and id not in seen:
+            seen.add(id)
+            pending += [(user, kind) for user, _, kind in editor.uses(id)]
+    return False

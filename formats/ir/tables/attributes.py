@@ -1,0 +1,214 @@
+"""Attribute lists and groups. Both are shared, so an edit makes a new list and changes none."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from formats.bitstream import Block, Record
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import AttributeCode, AttrKind, GroupCode
+from formats.ir.schema.attributes import Encoding
+from formats.ir.tables.records import chars, require, text
+from formats.ir.tables.values import NEW
+
+# The slots of a list.
+RESULT, FUNCTION = 0, 0xFFFFFFFF
+
+
+def parameter(index: int) -> int:
+    """The slot of the parameter with this 0-based index."""
+    return index + 1
+
+
+# An `AttrKind`, or the name of a string attribute.
+Key = int | str
+# The operands of each attribute in a slot, by key.
+Group = dict[Key, tuple[int, ...]]
+
+# Stands for everything from an encoding that is not known to the end of its group.
+UNREAD = -1
+_OLD_BITS = {AttrKind.STRUCT_RET: 1 << 4, AttrKind.BY_VAL: 1 << 7}
+
+
+def _range_end(ops: list[int], at: int, width: int) -> int:
+    return at + 2 if width <= 64 else at + 1 + (ops[at] & 0xFFFFFFFF) + (ops[at] >> 32)
+
+
+def _parse(ops: list[int]) -> Group:
+    group: Group = {}
+    at = 2
+    while at < len(ops):
+        encoding = ops[at]
+        key: Key = ops[at + 1]
+        if encoding in (Encoding.STRING, Encoding.STRING_WITH_VALUE):
+            end = ops.index(0, at + 1) + 1
+            key = text(ops[at + 1 : end - 1])
+            end = ops.index(0, end) + 1 if encoding == Encoding.STRING_WITH_VALUE else end
+        elif encoding in (Encoding.ENUM, Encoding.WITHOUT_TYPE):
+            end = at + 2
+        elif encoding in (Encoding.INTEGER, Encoding.TYPE):
+            end = at + 3
+        elif encoding == Encoding.RANGE:
+            end = _range_end(ops, at + 3, ops[at + 2])
+        elif encoding == Encoding.RANGE_LIST:
+            end = at + 4
+            for _ in range(min(ops[at + 2], len(ops))):
+                end = _range_end(ops, end, ops[at + 3])
+        else:
+            key, end = UNREAD, len(ops)
+        if end > len(ops):
+            raise IndexError(end)
+        group[key] = tuple(ops[at:end])
+        at = end
+    return group
+
+
+class Attributes:
+    """The attributes of a function or a call. The methods that edit return a new object."""
+
+    def __init__(self, groups: dict[int, Group]) -> None:
+        self.groups = groups
+
+    def get(self, slot: int, key: Key) -> str | int | None:
+        """A string's value ("" if it has none), an integer's value, True for others, or None."""
+        ops = self.groups.get(slot, {}).get(key)
+        if ops is None:
+            return None
+        if isinstance(key, str):
+            return text(ops[ops.index(0) + 1 : -1])
+        return ops[2] if ops[0] == Encoding.INTEGER else True
+
+    def slots(self, key: Key) -> list[int]:
+        """The slots that have this attribute."""
+        return sorted(slot for slot, group in self.groups.items() if key in group)
+
+    def set(self, slot: int, key: Key, value: str | int | None = None) -> "Attributes":
+        ops: tuple[int, ...]
+        if isinstance(key, int):
+            ops = (Encoding.ENUM, key) if value is None else (Encoding.INTEGER, key, int(value))
+        elif value in (None, ""):
+            ops = (Encoding.STRING, *chars(key), 0)
+        else:
+            ops = (Encoding.STRING_WITH_VALUE, *chars(key), 0, *chars(str(value)), 0)
+        # It goes first: a reader from before LLVM 9 loses a byval(T) that a string follows.
+        return Attributes({**self.groups, slot: {key: ops, **self._without(slot, key)}})
+
+    def remove(self, slot: int, key: Key) -> "Attributes":
+        return Attributes({**self.groups, slot: self._without(slot, key)})
+
+    def _without(self, slot: int, key: Key) -> Group:
+        group = self.groups.get(slot, {})
+        if UNREAD in group:
+            raise Refusal(f"an attribute has the unknown encoding {group[UNREAD][0]}")
+        return {other: ops for other, ops in group.items() if other != key}
+
+
+class AttributeTable:
+    """`lists` and `groups` are those that were read. `write.attributes` numbers the `added` ones.
+
+    `released` has the lists that an edit stopped using in some place, and that may be unused.
+    """
+
+    def __init__(
+        self,
+        lists: Block | None,
+        groups: Block | None,
+        predates_groups: Callable[[], bool],
+        touch: Callable[[], None],
+    ) -> None:
+        self._predates_groups = predates_groups
+        self._touch = touch
+        self._offset = groups.start if groups else None
+        codes = (AttributeCode.ENTRY_OLD, AttributeCode.ENTRY)
+        self.lists = [record for record in lists.records if record.code in codes] if lists else []
+        self.groups: dict[int, Record] = {}
+        for record in groups.records if groups else ():
+            if groups and record.code == GroupCode.ENTRY:
+                require(groups, record, 2)
+                self.groups[record.get(0)] = record
+        self.added: list[Attributes] = []
+        self.released: set[int] = set()
+        self._parsed: dict[int, Group] = {}
+        self._views = {0: Attributes({})}
+
+    def group(self, id: int) -> Group:
+        if id not in self._parsed:
+            try:
+                self._parsed[id] = _parse(self.groups[id].ops)
+            except (LookupError, ValueError):
+                cause = f"attribute group {id} is missing or cut short"
+                raise FormatError(cause, self._offset) from None
+        return self._parsed[id]
+
+    def __getitem__(self, id: int) -> Attributes:
+        """The list with this id. As for LLVM, one that is not in the table is empty."""
+        if 0 <= id - NEW < len(self.added):
+            return self.added[id - NEW]
+        id = id if id <= len(self.lists) else 0
+        if id not in self._views:
+            self._views[id] = self._read(self.lists[id - 1])
+        return self._views[id]
+
+    def _read(self, record: Record) -> Attributes:
+        groups: dict[int, Group] = {}
+        if record.code == AttributeCode.ENTRY_OLD:
+            for slot, mask in zip(record.ops[::2], record.ops[1::2], strict=False):
+                kinds = (kind for kind, bit in _OLD_BITS.items() if mask & bit)
+                groups[slot] = {kind: (Encoding.ENUM, kind) for kind in kinds}
+            return Attributes(groups)
+        for group_id in dict.fromkeys(record.ops):
+            group = self.group(group_id)
+            slot = self.groups[group_id].ops[1]
+            groups[slot] = {**groups.get(slot, {}), **group}
+        return Attributes(groups)
+
+    def replace(self, id: int, attributes: Attributes) -> int:
+        """The id for a function or call that had the list `id`, and now has these attributes."""
+        if not self.groups and self._predates_groups():
+            raise Refusal(
+                "an LLVM 3.2 attribute table has no groups, and cannot hold the attribute"
+            )
+        # An added list has one user, so it can be overwritten.
+        if 0 <= id - NEW < len(self.added):
+            self.added[id - NEW] = attributes
+            return id
+        self.released.add(id)
+        self.added.append(attributes)
+        return NEW + len(self.added) - 1
+
+    def everywhere(self, key: Key) -> Iterator[int]:
+        """The slot of each group that has the attribute, whichever function or call uses it."""
+        yield from (record.ops[1] for id, record in self.groups.items() if key in self.group(id))
+        yield from (slot for added in self.added for slot in added.slots(key))
+
+    def lists_with(self, keys: Collection[Key], on_parameters: bool | None = None) -> set[int]:
+        """The lists with one of these attributes: on a parameter, on the function, or anywhere."""
+        slots = range(parameter(0), FUNCTION) if on_parameters else range(FUNCTION, FUNCTION + 1)
+        slots = range(FUNCTION + 1) if on_parameters is None else slots
+        candidates = (id for id, record in self.groups.items() if record.get(1) in slots)
+        groups = {id for id in candidates if not self.group(id).keys().isdisjoint(keys)}
+        lists = enumerate(self.lists if groups else (), 1)
+        found = {id for id, record in lists if not groups.isdisjoint(record.ops)}
+        # LLVM 3.2's lists hold the attributes themselves, as added ones do.
+        others = range(1, 1 if self.groups else len(self.lists) + 1)
+        for id in (*others, *range(NEW, NEW + len(self.added))):
+            if any(slot in slots for key in keys for slot in self[id].slots(key)):
+                found.add(id)
+        return found
+
+    def drop_types(self, kind: int) -> bool:
+        """Spells a type attribute without its type, as LLVM 8 did. Tells whether there was any."""
+        typed = (Encoding.TYPE, Encoding.WITHOUT_TYPE)
+        read = [(self.group(id), record) for id, record in self.groups.items()]
+        added = [(group, None) for added in self.added for group in added.groups.values()]
+        found = [(g, record) for g, record in (*read, *added) if kind in g and g[kind][0] in typed]
+        for group, record in found:
+            group[kind] = (Encoding.ENUM, kind)
+            if record:
+                record.ops[2:] = group_operands(group)
+        if found:
+            self._touch()
+            self._views = {0: Attributes({})}
+        return bool(found)
+
+
+def group_operands(group: Group) -> list[int]:
+    return [op for ops in group.values() for op in ops]

@@ -1,0 +1,180 @@
+"""The module block: its records, a count of its edits, and the tables that need no other."""
+
+import re
+from functools import cached_property
+
+from formats.bitstream import Block, Record
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import AttributeCode, BlockId, IdentificationCode, ModuleCode
+from formats.ir.tables.attributes import AttributeTable
+from formats.ir.tables.data_layout import DataLayout
+from formats.ir.tables.records import chars, require, text
+from formats.ir.tables.string_table import StringTable
+from formats.ir.tables.types import Types
+from formats.ir.tables.values import Value
+
+# Blocks that belong before one that is added.
+_EARLIER = (BlockId.BLOCKINFO, BlockId.PARAMATTR, BlockId.PARAMATTR_GROUP, BlockId.CONSTANTS)
+_GLOBALS = (
+    *(ModuleCode.GLOBALVAR, ModuleCode.FUNCTION),
+    *(ModuleCode.ALIAS, ModuleCode.ALIAS_OLD, ModuleCode.IFUNC),
+)
+_FUNCTION_FIELDS_IN_3_2 = 10
+
+
+class ModuleBlock:
+    """What the tables share. `formats.ir.Module` adds the tables that build on each other."""
+
+    def __init__(
+        self, identification: Block | None, block: Block, strtab: StringTable, file_size: int
+    ) -> None:
+        self.identification = identification
+        self.block = block
+        self.strtab = strtab
+        self.file_size = file_size
+        self.records: dict[int, list[Record]] = block.by_code()
+        self._blocks = block.by_id()
+        self._singles = {code: records[-1] for code, records in self.records.items()}
+        # Counts edits, so that a caller can tell whether there were any.
+        self.revision = 0
+        # Counts the edits that may give a value another type.
+        self.retypings = 0
+        # Whether a linker would see a difference in names or linkage.
+        self.symbols_changed = False
+        self.added_values: list[Value] = []
+        self.version = 0
+        if version := self._singles.get(ModuleCode.VERSION):
+            require(block, version, 1)
+            self.version = version.ops[0]
+        if self.version > 2:
+            raise Refusal(f"module version {self.version} is not known", block.start)
+        self.producer = self._read_identification()
+
+    def _read_identification(self) -> str:
+        records = (
+            {r.code: r.ops for r in self.identification.records} if self.identification else {}
+        )
+        if any(records.get(IdentificationCode.EPOCH, ())):
+            raise Refusal("the bitcode is of a later epoch", self.block.start)
+        return text(records.get(IdentificationCode.STRING, ()))
+
+    @cached_property
+    def stated_release(self) -> float | None:
+        """The LLVM release that the producer's name gives, such as 3.8 or 19."""
+        match = re.match(r"LLVM ?([0-9]{1,4})\.([0-9]?)", self.producer)
+        if match is None:
+            return None
+        return float(f"3.{match[2]}") if match[1] == "3" else int(match[1])
+
+    def touch(self) -> None:
+        self.revision += 1
+
+    def retyped(self) -> None:
+        self.revision += 1
+        self.retypings += 1
+
+    def value(self, id: int) -> Value:
+        raise NotImplementedError
+
+    def find_blocks(self, id: int) -> list[Block]:
+        return list(self._blocks.get(id, ()))
+
+    def find_block(self, id: int) -> Block | None:
+        return self._blocks[id][0] if id in self._blocks else None
+
+    def single(self, code: int) -> Record | None:
+        """A record that a module has once."""
+        return self._singles.get(code)
+
+    def after_globals(self) -> int:
+        """The index in the module block that follows the types and the last global."""
+        lasts = [self._singles[code] for code in _GLOBALS if code in self._singles]
+        return max(map(self.block.items.index, [self.type_block, *lasts])) + 1
+
+    def after_declarations(self) -> int:
+        """Where a new global goes: after the last, or without one, after the triple and layout."""
+        records = map(self.single, (ModuleCode.TRIPLE, ModuleCode.DATALAYOUT))
+        return max([self.after_globals(), *(self.block.items.index(r) + 1 for r in records if r)])
+
+    def add_block(self, block: Block, at: int | None = None) -> Block:
+        """By default it goes after the constants and before the bodies, where llvm-link sees it."""
+        items = self.block.items
+        if at is None:
+            at = self.after_globals()
+            for item in items[at:]:
+                if isinstance(item, Block) and item.id not in _EARLIER:
+                    break
+                if item is self.single(ModuleCode.HASH):
+                    break
+                at += 1
+        items.insert(at, block)
+        self._blocks.setdefault(block.id, []).append(block)
+        return block
+
+    @property
+    def has_ir(self) -> bool:
+        """False for a ThinLTO index, or a file that is minimised for the thin link."""
+        return BlockId.TYPE in self._blocks
+
+    @property
+    def type_block(self) -> Block:
+        block = self.find_block(BlockId.TYPE)
+        if block is None:
+            raise FormatError("the module has no type table", self.block.start)
+        return block
+
+    def _predates_attribute_groups(self) -> bool:
+        """LLVM 3.2 has none. Without a list, only its short function records tell it from 3.3."""
+        if block := self.find_block(BlockId.PARAMATTR):
+            return any(record.code == AttributeCode.ENTRY_OLD for record in block.records)
+        functions = self.records.get(ModuleCode.FUNCTION, ())
+        short = all(record.size() <= _FUNCTION_FIELDS_IN_3_2 for record in functions)
+        return short and not self.identification and self.version < 2
+
+    def _string(self, code: int) -> str:
+        record = self._singles.get(code)
+        return record.text() if record else ""
+
+    @cached_property
+    def triple(self) -> str:
+        return self._string(ModuleCode.TRIPLE)
+
+    @property
+    def architecture(self) -> str:
+        return self.triple.partition("-")[0]
+
+    @property
+    def source_filename(self) -> str:
+        return self._string(ModuleCode.SOURCE_FILENAME)
+
+    @cached_property
+    def sections(self) -> list[str]:
+        return [record.text() for record in self.records.get(ModuleCode.SECTIONNAME, ())]
+
+    @cached_property
+    def layout(self) -> DataLayout:
+        return DataLayout(self._string(ModuleCode.DATALAYOUT), self.block.start)
+
+    def set_layout(self, string: str) -> None:
+        self.retyped()
+        self.layout = DataLayout(string, self.block.start)
+        items, record = self.block.items, self._singles.pop(ModuleCode.DATALAYOUT, None)
+        if record is None:
+            # LLVM rejects a layout that comes after a global.
+            before = self.single(ModuleCode.TRIPLE) or self.type_block
+            record = Record(ModuleCode.DATALAYOUT, [])
+            items.insert(items.index(before) + 1, record)
+        if string:
+            record.ops = chars(string)
+            self._singles[ModuleCode.DATALAYOUT] = record
+        else:
+            items.remove(record)
+
+    @cached_property
+    def types(self) -> Types:
+        return Types(self.type_block, (self.stated_release or 0) < 15, self.retyped)
+
+    @cached_property
+    def attributes(self) -> AttributeTable:
+        lists, groups = map(self.find_block, (BlockId.PARAMATTR, BlockId.PARAMATTR_GROUP))
+        return AttributeTable(lists, groups, self._predates_attribute_groups, self.touch)

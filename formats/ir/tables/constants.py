@@ -1,0 +1,188 @@
+"""The module's constants. They are shared, so an edit makes new ones."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.scanner import AT_END, AT_RECORD, Scanner
+
+from formats.bitstream.tree import Block, Record
+from formats.errors import Refusal
+from formats.ir.schema import BlockId, Cast, CstCode
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.records import require
+from formats.ir.tables.types import Type
+from formats.ir.tables.values import NEW, Value
+
+_LEAST_OPERANDS: dict[int, int] = {CstCode.INTEGER: 1, CstCode.CE_CAST: 3}
+
+settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
+integer = cython.declare(cython.ulonglong, CstCode.INTEGER)
+data = cython.declare(cython.ulonglong, CstCode.DATA)
+
+
+def field_number(code: cython.ulonglong, first: cython.ulonglong) -> cython.ulonglong:
+    """The field that a constant picks as an index into a struct, from its first operand."""
+    return first >> 1 if code == integer else first if code == data else 0
+
+
+class ConstantTypes:
+    """The type id and the `field_number` of each constant that was read, from a quick scan."""
+
+    def __init__(self, blocks: list[Block], i32: cython.ulonglong, typed: cython.bint) -> None:
+        self.type_ids, self.fields = Operands(), Operands()
+        scanner: Scanner = Scanner()
+        ops: Operands = scanner.cursor.ops
+        # Only a typed pointer's getelementptr needs the fields.
+        wanted: cython.ulonglong = 1 << settype | (1 << integer | 1 << data if typed else 0)
+        for block in blocks:
+            scanner.open(block)
+            type_id: cython.ulonglong = i32
+            while True:
+                found: cython.int = scanner.step(wanted, ~wanted)
+                for _ in range(scanner.passed):
+                    self.type_ids.push(type_id)
+                    self.fields.push(0)
+                if found == AT_END:
+                    break
+                if found == AT_RECORD and scanner.cursor.code != settype:
+                    self.type_ids.push(type_id)
+                    self.fields.push(
+                        field_number(scanner.cursor.code, ops.at[0] if ops.size else 0)
+                    )
+                elif found == AT_RECORD and ops.size:
+                    type_id = ops.at[0]
+
+    def __len__(self) -> int:
+        return int(self.type_ids.size)
+
+    def type_id(self, index: cython.Py_ssize_t) -> int:
+        if not 0 <= index < self.type_ids.size:
+            raise IndexError(index)
+        return int(self.type_ids.at[index])
+
+
+class Constant(Value):
+    __slots__ = ("record", "type_id")
+
+    def __init__(self, module: ModuleBlock, record: Record, id: int, type_id: int) -> None:
+        super().__init__(module, id)
+        self.record = record
+        self.type_id = type_id
+
+    def _operand(self, id: int) -> Value:
+        value: Value = self.module.value(id)
+        return value
+
+    @property
+    def type(self) -> Type:
+        type: Type = self.module.types[self.type_id]
+        return type
+
+    @property
+    def integer(self) -> int | None:
+        """The value without a sign, if this is an integer of up to 64 bits."""
+        code, width = self.record.code, self.type.width
+        if width is None or width > 64 or code not in (CstCode.NULL, CstCode.INTEGER):
+            return None
+        op = self.record.get(0) if code == CstCode.INTEGER else 0
+        signed = -(op >> 1) if op & 1 else op >> 1
+        return (1 << 63 if op == 1 else signed) & ((1 << width) - 1)
+
+    @property
+    def is_string(self) -> bool:
+        """Bytes, and not all of them 0."""
+        return self.record.code in (CstCode.STRING, CstCode.CSTRING)
+
+    @property
+    def cast_source(self) -> tuple[int, Value] | None:
+        if self.record.code != CstCode.CE_CAST:
+            return None
+        return self.record.get(0), self._operand(self.record.get(2))
+
+    @property
+    def operands(self) -> list[Value]:
+        """An aggregate's elements."""
+        ids = self.record.ops if self.record.code == CstCode.AGGREGATE else []
+        return [self._operand(id) for id in ids]
+
+
+def signed_operand(number: int, width: int) -> int:
+    """How an INTEGER record spells a number: its magnitude, with the sign in bit 0."""
+    if not 1 <= width <= 64 or not -(1 << width - 1) <= number < 1 << width:
+        raise Refusal(f"{number} does not fit i{width}")
+    number &= (1 << width) - 1
+    signed = number - (number >> width - 1 << width)
+    return (signed << 1 if signed >= 0 else -signed << 1 | 1) & (1 << 64) - 1
+
+
+class Constants:
+    """Their ids follow those of the globals, from `first` up to `end`."""
+
+    def __init__(self, module: ModuleBlock, first: int) -> None:
+        self._module = module
+        self._integers: dict[tuple[int, int], Constant] | None = None
+        self._made: dict[tuple[int, ...], Constant] = {}
+        self._views: dict[int, Constant] = {}
+        self.added: list[Constant] = []
+        self._blocks = blocks = module.find_blocks(BlockId.CONSTANTS)
+        if blocks and module.block.items.index(blocks[0]) < module.after_globals():
+            raise Refusal("constants come before a global, which no LLVM writes", blocks[0].start)
+        types = module.types
+        self.scanned = ConstantTypes(blocks, types.integer(32).id, types.typed_pointers)
+        self.first, self.end = first, first + len(self.scanned)
+
+    @cached_property
+    def _records(self) -> list[Record]:
+        return [r for block in self._blocks for r in block.records if r.code != CstCode.SETTYPE]
+
+    def at(self, index: int) -> Constant:
+        if index not in self._views:
+            module, record = self._module, self._records[index]
+            require(self._blocks[0], record, _LEAST_OPERANDS.get(record.code, 0))
+            type_id = self.scanned.type_id(index)
+            self._views[index] = Constant(module, record, self.first + index, type_id)
+        return self._views[index]
+
+    def with_code(self, *codes: int) -> list[Constant]:
+        found = [self.at(i) for i, record in enumerate(self._records) if record.code in codes]
+        return found + [constant for constant in self.added if constant.record.code in codes]
+
+    def __iter__(self) -> Iterator[Constant]:
+        return iter([*map(self.at, range(len(self._records))), *self.added])
+
+    def get(self, type: Type, code: int, *ops: int) -> Constant:
+        """A constant with this record, added if it was not added before."""
+        key = (type.id, code, *ops)
+        known = self._made.get(key)
+        if known is None or (known.type_id, known.record.code, *known.record.ops) != key:
+            module = self._module
+            id = NEW + len(module.added_values)
+            known = self._made[key] = Constant(module, Record(code, list(ops)), id, type.id)
+            module.touch()
+            module.added_values.append(known)
+            self.added.append(known)
+        return known
+
+    def integer(self, number: int, width: int = 32) -> Constant:
+        operand = signed_operand(number, width)
+        if self._integers is None:
+            read = [(c, c.integer) for c in self.with_code(CstCode.NULL, CstCode.INTEGER)]
+            self._integers = {(c.type_id, number): c for c, number in read if number is not None}
+        type = self._module.types.integer(width)
+        known = self._integers.get((type.id, number & (1 << width) - 1))
+        return known or self.get(type, CstCode.INTEGER, operand)
+
+    def aggregate(self, type: Type, elements: Sequence[Value]) -> Constant:
+        return self.get(type, CstCode.AGGREGATE, *(element.module_id for element in elements))
+
+    def cast(self, value: Value, type: Type) -> Value:
+        """A pointer as another pointer type: itself, a bitcast or an addrspacecast."""
+        source = value.type
+        if source is type:
+            return value
+        if source.space is None or type.space is None:
+            raise Refusal("only a pointer can be cast to a pointer")
+        opcode = Cast.BITCAST if source.space == type.space else Cast.ADDRSPACECAST
+        return self.get(type, CstCode.CE_CAST, opcode, source.id, value.module_id)

@@ -1,0 +1,29 @@
+"""The data layout string, as far as it names address spaces."""
+
+from formats.errors import FormatError
+
+
+class DataLayout:
+    def __init__(self, string: str, offset: int | None = None) -> None:
+        self.string = string
+        self.parts = string.split("-") if string else []
+        self._offset = offset
+        self.alloca_space = self._space("A")
+        self.program_space = self._space("P")
+
+    def number(self, digits: str) -> int:
+        """An address space in one of the parts."""
+        if not (digits.isascii() and digits.isdigit() and len(digits) <= 8):
+            raise FormatError(
+                f'the data layout "{self.string}" has a bad address space', self._offset
+            )
+        return int(digits)
+
+    def _space(self, letter: str) -> int:
+        parts = [part for part in self.parts if part[:1] == letter]
+        return self.number(parts[-1][1:]) if parts else 0
+
+    @property
+    def symbol_prefix(self) -> str:
+        """What a linker sees before each name."""
+        return "_" if {"m:o", "m:x"} & set(self.parts) else ""

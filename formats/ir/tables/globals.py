@@ -1,0 +1,250 @@
+"""Functions, variables and aliases. Compiled, since a library has tens of thousands."""
+
+import cython
+from cython.cimports.formats.bitstream.tree import Record
+from cython.cimports.formats.ir.tables.type_table import TypeTable
+
+from formats import limits
+from formats.errors import FormatError
+from formats.ir.schema import Linkage, ModuleCode, TypeCode
+from formats.ir.schema.module import EXPLICIT_TYPE
+from formats.ir.tables.attributes import Attributes
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.types import Type
+from formats.ir.tables.values import Value
+
+# Positions count the two fields of the name, which only modules with a string table have.
+name_fields = type_field = ModuleCode.FUNCTION.position("type")
+convention_field = ModuleCode.FUNCTION.position("calling_conv")
+is_declaration_field = ModuleCode.FUNCTION.position("is_declaration")
+attributes_field = ModuleCode.FUNCTION.position("attributes")
+space_field = cython.declare(cython.Py_ssize_t, ModuleCode.FUNCTION.position("address_space"))
+flags_field = cython.declare(cython.Py_ssize_t, ModuleCode.GLOBALVAR.position("flags"))
+alias_space_field = cython.declare(cython.Py_ssize_t, ModuleCode.ALIAS.position("address_space"))
+_INITIALIZER = ModuleCode.GLOBALVAR.position("initializer")
+_SECTION = ModuleCode.GLOBALVAR.position("section")
+_VARIABLE_ATTRIBUTES = ModuleCode.GLOBALVAR.position("attributes")
+_ALIASES = (ModuleCode.ALIAS, ModuleCode.IFUNC, ModuleCode.ALIAS_OLD)
+_TARGET: dict[int, int] = {code: code.position("target") for code in _ALIASES}
+_LINKAGE: dict[int, int] = {
+    code: code.position("linkage")
+    for code in (ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, *_ALIASES)
+}
+
+function_type = cython.declare(cython.ulonglong, TypeCode.FUNCTION)
+old_alias = cython.declare(cython.ulonglong, ModuleCode.ALIAS_OLD)
+explicit_type = cython.declare(cython.ulonglong, EXPLICIT_TYPE)
+# What linker_private and linker_private_weak are read as.
+_OLD_LINKAGES = {13: Linkage.PRIVATE, 14: Linkage.PRIVATE}
+
+
+class Global(Value):
+    """The setters change the global alone. `Module` has the edits that also mend its uses."""
+
+    def __init__(self, module: ModuleBlock, record: Record, id: int, name: str) -> None:
+        self.module: ModuleBlock = module
+        self.record = record
+        self.id = id
+        self._shift = 0 if module.version >= 2 else name_fields
+        self.name = name
+
+    def __str__(self) -> str:
+        return f"@{self.name or self.id}"
+
+    def _get(self, field: cython.Py_ssize_t) -> cython.ulonglong:
+        return self.record.get(field - self._shift)
+
+    def _set(self, field: cython.Py_ssize_t, value: cython.ulonglong) -> cython.int:
+        self.module.revision += 1
+        return self.record.set(field - self._shift, value)
+
+    def _has_pointer_type(self, types: TypeTable) -> cython.bint:
+        """Before LLVM 3.7 the record has the pointer's type, not that of what it points to."""
+        raise NotImplementedError
+
+    def _stated_space(self, program_space: cython.ulonglong) -> cython.ulonglong:
+        raise NotImplementedError
+
+    def type_id(self, types: TypeTable, program_space: cython.ulonglong) -> cython.ulonglong:
+        stated: cython.ulonglong = self._get(type_field)
+        if not self._has_pointer_type(types):
+            return types.pointer(stated, self._stated_space(program_space))
+        if isinstance(self, Function):
+            return types.pointer(types.pointee(stated), self._stated_space(program_space))
+        return stated
+
+    @property
+    def type(self) -> Type:
+        types = self.module.types
+        return types[self.type_id(types.table, self.module.layout.program_space)]
+
+    @property
+    def value_type(self) -> Type:
+        types = self.module.types
+        type = types[self._get(type_field)]
+        return (type.pointee or type) if self._has_pointer_type(types.table) else type
+
+    @value_type.setter
+    def value_type(self, type: Type) -> None:
+        self._state_type(type, self.space)
+
+    def _state_type(self, type: Type, space: int) -> None:
+        types = self.module.types
+        if self._has_pointer_type(types.table):
+            type = types.pointer(type, space)
+        types.released.add(self._get(type_field))
+        self.module.retyped()
+        self._set(type_field, type.id)
+
+    @property
+    def space(self) -> int:
+        if self._has_pointer_type(self.module.types.table):
+            return self.type.space or 0
+        return int(self._stated_space(0))
+
+    def move_to(self, space: int) -> None:
+        self._state_type(self.value_type, space)
+
+    @property
+    def is_declaration(self) -> bool:
+        return False
+
+    @property
+    def attribute_list(self) -> int:
+        return 0
+
+    @property
+    def linkage(self) -> int:
+        linkage = int(self._get(_LINKAGE[self.record.code]))
+        return _OLD_LINKAGES.get(linkage, linkage)
+
+    @linkage.setter
+    def linkage(self, linkage: int) -> None:
+        self.module.symbols_changed = True
+        self._set(_LINKAGE[self.record.code], linkage)
+
+
+class Variable(Global):
+    def _has_pointer_type(self, types: TypeTable) -> cython.bint:
+        return not self._get(flags_field) & explicit_type
+
+    def _stated_space(self, program_space: cython.ulonglong) -> cython.ulonglong:
+        return self._get(flags_field) >> 2
+
+    def move_to(self, space: int) -> None:
+        if self._has_pointer_type(self.module.types.table):
+            Global.move_to(self, space)
+        else:
+            self.module.retyped()
+            self._set(flags_field, space << 2 | self._get(flags_field) & 3)
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self._get(_INITIALIZER)
+
+    @property
+    def attribute_list(self) -> int:
+        stated = _VARIABLE_ATTRIBUTES - self._shift < self.record.size()
+        return int(self._get(_VARIABLE_ATTRIBUTES)) if stated else 0
+
+    @property
+    def initializer(self) -> Value | None:
+        return None if self.is_declaration else self.module.value(self._get(_INITIALIZER) - 1)
+
+    @initializer.setter
+    def initializer(self, value: Value) -> None:
+        self._set(_INITIALIZER, value.module_id + 1)
+
+    @property
+    def section(self) -> str:
+        index, sections = int(self._get(_SECTION)), self.module.sections
+        return sections[index - 1] if 0 < index <= len(sections) else ""
+
+
+class Function(Global):
+    """A record from before LLVM 8 has no address space of its own, and follows the layout."""
+
+    def _has_pointer_type(self, types: TypeTable) -> cython.bint:
+        return types.code(self._get(type_field)) != function_type
+
+    def _stated_space(self, program_space: cython.ulonglong) -> cython.ulonglong:
+        stated: cython.bint = space_field - self._shift < self.record.size()
+        return self._get(space_field) if stated else program_space
+
+    @property
+    def space(self) -> int:
+        if space_field - self._shift < self.record.size():
+            return int(self._get(space_field))
+        return self.module.layout.program_space
+
+    def move_to(self, space: int) -> None:
+        if space_field - self._shift < self.record.size():
+            self.module.retypings += 1
+            self._set(space_field, space)
+
+    @property
+    def parameters(self) -> list[Type]:
+        return self.value_type.parts[1:]
+
+    @property
+    def convention(self) -> int:
+        return int(self._get(convention_field))
+
+    @convention.setter
+    def convention(self, convention: int) -> None:
+        self._set(convention_field, convention)
+
+    @property
+    def is_declaration(self) -> bool:
+        return bool(self._get(is_declaration_field))
+
+    @property
+    def attribute_list(self) -> int:
+        return int(self._get(attributes_field))
+
+    @property
+    def attributes(self) -> Attributes:
+        return self.module.attributes[self.attribute_list]
+
+    @attributes.setter
+    def attributes(self, attributes: Attributes) -> None:
+        self._set(attributes_field, self.module.attributes.replace(self.attribute_list, attributes))
+
+
+class Alias(Global):
+    """An alias, or an ifunc, whose `target` is its resolver."""
+
+    def _has_pointer_type(self, types: TypeTable) -> cython.bint:
+        return self.record.code == old_alias
+
+    def _stated_space(self, program_space: cython.ulonglong) -> cython.ulonglong:
+        return self._get(alias_space_field)
+
+    def move_to(self, space: int) -> None:
+        if self._has_pointer_type(self.module.types.table):
+            Global.move_to(self, space)
+        else:
+            self.module.retyped()
+            self._set(alias_space_field, space)
+
+    @property
+    def is_ifunc(self) -> bool:
+        return bool(self.record.code == ModuleCode.IFUNC)
+
+    @property
+    def target(self) -> Value:
+        return self.module.value(self._get(_TARGET[self.record.code]))
+
+    @target.setter
+    def target(self, value: Value) -> None:
+        self._set(_TARGET[self.record.code], value.module_id)
+
+
+def strip_aliases(value: Value) -> Value:
+    """The value under any constant casts and aliases."""
+    for _ in range(limits.CAST_DEPTH):
+        value = value.strip_casts()
+        if not isinstance(value, Alias) or value.is_ifunc:
+            return value
+        value = value.target
+    raise FormatError(f"aliases nest more than {limits.CAST_DEPTH} deep", value.module.block.start)

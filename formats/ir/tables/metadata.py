@@ -1,0 +1,241 @@
+"""Metadata strings, nodes and named lists. Nodes are shared, so an edit makes new ones."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from formats.bitstream import Block, Record
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import (
+    NEWEST_LLVM,
+    SHAPES,
+    BlockId,
+    KindCode,
+    MetadataCode,
+    TypeCode,
+    describe,
+)
+from formats.ir.tables import metadata_strings
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.constants import Constants
+from formats.ir.tables.records import chars, require
+from formats.ir.tables.values import NEW, Value
+
+# What has a metadata id: a string, or the record of anything else.
+Entry = Record | str
+
+_TAKES_ID = {int(code): code.role == "metadata" for code in SHAPES[BlockId.METADATA].values()}
+_TUPLES = (MetadataCode.NODE, MetadataCode.DISTINCT_NODE)
+
+
+def adds_entries(record: Record) -> bool:
+    return record.code == MetadataCode.STRINGS or _TAKES_ID.get(record.code, False)
+
+
+def read_entries(module: ModuleBlock, block: Block) -> list[Entry]:
+    entries: list[Entry] = []
+    strings, old_string, value = MetadataCode.STRINGS, MetadataCode.STRING_OLD, MetadataCode.VALUE
+    for record in block.records:
+        code = record.code
+        if code == strings:
+            entries += metadata_strings.unpack(block, record)
+        elif code == old_string:
+            entries.append(record.text())
+        elif takes_id := _TAKES_ID.get(code):
+            if code == value:
+                require(block, record, 2)
+            entries.append(record)
+        elif takes_id is None and (module.stated_release or 0) > NEWEST_LLVM:
+            # LLVM skips a record that it does not know, but a later LLVM's may take an id.
+            raise Refusal(f"{describe(block.id, code)} is not known", block.start)
+    return entries
+
+
+class Node:
+    """`!{...}`, or a debug info node, which shows no operands."""
+
+    __slots__ = ("_record", "_scope", "id")
+
+    def __init__(self, scope: "Scope", record: Record, id: int) -> None:
+        self._scope = scope
+        self._record = record
+        self.id = id
+
+    @property
+    def module_id(self) -> int:
+        """The id, for a record outside any function."""
+        if not isinstance(self._scope, ModuleMetadata):
+            raise ValueError("a function's own node cannot be used outside it")
+        return self.id
+
+    @property
+    def operands(self) -> list["Metadata"]:
+        scope, code, ops = self._scope, self._record.code, self._record.ops
+        if code in _TUPLES:
+            return [scope[op - 1] if op else None for op in ops]
+        if code != MetadataCode.OLD_NODE:
+            return []
+        operands: list[Metadata] = []
+        for type_id, id in zip(ops[::2], ops[1::2], strict=False):
+            kind = scope.module.types[type_id].code
+            if kind == TypeCode.METADATA:
+                operands.append(scope[id])
+            else:
+                operands.append(None if kind == TypeCode.VOID else scope.value(id))
+        return operands
+
+
+Metadata = Node | Value | str | None
+
+
+class Scope:
+    """The metadata that the module, or one function, can refer to."""
+
+    def __init__(
+        self,
+        module: ModuleBlock,
+        value: Callable[[int], Value],
+        entries: list[Entry],
+        outer: "Scope | None",
+    ) -> None:
+        self.module = module
+        self.value = value
+        self.entries = entries
+        self._outer = outer
+        self._first = len(outer.entries) if outer else 0
+        self.added: list[Entry] = []
+
+    def __getitem__(self, id: int) -> Metadata:
+        if self._outer and not self._first <= id < NEW:
+            return self._outer[id]
+        entries, index = (self.added, id - NEW) if id >= NEW else (self.entries, id - self._first)
+        if index >= len(entries):
+            raise FormatError(f"metadata {id} is not defined", self.module.block.start)
+        entry = entries[index]
+        if isinstance(entry, str):
+            return entry
+        if entry.code == MetadataCode.VALUE:
+            return self.value(entry.get(1))
+        return Node(self, entry, id)
+
+
+class ModuleMetadata(Scope):
+    def __init__(self, module: ModuleBlock, constants: Callable[[], Constants]) -> None:
+        self.blocks = module.find_blocks(BlockId.METADATA)
+        entries = [entry for block in self.blocks for entry in read_entries(module, block)]
+        super().__init__(module, module.value, entries, None)
+        self._constants = constants
+        self.changed = False
+        # The block and the NAME and NAMED_NODE records of each list.
+        self._named: dict[str, list[tuple[Block, Record, Record]]] = {}
+        self._lists: dict[str, tuple[Node, ...]] = {}
+        for block in self.blocks:
+            name = None
+            for record in block.records:
+                if record.code == MetadataCode.NAMED_NODE and name:
+                    self._named.setdefault(name.text(), []).append((block, name, record))
+                name = record if record.code == MetadataCode.NAME else None
+
+    def touch(self) -> None:
+        self.changed = True
+        self.module.touch()
+
+    @cached_property
+    def block(self) -> Block:
+        """Where additions go."""
+        holding = [b for b in self.blocks if any(r.code != KindCode.KIND for r in b.records)]
+        if len(holding) > 1:
+            raise Refusal("cannot add to metadata that is split over several blocks")
+        if not holding:
+            self.blocks.append(self.module.add_block(Block(BlockId.METADATA, [])))
+        return holding[0] if holding else self.blocks[-1]
+
+    def named(self, name: str) -> tuple[Node, ...]:
+        """The nodes of `!name`. It is the same object until the list is set."""
+        if name not in self._lists:
+            nodes = [self[id] for _, _, record in self._named.get(name, ()) for id in record.ops]
+            self._lists[name] = tuple(node for node in nodes if isinstance(node, Node))
+            if len(self._lists[name]) < len(nodes):
+                raise FormatError(f"!{name} lists something that is no node", self.blocks[0].start)
+        return self._lists[name]
+
+    def set_named(self, name: str, nodes: Iterable[Node]) -> None:
+        """Replaces `!name`. An empty list is removed."""
+        self.touch()
+        self._lists[name] = tuple(nodes)
+        ids = [node.module_id for node in self._lists[name]]
+        places = self._named.pop(name, [])
+        if ids and not places:
+            records = Record(MetadataCode.NAME, chars(name)), Record(MetadataCode.NAMED_NODE, [])
+            self.block.items += records
+            places = [(self.block, *records)]
+        if ids:
+            self._named[name] = [places.pop(0)]
+            self._named[name][0][2].ops = ids
+        for block, name_record, node_record in places:
+            block.items.remove(name_record)
+            block.items.remove(node_record)
+
+    def rename(self, old: str, new: str) -> None:
+        for place in self._named.pop(old, ()):
+            self.touch()
+            place[1].ops = chars(new)
+            self._named.setdefault(new, []).append(place)
+        self._lists.clear()
+
+    @cached_property
+    def _ids(self) -> dict[str | tuple[int, ...], int]:
+        shared = (MetadataCode.VALUE, MetadataCode.NODE, MetadataCode.OLD_NODE)
+        return {
+            entry if isinstance(entry, str) else (entry.code, *entry.ops): id
+            for id, entry in enumerate(self.entries)
+            if isinstance(entry, str) or entry.code in shared
+        }
+
+    def intern(self, key: str | tuple[int, ...]) -> int:
+        """The id of a string, or of a record given as its code and operands."""
+        if key not in self._ids:
+            self.touch()
+            self._ids[key] = NEW + len(self.added)
+            self.added.append(key if isinstance(key, str) else Record(key[0], list(key[1:])))
+        return self._ids[key]
+
+    @cached_property
+    def _old_nodes(self) -> bool:
+        """Before LLVM 3.6 a node holds typed values, and there are no VALUE records."""
+        records = [entry for entry in self.entries if isinstance(entry, Record)]
+        return records[0].code == MetadataCode.OLD_NODE if records else not self.module.producer
+
+    def node(self, *operands: Metadata | int) -> Node:
+        """The node `!{operands}`. A Python int is an i32."""
+        integer = self._constants().integer
+        values = [integer(op) if isinstance(op, int) else op for op in operands]
+        if self._old_nodes:
+            ops = [op for value in values for op in self._old_operand(value)]
+            id = self.intern((MetadataCode.OLD_NODE, *ops))
+        else:
+            ops = [0 if value is None else self._operand(value) + 1 for value in values]
+            id = self.intern((MetadataCode.NODE, *ops))
+        node = self[id]
+        assert isinstance(node, Node)
+        return node
+
+    def _operand(self, value: Node | Value | str) -> int:
+        if isinstance(value, Value):
+            return self.intern((MetadataCode.VALUE, value.type.id, value.module_id))
+        return value.module_id if isinstance(value, Node) else self.intern(value)
+
+    def _old_operand(self, value: Metadata) -> Sequence[int]:
+        types = self.module.types
+        if value is None:
+            return types.void().id, 0
+        if isinstance(value, Value):
+            return value.type.id, value.module_id
+        return types.get(TypeCode.METADATA).id, self._operand(value)
+
+    def kind(self, name: str) -> int | None:
+        """The id that attachments of this kind have."""
+        for block in (*self.module.find_blocks(BlockId.METADATA_KIND), *self.blocks):
+            for record in block.by_code().get(KindCode.KIND, ()):
+                if record.size() == 1 + len(name) and record.text(1) == name:
+                    return record.ops[0]
+        return None

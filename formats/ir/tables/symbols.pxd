@@ -1,0 +1,18 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport u64
+from formats.bitstream.tree cimport Record
+from formats.ir.tables.globals cimport (
+    Alias, Function, Global, Variable,
+    attributes_field, convention_field, is_declaration_field, name_fields, type_field,
+)
+
+@cython.final
+cdef class Names:
+    cdef bytes strtab
+    cdef object offset
+    cdef u64 longest
+    cdef u64 left
+    cpdef str of(self, Record record)
+
+cdef u64 _field(Function function, Py_ssize_t field) except? 0xFFFFFFFFFF

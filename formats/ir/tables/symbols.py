@@ -1,0 +1,242 @@
+"""The module's globals and comdats, and their names. Compiled, for the loops over all of them."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import cython
+from cython.cimports.formats.ir.tables.globals import (
+    attributes_field,
+    convention_field,
+    is_declaration_field,
+    name_fields,
+    type_field,
+)
+
+from formats import limits
+from formats.bitstream.tree import Block, Record
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import BlockId, Linkage, ModuleCode, VstCode
+from formats.ir.tables.attributes import Key
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.globals import Alias, Function, Global, Variable
+from formats.ir.tables.records import chars, require, text
+from formats.ir.tables.types import Type
+from formats.ir.tables.values import NEW
+
+# The class for each record, and how many fields LLVM insists on after the name.
+_KINDS: dict[int, tuple[type[Global], int]] = {
+    ModuleCode.GLOBALVAR: (Variable, 6),
+    ModuleCode.FUNCTION: (Function, 8),
+    ModuleCode.ALIAS: (Alias, 4),
+    ModuleCode.IFUNC: (Alias, 4),
+    ModuleCode.ALIAS_OLD: (Alias, 3),
+}
+
+
+class Names:
+    """Reads names from the string table. They may overlap, so their sum has a limit."""
+
+    def __init__(self, module: ModuleBlock) -> None:
+        self.strtab = module.strtab.data
+        self.offset = module.block.start
+        self.longest = limits.NAME_BYTES
+        self.left = limits.STRING_REUSE * module.file_size
+
+    def of(self, record: Record) -> str:
+        start: cython.ulonglong = record.get(0)
+        size: cython.ulonglong = record.get(1)
+        length: cython.ulonglong = len(self.strtab)
+        if start > length or size > length - start:
+            raise FormatError("a name lies outside the string table", self.offset)
+        if size > self.longest or size > self.left:
+            raise FormatError("a name, or all names together, are too long", self.offset)
+        self.left -= size
+        characters: cython.p_const_char = self.strtab
+        name: str = characters[start : start + size].decode("utf-8", "surrogateescape")
+        return name
+
+
+def _read_globals(module: ModuleBlock, base: cython.Py_ssize_t) -> list[Global]:
+    """In the order of their ids, and named if there is a string table."""
+    record: Record
+    symbol: Global
+    fields: cython.Py_ssize_t = 0
+    code: cython.ulonglong = 0
+    kind: Any = None
+    symbols: list[Global] = []
+    names: Names = Names(module)
+    for record in module.block.records:
+        if record.code != code:
+            code = record.code
+            kind, fields = _KINDS.get(code, (None, 0))
+        if kind is not None:
+            if record.size() < base + fields:
+                require(module.block, record, base + fields)
+            # Naming the class lets Cython skip the lookup.
+            symbol = Function.__new__(Function) if kind is Function else kind.__new__(kind)
+            symbol.module, symbol.record, symbol.id = module, record, len(symbols)
+            symbol._shift = name_fields - base
+            symbol.name = names.of(record) if base else ""
+            symbols.append(symbol)
+    return symbols
+
+
+class Symbols:
+    def __init__(self, module: ModuleBlock) -> None:
+        self._module = module
+        self._base = base = name_fields if module.version >= 2 else 0
+        self._entries: dict[int, Record] = {}
+        self.original = symbols = _read_globals(module, base)
+        self.added: list[Function] = []
+        self.former_names: dict[Global, str] = {}
+        if not base:
+            self._read_symbol_table()
+        others = [symbol for symbol in symbols if not isinstance(symbol, Function)]
+        self.functions = [symbol for symbol in symbols if isinstance(symbol, Function)]
+        self.variables = [symbol for symbol in others if isinstance(symbol, Variable)]
+        self.aliases = [symbol for symbol in others if isinstance(symbol, Alias)]
+
+    def __iter__(self) -> Iterator[Global]:
+        return iter([*self.original, *self.added])
+
+    def with_prefix(self, prefix: str | tuple[str, ...]) -> list[Global]:
+        return [symbol for symbol in self.original + self.added if symbol.name.startswith(prefix)]
+
+    # Its name in the first release.
+    named = with_prefix
+
+    def with_names(self, names: Collection[str]) -> list[Global]:
+        return [symbol for symbol in self.original + self.added if symbol.name in names]
+
+    def with_convention(self, convention: cython.ulonglong) -> list[Function]:
+        return [f for f in self.functions if _field(f, convention_field) == convention]
+
+    def functions_with(self, keys: Collection[Key], on_parameters: bool) -> list[Function]:
+        """The functions with one of these attributes, on a parameter or on themselves."""
+        lists = self._module.attributes.lists_with(keys, on_parameters)
+        return [f for f in self.functions if _field(f, attributes_field) in lists] if lists else []
+
+    def definitions(self) -> list[Function]:
+        return [f for f in self.functions if not _field(f, is_declaration_field)]
+
+    def stated_types(self, functions: list[Function]) -> list[int]:
+        """The type id in each one's record: that of its signature, or of a pointer to it."""
+        return [_field(function, type_field) for function in functions]
+
+    def attribute_lists(self) -> set[int]:
+        """Those that functions and variables have."""
+        lists = {_field(function, attributes_field) for function in self.functions}
+        return lists | {variable.attribute_list for variable in self.variables}
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """From the name that each renamed global had when it was read, to its name now."""
+        return {old: symbol.name for symbol, old in self.former_names.items()}
+
+    def _read_symbol_table(self) -> None:
+        for block in self._module.find_blocks(BlockId.VALUE_SYMTAB):
+            for record in block.records:
+                if record.code in (VstCode.ENTRY, VstCode.FNENTRY):
+                    require(block, record, _name_start(record))
+                    id = record.get(0)
+                    if id >= len(self.original):
+                        raise FormatError("a name is given to no global", block.start)
+                    if record.size() > limits.NAME_BYTES:
+                        raise FormatError("a name is too long", block.start)
+                    self._entries[id] = record
+                    self.original[id].name = record.text(_name_start(record))
+
+    @cached_property
+    def _comdat_names(self) -> dict[Record, str]:
+        comdats = self._module.records.get(ModuleCode.COMDAT, ())
+        for record in comdats:
+            require(self._module.block, record, 3 if self._base else 2)
+        if self._base:
+            names = Names(self._module)
+            return {record: names.of(record) for record in comdats}
+        return {record: text(record.ops[2:][: record.ops[1]]) for record in comdats}
+
+    def rename(self, names: Mapping[Global, str]) -> None:
+        """Renames all at once, so that names can trade places. Comdats of the same name follow."""
+        if not names:
+            return
+        renames = {symbol.name: name for symbol, name in names.items()}
+        taken = self.with_names({*renames, *names.values()})
+        _refuse_collisions([symbol.name for symbol in taken], renames, "@")
+        _refuse_collisions(list(self._comdat_names.values()), renames, "the comdat $")
+        for record in self._module.records.get(ModuleCode.ASM, ()):
+            for name in sorted(renames.keys() & set(re.split(r"[^\w.$]+", record.text()))):
+                raise Refusal(f"@{name} has to be renamed, but the module's assembly names it")
+        self._module.touch()
+        self._module.symbols_changed = True
+        for symbol, name in names.items():
+            self.former_names.setdefault(symbol, symbol.name)
+            self._name(symbol, name)
+        vars(self).pop("_by_name", None)
+        for record, old in self._comdat_names.items():
+            self._comdat_names[record] = renames.get(old, old)
+            if old in renames and self._base:
+                record.ops[:2] = self._module.strtab.add(renames[old])
+            elif old in renames:
+                new = chars(renames[old])
+                record.ops[1 : 2 + record.ops[1]] = [len(new), *new]
+
+    def _name(self, symbol: Global, name: str) -> None:
+        symbol.name = name
+        if self._base:
+            symbol.record.ops[:2] = self._module.strtab.add(name)
+            return
+        if symbol.id not in self._entries:
+            block = self._module.find_block(BlockId.VALUE_SYMTAB)
+            if block is None:
+                block = self._module.add_block(Block(BlockId.VALUE_SYMTAB, []))
+            self._entries[symbol.id] = Record(VstCode.ENTRY, [symbol.id])
+            block.items.append(self._entries[symbol.id])
+        entry = self._entries[symbol.id]
+        entry.ops[_name_start(entry) :] = chars(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Global]:
+        return {symbol.name: symbol for symbol in self}
+
+    def declare(self, name: str, type: Type) -> Function:
+        """The function of this name and type, declared if the module has none."""
+        module = self._module
+        if symbol := self._by_name.get(name):
+            if isinstance(symbol, Function) and symbol.value_type is type:
+                return symbol
+            raise Refusal(f"cannot declare {symbol}: the name is taken")
+        # Every reader takes the ten fields of LLVM 3.2; the oldest only with a pointer type.
+        if module.version < 2 and (module.stated_release or 0) < 4:
+            type = module.types.pointer(type, module.layout.program_space)
+        fields = [type.id, 0, 1, Linkage.EXTERNAL, *[0] * 6]
+        record = Record(ModuleCode.FUNCTION, [0] * self._base + fields)
+        function = Function(module, record, NEW + len(module.added_values), name)
+        module.touch()
+        module.symbols_changed = True
+        module.added_values.append(function)
+        self.added.append(function)
+        self.functions.append(function)
+        self._name(function, name)
+        self._by_name[name] = function
+        return function
+
+
+def _field(function: Function, field: cython.Py_ssize_t) -> cython.ulonglong:
+    return function._get(field)
+
+
+def _name_start(entry: Record) -> int:
+    return 2 if entry.code == VstCode.FNENTRY else 1
+
+
+def _refuse_collisions(names: list[str], renames: Mapping[str, str], sigil: str) -> None:
+    present = set(names)
+    owners: dict[str, str] = {}
+    for old, new in renames.items():
+        if old in present:
+            other = owners.setdefault(new, new if new in present and new not in renames else old)
+            if other != old:
+                raise Refusal(f"{sigil}{old} and {sigil}{other} would both be named {new}")

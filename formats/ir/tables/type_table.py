@@ -1,0 +1,183 @@
+"""The type table as flat arrays. Compiled, since every instruction's type is looked up here.
+
+A type that the module lacks is appended when it is asked for. That is no edit: only the types that
+a written record names are written.
+"""
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.tree import Block, Record
+from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
+from cython.cimports.libc.string import memcmp, memset
+
+from formats import limits
+from formats.errors import FormatError
+from formats.ir.schema import TypeCode
+from formats.ir.tables.records import require
+
+numentry = cython.declare(cython.ulonglong, TypeCode.NUMENTRY)
+struct_name = cython.declare(cython.ulonglong, TypeCode.STRUCT_NAME)
+typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
+opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)
+function = cython.declare(cython.ulonglong, TypeCode.FUNCTION)
+array = cython.declare(cython.ulonglong, TypeCode.ARRAY)
+vector = cython.declare(cython.ulonglong, TypeCode.VECTOR)
+literal_struct = cython.declare(cython.ulonglong, TypeCode.STRUCT_ANON)
+named_struct = cython.declare(cython.ulonglong, TypeCode.STRUCT_NAMED)
+opaque_struct = cython.declare(cython.ulonglong, TypeCode.OPAQUE)
+target_type = cython.declare(cython.ulonglong, TypeCode.TARGET_TYPE)
+integer = cython.declare(cython.ulonglong, TypeCode.INTEGER)
+
+
+class TypeTable:
+    """The first `original` types are the module's own. `buckets` finds a type by its record."""
+
+    def __init__(self, block: Block) -> None:
+        record: Record
+        ops: Operands = Operands()
+        self.starts, self.words, self.buckets = Operands(), Operands(), Operands()
+        self.words.load([0, 0])
+        self.typed_pointers = False
+        for record in block.records:
+            code: cython.ulonglong = record.code
+            if code in (numentry, struct_name):
+                continue
+            record.load_into(ops)
+            least: cython.ulonglong = code in (integer, typed_pointer, opaque_pointer, target_type)
+            least += code in (literal_struct, named_struct)
+            least += 2 * (code in (array, vector, function))
+            if code == target_type and ops.size:
+                least += min(ops.at[0], ops.size)
+            if cython.cast(cython.ulonglong, ops.size) < least:
+                require(block, record, least)
+            if code == function and ops.size - 2 > limits.FUNCTION_PARAMETERS:
+                cause = f"a function has more than {limits.FUNCTION_PARAMETERS} parameters"
+                raise FormatError(cause, block.start)
+            if code == typed_pointer and ops.size == 1:
+                ops.push(0)
+            self.append(code, ops.at, ops.size)
+        self.original: int = self.starts.size
+        id: cython.Py_ssize_t
+        i: cython.Py_ssize_t
+        for id in range(self.original):
+            first, end = self.part_range(id)
+            for i in range(first, end):
+                part: cython.ulonglong = type_record(self, id)[2 + i]
+                if part >= cython.cast(cython.ulonglong, self.original):
+                    raise FormatError(f"type {part} is not in the type table", block.start)
+
+    def __len__(self) -> int:
+        return int(self.starts.size)
+
+    def append(
+        self, code: cython.ulonglong, ops: cython.p_ulonglong, size: cython.Py_ssize_t
+    ) -> cython.int:
+        i: cython.Py_ssize_t
+        self.starts.push(self.words.size)
+        self.words.push(code)
+        self.words.push(size)
+        for i in range(size):
+            self.words.push(ops[i])
+        return 0
+
+    def bucket(
+        self, code: cython.ulonglong, ops: cython.p_ulonglong, size: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        """The bucket that holds this type's id plus 1, or else the empty one that would."""
+        i: cython.Py_ssize_t
+        digest: cython.ulonglong = code
+        for i in range(size):
+            digest = (digest * 1000003 + ops[i]) * 0x2545F491
+            digest ^= digest >> 29
+        at: cython.Py_ssize_t = digest & (self.buckets.size - 1)
+        while self.buckets.at[at]:
+            record: cython.p_ulonglong = type_record(self, self.buckets.at[at] - 1)
+            alike: cython.bint = record[0] == code and record[1] == size
+            if alike and not (size and memcmp(record + 2, ops, 8 * size)):
+                break
+            at = (at + 1) & (self.buckets.size - 1)
+        return at
+
+    def rehash(self) -> cython.int:
+        id: cython.Py_ssize_t
+        size: cython.Py_ssize_t = 64
+        while size < 4 * self.starts.size:
+            size *= 2
+        self.buckets.reserve(size)
+        self.buckets.size = size
+        memset(self.buckets.at, 0, 8 * size)
+        for id in range(self.starts.size):
+            record: cython.p_ulonglong = type_record(self, id)
+            # These have names, so equal records are different types.
+            if record[0] not in (named_struct, opaque_struct, target_type):
+                at: cython.Py_ssize_t = self.bucket(record[0], record + 2, record[1])
+                self.buckets.at[at] = self.buckets.at[at] or id + 1
+        return 0
+
+    def intern(
+        self, code: cython.ulonglong, ops: cython.p_ulonglong, size: cython.Py_ssize_t
+    ) -> cython.ulonglong:
+        """The id of the type with this record. `ops` must lie outside the table."""
+        if 2 * self.starts.size >= self.buckets.size:
+            self.rehash()
+        at: cython.Py_ssize_t = self.bucket(code, ops, size)
+        if not self.buckets.at[at]:
+            self.append(code, ops, size)
+            self.buckets.at[at] = self.starts.size
+        return self.buckets.at[at] - 1
+
+    def get(self, code: int, operands: list[int]) -> int:
+        ops: Operands = Operands()
+        ops.load(operands)
+        return int(self.intern(code, ops.at, ops.size))
+
+    def pointer(self, pointee: cython.ulonglong, space: cython.ulonglong) -> cython.ulonglong:
+        """A typed or an opaque pointer, as the module has them."""
+        ops = cython.declare(cython.ulonglong[2], [pointee, space])
+        if not self.typed_pointers:
+            return self.intern(opaque_pointer, ops + 1, 1)
+        return self.intern(typed_pointer, ops, 2) if self.code(pointee) else NO_TYPE
+
+    def pointee(self, id: cython.ulonglong) -> cython.ulonglong:
+        record: cython.p_ulonglong = type_record(self, id)
+        return record[2] if record[0] == typed_pointer else NO_TYPE
+
+    def signature(self, id: cython.ulonglong) -> cython.p_ulonglong:
+        """[FUNCTION, length, vararg, result, parameters...], from that type or a pointer to it."""
+        record: cython.p_ulonglong = type_record(self, id)
+        if record[0] == typed_pointer:
+            record = type_record(self, record[2])
+        return record if record[0] == function else cython.NULL
+
+    def code(self, id: cython.ulonglong) -> cython.ulonglong:
+        """0 for an id that is not in the table."""
+        return type_record(self, id)[0]
+
+    def operands(self, id: cython.ulonglong) -> list[int]:
+        record: cython.p_ulonglong = type_record(self, id)
+        return [record[2 + i] for i in range(record[1])]
+
+    def part_range(self, id: cython.ulonglong) -> tuple[int, int]:
+        """Which of a type's operands are other types."""
+        record: cython.p_ulonglong = type_record(self, id)
+        if record[0] == typed_pointer:
+            return 0, 1
+        if record[0] in (array, vector):
+            return 1, 2
+        if record[0] in (literal_struct, named_struct, function):
+            return 1, record[1]
+        if record[0] == target_type:
+            return 1, 1 + record[2]
+        return 0, 0
+
+    def with_code(self, code: cython.ulonglong) -> list[int]:
+        id: cython.Py_ssize_t
+        return [id for id in range(self.starts.size) if self.code(id) == code]
+
+    def set(self, id: cython.ulonglong, index: cython.ulonglong, operand: int) -> None:
+        """Rewrites a type in its slot, so everything that has the type follows."""
+        record: cython.p_ulonglong = type_record(self, id)
+        if index >= record[1]:
+            raise IndexError(index)
+        record[2 + index] = operand
+        self.buckets.size = 0

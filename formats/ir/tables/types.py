@@ -1,0 +1,163 @@
+"""Types as objects."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from formats.bitstream import Block
+from formats.errors import FormatError
+from formats.ir.schema import TypeCode
+from formats.ir.tables.records import require
+from formats.ir.tables.type_table import TypeTable
+
+# Its first integer parameter is an address space.
+_TYPED_POINTER = "spirv.$TypedPointerType"
+_SPACE_AT: dict[int, int] = {
+    code: code.position("address_space") for code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER)
+}
+_WITHOUT_PARTS = (TypeCode.POINTER, TypeCode.TARGET_TYPE)
+
+
+class Type:
+    """There is one object for each type of a module, so `is` compares them."""
+
+    __slots__ = ("_ops", "_types", "code", "id")
+
+    def __init__(self, types: "Types", id: int) -> None:
+        self._types = types
+        self._ops = types.table.operands(id)
+        self.code: int = types.table.code(id)
+        self.id = id
+
+    @property
+    def space(self) -> int | None:
+        """The address space, if this is a pointer."""
+        at = _SPACE_AT.get(self.code)
+        return None if at is None else self._ops[at]
+
+    @property
+    def pointee(self) -> "Type | None":
+        """What a typed pointer points to."""
+        return self._types[self._ops[0]] if self.code == TypeCode.POINTER else None
+
+    def in_space(self, space: int) -> "Type":
+        """This pointer type, in another address space."""
+        return self if self.space == space else self._types.pointer(self.pointee or self, space)
+
+    @property
+    def width(self) -> int | None:
+        """The bits, if this is an integer."""
+        return self._ops[0] if self.code == TypeCode.INTEGER else None
+
+    @property
+    def is_function(self) -> bool:
+        return self.code == TypeCode.FUNCTION
+
+    @property
+    def is_opaque(self) -> bool:
+        """A struct without a body."""
+        return self.code == TypeCode.OPAQUE
+
+    @property
+    def is_vararg(self) -> bool:
+        return self.is_function and bool(self._ops[0])
+
+    @property
+    def parts(self) -> list["Type"]:
+        """An array's or vector's element, a struct's fields, a function's result and parameters."""
+        if self.code in _WITHOUT_PARTS:
+            return []
+        types = self._types
+        first, end = types.table.part_range(self.id)
+        return [types[id] for id in self._ops[first:end]]
+
+    def with_parts(self, parts: Sequence["Type"]) -> "Type":
+        old = self.parts
+        if list(parts) == old:
+            return self
+        code = TypeCode.STRUCT_ANON if self.code == TypeCode.STRUCT_NAMED else self.code
+        ids = (part.id for part in parts)
+        return self._types.get(code, self._ops[0], *ids, *self._ops[1 + len(old) :])
+
+
+class Types:
+    """`released` has the types that an edit stopped using in some place, and that may be unused."""
+
+    def __init__(self, block: Block, typed_by_default: bool, retyped: Callable[[], None]) -> None:
+        self.block = block
+        self.table = table = TypeTable(block)
+        self.released: set[int] = set()
+        self.rewritten: set[int] = set()
+        self._retyped = retyped
+        self._views: dict[int, Type] = {}
+        self._made: set[int] = set()
+        self.typed_pointers = table.typed_pointers = not table.with_code(
+            TypeCode.OPAQUE_POINTER
+        ) and (typed_by_default or bool(table.with_code(TypeCode.POINTER)))
+
+    def __getitem__(self, id: int) -> Type:
+        view = self._views.get(id)
+        if view is None:
+            if id >= len(self.table):
+                raise FormatError(f"type {id} is not in the type table", self.block.start)
+            view = self._views[id] = Type(self, id)
+        return view
+
+    def _make(self, id: int) -> Type:
+        self._made.add(id)
+        return self[id]
+
+    def get(self, code: int, *ops: int) -> Type:
+        """The type with this record."""
+        return self._make(self.table.get(code, list(ops)))
+
+    def void(self) -> Type:
+        return self.get(TypeCode.VOID)
+
+    def integer(self, width: int) -> Type:
+        return self.get(TypeCode.INTEGER, width)
+
+    def function(self, result: Type, *parameters: Type) -> Type:
+        return self.get(TypeCode.FUNCTION, 0, result.id, *(type.id for type in parameters))
+
+    def pointer(self, pointee: Type, space: int) -> Type:
+        """A typed or an opaque pointer, as the module has them."""
+        return self._make(self.table.pointer(pointee.id, space))
+
+    @cached_property
+    def _target_pointers(self) -> list[tuple[int, int]]:
+        ids = iter(self.table.with_code(TypeCode.TARGET_TYPE))
+        places = []
+        for name, record in pairwise(self.block.records):
+            if record.code == TypeCode.TARGET_TYPE:
+                id = next(ids)
+                if name.text() == _TYPED_POINTER:
+                    require(self.block, record, record.get(0) + 2)
+                    places.append((id, record.get(0) + 1))
+        return places
+
+    def _space_operands(self) -> list[tuple[int, int]]:
+        """Each type that holds an address space, and the operand that does."""
+        with_code = self.table.with_code
+        places = [(id, at) for code, at in _SPACE_AT.items() for id in with_code(code)]
+        return places + self._target_pointers if with_code(TypeCode.TARGET_TYPE) else places
+
+    def spaces(self) -> dict[int, int]:
+        """How many types there are in each address space, without those that were only inferred."""
+        table, made = self.table, self._made
+        places = self._space_operands()
+        return Counter(
+            [table.operands(id)[at] for id, at in places if id < table.original or id in made]
+        )
+
+    def move_spaces(self, moves: dict[int, int]) -> None:
+        """Rewrites each pointer type in its slot, so everything that has the type follows."""
+        self._retyped()
+        table = self.table
+        for id, at in self._space_operands():
+            if (space := table.operands(id)[at]) in moves:
+                table.set(id, at, moves[space])
+                self.rewritten.add(id)
+                if id in self._views:
+                    self._views[id]._ops[at] = moves[space]

@@ -1,0 +1,3 @@
+cdef class Value:
+    cdef readonly object module
+    cdef readonly object id

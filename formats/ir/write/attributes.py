@@ -1,0 +1,132 @@
+"""Numbers the attribute lists. Those that edits left unused are not written, nor their groups.
+
+A list's id is its place in the table. A new list takes the place of an unused one, and the last
+list fills any other gap. So hardly any id moves, and bodies can still be copied.
+"""
+
+from typing import NamedTuple
+
+from formats.bitstream import Block, Record
+from formats.ir.module import Module
+from formats.ir.schema import AttributeCode, BlockId, GroupCode
+from formats.ir.schema.attributes import Encoding
+from formats.ir.tables.attributes import FUNCTION, UNREAD, Attributes, group_operands
+from formats.ir.tables.values import NEW
+
+
+class ListNumbers(NamedTuple):
+    places: list[int]
+    """Of the `old` ids, which start with 0 for no list, and then of the provisional ones."""
+    old: int
+    moved: set[int]
+    """The old ids that have another place."""
+
+
+def number_lists(module: Module) -> ListNumbers:
+    table, bodies = module.attributes, module.bodies
+    old = len(table.lists) + 1
+    if not table.added and not table.released:
+        return ListNumbers(list(range(old)), old, set())
+    used = module.symbols.attribute_lists()
+    for body in bodies.edited.values():
+        used |= body.editor.attribute_lists()
+
+    records = dict(enumerate(table.lists, 1))
+    ids = {tuple(record.ops): id for id, record in reversed(records.items())}
+    groups = _Groups(module)
+    # The list that each added one turns out to be.
+    same: dict[int, int] = {}
+    for id in sorted(id for id in used if 0 <= id - NEW < len(table.added)):
+        key = groups.ids_for(table[id])
+        same[id] = ids.setdefault(key, id) if key else 0
+        if same[id] == id:
+            records[id] = Record(AttributeCode.ENTRY, list(key))
+
+    unused = (table.released & set(range(1, old))) - used - set(same.values())
+    if unused:
+        unused -= bodies.index.attribute_lists(but=bodies.edited)
+    if unused and bodies.index.with_unknown_records():
+        unused = set()
+    order = list(records)
+    for id in sorted(unused, reverse=True):
+        order[id - 1] = order[-1]
+        order.pop()
+    _store(module, [records[id] for id in order])
+    groups.drop([records[id] for id in unused], table.lists)
+
+    place = {id: number for number, id in enumerate(order, 1)}
+    added = (same.get(id, 0) for id in range(NEW, NEW + len(table.added)))
+    places = [place.get(id, 0) for id in (*range(old), *added)]
+    return ListNumbers(places, old, {id for id in order if id < old and place[id] != id})
+
+
+def _store(module: Module, lists: list[Record]) -> None:
+    if lists or module.attributes.lists:
+        block, before = _block(module, BlockId.PARAMATTR), set(module.attributes.lists)
+        block.items = [*(item for item in block.items if item not in before), *lists]
+        module.attributes.lists = lists
+
+
+def _block(module: Module, id: int) -> Block:
+    """Groups come before lists, and both before the globals."""
+    if block := module.find_block(id):
+        return block
+    items = module.block.items
+    if lists := module.find_block(BlockId.PARAMATTR):
+        return module.add_block(Block(id, []), items.index(lists))
+    before = module.find_block(BlockId.PARAMATTR_GROUP) or module.type_block
+    return module.add_block(Block(id, []), items.index(before) + 1)
+
+
+class _Groups:
+    """A group states its own id, so adding or dropping one moves none."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._records = module.attributes.groups
+        self._ids = {tuple(record.ops[1:]): id for id, record in self._records.items()}
+        self._last = max(self._records, default=0)
+
+    def ids_for(self, attributes: Attributes) -> tuple[int, ...]:
+        # LLVM's order, which has the function first.
+        slots = sorted(attributes.groups.items(), key=lambda item: (item[0] + 1) & FUNCTION)
+        return tuple(self._id((slot, *group_operands(group))) for slot, group in slots if group)
+
+    def _id(self, ops: tuple[int, ...]) -> int:
+        if ops not in self._ids:
+            id = self._ids[ops] = self._last = self._last + 1
+            self._records[id] = Record(GroupCode.ENTRY, [id, *ops])
+            _block(self._module, BlockId.PARAMATTR_GROUP).items.append(self._records[id])
+        return self._ids[ops]
+
+    def drop(self, dropped: list[Record], kept: list[Record]) -> None:
+        """Drops the groups that only the dropped lists had."""
+        unused = {id for record in dropped for id in record.ops} & self._records.keys()
+        if not unused:
+            return
+        unused -= {id for record in kept for id in record.ops}
+        for id in unused:
+            self._module.types.released |= {
+                self._records[id].get(at) for at in _types(self._module, id)
+            }
+        records = {self._records.pop(id) for id in unused}
+        block = _block(self._module, BlockId.PARAMATTR_GROUP)
+        block.items = [item for item in block.items if item not in records]
+
+
+def _types(module: Module, group_id: int) -> list[int]:
+    at, positions = GroupCode.ENTRY.position("attributes"), []
+    for ops in module.attributes.group(group_id).values():
+        positions += [at + 2] * (ops[0] == Encoding.TYPE)
+        at += len(ops)
+    return positions
+
+
+def type_operands(module: Module) -> list[tuple[Record, int]] | None:
+    """Where groups name types, as in `byval(T)`. None if a group cannot be read to its end."""
+    table = module.attributes
+    for id, record in table.groups.items():
+        group = table.group(id)
+        if UNREAD in group or record.ops[2:] != group_operands(group):
+            return None
+    return [(record, at) for id, record in table.groups.items() for at in _types(module, id)]

@@ -1,0 +1,167 @@
+"""Gives what was added to a module its place, and encodes whatever names an id that moves.
+
+A body that names none is left as the bytes that it was.
+"""
+
+from typing import TYPE_CHECKING
+
+from formats.bitstream import Block, Record
+from formats.errors import Refusal
+from formats.ir.module import Module
+from formats.ir.schema import SHAPES, BlockId, CstCode, MetadataCode, ModuleCode
+from formats.ir.tables import metadata_strings
+from formats.ir.tables.metadata import ModuleMetadata, adds_entries
+from formats.ir.tables.records import chars
+from formats.ir.tables.values import NEW
+from formats.ir.write import guids, types
+from formats.ir.write.attributes import ListNumbers, number_lists
+
+if TYPE_CHECKING:
+    from formats.ir.body.encode import Encoder
+
+_INDEX = (MetadataCode.INDEX_OFFSET, MetadataCode.INDEX)
+# The blocks whose records hold ids, besides bodies and those that `types` and `attributes` write.
+_WITH_IDS = (
+    *(BlockId.CONSTANTS, BlockId.METADATA, BlockId.VALUE_SYMTAB, BlockId.USELIST),
+    *(BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY),
+)
+
+
+def number(module: Module) -> None:
+    metadata, bodies = module.metadata, module.bodies
+    for body in bodies.edited.values():
+        body.editor.sweep()
+    lists = number_lists(module)
+    types.store_rewritten(module)
+    _place_values(module)
+    metadata_places = _place_metadata(metadata)
+    dropped = types.unused_types(module)
+    has_strings = any(isinstance(entry, str) for entry in metadata.added)
+    all_move = bool(module.added_values or has_strings or dropped)
+    for block in metadata.blocks:
+        if metadata.changed or all_move:
+            # The index holds bit offsets. Without it, a reader loads the block whole.
+            block.items = [
+                i for i in block.items if not (isinstance(i, Record) and i.code in _INDEX)
+            ]
+        else:
+            block.revert()
+    names_new_types = len(module.types.table) > module.types.table.original and (
+        module.types.released or metadata.changed
+    )
+    if all_move or bodies.edited or metadata.added or module.attributes.added or names_new_types:
+        _encode(module, metadata_places, lists, dropped, all_move)
+
+
+def _encode(
+    module: Module,
+    metadata_places: list[int],
+    lists: ListNumbers,
+    dropped: set[int],
+    all_move: bool,
+) -> None:
+    from formats.ir.body.encode import Encoder, block_numbers
+    from formats.ir.body.numbering import Shift, TypeNumbers
+
+    metadata, bodies = module.metadata, module.bodies
+    split = [body for body in bodies.edited.values() if body.editor.moved_blocks]
+    type_numbers = TypeNumbers(module.types.table, dropped)
+    encoder = Encoder(
+        Shift(_value_places(module), module.constants.end),
+        Shift(metadata_places, len(metadata.entries)),
+        Shift(lists.places, lists.old),
+        type_numbers,
+        {body.function.id: block_numbers(body.editor.arena) for body in split},
+    )
+
+    places = {*range(len(bodies.blocks) if all_move else 0), *bodies.edited}
+    if not all_move:
+        # Nodes go last, so they move only the ids that a function adds.
+        places.update(bodies.index.with_metadata() if metadata.added else ())
+        places.update(bodies.index.with_attribute_lists(lists.moved) if lists.moved else ())
+        places.update(bodies.index.with_constants([CstCode.BLOCKADDRESS]) if split else ())
+    encoder.expect(sum(bodies.blocks[place].end - bodies.blocks[place].start for place in places))
+    for place, arena in bodies.arenas(sorted(places)):
+        encoder.body(arena, bodies.blocks[place])
+    encoder.finish()
+
+    _encode_block(module, encoder, module.block, all_move)
+    for block in module.block.blocks:
+        if all_move and block.id not in SHAPES and block.id != BlockId.BLOCKINFO:
+            raise Refusal(f"cannot follow the ids: block {block.id} is not known", block.start)
+        if block.id == BlockId.METADATA and metadata.changed:
+            _encode_block(module, encoder, block, all_move or bool(metadata.added))
+        elif block.id in _WITH_IDS and (all_move or (split and block.id == BlockId.CONSTANTS)):
+            _encode_block(module, encoder, block, all_move)
+    types.store_numbered(module, type_numbers, dropped)
+
+
+def _encode_block(module: Module, encoder: "Encoder", block: Block, strict: bool) -> None:
+    """Unless `strict`, no id that was there moves, so unknown records may stay as they are."""
+    for nested in block.blocks if strict and block is not module.block else ():
+        raise Refusal(f"cannot follow the ids: block {nested.id} is not known", nested.start)
+    for record, arena in module.bodies.module_arenas(block, block.records):
+        encoder.record(arena, record, strict)
+
+
+def _places(order: list[int], old: int) -> list[int]:
+    """`order` has the old and the provisional ids, in their new order."""
+    places = [0] * len(order)
+    for place, id in enumerate(order):
+        places[id if id < NEW else old + id - NEW] = place
+    return places
+
+
+def _place_values(module: Module) -> None:
+    """Declarations follow the globals, and constants the constants."""
+    symbols, constants = module.symbols, module.constants
+    guids.list_added_values(module)
+    if constants.added:
+        blocks = module.find_blocks(BlockId.CONSTANTS)
+        block = blocks[-1] if blocks else module.add_block(Block(BlockId.CONSTANTS, []))
+        type_id = None
+        for constant in constants.added:
+            if constant.type_id != type_id:
+                type_id = constant.type_id
+                block.items.append(Record(CstCode.SETTYPE, [type_id]))
+            block.items.append(constant.record)
+    if symbols.added:
+        at = module.after_declarations()
+        module.block.items[at:at] = [function.record for function in symbols.added]
+
+
+def _value_places(module: Module) -> list[int]:
+    first, end = module.constants.first, module.constants.end
+    added = (module.symbols.added, module.constants.added)
+    declared, made = ([value.id for value in values] for values in added)
+    return _places([*range(first), *declared, *range(first, end), *made], end)
+
+
+def _place_metadata(metadata: ModuleMetadata) -> list[int]:
+    """Strings come first, since debug info cannot refer ahead to one. Nodes come last."""
+    old = len(metadata.entries)
+    if not metadata.added:
+        return list(range(old))
+    block = metadata.block
+    added = list(enumerate(metadata.added, NEW))
+    new_strings = {id: entry for id, entry in added if isinstance(entry, str)}
+    new_records = {id: entry for id, entry in added if isinstance(entry, Record)}
+
+    at = 0
+    for index, item in enumerate(block.items, 1):
+        if isinstance(item, Record) and adds_entries(item):
+            at = index
+    block.items[at:at] = new_records.values()
+
+    first = block.records[0] if block.records else None
+    kept = 0
+    if first and first.code == MetadataCode.STRINGS:
+        kept = first.ops[0]
+        metadata_strings.extend(block, first, list(new_strings.values()))
+    else:
+        block.items[:0] = [Record(MetadataCode.STRING_OLD, chars(s)) for s in new_strings.values()]
+
+    count = metadata.module.single(ModuleCode.METADATA_VALUES)
+    if count and count.ops:
+        count.ops[0] += len(added)
+    return _places([*range(kept), *new_strings, *range(kept, old), *new_records], old)

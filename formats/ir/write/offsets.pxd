@@ -1,0 +1,2 @@
+from formats.bitstream.tree cimport Block, Record
+from formats.ir.tables.globals cimport Function

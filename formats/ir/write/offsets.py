@@ -1,0 +1,24 @@
+"""Points the symbol table at the bodies. Compiled, since a library has tens of thousands."""
+
+import cython
+
+from formats.bitstream.tree import Block, Record
+from formats.ir.schema import VstCode
+from formats.ir.tables.globals import Function
+from formats.ir.tables.records import require
+
+
+def point_at_bodies(
+    symtab: Block, functions: list[Function], bodies: list[Block], origin: cython.Py_ssize_t
+) -> None:
+    """Gives each FNENTRY the words from the byte `origin` to where its body was written."""
+    function: Function
+    body: Block
+    record: Record
+    written = {}
+    for function, body in zip(functions, bodies, strict=True):
+        written[function.id] = (body.written_at - origin) // 4
+    for record in symtab.by_code().get(VstCode.FNENTRY, ()):
+        if record.size() < 2:
+            require(symtab, record, 2)
+        record.set(1, written.get(record.get(0), record.get(1)))

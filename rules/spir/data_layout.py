@@ -1,0 +1,101 @@
+"""Moves the data layout so that moving back gives the same string."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from formats.ir import DataLayout, Module
+from rules import Refusal
+from rules.maps import PRIVATE, PRIVATE_ZERO
+from rules.spir import marker
+from rules.spir.marker import Fact
+from rules.spir.move import Move
+
+_POINTER = r"p([a-z]*)([0-9]{0,8})(:.*)"
+_DEFAULT_POINTER = ("", ":64:64")
+
+
+def moved_layout(
+    module: Module, move: Move, program_space: int, used: frozenset[int]
+) -> tuple[str, list[Fact]]:
+    """The new layout, and what the marker has to say of its spelling."""
+    old = module.layout.string
+    new, reverses = _moved(old, move, program_space, used)
+    facts = [fact for fact in marker.read(module, "layout") if fact.spellings[1] == old]
+    for fact in facts:
+        if fact.map == move.target and DataLayout(fact.spellings[0]).program_space == program_space:
+            return fact.spellings[0], []
+    if facts:
+        return new, [Fact("layout", facts[0].map, (facts[0].spellings[0], new))]
+    return new, [] if reverses else [Fact("layout", move.source, (old, new))]
+
+
+@lru_cache(maxsize=64)  # The modules of a batch share a few layouts.
+def _moved(string: str, move: Move, program_space: int, used: frozenset[int]) -> tuple[str, bool]:
+    old, permutation = DataLayout(string), move.permutation(used)
+    new = moved_string(old, permutation, move.target.number(PRIVATE), program_space, used)
+    inverse = {after: before for before, after in permutation.items()}
+    back = moved_string(
+        DataLayout(new), inverse, move.source.number(PRIVATE), old.program_space, map(move, used)
+    )
+    # Released tools get no marker just for the place of an `A`.
+    reordered = move.target == PRIVATE_ZERO and sorted(back.split("-")) == sorted(string.split("-"))
+    return new, back == string or reordered
+
+
+def moved_string(
+    layout: DataLayout, moves: dict[int, int], allocas: int, functions: int, spaces: Iterable[int]
+) -> str:
+    """The layout after the permutation `moves`, in which each of `spaces` keeps its width."""
+    wanted = {"A": allocas, "P": functions}
+    now = {"A": layout.alloca_space, "P": layout.program_space}
+    parts = []
+    for part in _moved_pointers(layout, moves, spaces):
+        letter = part[:1]
+        if letter in wanted and wanted[letter] != now[letter]:
+            parts += [f"{letter}{wanted[letter]}"] if wanted[letter] else []
+        elif letter == "G" and (space := layout.number(part[1:])):
+            parts.append(f"G{moves.get(space, space)}")
+        elif part.startswith("ni:"):
+            parts.append(_moved_non_integral(layout, part, moves))
+        else:
+            parts.append(part)
+    present = {part[:1] for part in parts}
+    parts += [f"{key}{space}" for key, space in wanted.items() if space and key not in present]
+    return "-".join(parts)
+
+
+def _moved_non_integral(layout: DataLayout, part: str, moves: dict[int, int]) -> str:
+    spaces = [layout.number(digits) for digits in part.split(":")[1:]]
+    moved = [moves.get(space, space) for space in spaces]
+    if 0 in moved:
+        raise Refusal(f"the non-integral address space {spaces[moved.index(0)]} cannot become 0")
+    return ":".join(["ni", *map(str, moved)])
+
+
+def _moved_pointers(layout: DataLayout, moves: dict[int, int], spaces: Iterable[int]) -> list[str]:
+    """A space that is not listed is like space 0, so after a new 0 it may need a part."""
+    matches = [re.fullmatch(_POINTER, part) for part in layout.parts]
+    listed = {int(match[2] or 0): (match[1], match[3]) for match in matches if match}
+    default = listed.get(0, _DEFAULT_POINTER)
+    before = {space: listed.get(space, default) for space in (0, *listed, *moves, *spaces)}
+    after = {moves.get(space, space): spec for space, spec in before.items()}
+    if after == before:
+        return layout.parts
+    if after[0][0]:
+        raise Refusal("an address space with unstable or external pointers cannot become 0")
+    unlisted = {s: spec for s, spec in after.items() if spec != after[0]}
+    if after[0] != _DEFAULT_POINTER:
+        unlisted[0] = after[0]
+    parts = []
+    for part, match in zip(layout.parts, matches, strict=True):
+        if match:
+            space = moves.get(int(match[2] or 0), int(match[2] or 0))
+            unlisted.pop(space, None)
+            part = _pointer(space, after[space])
+        parts.append(part)
+    return [*parts, *(_pointer(space, spec) for space, spec in sorted(unlisted.items()))]
+
+
+def _pointer(space: int, spec: tuple[str, str]) -> str:
+    return f"p{spec[0]}{space or ''}{spec[1]}"
