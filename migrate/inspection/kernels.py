@@ -20,6 +20,7 @@ _AMDGPU_KERNEL = 91
 _CONVENTIONS = (CallingConv.PTX_KERNEL, CallingConv.SPIR_KERNEL, _AMDGPU_KERNEL)
 _AMDGPU_BOUNDS = ("amdgpu-flat-work-group-size", "amdgpu-waves-per-eu", "amdgpu-max-num-workgroups")
 _OPENCL_BOUNDS = ("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size")
+_OPENCL_ARGUMENTS = ("kernel_arg_base_type", "kernel_arg_type", "kernel_arg_access_qual")
 
 # An attribute that is no list of numbers is given as its text.
 Bound = list[int] | str
@@ -42,11 +43,12 @@ class Kernel(TypedDict):
 def kernels(module: Module) -> Iterator[Kernel]:
     entries = Annotations.of(module).of_functions({KERNEL, *BOUND_KEYS, *IMAGES})
     listed = _opencl_kernels(module)
+    kinds = {name: module.metadata.kind(name) for name in (*_OPENCL_BOUNDS, *_OPENCL_ARGUMENTS)}
     for function in module.symbols.functions:
         own = entries.get(function, [])
         is_marked = next((entry.number == 1 for entry in own if entry.key == KERNEL), False)
         if is_marked or function in listed or function.convention in _CONVENTIONS:
-            opencl = listed.get(function, {})
+            opencl = listed.get(function) or _attached(module, function, kinds)
             yield Kernel(
                 name=str(function)[1:],
                 defined=not function.is_declaration,
@@ -64,6 +66,20 @@ def _opencl_kernels(module: Module) -> dict[Function, _OpenCl]:
             facts = [part.operands for part in rest if isinstance(part, Node)]
             found[function] = {str(fact[0]): fact[1:] for fact in facts if fact}
     return found
+
+
+def _attached(module: Module, function: Function, kinds: dict[str, int | None]) -> _OpenCl:
+    """From LLVM 3.9: `define ... @kernel() !name !{values...}`."""
+    used = {name: kind for name, kind in kinds.items() if kind is not None}
+    if function.is_declaration or not used:
+        return {}
+    body = module.bodies[function]
+    return {
+        name: node.operands
+        for name, kind in used.items()
+        for attachment in body.attachments(kind)
+        if (node := attachment.node)
+    }
 
 
 def integers(operands: list[Metadata]) -> list[int]:

@@ -54,6 +54,17 @@ def test_amdgpu(version, code_object):
     assert f"code object version {code_object}\n" in shown
 
 
+@pytest.mark.parametrize("target", ["spir64", "nvptx64-nvidia-nvcl", "amdgcn-amd-amdhsa"])
+@pytest.mark.parametrize("version", [14, 19, 22])
+def test_opencl_attaches_its_sizes_and_images_to_the_kernel(version, target):
+    (kernel,) = inspected(opencl(version, f"--target={target}"))[0]["kernels"]
+    assert kernel["bounds"]["reqd_work_group_size"] == [8, 4, 1]
+    assert kernel["images"] == [
+        {"parameter": 0, "access": "readonly"},
+        {"parameter": 2, "access": "writeonly"},
+    ]
+
+
 @pytest.mark.parametrize("target", [None, "llvm-19", "llvm-22"])
 @pytest.mark.parametrize("name", ["llvm-4/bounds", "llvm-19/bounds", "llvm-22/new_attrs"])
 def test_bounds_are_those_of_the_ptx_in_whatever_form(name, target):
