@@ -1,7 +1,8 @@
 """Edits below the level of the rules, which tests and fuzzers share."""
 
 from formats.bitstream import Block, Record, Writer, read_blocks
-from formats.ir import BitcodeFile
+from formats.ir import BitcodeFile, Builder
+from formats.ir.schema import TypeCode
 
 
 def every_block(blocks):
@@ -39,6 +40,66 @@ def add_probe(data, lift=False):
             for body in module.bodies if lift else ():
                 body.edit()
     return file.write()
+
+
+def recode(data):
+    """Decodes and encodes every body."""
+    file = BitcodeFile(data)
+    for module in file.modules:
+        for body in module.bodies if module.has_ir else ():
+            body.edit()
+    return file.write()
+
+
+_AT_THE_START = ("phi", "landingpad", "catchpad", "cleanuppad", "catchswitch")
+# No select may have these.
+_UNSELECTABLE = (TypeCode.TOKEN, TypeCode.X86_AMX)
+
+
+def use_every_result(data, counts, type_of=lambda _, result: result.type):
+    """Selects between each result and an `undef` of its computed type, which LLVM holds equal.
+
+    The select follows the result. Where none may stand there, it goes into a block that nothing
+    reaches, in which any value may be used.
+    """
+    file = BitcodeFile(data)
+    for module in file.modules:
+        for body in module.bodies if module.has_ir else ():
+            results = [i for i in body if i.has_result and i.type.code not in _UNSELECTABLE]
+            results = [result for result in results if not _is_swifterror(result)]
+            elsewhere = None
+            for result in results:
+                if _may_be_followed(result):
+                    builder = Builder(result, after=True)
+                else:
+                    builder = elsewhere = elsewhere or _unreachable_block(body)
+                other = body.undef(type_of(module, result))
+                builder.add("select", true=result, false=other, condition=body.integer(1, 1))
+            counts.append(len(results))
+    return file.write()
+
+
+def _is_swifterror(result):
+    return result.opcode == "alloca" and result["align"] & 1 << 7
+
+
+def _may_be_followed(result):
+    following = result.next
+    if following is None or following.opcode in _AT_THE_START:
+        return False
+    # After a musttail call only a cast may come before the return.
+    source = result["source"] if result.opcode == "cast" else result
+    return not getattr(source, "is_musttail", False)
+
+
+def _unreachable_block(body):
+    *_, last = body.blocks[0]
+    if calls := [i for i in body.blocks[0] if getattr(i, "is_musttail", False)]:
+        last = calls[0]
+    jump = last.split_block()
+    around = jump.split_block()
+    around["true"] = last.block
+    return Builder(jump)
 
 
 def damage(data, rng):

@@ -147,6 +147,12 @@ class Instruction(Local):
         return None if handle < 0 else self.body.instruction(handle)
 
     @property
+    def previous(self) -> "Instruction | None":
+        """None for a block's first instruction."""
+        handle = self.body.editor.neighbour(self.handle, False)
+        return None if handle < 0 else self.body.instruction(handle)
+
+    @property
     def is_annotated(self) -> bool:
         """It has a debug location, debug records, operand bundles or attachments."""
         return self.body.editor.is_annotated(self.handle)

@@ -24,7 +24,7 @@ cdef class Encoder:
     cdef int width
     cdef list abbrevs
     cpdef int body(self, Arena arena, Block block) except -1
-    cpdef int record(self, Arena arena, Record record, bint strict) except -1
+    cpdef bint record(self, Arena arena, Record record, bint strict) except -1
     cdef int nested(self, int handle, Block body) except -2
     cdef int other(self, Node* node) except -1
     cdef int emit(self, u64 abbrev_id, u64 code, bytes blob) except -1

@@ -45,9 +45,14 @@ from cython.cimports.formats.ir.body.plans import (
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 
 from formats.errors import FormatError, Refusal
-from formats.ir.schema import CstCode, FuncCode
+from formats.ir.schema import BlockId, CstCode, FuncCode
+from formats.ir.tables.values import GONE
 
 low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
+gone = cython.declare(cython.ulonglong, GONE)
+# The blocks whose records say something about a value, and go when it does.
+_ONLY_NAMES = (BlockId.VALUE_SYMTAB, BlockId.USELIST, BlockId.METADATA)
+only_names = cython.declare(cython.ulonglong, sum([1 << id for id in _ONLY_NAMES]))
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 same_location = cython.declare(cython.ulonglong, FuncCode.DEBUG_LOC_AGAIN)
 
@@ -118,13 +123,15 @@ class Encoder:
         for block, start, end in self.encoded:
             block.data, block.start, block.end, block.decoded = data, start, end, None
 
-    def record(self, arena: Arena, record: Record, strict: cython.bint) -> cython.int:
-        """Stores the one record of the module that an arena holds."""
+    def record(self, arena: Arena, record: Record, strict: cython.bint) -> cython.bint:
+        """Stores the module's one record that an arena holds. False if it is to be left out."""
         if strict and arena.unknown is not None:
             raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
         self.arena, self.relative = arena, False
-        self.convert(arena.nodes)
-        return record.store(self.ops)
+        if not self.convert(arena.nodes):
+            return False
+        record.store(self.ops)
+        return True
 
     def body(self, arena: Arena, block: Block) -> cython.int:
         i: cython.Py_ssize_t
@@ -132,7 +139,7 @@ class Encoder:
             raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
         _number(arena)
         self.arena, self.relative = arena, arena.module.version >= 1
-        self.first_local = arena.first_local + self.values.added
+        self.first_local = arena.first_local + self.values.growth
         self.next_value = self.first_local + arena.arguments.size
         self.width, self.abbrevs = block.width, block.inherited()
         self.pending.size = 0
@@ -229,13 +236,13 @@ class Encoder:
                 pass
             elif kind >= MENTION:
                 local: LocalPointer = find_local(arena, value)
-                if not local:
-                    value = shifted(self.values, value)
-                elif local.number != NONE:
-                    value = self.first_local + local.number
-                elif kind == MENTION:
-                    return False
+                if local:
+                    value = gone if local.number == NONE else self.first_local + local.number
                 else:
+                    value = shifted(self.values, value)
+                if value == gone:
+                    if kind == MENTION and only_names >> node.block_id & 1:
+                        return False
                     raise Refusal("a value was erased, but is still used", arena.offset)
                 is_forward: cython.bint = value >= here
                 if kind == SIGNED_RELATIVE and self.relative:
@@ -262,6 +269,8 @@ class Encoder:
                 value = shifted(self.lists, value)
             elif kind == VALUE_OR_NULL:
                 value = shifted(self.values, value - 1) + 1 if value else 0
+                if value == gone + 1:
+                    raise Refusal("a value was erased, but is still used", arena.offset)
             elif kind == BLOCK_COUNT:
                 value = max(arena.boundaries.size - 1, 0)
             elif kind == BLOCK_OF_FUNCTION:

@@ -8,14 +8,15 @@ from formats.ir.tables.type_table cimport TypeTable
 cdef class Shift:
     cdef Operands places
     cdef u64 old
-    cdef readonly u64 added
+    cdef u64 added
+    cdef u64 growth
 
 cdef inline u64 shifted(Shift shift, u64 id) noexcept:
     if id < shift.old:
         return shift.places.at[id]
     if id - NEW < shift.added:
         return shift.places.at[shift.old + id - NEW]
-    return id + shift.added
+    return id + shift.growth
 
 @cython.final
 cdef class TypeNumbers:

@@ -7,13 +7,15 @@ from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 
 from formats.errors import FormatError
+from formats.ir.tables.values import GONE
 
 
 class Shift:
     """Where the ids of one kind go.
 
-    `places` has those of the module's `old` ids, and then those of the provisional ids. Any id
-    after the old ones, such as a function's own metadata, moves up by as many as were added.
+    `places` has those of the module's `old` ids, and then those of the provisional ids. One that
+    was erased has the place GONE. Any id after the old ones, such as a function's own metadata,
+    moves by as much as the module has grown.
     """
 
     def __init__(self, places: list[int], old: int) -> None:
@@ -21,6 +23,7 @@ class Shift:
         self.places.load(places)
         self.old = old
         self.added = len(places) - old
+        self.growth = (len(places) - places.count(GONE) - old) % (1 << 64)
 
 
 class TypeNumbers:

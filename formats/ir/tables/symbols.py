@@ -90,6 +90,8 @@ class Symbols:
         self._entries: dict[int, Record] = {}
         self.original = symbols = _read_globals(module, base)
         self.added: list[Function] = []
+        self.erased: list[Function] = []
+        self._present = list(symbols)
         self.former_names: dict[Global, str] = {}
         if not base:
             self._read_symbol_table()
@@ -99,16 +101,16 @@ class Symbols:
         self.aliases = [symbol for symbol in others if isinstance(symbol, Alias)]
 
     def __iter__(self) -> Iterator[Global]:
-        return iter([*self.original, *self.added])
+        return iter(list(self._present))
 
     def with_prefix(self, prefix: str | tuple[str, ...]) -> list[Global]:
-        return [symbol for symbol in self.original + self.added if symbol.name.startswith(prefix)]
+        return [symbol for symbol in self._present if symbol.name.startswith(prefix)]
 
     # Its name in the first release.
     named = with_prefix
 
     def with_names(self, names: Collection[str]) -> list[Global]:
-        return [symbol for symbol in self.original + self.added if symbol.name in names]
+        return [symbol for symbol in self._present if symbol.name in names]
 
     def with_convention(self, convention: cython.ulonglong) -> list[Function]:
         return [f for f in self.functions if _field(f, convention_field) == convention]
@@ -219,9 +221,28 @@ class Symbols:
         module.added_values.append(function)
         self.added.append(function)
         self.functions.append(function)
+        self._present.append(function)
         self._name(function, name)
         self._by_name[name] = function
         return function
+
+    def erase(self, function: Function) -> None:
+        """Erases a declaration, and frees its name. Its uses have to go before writing."""
+        if not function.is_declaration:
+            raise ValueError(f"{function} is defined, and only a declaration can be erased")
+        module = self._module
+        module.touch()
+        module.symbols_changed = True
+        module.types.released.add(_field(function, type_field))
+        module.attributes.released.add(function.attribute_list)
+        self.functions.remove(function)
+        self._present.remove(function)
+        self._by_name.pop(function.name, None)
+        self.former_names.pop(function, None)
+        if function.id >= NEW:
+            self.added.remove(function)
+        else:
+            self.erased.append(function)
 
 
 def _field(function: Function, field: cython.Py_ssize_t) -> cython.ulonglong:

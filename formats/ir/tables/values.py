@@ -9,6 +9,8 @@ from formats.ir.tables.types import Type
 
 # What is added to a module has a provisional id, from here up, until the module is written.
 NEW = 1 << 40
+# The place of something that was erased.
+GONE = (1 << 64) - 2
 
 
 class Value:
@@ -33,7 +35,7 @@ class Value:
         return self.id
 
     @property
-    def cast_source(self) -> "tuple[int, Value] | None":
+    def cast_source(self) -> tuple[int, "Value"] | None:
         """The opcode and the operand, if this is a constant cast."""
         return None
 

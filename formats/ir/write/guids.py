@@ -71,10 +71,12 @@ def _new_node(module: Module, symbol: Global, node: Metadata) -> Node | None:
     return module.metadata.node(module.constants.integer(new, 64))
 
 
-def list_added_values(module: Module) -> None:
+def follow_ids(module: Module) -> None:
     """The list has an entry for each value id. A declaration's GUID is always that of its name."""
     guids, at = module.single(ModuleCode.GUIDLIST), 2 * len(module.symbols.original)
-    if guids is not None and guids.size() >= at and module.added_values:
+    if guids is not None and guids.size() >= at:
         declared = (divmod(_guid(function.name), 1 << 32) for function in module.symbols.added)
         guids.ops[at:at] = [half for halves in declared for half in halves]
         guids.ops += [0, 0] * len(module.constants.added)
+        for id in sorted((function.id for function in module.symbols.erased), reverse=True):
+            del guids.ops[2 * id : 2 * id + 2]

@@ -12,7 +12,7 @@ from formats.ir.schema import SHAPES, BlockId, CstCode, MetadataCode, ModuleCode
 from formats.ir.tables import metadata_strings
 from formats.ir.tables.metadata import ModuleMetadata, adds_entries
 from formats.ir.tables.records import chars
-from formats.ir.tables.values import NEW
+from formats.ir.tables.values import GONE, NEW
 from formats.ir.write import guids, types
 from formats.ir.write.attributes import ListNumbers, number_lists
 
@@ -37,7 +37,7 @@ def number(module: Module) -> None:
     metadata_places = _place_metadata(metadata)
     dropped = types.unused_types(module)
     has_strings = any(isinstance(entry, str) for entry in metadata.added)
-    all_move = bool(module.added_values or has_strings or dropped)
+    all_move = bool(module.added_values or module.symbols.erased or has_strings or dropped)
     for block in metadata.blocks:
         if metadata.changed or all_move:
             # The index holds bit offsets. Without it, a reader loads the block whole.
@@ -100,13 +100,14 @@ def _encode_block(module: Module, encoder: "Encoder", block: Block, strict: bool
     """Unless `strict`, no id that was there moves, so unknown records may stay as they are."""
     for nested in block.blocks if strict and block is not module.block else ():
         raise Refusal(f"cannot follow the ids: block {nested.id} is not known", nested.start)
-    for record, arena in module.bodies.module_arenas(block, block.records):
-        encoder.record(arena, record, strict)
+    arenas = module.bodies.module_arenas(block, block.records)
+    if gone := {record for record, arena in arenas if not encoder.record(arena, record, strict)}:
+        block.items = [item for item in block.items if item not in gone]
 
 
-def _places(order: list[int], old: int) -> list[int]:
-    """`order` has the old and the provisional ids, in their new order."""
-    places = [0] * len(order)
+def _places(order: list[int], old: int, added: int) -> list[int]:
+    """`order` has the old and the provisional ids that are written, in their new order."""
+    places = [GONE] * (old + added)
     for place, id in enumerate(order):
         places[id if id < NEW else old + id - NEW] = place
     return places
@@ -115,7 +116,7 @@ def _places(order: list[int], old: int) -> list[int]:
 def _place_values(module: Module) -> None:
     """Declarations follow the globals, and constants the constants."""
     symbols, constants = module.symbols, module.constants
-    guids.list_added_values(module)
+    guids.follow_ids(module)
     if constants.added:
         blocks = module.find_blocks(BlockId.CONSTANTS)
         block = blocks[-1] if blocks else module.add_block(Block(BlockId.CONSTANTS, []))
@@ -128,13 +129,17 @@ def _place_values(module: Module) -> None:
     if symbols.added:
         at = module.after_declarations()
         module.block.items[at:at] = [function.record for function in symbols.added]
+    if gone := {function.record for function in symbols.erased}:
+        module.block.items = [item for item in module.block.items if item not in gone]
 
 
 def _value_places(module: Module) -> list[int]:
     first, end = module.constants.first, module.constants.end
     added = (module.symbols.added, module.constants.added)
     declared, made = ([value.id for value in values] for values in added)
-    return _places([*range(first), *declared, *range(first, end), *made], end)
+    erased = {function.id for function in module.symbols.erased}
+    kept = [id for id in range(first) if id not in erased] if erased else range(first)
+    return _places([*kept, *declared, *range(first, end), *made], end, len(module.added_values))
 
 
 def _place_metadata(metadata: ModuleMetadata) -> list[int]:
@@ -164,4 +169,4 @@ def _place_metadata(metadata: ModuleMetadata) -> list[int]:
     count = metadata.module.single(ModuleCode.METADATA_VALUES)
     if count and count.ops:
         count.ops[0] += len(added)
-    return _places([*range(kept), *new_strings, *range(kept, old), *new_records], old)
+    return _places([*range(kept), *new_strings, *range(kept, old), *new_records], old, len(added))

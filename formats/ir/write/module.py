@@ -33,8 +33,8 @@ def write_module(module: Module, writer: Writer) -> None:
             bodies = module.bodies
             if bodies.blocks and not bodies.blocks[-1].written_at:
                 raise Refusal("the symbol table comes before bodies that it points to", item.start)
-            # Definitions keep their ids, since declarations are added after them.
-            point_at_bodies(item, bodies.functions, bodies.blocks, origin)
+            erased = sorted(function.id for function in module.symbols.erased)
+            point_at_bodies(item, bodies.functions, bodies.blocks, origin, erased)
         elif item is digest and digest:
             _rehash(module, digest, writer)
         writer.write([item])

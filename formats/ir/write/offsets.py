@@ -1,5 +1,7 @@
 """Points the symbol table at the bodies. Compiled, since a library has tens of thousands."""
 
+from bisect import bisect
+
 import cython
 
 from formats.bitstream.tree import Block, Record
@@ -9,7 +11,11 @@ from formats.ir.tables.records import require
 
 
 def point_at_bodies(
-    symtab: Block, functions: list[Function], bodies: list[Block], origin: cython.Py_ssize_t
+    symtab: Block,
+    functions: list[Function],
+    bodies: list[Block],
+    origin: cython.Py_ssize_t,
+    erased: list[int],
 ) -> None:
     """Gives each FNENTRY the words from the byte `origin` to where its body was written."""
     function: Function
@@ -17,7 +23,9 @@ def point_at_bodies(
     record: Record
     written = {}
     for function, body in zip(functions, bodies, strict=True):
-        written[function.id] = (body.written_at - origin) // 4
+        # Declarations are added after all definitions, so only erasing moves their ids.
+        id = function.id - bisect(erased, function.id) if erased else function.id
+        written[id] = (body.written_at - origin) // 4
     for record in symtab.by_code().get(VstCode.FNENTRY, ()):
         if record.size() < 2:
             require(symtab, record, 2)
