@@ -26,6 +26,7 @@ class Options:
         verify: bool = False,
         strict: bool = False,
         verify_with: Iterable[str] = (),
+        keep_format: bool = False,
     ) -> None:
         self.target = None if target is None else targets.parse(target)
         self.address_map = None if address_map is None else maps.parse(address_map)
@@ -37,6 +38,7 @@ class Options:
         commands = [verify_with] if isinstance(verify_with, str) else verify_with
         self.verify_with = [_command(command) for command in commands]
         self.strict = strict
+        self.keep_format = keep_format
 
         known: dict[str, Rule] = {}
         ours = sorted(built_in(), key=lambda rule: (rule.order, rule.name))

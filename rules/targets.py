@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 from formats.ir import NEWEST_LLVM
 from rules.maps import GENERIC_ZERO, PRIVATE_ZERO, AddressMap
 
+OLDEST_PROMISED = 15
+
 
 class Nvptx(NamedTuple):
     """An NVPTX backend."""
@@ -38,6 +40,8 @@ class Target(NamedTuple):
     nvptx: Nvptx | None = None
     address_map: AddressMap | None = None
     functions_in_zero: bool = False
+    is_promise: bool = False
+    """A module is written so that this reader loads it, or is refused."""
 
 
 _ONLY_LIBNVVM = ("nvvm.kernel", "nvvm.local_maxnreg")
@@ -58,7 +62,14 @@ def _llvm(version: int) -> Target:
         kernel_calls=version < 23,
         ignored_attributes=(*_ONLY_LIBNVVM, *(["nvvm.blocksareclusters"] if version < 22 else [])),
     )
-    return Target(f"llvm-{version}", version, version >= 15, nvptx, PRIVATE_ZERO)
+    return Target(
+        f"llvm-{version}",
+        version,
+        version >= 15,
+        nvptx,
+        PRIVATE_ZERO,
+        is_promise=version >= OLDEST_PROMISED,
+    )
 
 
 # Entries are the one form that every release of libNVVM reads.

@@ -1,0 +1,8 @@
+"""Makes `--target` a promise: that reader loads the output, and takes it to mean the same.
+
+Each rule gives one family of constructs its older form, or drops what is only a hint. What has
+neither way out becomes an obstacle, and the last rule refuses the module with all of them.
+
+promise         which release a module has to reach, and the order of the rules
+obstacles       what stands in the way
+"""

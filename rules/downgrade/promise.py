@@ -1,0 +1,21 @@
+"""Which release a module has to reach."""
+
+from formats.ir import Module
+from rules.options import Options
+
+# The order of the rules. They follow plugins, whose additions have to reach the reader too, and
+# those that add declarations or calls come before those that mend attributes and debug info.
+INSTRUCTIONS, MODULE, DETAILS, CHECKS, FORMAT = range(20, 25)
+FORMAT_RULE = "downgrade-format"
+
+
+def promised(options: Options) -> int | None:
+    """The release that has to load the output, be it older or newer than the module."""
+    target = options.target
+    return target.llvm if target and target.is_promise and not options.keep_format else None
+
+
+def going_down(module: Module, options: Options) -> int | None:
+    """The same, but only if the module is in a later release's format."""
+    release = promised(options)
+    return release if release and module.format > release else None
