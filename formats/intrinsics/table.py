@@ -6,7 +6,7 @@ prefetch 7-9#11 10-23#12        llvm.prefetch, with its signature in each run of
 
 import os
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from formats.intrinsics.pattern import Pattern
@@ -93,6 +93,7 @@ def _table() -> bytes:
         return file.read()
 
 
+@lru_cache(maxsize=4096)
 def _fields(key: str) -> list[str]:
     """The other words of the line that starts with this one; none if there is no such line."""
     table, wanted = _table(), key.encode("ascii", "replace")

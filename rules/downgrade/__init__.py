@@ -5,4 +5,5 @@ neither way out becomes an obstacle, and the last rule refuses the module with a
 
 promise         which release a module has to reach, and the order of the rules
 obstacles       what stands in the way
+intrinsics/     older forms of intrinsics, and the check that the reader has all that are left
 """

@@ -51,6 +51,44 @@ class Type:
         return self._ops[0] if self.code == TypeCode.INTEGER else None
 
     @property
+    def byte_width(self) -> int | None:
+        """The bits, if this is a byte type such as `b8`."""
+        return self._ops[0] if self.code == TypeCode.BYTE and self._ops else None
+
+    @property
+    def length(self) -> int | None:
+        """The elements of an array or a vector. A scalable vector has a multiple of them."""
+        return self._ops[0] if self.code in (TypeCode.ARRAY, TypeCode.VECTOR) else None
+
+    @property
+    def is_vector(self) -> bool:
+        return self.code == TypeCode.VECTOR
+
+    @property
+    def is_scalable(self) -> bool:
+        return self.is_vector and any(self._ops[2:3])
+
+    @property
+    def scalar(self) -> "Type":
+        """A vector's element, or else the type itself."""
+        return self._types[self._ops[1]] if self.is_vector else self
+
+    def with_scalar(self, scalar: "Type") -> "Type":
+        """A vector that is as long as this one, or else the scalar."""
+        return self.with_parts([scalar]) if self.is_vector else scalar
+
+    @property
+    def name(self) -> str:
+        """That of a struct or a target type, if it has one."""
+        return self._types.names.get(self.id, "")
+
+    @property
+    def target_parameters(self) -> tuple[list["Type"], list[int]]:
+        """A target type's types and integers."""
+        end = 1 + self._ops[0]
+        return [self._types[id] for id in self._ops[1:end]], self._ops[end:]
+
+    @property
     def is_function(self) -> bool:
         return self.code == TypeCode.FUNCTION
 
@@ -124,6 +162,17 @@ class Types:
     def pointer(self, pointee: Type, space: int) -> Type:
         """A typed or an opaque pointer, as the module has them."""
         return self._make(self.table.pointer(pointee.id, space))
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """Those of structs and target types, by id."""
+        names, id = {}, 0
+        for record in self.block.records:
+            if record.code == TypeCode.STRUCT_NAME:
+                names[id] = record.text()
+            elif record.code != TypeCode.NUMENTRY:
+                id += 1
+        return names
 
     @cached_property
     def _target_pointers(self) -> list[tuple[int, int]]:

@@ -1,0 +1,59 @@
+"""Which of a module's intrinsics a release has."""
+
+import re
+
+from formats.intrinsics import RELEASES, lookup, mangled_name, overloaded_types
+from formats.ir import Function, Module
+
+# How a mangled type starts. The name of a struct or a target type may go on in any way.
+_SUFFIXES = re.compile(
+    r"(\.((nx)?v\d+|[ap]\d+|[ib]\d+|(b|ppc)?f\d+|sl_|f_|x86(mmx|amx)|isVoid)\w*)*"
+    r"(\.(\w*s_|t\w+\.).*)?(\.\d+)?"
+)
+
+
+def declared(module: Module, prefixes: str | tuple[str, ...] = "llvm.") -> list[Function]:
+    symbols = module.symbols.with_prefix(prefixes)
+    return [symbol for symbol in symbols if isinstance(symbol, Function) and symbol.is_declaration]
+
+
+def proper_name(function: Function, release: int, base: str | None = None) -> str | None:
+    """The release's name for a function of this type, if it fits the intrinsic.
+
+    That is `base`, or else the one that the release takes the function's name for.
+    """
+    intrinsic = lookup(base or function.name, release)
+    if not intrinsic or base not in (None, intrinsic.name):
+        return None
+    types = overloaded_types(intrinsic, function.value_type, release)
+    return None if types is None else mangled_name(intrinsic.name, *types)
+
+
+def has(function: Function, release: int) -> bool:
+    """Whether the release has it with this signature. A reader mends the suffixes by itself."""
+    name = function.name
+    proper = proper_name(function, release)
+    if proper is None or proper == name:
+        return proper is not None
+    # LLVM 21 would take llvm.vector.splice.left for llvm.vector.splice, with a wrong suffix.
+    intrinsic = lookup(name, release)
+    return bool(intrinsic and _SUFFIXES.fullmatch(name, len(intrinsic.name)))
+
+
+def lacking(
+    module: Module, release: int, prefixes: str | tuple[str, ...] = "llvm."
+) -> list[Function]:
+    """The intrinsics with such a name that the release lacks, or has with another signature."""
+    return [function for function in declared(module, prefixes) if not has(function, release)]
+
+
+def base_name(function: Function) -> str | None:
+    """Its name without suffixes, in the latest release that has it with this signature."""
+    latest = next((release for release in reversed(RELEASES) if has(function, release)), None)
+    intrinsic = lookup(function.name, latest) if latest else None
+    return intrinsic and intrinsic.name
+
+
+def next_with(function: Function, release: int) -> int | None:
+    """The oldest release after this one that has it as it is."""
+    return next((later for later in RELEASES if later > release and has(function, later)), None)

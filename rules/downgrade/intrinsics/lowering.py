@@ -1,0 +1,191 @@
+"""Replaces the calls to an intrinsic, and its declaration.
+
+def _half(site: Site) -> Value:
+    return site.binary(BinaryOp.LSHR, site.arguments[0], 1)
+
+yield from lower_all(module, release, {"llvm.half": Lowering("a shift", _half)})
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from formats.intrinsics.matching import FLOAT_BITS
+from formats.ir import (
+    FUNCTION,
+    RESULT,
+    Attributes,
+    Call,
+    Constant,
+    Function,
+    Instruction,
+    Module,
+    Type,
+    Value,
+    parameter,
+)
+from formats.ir.schema import FuncCode
+from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
+from rules import Findings, change
+from rules.downgrade.intrinsics.code import Argument, Code, NoLowering
+from rules.downgrade.intrinsics.declared import base_name, lacking, next_with, proper_name
+from rules.downgrade.obstacles import obstruct
+
+CALL_TAIL = 1
+
+
+class Site(Code):
+    """One call to lower. What is built goes before it."""
+
+    def __init__(self, call: Call, release: int) -> None:
+        super().__init__(call, release)
+        self.old = call
+        self.type = call.type
+        self.arguments: list[Value] = call["arguments"]
+        self.fast_math: int = call["fast_math"] or 0
+        self.built: list[Instruction] = []
+
+    def add(self, opcode: str, /, **fields: object) -> Instruction:
+        self.built.append(super().add(opcode, **fields))
+        return self.built[-1]
+
+    def immediate(self, index: int) -> int | None:
+        """An argument's value without a sign, if it is a constant integer."""
+        argument = self.arguments[index]
+        return argument.integer if isinstance(argument, Constant) else None
+
+    def forward(
+        self,
+        callee: str | Function,
+        *arguments: Argument,
+        result: Type | None = None,
+        attributes: Attributes | None = None,
+    ) -> Call:
+        """The call that takes this one's place, to a function or to an intrinsic's base name.
+
+        It has the flags and the operand bundles, so a site has one at most. Unless `attributes` are
+        given it has those of the function, and of the result and the arguments that are the same.
+        """
+        old, editor = self.old, self.body.editor
+        if isinstance(callee, str):
+            callee = self.declared(callee, result or self.type, arguments)
+        type = callee.value_type
+        fields: dict[str, object] = {"flags": old["flags"] & ~(CALL_FAST_MATH | CALL_MUSTTAIL)}
+        if self.fast_math and type.parts[0].scalar.code in FLOAT_BITS:
+            fields["fast_math"] = self.fast_math
+        attributes = attributes or self.kept_attributes(type.parts[0], arguments)
+        if any(attributes.groups.values()):
+            fields["attributes"] = attributes
+        # Bundles are the records right before their call, so this one goes between them.
+        if editor.first_node(old.handle) != old.handle:
+            self._anchor, self._after = self._last_bundle()
+        new = self.add("call", function_type=type, callee=callee, arguments=arguments, **fields)
+        self._anchor, self._after = old.handle, False
+        assert isinstance(new, Call)
+        return new
+
+    def _last_bundle(self) -> tuple[int, bool]:
+        editor, handle = self.body.editor, self.old.handle
+        if self.module.bodies.index.with_records({FuncCode.OPERAND_BUNDLE}):
+            for bundle in reversed(editor.find(FuncCode.BLOCKS[0], [FuncCode.OPERAND_BUNDLE])):
+                if editor.neighbour(bundle, True) == handle:
+                    return bundle, True
+        return handle, False
+
+    def kept_attributes(self, result: Type, arguments: Sequence[Argument]) -> Attributes:
+        old = self.old.attributes.groups
+        if not old:
+            return Attributes({})
+        slots = {FUNCTION: FUNCTION, **({RESULT: RESULT} if result is self.type else {})}
+        unclaimed = dict(enumerate(self.arguments))
+        for index, argument in enumerate(arguments):
+            source = next((at for at, value in unclaimed.items() if value is argument), None)
+            if source is not None:
+                del unclaimed[source]
+                slots[parameter(index)] = parameter(source)
+        return Attributes({slot: old[source] for slot, source in slots.items() if source in old})
+
+    def finish(self, new: Value | None) -> None:
+        if new is not None and any(new is built for built in reversed(self.built)):
+            self.old.replace(new)
+            return
+        # A value that was there before keeps its own name and location.
+        if new is not None:
+            self.old.replace_uses(new)
+        self.old.erase()
+
+
+class Lowering(NamedTuple):
+    after: str | None
+    """For the report, such as `compares and selects`. None if the calls are only dropped."""
+    build: Callable[[Site], Value | None]
+    """Gives what takes the place of the call. It may raise `NoLowering`."""
+
+
+def lower_all(module: Module, release: int, lowerings: Mapping[str, Lowering]) -> Findings:
+    """Lowers those that the release lacks, by their base names in the latest release with them."""
+    families: dict[str, list[Function]] = {}
+    for function in lacking(module, release, tuple(lowerings)):
+        if (base := base_name(function)) and base in lowerings:
+            families.setdefault(base, []).append(function)
+    for base, functions in families.items():
+        yield from lower(module, release, base, functions, lowerings[base])
+
+
+def lower(
+    module: Module, release: int, what: str, functions: Sequence[Function], lowering: Lowering
+) -> Findings:
+    """Lowers each call and erases the declarations, or obstructs. Reports one count, for `what`."""
+    symbols, revision = module.symbols, module.revision
+    names = {function: function.name for function in functions}
+    oldest = {function: next_with(function, release) for function in functions}
+    calls = module.bodies.calls(functions)
+    # The older form may have the same name.
+    symbols.rename({function: f"{name}.replaced" for function, name in names.items()})
+    lowered, left = 0, set()
+    for call in calls:
+        callee = call.callee
+        assert callee
+        try:
+            if call.opcode != "call" or call["function_type"] is not callee.value_type:
+                raise NoLowering("as an invoke" if call.opcode != "call" else "with another type")
+            site = Site(call, release)
+            site.finish(lowering.build(site))
+            lowered += 1
+        except NoLowering as why:
+            left.add(callee)
+            construct = f"{names[callee]} {why}".rstrip()
+            obstruct(module, "intrinsic", construct, call.caller, oldest[callee])
+    for function in functions:
+        if function not in left:
+            symbols.erase(function)
+    symbols.rename({f: names[f] for f in left if not symbols.with_names([names[f]])})
+    refused(module).update(left)
+    if module.revision != revision:
+        yield change(None, f"calls to {what} ({lowered})", what, lowering.after)
+
+
+def refused(module: Module) -> set[Function]:
+    """The intrinsics that are obstacles already, so that the check does not name them again."""
+    found = module.views.setdefault(refused, set())
+    assert isinstance(found, set)
+    return found
+
+
+def rename(module: Module, release: int, bases: Iterable[tuple[Function, str]]) -> Findings:
+    """Gives each function the release's name for a base, if its type fits that intrinsic."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for function, base in bases:
+        name = proper_name(function, release, base)
+        if name is None or name == function.name:
+            continue
+        counts[function.name, name] += 1
+        other = next(iter(module.symbols.with_names([name])), None)
+        if isinstance(other, Function) and other.value_type is function.value_type:
+            for call in module.bodies.calls([function]):
+                call.redirect(other)
+            module.symbols.erase(function)
+        else:
+            module.symbols.rename({function: name})
+    for before, after in counts:
+        yield change(None, f"name of {before}", before, after)
