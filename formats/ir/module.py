@@ -36,6 +36,10 @@ class Module(ModuleBlock):
         """The major release whose meaning the producer had. It may be set where that is known."""
         return int(self.format)
 
+    def name_release(self, release: int) -> None:
+        super().name_release(release)
+        self.format = release
+
     @cached_property
     def views(self) -> dict[object, object]:
         """For a rule's own view of the module, kept from one rule to the next."""

@@ -1,4 +1,8 @@
+from functools import partial
+
 from formats.ir import AttrKind, Module
+from formats.ir.schema.attributes import Encoding
+from formats.ir.tables.attributes import Group
 from rules import Findings, Options, change, rule
 from rules.nvvm.annotations import reader
 
@@ -23,5 +27,9 @@ def typed_attributes(module: Module, options: Options) -> Findings:
     if backend is None or backend.typed_attributes or not module.types.typed_pointers:
         return
     for name, kind in (("byval", AttrKind.BY_VAL), ("sret", AttrKind.STRUCT_RET)):
-        if module.attributes.drop_types(kind):
+        if module.attributes.rewrite(partial(_without_type, kind)):
             yield change(None, "attributes", f"{name}(T)", name)
+
+
+def _without_type(kind: int, _: int, group: Group) -> Group:
+    return {**group, kind: (Encoding.ENUM, kind)} if kind in group else group

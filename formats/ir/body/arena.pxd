@@ -74,6 +74,7 @@ cdef class Arena:
     cdef int add_node(self, int role, u64 block_id) except -1
     cdef int add_local(self, u64 type_id, int node) except -1
     cdef int add_extra(self, int node, extra) except -1
+    cdef int add_block(self, u64 block_id, int following) except -1
     cdef void link(self, int node, int following) noexcept
     cdef void unlink(self, int node) noexcept
 

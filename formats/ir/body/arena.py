@@ -27,6 +27,7 @@ from cython.cimports.formats.ir.body.arena import (
     Operand,
     OperandPointer,
 )
+from cython.cimports.formats.ir.body.plans import ENTER, EXIT
 from cython.cimports.formats.ir.tables.constants import ConstantTypes, field_number
 from cython.cimports.formats.ir.tables.globals import Global
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
@@ -35,6 +36,7 @@ from formats.errors import Refusal
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constant
 
+ABBREV_WIDTH = cython.declare(cython.int, 4)
 # Handles are C ints.
 MOST_ITEMS = cython.declare(cython.Py_ssize_t, (1 << 31) - 2)
 
@@ -169,6 +171,15 @@ class Arena:
         self.nodes[node].extra = len(self.extras)
         self.extras.append(extra)
         return 0
+
+    def add_block(self, block_id: cython.ulonglong, following: cython.int) -> cython.int:
+        """Puts an empty nested block before a node, and returns the node that ends it."""
+        start: cython.int = self.add_node(ENTER, block_id)
+        end: cython.int = self.add_node(EXIT, block_id)
+        self.nodes[start].code = ABBREV_WIDTH
+        self.link(start, following)
+        self.link(end, following)
+        return end
 
     def link(self, node: cython.int, following: cython.int) -> cython.void:
         """Puts a node into the list: before `following`, or at the end if that is NONE."""

@@ -10,10 +10,11 @@ from formats.errors import FormatError
 from formats.ir.body.body import Body, Call, Instruction, codes_of
 from formats.ir.body.index import Index
 from formats.ir.schema import BlockId, Cast, CstCode
+from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constants
-from formats.ir.tables.globals import Function, strip_aliases
+from formats.ir.tables.globals import Function, Global, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.values import NEW
@@ -22,6 +23,7 @@ from formats.ir.tables.values import NEW
 if TYPE_CHECKING:
     from formats.ir.body.arena import Arena, ModuleValues
     from formats.ir.body.decode import Decoder
+    from formats.ir.body.passes import Pass
 
 
 class Bodies:
@@ -44,6 +46,8 @@ class Bodies:
         self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
         self._function_types = symbols.stated_types(self.functions)
         self._retypings = -1
+        # Each visits every record of the module and of its bodies, as they are written.
+        self.passes: list[Pass] = []
 
     @cached_property
     def index(self) -> Index:
@@ -120,6 +124,26 @@ class Bodies:
         decoder.start_block()
         for record in records:
             yield record, decoder.record(block, record)
+
+    def survey(self, visitor: "Pass") -> Iterator[Global | None]:
+        """Shows a pass every record. After each part it yields the global that the part belongs to."""
+        owners: dict[Record, Global] = {symbol.record: symbol for symbol in self.symbols}
+        block = self.module.block
+        added = {
+            BlockId.MODULE: [function.record for function in self.symbols.added],
+            BlockId.METADATA: [e for e in self.metadata.added if isinstance(e, Record)],
+        }
+        for record, arena in self.module_arenas(block, block.records):
+            visitor.visit(arena)
+            yield owners.get(record)
+        others = [(b, b.records) for b in block.blocks if b.id in WITH_IDS]
+        for other, records in (*others, *((Block(id, []), added[id]) for id in added)):
+            for _, arena in self.module_arenas(other, records):
+                visitor.visit(arena)
+            yield None
+        for place, arena in self.arenas(range(len(self.blocks))):
+            visitor.visit(arena)
+            yield self.functions[place]
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""

@@ -26,12 +26,15 @@ from cython.cimports.formats.ir.body.plans import (
     CALLEE,
     CONSTANT,
     DEBUG_RECORD,
-    ENTER,
     ERASED,
     EXIT,
     INSTRUCTION,
     INSTRUCTION_ID,
+    LOCATION,
     MENTION,
+    METADATA,
+    METADATA_OR_NULL,
+    RELATIVE_METADATA,
     PLAIN,
     TYPE,
     TYPE_OF_NEXT,
@@ -46,8 +49,6 @@ from formats.errors import FormatError
 from formats.ir.body.plans import KIND_NAMES, STEPS
 from formats.ir.schema import BlockId, CstCode, FuncCode
 
-# As LLVM writes a block of constants.
-_CONSTANTS_WIDTH = 4
 
 
 class Editor:
@@ -372,6 +373,40 @@ class Editor:
         self.constants.clear()
         self.settle([made, *self.uses_of(arena.first_local + local).values()])
 
+    def rewrite(self, handle: cython.int, code: int, ops: list[int]) -> None:
+        """Gives a record that defines no value another code and other operands. Its handle stays."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        node: NodePointer = self.node(handle)
+        if node.role not in (PLAIN, DEBUG_RECORD, LOCATION):
+            raise ValueError("an instruction or a constant cannot be rewritten so")
+        for i in range(node.count):
+            self.forget(handle, i)
+        operands: Operands = Operands()
+        operands.load(ops)
+        made: cython.int = self.reader.read(node.block_id, code, find_plan(node.block_id, code), operands)
+        node, new = arena.nodes + handle, arena.nodes + made
+        node.plan, node.code, node.first, node.count = new.plan, new.code, new.first, new.count
+        new.role = ERASED
+        for i in range(node.count):
+            self.note(handle, i)
+
+    def drop(self, handle: cython.int) -> None:
+        """Erases a debug record or a record of attachments."""
+        if self.node(handle).role not in (PLAIN, DEBUG_RECORD):
+            raise ValueError("an instruction or a constant cannot be dropped so")
+        self.remove(handle)
+
+    def move_metadata(self, moves: dict[int, int]) -> None:
+        """Wherever the function names one of these metadata ids, it names the other instead."""
+        i: cython.Py_ssize_t
+        for i in range(self.arena.operand_count):
+            operand: OperandPointer = self.arena.operands + i
+            if operand.kind in (METADATA, RELATIVE_METADATA):
+                operand.value = moves.get(operand.value, operand.value)
+            elif operand.kind == METADATA_OR_NULL and operand.value:
+                operand.value = moves.get(operand.value - 1, operand.value - 1) + 1
+
     def replace_uses(self, old: int, new: int, sparing: Collection[int]) -> None:
         """Debug info follows. Names stay, and so do the operands of `new` and of spared nodes."""
         local: LocalPointer = find_local(self.arena, new)
@@ -504,9 +539,4 @@ def _constants_end(arena: Arena) -> cython.int:
     handle = arena.head
     while handle != NONE and arena.nodes[handle].role in (PLAIN, ABBREVIATION):
         handle = arena.nodes[handle].next
-    start: cython.int = arena.add_node(ENTER, block_id)
-    end: cython.int = arena.add_node(EXIT, block_id)
-    arena.nodes[start].code = _CONSTANTS_WIDTH
-    arena.link(start, handle)
-    arena.link(end, handle)
-    return end
+    return arena.add_block(block_id, handle)

@@ -128,8 +128,9 @@ class Encoder:
         if strict and arena.unknown is not None:
             raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
         self.arena, self.relative = arena, False
-        if not self.convert(arena.nodes):
+        if arena.nodes.role == ERASED or not self.convert(arena.nodes):
             return False
+        record.code = arena.nodes.code
         record.store(self.ops)
         return True
 

@@ -29,6 +29,11 @@ class BlockId:
 
 
 BLOCK_NAMES = {id: name for name, id in vars(BlockId).items() if name.isupper()}
+# The blocks in a module whose records name values or metadata, besides the bodies.
+WITH_IDS = (
+    *(BlockId.CONSTANTS, BlockId.METADATA, BlockId.VALUE_SYMTAB, BlockId.USELIST),
+    *(BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY),
+)
 
 
 class IdentificationCode:

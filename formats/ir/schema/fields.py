@@ -195,6 +195,7 @@ class Shape(int):
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
+        self.block_id: int = vars(owner)["BLOCKS"][0]
         for block_id in vars(owner)["BLOCKS"]:
             SHAPES.setdefault(block_id, {})[self] = self
 

@@ -156,7 +156,7 @@ class MetadataCode:
     SUBROUTINE_TYPE = _debug(19, flags("flags"), node("types"), number("calling_conv", since=3.9))
     COMPILE_UNIT = _debug(
         20,
-        number("language"),
+        flags("language", added={1 << 63: 22}),  # The top bit marks a name of DWARF 6.
         node("file", "producer"),
         number("is_optimized"),
         node("flags"),

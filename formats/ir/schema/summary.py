@@ -18,6 +18,7 @@ from formats.ir.schema.fields import (
 
 _HEAD = mention("value") + flags("flags")
 _VERSIONS_ADDED: dict[int, float] = {2: 4, 3: 5, 4: 6, 5: 8, 6: 9, 8: 10, 9: 11, 10: 19, 11: 20}
+_VERSIONS_ADDED[13] = 23
 
 
 def _function(code: int, *of_each_call: Parts, since: float = 3.9) -> Shape:

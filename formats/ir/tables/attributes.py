@@ -125,7 +125,7 @@ class AttributeTable:
     ) -> None:
         self._predates_groups = predates_groups
         self._touch = touch
-        self._offset = groups.start if groups else None
+        self._group_block = groups
         codes = (AttributeCode.ENTRY_OLD, AttributeCode.ENTRY)
         self.lists = [record for record in lists.records if record.code in codes] if lists else []
         self.groups: dict[int, Record] = {}
@@ -144,7 +144,7 @@ class AttributeTable:
                 self._parsed[id] = _parse(self.groups[id].ops)
             except (LookupError, ValueError):
                 cause = f"attribute group {id} is missing or cut short"
-                raise FormatError(cause, self._offset) from None
+                raise FormatError(cause, self._group_block.start if self._group_block else None) from None
         return self._parsed[id]
 
     def __getitem__(self, id: int) -> Attributes:
@@ -207,20 +207,40 @@ class AttributeTable:
                 found.add(id)
         return found
 
-    def drop_types(self, kind: int) -> bool:
-        """Spells a type attribute without its type, as LLVM 8 did. Tells whether there was any."""
-        typed = (Encoding.TYPE, Encoding.WITHOUT_TYPE)
-        read = [(self.group(id), record) for id, record in self.groups.items()]
-        added = [(group, None) for added in self.added for group in added.groups.values()]
-        found = [(g, record) for g, record in (*read, *added) if kind in g and g[kind][0] in typed]
-        for group, record in found:
-            group[kind] = (Encoding.ENUM, kind)
-            if record:
-                record.ops[2:] = group_operands(group)
-        if found:
+    def rewrite(self, edit: Callable[[int, Group], Group]) -> bool:
+        """Edits every group in its place, given its slot. Tells whether any changed.
+
+        A reader parses the groups that nothing uses too, and rejects an empty one.
+        """
+        changed, emptied = False, set()
+        for id, record in self.groups.items():
+            old = self.group(id)
+            if (new := edit(record.get(1), old)) != old:
+                changed, self._parsed[id] = True, new
+                record.ops[2:] = group_operands(new)
+                emptied |= set() if new else {id}
+        for at, added in enumerate(self.added):
+            groups = {slot: edit(slot, group) for slot, group in added.groups.items()}
+            changed |= groups != added.groups
+            self.added[at] = Attributes(groups)
+        if emptied and self._group_block:
+            records = {self.groups.pop(id) for id in emptied}
+            self._group_block.items = [i for i in self._group_block.items if i not in records]
+            for record in self.lists:
+                record.ops = [id for id in record.ops if id not in emptied]
+        if changed:
             self._touch()
             self._views = {0: Attributes({})}
-        return bool(found)
+        return changed
+
+
+def with_attribute(group: Group, key: Key, value: str | int | None = None) -> Group:
+    return Attributes({0: group}).set(0, key, value).groups[0]
+
+
+def value_in(group: Group, key: Key) -> str | int | None:
+    """As `Attributes.get` gives it."""
+    return Attributes({0: group}).get(0, key)
 
 
 def group_operands(group: Group) -> list[int]:

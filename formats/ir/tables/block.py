@@ -20,6 +20,7 @@ _GLOBALS = (
     *(ModuleCode.ALIAS, ModuleCode.ALIAS_OLD, ModuleCode.IFUNC),
 )
 _FUNCTION_FIELDS_IN_3_2 = 10
+_FROM = " (bcmigrate, from "
 
 
 class ModuleBlock:
@@ -65,6 +66,28 @@ class ModuleBlock:
         if match is None:
             return None
         return float(f"3.{match[2]}") if match[1] == "3" else int(match[1])
+
+    @property
+    def first_producer(self) -> str:
+        """The producer, or for a module that was written for another release, the one before."""
+        match = re.fullmatch(rf"LLVM[0-9.]+{re.escape(_FROM)}(.*)\)", self.producer, re.DOTALL)
+        return match[1] if match else self.producer
+
+    def name_release(self, release: int) -> None:
+        """Makes the identification name a release, and the first producer after it."""
+        self.touch()
+        self.producer = f"LLVM{release}.0.0{_FROM}{self.first_producer})"
+        self.stated_release = release
+        for record in self.identification.records if self.identification else ():
+            if record.code == IdentificationCode.STRING:
+                record.ops = chars(self.producer)
+
+    def remove(self, *items: Record | Block) -> None:
+        """Takes records or blocks out of the module block."""
+        self.touch()
+        self.block.items = [item for item in self.block.items if item not in items]
+        self.records, self._blocks = self.block.by_code(), self.block.by_id()
+        self._singles = {code: records[-1] for code, records in self.records.items()}
 
     def touch(self) -> None:
         self.revision += 1

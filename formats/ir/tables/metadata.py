@@ -104,13 +104,21 @@ class Scope:
         self._first = len(outer.entries) if outer else 0
         self.added: list[Entry] = []
 
-    def __getitem__(self, id: int) -> Metadata:
-        if self._outer and not self._first <= id < NEW:
-            return self._outer[id]
+    def is_own(self, id: int) -> bool:
+        return self._outer is None or self._first <= id < NEW
+
+    def entry(self, id: int) -> Entry:
+        if self._outer and not self.is_own(id):
+            return self._outer.entry(id)
         entries, index = (self.added, id - NEW) if id >= NEW else (self.entries, id - self._first)
-        if index >= len(entries):
+        if not 0 <= index < len(entries):
             raise FormatError(f"metadata {id} is not defined", self.module.block.start)
-        entry = entries[index]
+        return entries[index]
+
+    def __getitem__(self, id: int) -> Metadata:
+        if self._outer and not self.is_own(id):
+            return self._outer[id]
+        entry = self.entry(id)
         if isinstance(entry, str):
             return entry
         if entry.code == MetadataCode.VALUE:
@@ -198,6 +206,12 @@ class ModuleMetadata(Scope):
             self._ids[key] = NEW + len(self.added)
             self.added.append(key if isinstance(key, str) else Record(key[0], list(key[1:])))
         return self._ids[key]
+
+    def append(self, record: Record) -> int:
+        """The id of a new record, which nothing else shares."""
+        self.touch()
+        self.added.append(record)
+        return NEW + len(self.added) - 1
 
     @cached_property
     def _old_nodes(self) -> bool:

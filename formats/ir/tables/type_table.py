@@ -174,6 +174,14 @@ class TypeTable:
         id: cython.Py_ssize_t
         return [id for id in range(self.starts.size) if self.code(id) == code]
 
+    def make_pointer(self, id: cython.ulonglong, space: int) -> None:
+        """Rewrites a target type in its slot, as an opaque pointer."""
+        record: cython.p_ulonglong = type_record(self, id)
+        if record[0] != target_type:
+            raise ValueError("only a target type can become a pointer")
+        record[0], record[1], record[2] = opaque_pointer, 1, space
+        self.buckets.size = 0
+
     def set(self, id: cython.ulonglong, index: cython.ulonglong, operand: int) -> None:
         """Rewrites a type in its slot, so everything that has the type follows."""
         record: cython.p_ulonglong = type_record(self, id)

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from formats.bitstream import Block
+from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.schema import TypeCode
-from formats.ir.tables.records import require
 from formats.ir.tables.type_table import TypeTable
 
 # Its first integer parameter is an address space.
@@ -175,22 +174,32 @@ class Types:
         return names
 
     @cached_property
-    def _target_pointers(self) -> list[tuple[int, int]]:
-        ids = iter(self.table.with_code(TypeCode.TARGET_TYPE))
-        places = []
-        for name, record in pairwise(self.block.records):
-            if record.code == TypeCode.TARGET_TYPE:
-                id = next(ids)
-                if name.text() == _TYPED_POINTER:
-                    require(self.block, record, record.get(0) + 2)
-                    places.append((id, record.get(0) + 1))
-        return places
+    def target_names(self) -> dict[int, str]:
+        """The name of each target type, by its id."""
+        ids = self.table.with_code(TypeCode.TARGET_TYPE)
+        pairs = pairwise([Record(0, []), *self.block.records]) if ids else ()
+        names = [name.text() for name, record in pairs if record.code == TypeCode.TARGET_TYPE]
+        return dict(zip(ids, names, strict=True))
+
+    def make_pointer(self, id: int, space: int) -> None:
+        """Rewrites a target type in its slot as an opaque pointer, so all that has it follows."""
+        self._retyped()
+        del self.target_names[id]
+        self.released.update(self.table.operands(id)[slice(*self.table.part_range(id))])
+        self.table.make_pointer(id, space)
+        self.rewritten.add(id)
+        self._views.pop(id, None)
 
     def _space_operands(self) -> list[tuple[int, int]]:
         """Each type that holds an address space, and the operand that does."""
         with_code = self.table.with_code
         places = [(id, at) for code, at in _SPACE_AT.items() for id in with_code(code)]
-        return places + self._target_pointers if with_code(TypeCode.TARGET_TYPE) else places
+        for id in (id for id, name in self.target_names.items() if name == _TYPED_POINTER):
+            ops = self.table.operands(id)
+            if len(ops) < ops[0] + 2:
+                raise FormatError(f"{_TYPED_POINTER} has no address space", self.block.start)
+            places.append((id, ops[0] + 1))
+        return places
 
     def spaces(self) -> dict[int, int]:
         """How many types there are in each address space, without those that were only inferred."""

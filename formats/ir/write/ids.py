@@ -9,6 +9,7 @@ from formats.bitstream import Block, Record
 from formats.errors import Refusal
 from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId, CstCode, MetadataCode, ModuleCode
+from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.tables import metadata_strings
 from formats.ir.tables.metadata import ModuleMetadata, adds_entries
 from formats.ir.tables.records import chars
@@ -20,11 +21,6 @@ if TYPE_CHECKING:
     from formats.ir.body.encode import Encoder
 
 _INDEX = (MetadataCode.INDEX_OFFSET, MetadataCode.INDEX)
-# The blocks whose records hold ids, besides bodies and those that `types` and `attributes` write.
-_WITH_IDS = (
-    *(BlockId.CONSTANTS, BlockId.METADATA, BlockId.VALUE_SYMTAB, BlockId.USELIST),
-    *(BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY),
-)
 
 
 def number(module: Module) -> None:
@@ -37,7 +33,8 @@ def number(module: Module) -> None:
     metadata_places = _place_metadata(metadata)
     dropped = types.unused_types(module)
     has_strings = any(isinstance(entry, str) for entry in metadata.added)
-    all_move = bool(module.added_values or module.symbols.erased or has_strings or dropped)
+    ids_move = module.added_values or module.symbols.erased or has_strings or dropped
+    all_move = bool(ids_move or bodies.passes)
     for block in metadata.blocks:
         if metadata.changed or all_move:
             # The index holds bit offsets. Without it, a reader loads the block whole.
@@ -82,6 +79,8 @@ def _encode(
         places.update(bodies.index.with_constants([CstCode.BLOCKADDRESS]) if split else ())
     encoder.expect(sum(bodies.blocks[place].end - bodies.blocks[place].start for place in places))
     for place, arena in bodies.arenas(sorted(places)):
+        for each in bodies.passes:
+            each.visit(arena)
         encoder.body(arena, bodies.blocks[place])
     encoder.finish()
 
@@ -91,7 +90,7 @@ def _encode(
             raise Refusal(f"cannot follow the ids: block {block.id} is not known", block.start)
         if block.id == BlockId.METADATA and metadata.changed:
             _encode_block(module, encoder, block, all_move or bool(metadata.added))
-        elif block.id in _WITH_IDS and (all_move or (split and block.id == BlockId.CONSTANTS)):
+        elif block.id in WITH_IDS and (all_move or (split and block.id == BlockId.CONSTANTS)):
             _encode_block(module, encoder, block, all_move)
     types.store_numbered(module, type_numbers, dropped)
 
@@ -100,8 +99,13 @@ def _encode_block(module: Module, encoder: "Encoder", block: Block, strict: bool
     """Unless `strict`, no id that was there moves, so unknown records may stay as they are."""
     for nested in block.blocks if strict and block is not module.block else ():
         raise Refusal(f"cannot follow the ids: block {nested.id} is not known", nested.start)
-    arenas = module.bodies.module_arenas(block, block.records)
-    if gone := {record for record, arena in arenas if not encoder.record(arena, record, strict)}:
+    passes, gone = module.bodies.passes, set()
+    for record, arena in module.bodies.module_arenas(block, block.records):
+        for each in passes:
+            each.visit(arena)
+        if not encoder.record(arena, record, strict):
+            gone.add(record)
+    if gone:
         block.items = [item for item in block.items if item not in gone]
 
 

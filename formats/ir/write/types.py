@@ -1,6 +1,8 @@
 """Finds the types that edits left unused, and writes the type table without them."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING
 
 from formats.bitstream import Record
@@ -12,7 +14,6 @@ from formats.ir.write.attributes import type_operands
 if TYPE_CHECKING:
     from formats.ir.body.numbering import TypeNumbers
 
-_NO_TYPE = (TypeCode.NUMENTRY, TypeCode.STRUCT_NAME)
 _WITH_TYPES = (BlockId.CONSTANTS, BlockId.METADATA)
 
 
@@ -61,12 +62,24 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
 
 def store_rewritten(module: Module) -> None:
     """Brings the records of the types that were rewritten in their slots up to date."""
-    types = module.types
-    if types.rewritten:
-        records = [record for record in types.block.records if record.code not in _NO_TYPE]
-        for id in types.rewritten:
-            if id < len(records):
-                records[id].ops = types.table.operands(id)
+    types, names = module.types, set()
+    for id, record, name in _records(module) if types.rewritten else ():
+        if id in types.rewritten:
+            names |= {name} if record.code != types.table.code(id) else set()
+            record.code, record.ops = types.table.code(id), types.table.operands(id)
+    if names:
+        types.block.items = [item for item in types.block.items if item not in names]
+
+
+def _records(module: Module) -> Iterator[tuple[int, Record, Record | None]]:
+    """Each type's id and record, and the record that names it."""
+    name, ids = None, count()
+    for record in module.type_block.records:
+        if record.code == TypeCode.STRUCT_NAME:
+            name = record
+        elif record.code != TypeCode.NUMENTRY:
+            yield next(ids), record, name
+            name = None
 
 
 def store_numbered(module: Module, numbers: "TypeNumbers", dropped: set[int]) -> None:
@@ -81,16 +94,12 @@ def store_numbered(module: Module, numbers: "TypeNumbers", dropped: set[int]) ->
     if dropped:
         for record, at in type_operands(module) or ():
             record.set(at, numbers.number(record.get(at)))
-        gone, name, ids = set(), None, iter(range(table.original))
-        for record in block.records:
-            if record.code == TypeCode.STRUCT_NAME:
-                name = record
-            elif record.code != TypeCode.NUMENTRY:
-                if (id := next(ids)) in dropped:
-                    gone |= {record, name}
-                else:
-                    record.ops = numbered(id)
-                name = None
+        gone = set()
+        for id, record, name in _records(module):
+            if id in dropped:
+                gone |= {record, name}
+            else:
+                record.ops = numbered(id)
         block.items = [item for item in block.items if item not in gone]
     block.items += [Record(table.code(id), numbered(id)) for id in numbers.appended]
     if dropped or numbers.appended:

@@ -1,0 +1,180 @@
+"""A pass that turns debug records into calls to `llvm.dbg.*`, as LLVM had them before 19."""
+
+from collections.abc import Callable, Mapping
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, OperandPointer, type_of
+from cython.cimports.formats.ir.body.operands import OperandReader
+from cython.cimports.formats.ir.body.plans import (
+    BOUNDARY,
+    DEBUG_RECORD,
+    ERASED,
+    EXIT,
+    INSTRUCTION,
+    find_plan,
+)
+
+from formats.bitstream import Record
+from formats.errors import FormatError
+from formats.ir.body.passes import Pass
+from formats.ir.schema import SHAPES, BlockId, FuncCode, MetadataCode
+from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_MUSTTAIL
+from formats.ir.tables.globals import Function
+
+_VALUE = ("value", "variable", "expression")
+_ASSIGN = (*_VALUE, "assign_id", "address", "address_expression")
+# The intrinsic for each record, and the record's fields that are its arguments.
+INTRINSICS = {
+    FuncCode.DEBUG_RECORD_VALUE: ("llvm.dbg.value", _VALUE),
+    FuncCode.DEBUG_RECORD_VALUE_SIMPLE: ("llvm.dbg.value", _VALUE),
+    FuncCode.DEBUG_RECORD_DECLARE: ("llvm.dbg.declare", _VALUE),
+    FuncCode.DEBUG_RECORD_ASSIGN: ("llvm.dbg.assign", _ASSIGN),
+    FuncCode.DEBUG_RECORD_LABEL: ("llvm.dbg.label", ("label",)),
+}
+_LOCATION = [
+    MetadataCode.LOCATION.position(name)
+    for name in ("line", "column", "scope", "inlined_at", "is_implicit")
+]
+
+_ENTRIES = [code for code in SHAPES[BlockId.METADATA].values() if code.role == "metadata"]
+takes_id = cython.declare(cython.ulonglong, sum([1 << code for code in _ENTRIES]))
+function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
+metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
+strings = cython.declare(cython.ulonglong, MetadataCode.STRINGS)
+wrapped_value = cython.declare(cython.ulonglong, MetadataCode.VALUE)
+inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
+simple_value = cython.declare(cython.ulonglong, FuncCode.DEBUG_RECORD_VALUE_SIMPLE)
+explicit_type = cython.declare(cython.ulonglong, CALL_EXPLICIT_TYPE)
+musttail = cython.declare(cython.ulonglong, CALL_MUSTTAIL)
+
+
+class DebugCalls(Pass):
+    """`callees` has the declared intrinsic for each record's code. Other records stay.
+
+    `entries` has the node of each of a function's own metadata ids, which start at `first_local`.
+    `wrapped` has the metadata id, plus 1, of each of its values that has been wrapped.
+    """
+
+    def __init__(
+        self,
+        callees: Mapping[int, Function],
+        first_local: int,
+        module_entry: Callable[[int], Record | str],
+    ) -> None:
+        self.callees = {
+            int(code): (function.id, function.value_type.id, [code.position(f) for f in fields])
+            for code, (_, fields) in INTRINSICS.items()
+            if (function := callees.get(code))
+        }
+        self.first_local = first_local
+        self.module_entry = module_entry
+        self.ops, self.entries, self.wrapped = Operands(), Operands(), Operands()
+
+    def visit(self, arena: Arena) -> cython.int:
+        self.reader = None
+        must_return: cython.bint = False
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            following: cython.int = node.next
+            if node.role == BOUNDARY:
+                must_return = False
+            elif node.role == INSTRUCTION and node.code == inst_call and node.count > 1:
+                must_return = arena.operands[node.first + 1].value & musttail
+            elif node.role == DEBUG_RECORD and node.code in self.callees:
+                # No call may come between a musttail call and its return.
+                if not must_return:
+                    self.convert(arena, handle)
+                arena.unlink(handle)
+                arena.nodes[handle].role = ERASED
+            handle = following
+        return 0
+
+    def read_metadata(self, arena: Arena) -> cython.int:
+        i: cython.ulonglong
+        self.reader = OperandReader(arena, False)
+        self.locations: dict[int, int] = {}
+        self.entries.size = self.wrapped.size = 0
+        for i in range(arena.local_count):
+            self.wrapped.push(0)
+        self.block_end = NONE
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            if node.block_id == metadata_block and node.role == EXIT:
+                self.block_end = handle
+            elif node.block_id == metadata_block and node.plan and node.code == strings:
+                count: cython.ulonglong = arena.operands[node.first].value if node.count else 0
+                if node.extra == NONE or count // 2 > len(arena.extras[node.extra]):
+                    raise FormatError("the metadata strings are cut short", arena.offset)
+                for i in range(count):
+                    self.entries.push(handle)
+            elif node.block_id == metadata_block and node.plan and takes_id >> node.code & 1:
+                self.entries.push(handle)
+            handle = node.next
+        return 0
+
+    def make(self, block_id: cython.ulonglong, code: cython.ulonglong) -> cython.int:
+        return self.reader.read(block_id, code, find_plan(block_id, code), self.ops)
+
+    def convert(self, arena: Arena, handle: cython.int) -> cython.int:
+        position: cython.Py_ssize_t
+        if self.reader is None:
+            self.read_metadata(arena)
+        callee, function_type, positions = self.callees[arena.nodes[handle].code]
+        first: cython.Py_ssize_t = arena.nodes[handle].first
+        if arena.nodes[handle].count <= len(positions):
+            raise FormatError("a debug record is too short", arena.offset)
+        location: cython.int = self.location(arena, arena.operands[first].value)
+        if arena.nodes[handle].code == simple_value:
+            position = first + positions[0]
+            wrapped: cython.ulonglong = self.wrap(arena, arena.operands[position].value)
+            arena.operands[position].value = wrapped
+        self.ops.size = 0
+        self.ops.push(0)
+        self.ops.push(explicit_type)
+        self.ops.push(function_type)
+        self.ops.push(callee)
+        for position in positions:
+            self.ops.push(arena.operands[first + position].value)
+        call: cython.int = self.make(function_block, inst_call)
+        arena.nodes[call].location = location
+        arena.link(call, handle)
+        return 0
+
+    def wrap(self, arena: Arena, id: cython.ulonglong) -> cython.ulonglong:
+        """The metadata id of a value. A new one goes last, so it moves no other."""
+        index: cython.ulonglong = id - arena.first_local
+        is_local: cython.bint = index < cython.cast(cython.ulonglong, self.wrapped.size)
+        if is_local and self.wrapped.at[index]:
+            return self.wrapped.at[index] - 1
+        if self.block_end == NONE:
+            self.block_end = arena.add_block(metadata_block, arena.boundaries.at[0])
+        self.ops.size = 0
+        self.ops.push(type_of(arena, id))
+        self.ops.push(id)
+        handle: cython.int = self.make(metadata_block, wrapped_value)
+        arena.link(handle, self.block_end)
+        self.entries.push(handle)
+        if is_local:
+            self.wrapped.at[index] = self.first_local + self.entries.size
+        return self.first_local + self.entries.size - 1
+
+    def location(self, arena: Arena, id: cython.ulonglong) -> cython.int:
+        """The DEBUG_LOC record that says what a DILocation does."""
+        i: cython.Py_ssize_t
+        if id in self.locations:
+            return self.locations[id]
+        if id - self.first_local < cython.cast(cython.ulonglong, self.entries.size):
+            node: NodePointer = arena.nodes + self.entries.at[id - self.first_local]
+            operands: OperandPointer = arena.operands + node.first
+            entry: Record | str = Record(node.code, [operands[i].value for i in range(node.count)])
+        else:
+            entry = self.module_entry(id)
+        if isinstance(entry, str) or entry.code != MetadataCode.LOCATION or entry.size() < 6:
+            raise FormatError("a debug record has no location", arena.offset)
+        line, column, scope, inlined_at, is_implicit = [entry.get(at) for at in _LOCATION]
+        self.ops.load([line, column, scope + 1, inlined_at, is_implicit])
+        self.locations[id] = self.make(function_block, FuncCode.DEBUG_LOC)
+        return self.locations[id]
