@@ -108,7 +108,7 @@ def _to_entries(module: Module, annotations: Annotations, backend: Nvptx) -> Fin
 
 def _from_calls(module: Module, backend: Nvptx) -> Findings:
     """A backend takes a direct call's alignment from the callee."""
-    for call in module.bodies.calls():
+    for call in module.bodies.calls_with(ALIGNSTACK):
         sizes = _take_unread(call, backend)
         callee = call.callee if sizes else None
         declared = callee.attributes if callee else None

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from formats.ir import Call, CallingConv, Function, Module
 from rules import Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import (
@@ -17,6 +19,9 @@ _NAMES = {
 }
 
 CALLED_KERNEL = WarningKind("called-kernel", "A function calls a kernel.")
+KERNEL_ADDRESS = WarningKind(
+    "kernel-address", "A kernel's convention changes, and it may be called through a pointer."
+)
 
 
 @rule("nvvm-kernels")
@@ -42,8 +47,11 @@ def kernels(module: Module, options: Options) -> Findings:
 
     A kernel that is called always gets the warning `called-kernel`, since `ptxas` rejects a call
     that was not inlined. Unless the call is `ptx_kernel` too, LLVM 21 and later also optimise the
-    caller away. LLVM 23 rejects a `ptx_kernel` call, so for it the module is refused. A kernel with
-    variable arguments cannot be `ptx_kernel`, and is refused too.
+    caller away. LLVM 23 rejects a `ptx_kernel` call, so for it the module is refused.
+
+    A call through a pointer keeps its convention, so a kernel whose address is taken gets
+    `kernel-address` when its own changes. The change is refused where LLVM's verifier would reject
+    it: for variable arguments, and for a `musttail` call between a kernel and another function.
     """
     if not is_nvptx(module):
         return
@@ -91,23 +99,54 @@ def _to_convention(module: Module, annotations: Annotations, backend: Nvptx) -> 
             for entry in entries:
                 annotations.drop(entry)
                 yield change(function, "kernel", str(entry), None)
+    changed = []
     for function in functions:
         if function.value_type.is_vararg:
             raise Refusal(f"the kernel {function} has variable arguments, which ptx_kernel forbids")
         if function.convention != CallingConv.PTX_KERNEL:
             before, function.convention = _spell(function.convention), CallingConv.PTX_KERNEL
+            changed.append(function)
             yield change(function, "calling convention", before, "ptx_kernel")
-    calls = module.bodies.calls(module.symbols.with_convention(CallingConv.PTX_KERNEL))
+    every_kernel = module.symbols.with_convention(CallingConv.PTX_KERNEL)
+    calls = module.bodies.calls(every_kernel)
+    if not backend.kernel_calls:
+        _refuse_calls(module, every_kernel, calls)
     for call in calls:
-        if not backend.kernel_calls:
-            raise Refusal(
-                f"{call.caller} calls the kernel {call.callee}, which the target does not allow: "
-                "inline the call first, with an LLVM before 23"
-            )
         if call.convention != CallingConv.PTX_KERNEL:
             before, call.convention = _spell(call.convention), CallingConv.PTX_KERNEL
             yield change(call.caller, f"call to {call.callee}", before, "ptx_kernel")
+    for call in (*calls, *_last_calls(module, changed)):
+        if call.is_musttail and call.convention != call.caller.convention:
+            raise Refusal(
+                f"{call.caller} has a musttail call to {call.callee or 'a pointer'}: both need one "
+                "calling convention, and only the kernel becomes ptx_kernel"
+            )
     yield from _called(calls)
+    taken = module.address_taken(changed) if changed else set()
+    for function in (function for function in changed if function in taken):
+        message = "this kernel's address is taken, and a call through it keeps the old convention"
+        yield warning(function, message, KERNEL_ADDRESS)
+
+
+def _refuse_calls(module: Module, kernels: list[Function], direct: list[Call]) -> None:
+    # Looking at every call is slow, so it waits for a sign of a pointer to a kernel.
+    others = module.bodies.calls() if kernels and module.address_taken(kernels) else []
+    for call in (*direct, *(c for c in others if c.convention == CallingConv.PTX_KERNEL)):
+        kernel = f"the kernel {call.callee}" if call.callee else "a kernel through a pointer"
+        raise Refusal(
+            f"{call.caller} calls {kernel}, which the target does not allow: "
+            "inline the call first, with an LLVM before 23"
+        )
+
+
+def _last_calls(module: Module, functions: list[Function]) -> Iterator[Call]:
+    """Those that may be `musttail`: only a cast can come between such a call and its `ret`."""
+    for function in functions:
+        for ret in () if function.is_declaration else module.bodies[function].instructions("ret"):
+            last = ret.previous
+            last = last.previous if last and last.opcode == "cast" else last
+            if isinstance(last, Call):
+                yield last
 
 
 def _warn_of_calls(module: Module) -> Findings:

@@ -1,6 +1,6 @@
 from formats.ir import FUNCTION, Global, Module
 from rules import Findings, Options, WarningKind, rule, warning
-from rules.nvvm.annotations import KNOWN_KEYS, TARGET_IGNORES, Annotations, is_nvptx, reader
+from rules.nvvm.annotations import BOUNDS, KNOWN_KEYS, TARGET_IGNORES, Annotations, is_nvptx, reader
 from rules.nvvm.kernels import kernels_of
 
 MISSPELT_KEY = WarningKind("misspelt-key", "An NVVM key is not known, but is close to one that is.")
@@ -14,6 +14,14 @@ _OTHER_NAMES = {
     "maxrregcount": "maxnreg",
     "alignment": "align",
 }
+# Each spelling that a mistake may be close to, and the key or attribute that it stands for.
+_KEYS = {key: key for key in sorted(KNOWN_KEYS)} | _OTHER_NAMES
+_ATTRIBUTES = {
+    **{name: name for name in (*BOUNDS, "nvvm.grid_constant", "nvvm.blocksareclusters")},
+    **{
+        other: name for other, key in _OTHER_NAMES.items() for name in BOUNDS if key in BOUNDS[name]
+    },
+}
 # At this likeness a key with one wrong letter in five is close, and `local_maxnreg` is not.
 _CLOSE = 0.8
 
@@ -25,23 +33,43 @@ def unread_keys(module: Module, options: Options) -> Findings:
         !0 = !{ptr @k, !"minnctapersm", i32 4}
         define ptx_kernel void @k() "nvvm.blocksareclusters"
 
-    The first is PTX's word for the key `minctasm`. Any unknown key that is close to a known one
-    gets `misspelt-key`. The second has no older form, so before `llvm-22` it gets `target-ignores`.
-    So do libNVVM's own `"nvvm.local_maxnreg"` and `"nvvm.kernel"`, for any LLVM. The rule changes
-    nothing.
+    The first is PTX's word for the key `minctasm`. An unknown key or `nvvm.` attribute that is
+    close to a known one gets `misspelt-key`. The second has no older form, so before `llvm-22` it
+    gets `target-ignores`. So do libNVVM's own `"nvvm.local_maxnreg"` and `"nvvm.kernel"`, for any
+    LLVM. The rule changes nothing.
     """
-    if not is_nvptx(module):
-        return
-    annotations = Annotations.of(module)
-    meant = {key: known for key in annotations.keys - KNOWN_KEYS if (known := _closest(key))}
+    if is_nvptx(module):
+        yield from _misspelt_entries(Annotations.of(module))
+        yield from _misspelt_attributes(module)
+        if backend := reader(module, options):
+            yield from _ignored_attributes(module, backend.ignored_attributes)
+
+
+def _misspelt_entries(annotations: Annotations) -> Findings:
+    unknown = annotations.keys - KNOWN_KEYS
+    meant = {key: known for key in unknown if (known := _closest(key, _KEYS))}
     for entry in annotations if meant else ():
         if entry.key in meant:
             subject = entry.subject.strip_casts()
             message = f'no backend reads the key "{entry.key}": was "{meant[entry.key]}" meant?'
             yield warning(subject if isinstance(subject, Global) else None, message, MISSPELT_KEY)
 
-    backend = reader(module, options)
-    names = backend.ignored_attributes if backend else ()
+
+def _misspelt_attributes(module: Module) -> Findings:
+    unknown = module.attributes.string_keys() - {*_ATTRIBUTES.values()}
+    meant = {
+        name: known
+        for name in unknown
+        if name.startswith("nvvm.") and (known := _closest(name, _ATTRIBUTES))
+    }
+    for function in module.symbols.functions if meant else ():
+        groups = function.attributes.groups.values()
+        for name in sorted({str(key) for group in groups for key in group if key in meant}):
+            message = f'no backend reads the attribute "{name}": was "{meant[name]}" meant?'
+            yield warning(function, message, MISSPELT_KEY)
+
+
+def _ignored_attributes(module: Module, names: tuple[str, ...]) -> Findings:
     functions = module.symbols.functions_with(names, on_parameters=False) if names else []
     kernels = set(kernels_of(module)) if functions else set()
     for function in functions:
@@ -52,17 +80,16 @@ def unread_keys(module: Module, options: Options) -> Findings:
                 yield warning(function, message, TARGET_IGNORES)
 
 
-def _letters(key: str) -> str:
-    return "".join(filter(str.isalnum, key.lower().removeprefix("nvvm.")))
-
-
-def _closest(key: str) -> str | None:
+def _closest(key: str, spellings: dict[str, str]) -> str | None:
     from difflib import SequenceMatcher  # Few modules have an unknown key.
 
-    spellings = {_letters(known): known for known in sorted(KNOWN_KEYS)} | _OTHER_NAMES
     matcher, best, closest = SequenceMatcher(b=_letters(key)), 0.0, None
-    for letters, known in spellings.items():
-        matcher.set_seq1(letters)
+    for spelling, known in spellings.items():
+        matcher.set_seq1(_letters(spelling))
         if matcher.real_quick_ratio() >= _CLOSE and matcher.ratio() > best:
             best, closest = matcher.ratio(), known
     return closest if best >= _CLOSE else None
+
+
+def _letters(key: str) -> str:
+    return "".join(filter(str.isalnum, key.lower().removeprefix("nvvm.")))

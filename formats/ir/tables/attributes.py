@@ -179,6 +179,10 @@ class AttributeTable:
         yield from (record.ops[1] for id, record in self.groups.items() if key in self.group(id))
         yield from (slot for added in self.added for slot in added.slots(key))
 
+    def string_keys(self) -> set[str]:
+        """The names of the string attributes that were read, on any function or call."""
+        return {key for id in self.groups for key in self.group(id) if isinstance(key, str)}
+
     def lists_with(self, keys: Collection[Key], on_parameters: bool | None = None) -> set[int]:
         """The lists with one of these attributes: on a parameter, on the function, or anywhere."""
         slots = range(parameter(0), FUNCTION) if on_parameters else range(FUNCTION, FUNCTION + 1)
