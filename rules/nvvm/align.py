@@ -59,14 +59,12 @@ def _unread(slot: int, backend: Nvptx) -> bool:
 
 def _take_unread(owner: Function | Call, backend: Nvptx) -> dict[int, int]:
     """Removes each `alignstack` that the backend does not read, and gives its bytes by slot."""
-    attributes, sizes = owner.attributes, {}
-    for slot in attributes.slots(ALIGNSTACK):
-        if _unread(slot, backend):
-            sizes[slot] = int(attributes.get(slot, ALIGNSTACK) or 0)
-            attributes = attributes.remove(slot, ALIGNSTACK)
-    if sizes:
-        owner.attributes = attributes
-    return sizes
+    attributes = owner.attributes
+    slots = [slot for slot in attributes.slots(ALIGNSTACK) if _unread(slot, backend)]
+    if slots:
+        parts = (attributes.only(slot).remove(slot, ALIGNSTACK) for slot in slots)
+        owner.attributes = attributes.updated(parts)
+    return {slot: int(attributes.get(slot, ALIGNSTACK) or 0) for slot in slots}
 
 
 def _to_attributes(annotations: Annotations) -> Findings:
@@ -80,10 +78,11 @@ def _to_attributes(annotations: Annotations) -> Findings:
             if size.bit_count() != 1 or size > _LARGEST_ALIGNSTACK:
                 raise Refusal(f"{function}: alignstack cannot hold the {size} bytes of {entry}")
             annotations.drop(entry)
-            attributes = attributes.set(slot, ALIGNSTACK, size)
             needs = UPGRADING_LLVM if slot == RESULT else 19
             yield change(function, _what(slot), str(entry), f"alignstack({size})", needs)
-        function.attributes = attributes
+        function.attributes = attributes.updated(
+            attributes.only(slot).set(slot, ALIGNSTACK, size) for slot, size in given.items()
+        )
 
 
 def _entry_sizes(annotations: Annotations) -> dict[tuple[Function, int], int]:

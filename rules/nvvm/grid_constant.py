@@ -68,10 +68,10 @@ def add_attributes(function: Function, listed: set[int]) -> Findings:
     attributes = function.attributes
     missing = sorted(listed - set(attributes.slots(ATTRIBUTE)))
     for slot in missing:
-        attributes = attributes.set(slot, ATTRIBUTE)
         yield change(function, f"parameter {slot - 1}", None, f'"{ATTRIBUTE}"')
     if missing:
-        function.attributes = attributes
+        parts = (attributes.only(slot).set(slot, ATTRIBUTE) for slot in missing)
+        function.attributes = attributes.updated(parts)
 
 
 def set_entry(
@@ -100,8 +100,8 @@ def _to_entry(
     attributes, count = function.attributes, len(function.parameters)
     stated = [slot for slot in attributes.slots(ATTRIBUTE) if 0 < slot <= count]
     for slot in stated:
-        attributes = attributes.remove(slot, ATTRIBUTE)
         yield change(function, f"parameter {slot - 1}", f'"{ATTRIBUTE}"', None)
     if stated:
-        function.attributes = attributes
+        parts = (attributes.only(slot).remove(slot, ATTRIBUTE) for slot in stated)
+        function.attributes = attributes.updated(parts)
     yield from set_entry(annotations, function, entries, {*listed, *stated})

@@ -72,15 +72,16 @@ def images(module: Module, options: Options) -> Findings:
                     f"parameter {index} is a sampler, but has an image attribute",
                     BAD_IMAGE,
                 )
-            attributes = original
+            edited = []
             for index in sorted({*by_index, *indexes} - contradicted):
                 found = by_index.get(index, [])
-                attributes = yield from _migrate(
-                    annotations, function, attributes, index, found, form
-                )
+                old = original.only(parameter(index))
+                new = yield from _migrate(annotations, function, old, index, found, form)
+                if new is not old:
+                    edited.append(new)
                 dropped = dropped or (form in _DROPPED and bool(found))
-            if attributes is not original:
-                function.attributes = attributes
+            if edited:
+                function.attributes = original.updated(edited)
     if dropped:
         yield warning(None, _DROPPED[form], ENTRIES_REMOVED)
 
@@ -93,7 +94,7 @@ def _migrate(
     entries: list[Entry],
     form: str,
 ) -> Generator[Finding, None, Attributes]:
-    """Returns the new attributes. The caller stores them once, since that reads every slot."""
+    """Takes this parameter's attributes and returns its new ones, for the caller to store."""
     slot, what = parameter(index), f"image parameter {index}"
     if len({entry.key for entry in entries}) > 1:
         raise Refusal(f"{function}: entries disagree about {what}")

@@ -1,6 +1,6 @@
 """Attribute lists and groups. Both are shared, so an edit makes a new list and changes none."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
@@ -93,6 +93,15 @@ class Attributes:
 
     def remove(self, slot: int, key: Key) -> "Attributes":
         return Attributes({**self.groups, slot: self._without(slot, key)})
+
+    def only(self, slot: int) -> "Attributes":
+        """One slot, to edit alone and give to `updated`. `set` and `remove` copy every slot."""
+        return Attributes({slot: self.groups.get(slot, {})})
+
+    def updated(self, parts: Iterable["Attributes"]) -> "Attributes":
+        """With the slots of these parts in place of its own."""
+        edited = {slot: group for part in parts for slot, group in part.groups.items()}
+        return Attributes(self.groups | edited)
 
     def _without(self, slot: int, key: Key) -> Group:
         group = self.groups.get(slot, {})
