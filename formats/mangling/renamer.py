@@ -18,10 +18,23 @@ Signature = Sequence[Parameter] | None
 
 
 class Renamer:
-    """`source[i]` and `target[i]` are the numbers of SPIR's space i before and after."""
+    """`source[i]` and `target[i]` are the numbers of SPIR's space i before and after.
 
-    def __init__(self, source: Sequence[int], target: Sequence[int]) -> None:
+    With `writes_zero`, a space that becomes 0 is spelled `U3AS0` in OpenCL's names too. With
+    `respells_zero`, so is a space 0 that does not move, or else it loses that qualifier.
+    """
+
+    def __init__(
+        self,
+        source: Sequence[int],
+        target: Sequence[int],
+        writes_zero: bool = False,
+        respells_zero: bool = False,
+    ) -> None:
+        self._writes_zero = writes_zero
         self._moves = {old: new for old, new in zip(source, target, strict=True) if old != new}
+        if respells_zero:
+            self._moves.setdefault(0, 0)
         self._global, self._generic = source[GLOBAL], source[GENERIC]
         self._written = [qualifier(space) for space in self._moves]
         signs = self._written
@@ -80,4 +93,4 @@ class Renamer:
         dialects = candidates(name, parsed, self._generic, prefer)
         spaces = lowering.Spaces(self._global, self._generic)
         reading = choice.choose(parsed, dialects, signature, spaces)
-        return rewriting.rewrite(name, parsed, reading, self._moves)
+        return rewriting.rewrite(name, parsed, reading, self._moves, self._writes_zero)

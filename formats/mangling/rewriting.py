@@ -21,7 +21,9 @@ def substitution(number: int) -> str:
     return f"S{digits}_"
 
 
-def rewrite(name: str, parsed: Tree, reading: Reading, moves: Mapping[int, int]) -> str:
+def rewrite(
+    name: str, parsed: Tree, reading: Reading, moves: Mapping[int, int], writes_zero: bool
+) -> str:
     edits: list[Edit] = []
     added: list[int] = []
     removed: list[int] = []
@@ -30,7 +32,7 @@ def rewrite(name: str, parsed: Tree, reading: Reading, moves: Mapping[int, int])
         if space is None:
             continue
         # In C++, no qualifier at all would be another type: the one with the default space.
-        written = space != 0 or reading.dialect is Dialect.CXX
+        written = space != 0 or writes_zero or reading.dialect is Dialect.CXX
         edits.append((qualifiers.start, qualifiers.end, qualifier(space) if written else ""))
         if slot is not None and written == (qualifiers.space is None):
             (added if written else removed).append(slot)

@@ -41,6 +41,8 @@ def fact(spelled: str) -> str:
             return f"the module is in {map}, which its contents do not show"
         case ["names", map]:
             return f"the mangled names were left in {map}"
+        case ["zero", map]:
+            return f"the mangled names spell {map}'s space 0, as an older clang does"
         case ["name", map, old, new]:
             return f"@{new} was @{old} in {map}, for the way back"
         case ["layout", map, old, new]:
@@ -49,4 +51,6 @@ def fact(spelled: str) -> str:
             return f"the data layout was spelled {detail} in {map}, for the way back"
         case ["data", map, array, field]:
             return f"field {field} of @{array} points to data in {map}, not to functions"
+        case ["alias", map, name]:
+            return f"@{name} is a data pointer in {map}, though in its function's address space"
     return spelled

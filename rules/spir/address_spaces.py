@@ -1,25 +1,23 @@
-from contextlib import suppress
-
 from formats.ir import Module
 from formats.ir.body import debug_info
-from rules import Findings, Options, Refusal, change, note, rule, warning
-from rules.maps import AMDGPU
+from rules import Findings, Options, WarningKind, change, note, rule, warning
+from rules.maps import AMDGPU, AddressMap
 from rules.spir import inline_asm, marker, noalias
 from rules.spir.data_layout import moved_layout
-from rules.spir.detect import detect, without_marker
-from rules.spir.doubts import doubts
+from rules.spir.detect import Detected, detect, is_spir, shows_its_map, without_marker
+from rules.spir.doubts import spirv_doubts, stray_functions
 from rules.spir.functions import Globals
 from rules.spir.intrinsics import move_intrinsics
 from rules.spir.mangled_names import record_kept_names
 from rules.spir.marker import Fact
 from rules.spir.move import ADDRESS_SPACES, Move, between, destination, pins_functions
+from rules.spir.readers import oldest_reader
 
 # Their debug info has DWARF's own numbers for address spaces.
 _OWN_DWARF_SPACES = ("amdgcn", "r600", "nvptx", "nvptx64")
-# LLVM 7 parses P but leaves functions in 0, so it crashes where their address is used.
-_READS_A, _READS_P, _APPLIES_P = 5, 7, 8
-# Readers of typed pointers cast an ifunc's resolver to space 0, invalidly and without a word.
-_MOVES_IFUNCS = 16
+
+UNUSED_FROM_MAP = WarningKind("unused-from-map", "--from-map was given, and is not applied.")
+LATER_READER = WarningKind("later-reader", "After its move, a module needs a later LLVM.")
 
 _GOING_BACK = (
     "SPIR modules move to generic-zero, but released SPIR-V tools read private-zero; "
@@ -52,16 +50,31 @@ def address_spaces(module: Module, options: Options) -> Findings:
     """
     target = destination(module, options)
     if target is None:
+        if options.from_map is not None:
+            message = "--from-map is not used: the target has no map, so add --address-map"
+            yield warning(None, message, UNUSED_FROM_MAP)
         return
-    source, why = detect(module, options.from_map)
-    move, pinned = between(source, target), pins_functions(options, target)
-    layout = module.layout
-    if source == target and not (pinned and layout.program_space):
-        return
-    if options.from_map not in (None, source):
-        yield warning(None, f"--from-map is not used: the module is in {source}, since {why}")
+    detected = detect(module, options.from_map)
+    yield from _unused_from_map(module, options.from_map, detected, target)
+    move, pinned = between(detected.map, target), pins_functions(options, target)
+    if options.target is not None and is_spir(module):
+        yield from spirv_doubts(module, move, for_reader=True)
+    if move.source != target or (pinned and module.layout.program_space):
+        yield from _move(module, options, move, pinned)
 
-    symbols = Globals(module)
+
+def _unused_from_map(
+    module: Module, from_map: AddressMap | None, detected: Detected, target: AddressMap
+) -> Findings:
+    if from_map is None or from_map == detected.map:
+        return
+    if detected.map != target or not shows_its_map(module, target, from_map):
+        message = f"--from-map is not used: the module is in {detected.map}, since {detected.why}"
+        yield warning(None, message, UNUSED_FROM_MAP)
+
+
+def _move(module: Module, options: Options, move: Move, pinned: bool) -> Findings:
+    layout, symbols = module.layout, Globals(module)
     pointers = module.types.spaces()
     used = frozenset({*pointers, *symbols.spaces(), *module.bodies.alloca_spaces()})
     move.check(used)
@@ -69,7 +82,9 @@ def address_spaces(module: Module, options: Options) -> Findings:
     permutation = move.permutation(used)
     string, facts = moved_layout(module, move, program_space, used)
 
-    findings = list(doubts(module, move, symbols.strays()))
+    findings = list(stray_functions(module, symbols.strays()))
+    if options.target is None or not is_spir(module):
+        findings += spirv_doubts(module, move, for_reader=False)
     for space, count in sorted(pointers.items()):
         if space != move(space):
             what = f"address space of pointer types ({count})"
@@ -89,11 +104,15 @@ def address_spaces(module: Module, options: Options) -> Findings:
     if not module.symbols.renames and not any(found.kind == "change" for found in findings):
         return  # It has nothing on which the two maps differ.
 
-    yield change(None, "address map", str(source), str(target), _oldest_reader(module))
+    needs = oldest_reader(module)
+    yield change(None, "address map", str(move.source), str(move.target), needs)
     yield from findings
+    if options.target and needs and module.llvm <= options.target.llvm < needs:
+        message = f"{options.target.name} does not load the result, which needs LLVM {needs}"
+        yield warning(None, message, LATER_READER)
     yield from marker.write(module, "layout", facts)
     yield from marker.write(module, "map", _map_facts(module, options, move))
-    if target == AMDGPU:
+    if move.target == AMDGPU:
         yield note(_NO_PORT)
     elif options.address_map is None and options.target is None:
         yield note(_GOING_BACK)
@@ -110,20 +129,7 @@ def _move_metadata(module: Module, move: Move, permutation: dict[int, int]) -> F
 
 
 def _map_facts(module: Module, options: Options, move: Move) -> list[Fact]:
-    """A marker, where a later run would tell another map, with or without the same options."""
+    """Records the map if a later run, with or without `--from-map`, would detect another."""
     space, has_allocas = module.layout.alloca_space, bool(module.bodies.alloca_spaces())
     told = [without_marker(space, has_allocas, given) for given in (None, options.from_map)]
     return [] if all(t and t.map == move.target for t in told) else [Fact("map", move.target)]
-
-
-def _oldest_reader(module: Module) -> int | None:
-    ifuncs = [alias for alias in module.symbols.aliases if alias.is_ifunc]
-    if ifuncs and module.types.typed_pointers and any(ifunc.space for ifunc in ifuncs):
-        return _MOVES_IFUNCS
-    if not module.layout.program_space:
-        return _READS_A if module.layout.alloca_space else None
-    # A body that cannot be followed can still be remapped, but may take an address.
-    with suppress(Refusal):
-        if module.llvm < _APPLIES_P and not module.is_referred_to(module.symbols.functions):
-            return _READS_P
-    return _APPLIES_P

@@ -20,7 +20,7 @@ def is_llvm_array(symbol: Global) -> bool:
 
 
 class Arrays:
-    """Made before the types and the layout move."""
+    """Notes the arrays' spaces when it is made, which is before the types and the layout move."""
 
     def __init__(self, module: Module) -> None:
         self._module = module

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from formats.ir import DataLayout, Module
 from rules import Refusal
@@ -11,8 +12,18 @@ from rules.spir import marker
 from rules.spir.marker import Fact
 from rules.spir.move import Move
 
-_POINTER = r"p([a-z]*)([0-9]{0,8})(:.*)"
-_DEFAULT_POINTER = ("", ":64:64")
+# Flags, the space, its name (from LLVM 22), and the sizes.
+_POINTER = r"p([a-z]*)([0-9]{0,8})(\([^():]+\))?(:.*)"
+# Unstable pointers, and those with external state. Other flags tell the value of null.
+_FLAGS_NOT_IN_0 = frozenset("ue")
+
+
+class _Pointer(NamedTuple):
+    flags: str
+    sizes: str
+
+
+_DEFAULT_POINTER = _Pointer("", ":64:64")
 
 
 def moved_layout(
@@ -23,11 +34,19 @@ def moved_layout(
     new, reverses = _moved(old, move, program_space, used)
     facts = [fact for fact in marker.read(module, "layout") if fact.spellings[1] == old]
     for fact in facts:
-        if fact.map == move.target and DataLayout(fact.spellings[0]).program_space == program_space:
+        if fact.map == move.target and _fits(module, fact.spellings[0], move, program_space):
             return fact.spellings[0], []
     if facts:
         return new, [Fact("layout", facts[0].map, (facts[0].spellings[0], new))]
     return new, [] if reverses else [Fact("layout", move.source, (old, new))]
+
+
+def _fits(module: Module, string: str, move: Move, program_space: int) -> bool:
+    """Whether an earlier layout can come back. Allocas that name no space follow its `A`."""
+    layout = DataLayout(string)
+    states_private = layout.alloca_space == move.target.number(PRIVATE)
+    follow_it = bool(module.bodies.index.allocas[None])
+    return layout.program_space == program_space and (states_private or not follow_it)
 
 
 @lru_cache(maxsize=64)  # The modules of a batch share a few layouts.
@@ -38,7 +57,7 @@ def _moved(string: str, move: Move, program_space: int, used: frozenset[int]) ->
     back = moved_string(
         DataLayout(new), inverse, move.source.number(PRIVATE), old.program_space, map(move, used)
     )
-    # Released tools get no marker just for the place of an `A`.
+    # A module on its way to released tools gets no marker if only the order of the parts is lost.
     reordered = move.target == PRIVATE_ZERO and sorted(back.split("-")) == sorted(string.split("-"))
     return new, back == string or reordered
 
@@ -74,15 +93,18 @@ def _moved_non_integral(layout: DataLayout, part: str, moves: dict[int, int]) ->
 
 
 def _moved_pointers(layout: DataLayout, moves: dict[int, int], spaces: Iterable[int]) -> list[str]:
-    """A space that is not listed is like space 0, so after a new 0 it may need a part."""
+    """A space without a `p` part is like space 0. When another becomes 0, it may need its own."""
     matches = [re.fullmatch(_POINTER, part) for part in layout.parts]
-    listed = {int(match[2] or 0): (match[1], match[3]) for match in matches if match}
+    for part, match in zip(layout.parts, matches, strict=True):
+        if part.startswith("p") and not match:
+            raise Refusal(f'the part "{part}" of the data layout is not known')
+    listed = {int(match[2] or 0): _Pointer(match[1], match[4]) for match in matches if match}
     default = listed.get(0, _DEFAULT_POINTER)
     before = {space: listed.get(space, default) for space in (0, *listed, *moves, *spaces)}
     after = {moves.get(space, space): spec for space, spec in before.items()}
-    if after == before:
+    if after == before and not any(match and match[3] for match in matches):
         return layout.parts
-    if after[0][0]:
+    if _FLAGS_NOT_IN_0.intersection(after[0].flags):
         raise Refusal("an address space with unstable or external pointers cannot become 0")
     unlisted = {s: spec for s, spec in after.items() if spec != after[0]}
     if after[0] != _DEFAULT_POINTER:
@@ -92,10 +114,10 @@ def _moved_pointers(layout: DataLayout, moves: dict[int, int], spaces: Iterable[
         if match:
             space = moves.get(int(match[2] or 0), int(match[2] or 0))
             unlisted.pop(space, None)
-            part = _pointer(space, after[space])
+            part = _spell(space, after[space], match[3] or "")
         parts.append(part)
-    return [*parts, *(_pointer(space, spec) for space, spec in sorted(unlisted.items()))]
+    return [*parts, *(_spell(space, spec) for space, spec in sorted(unlisted.items()))]
 
 
-def _pointer(space: int, spec: tuple[str, str]) -> str:
-    return f"p{spec[0]}{space or ''}{spec[1]}"
+def _spell(space: int, spec: _Pointer, name: str = "") -> str:
+    return f"p{spec.flags}{space or ''}{name}{spec.sizes}"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from formats.ir import Module
 from rules import Refusal, maps
-from rules.maps import PRIVATE, AddressMap
+from rules.maps import GENERIC, PRIVATE, SPIR_SPACES, AddressMap
 from rules.spir import marker
 
 _ARCHITECTURES = ("spir", "spir64", "spirv32", "spirv64")
@@ -37,13 +37,22 @@ def without_marker(
 
 def detect(module: Module, from_map: AddressMap | None = None) -> Detected:
     space, allocas = module.layout.alloca_space, module.bodies.alloca_spaces()
+    marked = marker.only(module, "map")
     if allocas.keys() - {space}:
+        # An alloca may name its own space, whatever the layout says.
+        if marked is not None and allocas.keys() == {marked.number(PRIVATE)}:
+            return Detected(marked, f"!{marker.NAME} says so")
+        if marked is None and from_map is not None and allocas.keys() == {from_map.number(PRIVATE)}:
+            return Detected(from_map, "--from-map says so")
         where = ", ".join(f"{function} in {found}" for found, function in allocas.items())
+        advice = "Migrate each module before linking them"
+        if len(allocas) == 1:
+            advice = "Name its map with --from-map, unless modules in different maps were linked"
         raise Refusal(
             f"the module is in no single map: its data layout puts allocas in address space "
-            f"{space}, and they are: {where}. Migrate each module before linking them"
+            f"{space}, and they are: {where}. {advice}"
         )
-    if (marked := marker.only(module, "map")) is not None:
+    if marked is not None:
         if marked.number(PRIVATE) != space:
             raise Refusal(
                 f"the module is in no single map: !{marker.NAME} says {marked}, but its data "
@@ -54,3 +63,16 @@ def detect(module: Module, from_map: AddressMap | None = None) -> Detected:
     if detected is None:
         raise Refusal(f"no known map has allocas in address space {space}: name it with --from-map")
     return detected
+
+
+def shows_its_map(module: Module, found: AddressMap, from_map: AddressMap) -> bool:
+    """Whether more than its allocas speak for `found`: code in any map may have those in 0."""
+    if module.layout.alloca_space or marker.read(module):
+        return True
+    private, generic = found.number(PRIVATE), found.number(GENERIC)
+    if generic not in module.types.spaces():
+        return False
+    # In `from_map` this space is unused, or is private although no alloca is in it.
+    if generic not in [from_map.number(space) for space in SPIR_SPACES if space != PRIVATE]:
+        return True
+    return any(cast[1:] == (private, generic) for cast in module.bodies.address_space_casts())

@@ -8,30 +8,50 @@ from itertools import groupby
 from operator import attrgetter
 
 from formats.ir import Alias, Function, Global, Module, strip_aliases
-from rules import Findings, change
+from rules import Findings, Refusal, change
+from rules.spir import marker
 from rules.spir.arrays import Arrays, is_llvm_array
+from rules.spir.marker import Fact
 from rules.spir.move import Move
 
+# Their argument has to be the function itself, and no cast of it.
+_TAKE_FUNCTIONS = ("llvm.amdgcn.call.whole.wave", "llvm.icall.branch.funnel")
+# Before this, each label of a callbr is also among its arguments, as a blockaddress.
+_CALLBR_WITHOUT_ADDRESSES = 15
 
-def _is_code(symbol: Global) -> bool:
-    if isinstance(symbol, Alias):
-        target = strip_aliases(symbol)
-        return isinstance(target, Function) or (isinstance(target, Alias) and target.is_ifunc)
-    return isinstance(symbol, Function)
+
+def _code_behind(symbol: Global) -> Global | None:
+    """The function or ifunc that a symbol is, or that it is an alias of."""
+    target = strip_aliases(symbol) if isinstance(symbol, Alias) else symbol
+    if isinstance(target, Function) or (isinstance(target, Alias) and target.is_ifunc):
+        return target
+    return None
 
 
 class Globals:
-    """Made before the types and the layout move, since old records take their space from those."""
+    """Notes each global's space before the types and the layout move.
+
+    An old record states no space of its own, so later it could not tell where it was.
+    """
 
     def __init__(self, module: Module) -> None:
         self._module = module
         self._program_space = module.layout.program_space
         self._arrays = Arrays(module)
         symbols = module.symbols
-        self._data = {s: s.space for s in (*symbols.variables, *symbols.aliases) if not _is_code(s)}
+        # An alias that casts a function to another space moves with that space, as data does.
+        marked = {fact.spellings[0] for fact in marker.read(module, "alias")}
+        aliases = {
+            alias: None
+            for alias in symbols.aliases
+            if (code := _code_behind(alias)) and code.space == alias.space
+            if alias.name not in marked
+        }
+        others = (*symbols.variables, *symbols.aliases)
+        self._data = {symbol: symbol.space for symbol in others if symbol not in aliases}
         self._code: dict[int, list[Global]] = {}
-        code = (*symbols.functions, *filter(_is_code, symbols.aliases))
-        for space, run in groupby(code, attrgetter("space")):
+        code_symbols = (*symbols.functions, *aliases)
+        for space, run in groupby(code_symbols, attrgetter("space")):
             self._code.setdefault(space, []).extend(run)
 
     def spaces(self) -> set[int]:
@@ -64,14 +84,46 @@ class Globals:
         if parted:
             yield from self._cast(parted)
         yield from self._arrays.move(move, program_space)
+        facts = [
+            Fact("alias", move.target, (alias.name,))
+            for alias in self._module.symbols.aliases
+            if alias in self._data and (code := _code_behind(alias)) and code.space == alias.space
+        ]
+        yield from marker.write(self._module, "alias", facts)
 
     def _cast(self, parted: dict[Global, int]) -> Findings:
+        """`parted` has the space in which each one's users expect its address."""
         module = self._module
+        _refuse_uses_without_casts(module, parted)
         cast = module.cast_uses(parted, lambda symbol: symbol.type.in_space(parted[symbol]))
         for symbol in parted:
             if symbol in cast:
                 after = f"addrspacecast to {parted[symbol]}"
                 yield change(symbol, "address", f"in {symbol.space}", after)
-            if isinstance(symbol, Alias) and not isinstance(symbol.target, Global):
-                type = symbol.target.type.in_space(symbol.space)
-                symbol.target = module.constants.cast(symbol.target.strip_casts(), type)
+        for alias in module.symbols.aliases:
+            target = alias.target
+            if isinstance(target, Global):
+                is_stale = not alias.is_ifunc and target.space != alias.space
+            else:
+                is_stale = alias in parted
+            if is_stale:
+                type = target.type.in_space(alias.space)
+                alias.target = module.constants.cast(target.strip_casts(), type)
+
+
+def _refuse_uses_without_casts(module: Module, parted: dict[Global, int]) -> None:
+    intrinsics = [f for f in module.symbols.with_prefix(_TAKE_FUNCTIONS) if isinstance(f, Function)]
+    for call in module.bodies.calls(intrinsics):
+        for argument in call["arguments"]:
+            if argument in parted and argument.space != parted[argument]:
+                raise Refusal(
+                    f"{call.caller} passes {argument} to {call.callee}, which takes no cast of a "
+                    f"function: functions have to move with their address space"
+                )
+    if module.format < _CALLBR_WITHOUT_ADDRESSES:
+        for callbr in module.bodies.instructions("callbr"):
+            if parted.get(callbr.function) and callbr["blocks"]:
+                raise Refusal(
+                    f"{callbr.function} has a callbr, whose block addresses take no cast before "
+                    f"LLVM 15: functions have to move with their address space"
+                )

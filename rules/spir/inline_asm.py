@@ -5,7 +5,7 @@ from formats.ir.schema.constants import INLINE_ASSEMBLY
 
 
 def keep_in_zero(module: Module) -> None:
-    """A release build of LLVM overlooks another type, and one with assertions aborts on it."""
+    """LLVM with assertions aborts on assembly whose type is in another space."""
     bodies = module.bodies
     for body in bodies.among(bodies.index.with_constants(INLINE_ASSEMBLY)):
         for assembly in body.constants(*INLINE_ASSEMBLY):

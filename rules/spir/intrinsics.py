@@ -1,74 +1,46 @@
-"""An intrinsic names the spaces of its overloaded pointers. Its other pointers cannot move."""
+"""Renames overloaded intrinsics, and keeps the pointers that an intrinsic fixes in their space."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
 
 from formats.ir import Function, Global, Module, Type
 from rules import Findings, Refusal, change
-from rules.spir.bridge import bridge
+from rules.maps import GENERIC
+from rules.spir.bridge import bridge, is_cast_from
+from rules.spir.intrinsic_signature import Signature, is_one_of, pointer_in
 from rules.spir.move import Move
 
-# Fixed to space 0 in some LLVM, and at ease with a cast. The value gives the places that stay
-# fixed once the name has one pointer in it; place 0 is the result.
-_BRIDGED: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys(("va_start", "va_end", "va_copy", "stacksave", "stackrestore"), ()),
-    **dict.fromkeys(("var.annotation", "annotation", "prefetch"), ()),
-    **dict.fromkeys(("returnaddress", "addressofreturnaddress", "frameaddress"), ()),
-    "ptr.annotation": (2, 3, 5),
-    "invariant.start": (0,),
-    "invariant.end": (1,),
-}
-# One pointer in the name stands for several in the signature.
-_MATCHED = (
-    *("ptr.annotation", "var.annotation", "va_copy", "ptrmask", "threadlocal.address", "ssa.copy"),
-    *("launder.invariant.group", "strip.invariant.group", "invariant.group.barrier"),
-    *("preserve", "vector", "experimental.vector", "vp", "masked", "annotation"),
+# Some releases fix these intrinsics' pointers to space 0. Casting the pointer keeps their meaning.
+_TAKE_ANY_CAST = (
+    *("va_start", "va_end", "va_copy", "stacksave", "stackrestore", "prefetch"),
+    *("annotation", "var.annotation", "ptr.annotation", "invariant.start", "invariant.end"),
+    *("returnaddress", "addressofreturnaddress", "frameaddress"),
 )
-# Old names without a pointer, which every LLVM that knows `A` completes from the signature.
-_COMPLETED = ("lifetime.start", "lifetime.end", "objectsize", "masked.gather", "masked.scatter")
+# These access memory of any kind, so their pointer may only be cast to the generic space.
+_TAKE_CASTS_TO_GENERIC = (
+    *("masked.expandload", "masked.compressstore"),
+    *("matrix.column.major.load", "matrix.column.major.store"),
+)
+TAKE_CASTS = (*_TAKE_ANY_CAST, *_TAKE_CASTS_TO_GENERIC)
 
 # The start of a mangled type that may hold pointers.
 _TYPE = r"(?:nx)?v[0-9]|[ap][0-9]|sl_|f_"
 
 
-def _is(name: str, stems: Sequence[str]) -> str | None:
-    return next((stem for stem in stems if f"{name}.".startswith(f"llvm.{stem}.")), None)
-
-
-def _renamed(name: str, move: Move) -> tuple[str, list[int]]:
-    """The name after the move, and the spaces that it now names."""
+def _moved_suffix(suffix: str, move: Move) -> tuple[str, list[int]]:
+    """The mangled types after the move, and the spaces that they now name."""
     spaces: list[int] = []
 
     def moved(match: re.Match[str]) -> str:
         spaces.append(move(int(match[1])))
         return f"p{spaces[-1]}"
 
-    words = name.split(".")
+    words = suffix.split(".")
     for at, word in enumerate(words):
         if re.match(_TYPE, word):
             # A struct's own name is no part of the mangling.
             head, *rest = re.split(r"(?=s_)", word, maxsplit=1)
             words[at] = "".join([re.sub(r"(?<!f)p([0-9]{1,8})", moved, head), *rest])
     return ".".join(words), spaces
-
-
-def _pointer(type: Type) -> Type | None:
-    """The type itself, or a pointer in this vector or struct."""
-    return next((part for part in (type, *type.parts) if part.space is not None), None)
-
-
-def _fixed_places(function: Function, named: list[int], pointers: dict[int, int]) -> list[int]:
-    name = function.name
-    if not named:
-        return [] if _is(name, _COMPLETED) else list(pointers)
-    if (stem := _is(name, list(_BRIDGED))) and _BRIDGED[stem] and len(named) == 1:
-        return [place for place in _BRIDGED[stem] if place in pointers]
-    if _is(name, _MATCHED):
-        return []
-    # Which of two pointers in one space the name stands for cannot be told.
-    unnamed = Counter(pointers.values()) - Counter(named)
-    return [place for place, space in pointers.items() if space in unnamed]
 
 
 def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> Findings:
@@ -78,23 +50,28 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
     for function in module.symbols.with_prefix("llvm."):
         if not isinstance(function, Function):
             continue
-        name, named = _renamed(function.name, move)
-        if name != function.name:
-            names[function] = name
         parts = function.value_type.parts
-        found = {place: _pointer(part) for place, part in enumerate(parts)}
-        pointers = {place: type.space or 0 for place, type in found.items() if type}
-        fixed = [p for p in _fixed_places(function, named, pointers) if pointers[p] in moved_from]
-        if not fixed:
+        renames = _moved_suffix(function.name, move)[0] != function.name
+        if not renames and not any(map(pointer_in, parts)):
             continue
-        if not _is(function.name, list(_BRIDGED)) or any(parts[p].space is None for p in fixed):
-            raise _refusal(module, function, moved_from[pointers[fixed[0]]])
-        for place in fixed:
-            parts[place] = parts[place].in_space(moved_from[pointers[place]])
-        bridged[function] = function.value_type.with_parts(parts)
+        signature = Signature(module, function)
+        suffix, named = _moved_suffix(function.name.removeprefix(signature.base), move)
+        if signature.base + suffix != function.name:
+            names[function] = signature.base + suffix
+        takes_casts = is_one_of(function.name, TAKE_CASTS)
+        for place, space in signature.fixed_spaces(named, moved_from).items():
+            if not takes_casts or parts[place].space is None:
+                raise _refusal(module, function, space)
+            parts[place] = parts[place].in_space(space)
+            bridged[function] = function.value_type.with_parts(parts)
 
     for call in module.bodies.calls(bridged):
         if callee := call.callee:
+            if is_one_of(callee.name, _TAKE_CASTS_TO_GENERIC):
+                for given, taken in zip(call["arguments"], bridged[callee].parts[1:], strict=False):
+                    fits = given.type is taken or taken.space == move.target.number(GENERIC)
+                    if not fits and not is_cast_from(given, taken):
+                        raise _refusal(module, callee, taken.space or 0, call.caller)
             bridge(call, callee.value_type, bridged[callee])
             what = f"call to {callee}"
             yield change(
@@ -107,7 +84,9 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
     yield from changes
 
 
-def _refusal(module: Module, intrinsic: Function, space: int) -> Refusal:
-    callers = [str(call.caller) for call in module.bodies.calls([intrinsic])]
-    user = f"{callers[0]} calls" if callers else "the module declares"
+def _refusal(
+    module: Module, intrinsic: Function, space: int, caller: Function | None = None
+) -> Refusal:
+    caller = caller or next((call.caller for call in module.bodies.calls([intrinsic])), None)
+    user = f"{caller} calls" if caller else "the module declares"
     return Refusal(f"{user} {intrinsic}, which is fixed to address space {space}")

@@ -1,17 +1,22 @@
 from functools import cached_property
 
-from formats.ir import AttrKind, CallingConv, Function, Global, Module, parameter
+from formats.ir import AttrKind, Function, Global, Module, parameter
 from formats.ir.body import debug_info
 from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
-from rules import Finding, Findings, Options, change, rule, warning
-from rules.maps import AddressMap
+from rules import Finding, Findings, Options, WarningKind, change, rule, warning
+from rules.maps import AMDGPU, PRIVATE, AddressMap
 from rules.spir import marker
 from rules.spir.detect import detect
+from rules.spir.host_names import HostNames
 from rules.spir.marker import Fact
 from rules.spir.move import ADDRESS_SPACES, MANGLED_NAMES, Move, between, destination
+from rules.spir.names_in_text import NamesInText
 
 _ROLES = {AttrKind.STRUCT_RET: "sret", AttrKind.BY_VAL: "byval", AttrKind.BYREF: "byval"}
+# Before this, clang spells AMDGPU's generic space in OpenCL's names, as `U3AS0`.
+_CLANG_OMITS_ZERO = 21
 
+UNREAD_NAME = WarningKind("unread-name", "A mangled name cannot be read, and is kept.")
 
 Signature = tuple[Parameter, ...] | None
 
@@ -32,24 +37,32 @@ def mangled_names(module: Module, options: Options) -> Findings:
 
     Without it, a remapped module links against the wrong overloads. The new name depends only on
     the old name and the IR signature, so a declaration and its definition agree across modules.
-    Comdats and debug `linkageName`s follow. Kernels keep their names, since hosts look them up.
+    Comdats, debug `linkageName`s, string attributes, section names and metadata strings follow.
+    Kernels, and the variables of HIP and SYCL, keep their names, since hosts look them up.
 
     Where the way back is not in the name, the marker records it. A name that may carry a space and
-    cannot be parsed is kept, with a warning. Two symbols that would get one name are refused.
+    cannot be parsed is kept, with a warning. Two symbols that would get one name are refused, as is
+    assembly that names a renamed one.
     `--ignore mangled-names` keeps all names; the marker notes that, and a later run catches up.
     """
     target = destination(module, options)
     if target is None:
         return
     now = detect(module, options.from_map).map
-    # Names never run ahead of the types.
+    # Without the other rule the types stay, and names only catch up with them.
     target = target if options.runs(ADDRESS_SPACES) else now
     kept = marker.only(module, "names")
     source = now if kept is None else kept
-    if source != target:
-        names = _Names(module, now, source, target)
+    # Only AMDGPU's names have two spellings, and only a target chooses between them.
+    reader = options.target if target == AMDGPU and options.runs(ADDRESS_SPACES) else None
+    writes_zero = reader is not None and reader.llvm < _CLANG_OMITS_ZERO
+    if source != target or (reader and not HostNames(module, now.number(PRIVATE)).is_cxx):
+        names = _Names(module, now, source, target, writes_zero)
         yield from names.rename()
         yield from marker.write(module, "name", names.exceptions)
+        if names.renamed_any or source != target:
+            wrote_zero = writes_zero and names.renamed_any
+            yield from marker.write(module, "zero", [Fact("zero", target)] * wrote_zero)
     yield from marker.write(module, "names", [])
 
 
@@ -64,25 +77,37 @@ def record_kept_names(module: Module, options: Options, move: Move) -> Findings:
     yield from marker.write(module, "names", [Fact("names", kept)] if behind else [])
 
 
-def _renamer(source: AddressMap, target: AddressMap) -> Renamer:
+def _renamer(source: AddressMap, target: AddressMap, writes_zero: bool = False) -> Renamer:
     move = between(source, target)
-    return Renamer(move.before, move.after)
+    return Renamer(move.before, move.after, writes_zero)
 
 
 class _Names:
     """Takes names from `source` to `target`, in a module whose types are in `now`."""
 
     def __init__(
-        self, module: Module, now: AddressMap, source: AddressMap, target: AddressMap
+        self,
+        module: Module,
+        now: AddressMap,
+        source: AddressMap,
+        target: AddressMap,
+        writes_zero: bool,
     ) -> None:
         self._module, self._now, self._source, self._target = module, now, source, target
-        self._forward = _renamer(source, target)
+        move = between(source, target)
+        self._forward = Renamer(move.before, move.after, writes_zero, source == target)
+        self._zero_is_written_in = marker.only(module, "zero")
+        self._host_names = HostNames(module, now.number(PRIVATE))
         self._ways_back: dict[AddressMap, Renamer] = {}
         self._parameters: dict[Global, Signature] = {}
         self._known = {fact.spellings[1]: fact for fact in marker.read(module, "name")}
         self._renamed: dict[str, str] = {}
         self._warnings: list[Finding] = []
         self.exceptions: list[Fact] = []
+
+    @property
+    def renamed_any(self) -> bool:
+        return any(old != new for old, new in self._renamed.items())
 
     def rename(self) -> Findings:
         may_change, known = self._forward.may_change, self._known
@@ -93,8 +118,17 @@ class _Names:
         count = debug_info.rename_linkage_names(
             self._module.bodies, lambda name: self._new_name(name, None)
         )
+        renames = {symbol.name: new for symbol, new in names.items()}
+        in_text = NamesInText(self._module, renames)
+        self._warnings += in_text.check_assembly(may_change)
+        changes += in_text.follow()
         self._module.symbols.rename(names)
         yield from changes
+        aliases = [
+            fact._replace(spellings=(renames.get(fact.spellings[0], fact.spellings[0]),))
+            for fact in marker.read(self._module, "alias")
+        ]
+        yield from marker.write(self._module, "alias", aliases)
         if count:
             what = f"linkageNames in debug info ({count})"
             yield change(None, what, str(self._source), str(self._target))
@@ -109,22 +143,27 @@ class _Names:
         fact = self._known.get(name)
         if fact and fact.map == self._target:
             return fact.spellings[0]
-        if isinstance(symbol, Function) and symbol.convention == CallingConv.SPIR_KERNEL:
+        if fact and self._source == self._target and fact.spellings[0] == name:
+            self.exceptions.append(fact)
+            return name  # It shows no space in any map, so it is not OpenCL's.
+        if symbol is not None and symbol in self._host_names:
             return name
         try:
             new = self._rename(self._forward, name, symbol, self._source)
         except ManglingError as error:
             message = f"this name may carry an address space, and is kept: {error.cause}"
-            self._warnings.append(warning(name, message))
+            self._warnings.append(warning(name, message, UNREAD_NAME))
             return name
         origin, original = (fact.map, fact.spellings[0]) if fact else (self._source, name)
-        if self._back(new, symbol, origin) != original:
+        if origin != self._target and self._back(new, symbol, origin) != original:
             self.exceptions.append(Fact("name", origin, (original, new)))
         return new
 
     def _back(self, name: str, symbol: Global | None, origin: AddressMap) -> str | None:
         if origin not in self._ways_back:
-            self._ways_back[origin] = _renamer(self._target, origin)
+            self._ways_back[origin] = _renamer(
+                self._target, origin, origin == self._zero_is_written_in
+            )
         try:
             return self._rename(self._ways_back[origin], name, symbol, self._target)
         except ManglingError:
@@ -133,10 +172,14 @@ class _Names:
     def _rename(
         self, renamer: Renamer, name: str, symbol: Global | None, in_map: AddressMap
     ) -> str:
+        host_names = self._host_names
         if symbol is not None:
-            return renamer.rename(name, self._signature(symbol, in_map))
+            # A variable has no signature that would tell its dialect.
+            is_cxx = host_names.is_single_source_variable(symbol)
+            signature = self._signature(symbol, in_map)
+            return renamer.rename(name, signature, Dialect.CXX if is_cxx else None)
         # Nothing links to an inlined function, so the module's language may tell its dialect.
-        is_opencl = self._module.metadata.named("opencl.ocl.version")
+        is_opencl = self._module.metadata.named("opencl.ocl.version") and not host_names.is_cxx
         return renamer.rename(name, None, None if is_opencl else Dialect.CXX)
 
     def _signature(self, symbol: Global, in_map: AddressMap) -> Signature:

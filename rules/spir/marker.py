@@ -5,8 +5,10 @@ Each node is a list of strings that starts with the version, so linking joins ma
     "v1", "map", MAP                  the module is in MAP
     "v1", "names", MAP                its mangled names were left in MAP
     "v1", "name", MAP, OLD, NEW       the name NEW was OLD in MAP
+    "v1", "zero", MAP                 its OpenCL names were given `U3AS0` for space 0 in MAP
     "v1", "layout", MAP, OLD, NEW     the data layout NEW was OLD in MAP
-    "v1", "data", MAP, ARRAY, FIELD   in MAP this field is in the functions' space by chance
+    "v1", "data", MAP, ARRAY, FIELD   this field points to data, though in the functions' space
+    "v1", "alias", MAP, NAME          this alias of a function is a data pointer in the same way
 """
 
 from typing import NamedTuple
@@ -16,8 +18,8 @@ from rules import Findings, Refusal, change, maps
 from rules.maps import AddressMap
 
 NAME = "bcmigrate.address_spaces"
-_VERSION = "v1"
-_LENGTHS = {"map": 3, "names": 3, "name": 5, "layout": 5, "data": 5}
+VERSION = "v1"
+_LENGTHS = {"map": 3, "names": 3, "name": 5, "layout": 5, "data": 5, "alias": 4, "zero": 3}
 
 
 class Fact(NamedTuple):
@@ -33,7 +35,7 @@ def read(module: Module, kind: str | None = None) -> list[Fact]:
     facts = []
     for node in module.metadata.named(NAME):
         words = [word if isinstance(word, str) else "" for word in node.operands]
-        if words[:1] != [_VERSION]:
+        if words[:1] != [VERSION]:
             raise Refusal(f"!{NAME} is damaged, or from a later release of bcmigrate")
         try:
             if len(words) != _LENGTHS[words[1]]:
@@ -59,7 +61,7 @@ def write(module: Module, kind: str, facts: list[Fact]) -> Findings:
     before, after = set(old), set(new)
     if before == after:
         return
-    nodes = [module.metadata.node(_VERSION, f.kind, str(f.map), *f.spellings) for f in new]
+    nodes = [module.metadata.node(VERSION, f.kind, str(f.map), *f.spellings) for f in new]
     module.metadata.set_named(NAME, nodes)
     yield from (change(None, f"!{NAME}", str(fact), None) for fact in old if fact not in after)
     yield from (change(None, f"!{NAME}", None, str(fact)) for fact in new if fact not in before)

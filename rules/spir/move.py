@@ -1,4 +1,4 @@
-"""The way from the map that a module is in to the one that was asked for."""
+"""How each space's number changes, from the map that a module is in to the one asked for."""
 
 from collections.abc import Collection
 from functools import lru_cache

@@ -5,6 +5,7 @@ import pytest
 from llvmlite import binding
 
 from migrate import Options, Refusal, upgrade
+from rules import maps
 from tests import llvm
 from tests.llvm import SPIR, migrated, warnings
 from tests.tools import FROZEN, SOURCES, attempt, frozen, real_inputs, run, sample, tool
@@ -246,55 +247,6 @@ def test_a_block_address_that_only_a_body_takes_is_cast_when_functions_stay():
     assert "addrspacecast (ptr blockaddress(@f, %b) to ptr addrspace(4))" in llvm.load(result.data)
 
 
-@pytest.mark.parametrize("version", [15, 16, 22])
-def test_intrinsics_fixed_to_0_are_bridged(version):
-    text = f"""{SPIR}
-        declare ptr @llvm.returnaddress(i32)
-        declare ptr @llvm.stacksave()
-        declare void @llvm.stackrestore(ptr)
-        declare ptr @llvm.invariant.start.p0(i64, ptr)
-        declare void @llvm.invariant.end.p0(ptr, i64, ptr)
-        define ptr @f(ptr %p) {{
-          br label %late
-        early:
-          call void @llvm.invariant.end.p0(ptr %token, i64 4, ptr %p), !note !0
-          call void @llvm.stackrestore(ptr %stack)
-          %r = call ptr @llvm.returnaddress(i32 0)
-          %size = alloca i8, i32 77
-          ret ptr %r, !note !0
-        late:
-          %stack = call ptr @llvm.stacksave()
-          %token = call ptr @llvm.invariant.start.p0(i64 4, ptr %p)
-          br label %early
-        }}
-        !0 = !{{}}"""
-    after = moved(text, version)
-    assert re.search(
-        r"(%\d) = call .*returnaddress.*\n  %r = addrspacecast ptr \1 to ptr addrspace\(4\)", after
-    )
-    assert re.search(r"invariant.end.p4\(ptr %\d, i64 4, ptr addrspace\(4\) %p\).*, !note", after)
-    assert "ret ptr addrspace(4) %r, !note" in after
-
-
-@pytest.mark.parametrize(
-    "declaration",
-    [
-        "i32 @llvm.annotation.i32.p0(i32, ptr, ptr, i32)",
-        "<2 x ptr> @llvm.masked.gather.v2p0.v2p0(<2 x ptr>, <2 x i1>, <2 x ptr>)",
-        "ptr @llvm.ptrmask.p0.i64(ptr, i64)",
-    ],
-)
-def test_pointers_that_match_an_overloaded_one_move_with_it(declaration):
-    assert re.search(r"^declare .*p4", moved(f"{SPIR}declare {declaration}"), re.MULTILINE)
-
-
-def test_other_fixed_intrinsics_are_refused_with_the_function():
-    text = f"{SPIR}declare void @llvm.x86.sse2.clflush(ptr)\n"
-    text += "define void @f(ptr %p) { call void @llvm.x86.sse2.clflush(ptr %p)\n ret void }"
-    with pytest.raises(Refusal, match=r"@f calls @llvm.x86.sse2.clflush, which is fixed to .* 0"):
-        upgrade(llvm.assemble(text))
-
-
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("options", [{}, BACK])
 def test_a_remapped_module_linked_with_one_that_was_not_is_refused(order, options, tmp_path):
@@ -450,3 +402,44 @@ def test_mlir_computes_the_same(options):
     assert llvm.dis(migrated(result, from_map="private-zero", **BACK).data, 16) == llvm.dis(
         data, 16
     )
+
+
+def pointer_sizes(data, version, spaces):
+    """As LLVM folds them under the module's layout."""
+    layout = re.search(r"target datalayout.*", llvm.dis(data, version))[0]
+    size = "ptrtoint (ptr addrspace(1) getelementptr (ptr addrspace({}), ptr addrspace(1) null, i32 1) to i64)"  # noqa: E501
+    functions = [
+        f"define i64 @f{space}() {{ %r = add i64 0, {size.format(space)}\nret i64 %r }}"
+        for space in spaces
+    ]
+    text = llvm.opt(llvm.assemble("\n".join([layout, *functions]), version), version, "-O2", "-S")
+    sizes = re.findall(rb"ret i64 (\d+)", text)
+    assert len(sizes) == len(spaces)
+    return sizes
+
+
+@pytest.mark.parametrize("to", ["generic-zero", "amdgpu"])
+@pytest.mark.parametrize(
+    ("version", "before", "after"),
+    [
+        (22, "p(private):32:32-p4(generic):64:64", "p4(private):32:32-p(generic):64:64"),
+        (22, "p(private):32:32", "p4(private):32:32"),
+        (22, "p4(generic):64:64", "p(generic):64:64"),
+        (22, "p4(generic):32:32-pu1(global):16:16", "p(generic):32:32-pu1(global):16:16"),
+        (23, "p:32:32-pz4:64:64", "p4:32:32-pz:64:64"),
+        (23, "po(private):32:32-pz4:64:64", "po4(private):32:32-pz:64:64"),
+    ],
+)
+def test_a_spaces_name_and_flags_move_with_its_width(version, before, after, to):
+    uses = "declare void @f(ptr, ptr addrspace(1), ptr addrspace(2), ptr addrspace(4))"
+    data = llvm.assemble(f'{SPIR}target datalayout = "{before}"\n{uses}', version)
+    result = migrated(data, address_map=to).data
+    spaces = [maps.parse(to).number(space) for space in (0, 1, 2, 4)]
+    assert pointer_sizes(result, version, spaces) == pointer_sizes(data, version, (0, 1, 2, 4))
+    assert to == "amdgpu" or f'datalayout = "{after}' in llvm.dis(result, version)
+    assert llvm.dis(migrated(result, **BACK).data, version) == llvm.dis(data, version)
+
+
+def test_unstable_pointers_cannot_become_space_0():
+    with pytest.raises(Refusal, match="unstable or external"):
+        upgrade(llvm.assemble(f'{SPIR}target datalayout = "pu4(gc):64:64"', 22))

@@ -112,9 +112,66 @@ def test_ignoring_the_rule_keeps_names_and_a_later_run_catches_up():
     assert not migrated(data, select=["mangled-names"]).changed
 
 
-def test_another_user_of_a_linkage_names_string_keeps_it():
-    text = llvm.dis(llvm.compile_spir(SOURCES / "spir/mangle.cl", 19, "-g"))
-    data = llvm.assemble(text + '!mine = !{!9999}\n!9999 = !{!"_Z1aPiS0_"}')
-    after = llvm.dis(migrated(data).data)
-    assert '= !{!"_Z1aPiS0_"}' in after
-    assert 'linkageName: "_Z1aPU3AS4iS0_"' in after
+@pytest.mark.parametrize(
+    "source", ["spir-faults/amdgpu_names.cl", "spir/mangle.cl", "spir/classes.clcpp"]
+)
+@pytest.mark.parametrize("version", [15, 20, 21])
+def test_names_for_amdgpu_are_spelled_as_the_targets_clang_does(version, source):
+    data = llvm.compile_spir(SOURCES / source, 15)
+    result = migrated(data, address_map="amdgpu", target=f"llvm-{version}").data
+    own = llvm.compile_spir(SOURCES / source, version, "-nogpulib", target="amdgcn-amd-amdhsa")
+    assert names(result) == names(own)
+    for earlier in ({}, {"target": "llvm-15"}):
+        start = migrated(data, address_map="amdgpu", **earlier).data
+        again = migrated(start, address_map="amdgpu", target=f"llvm-{version}").data
+        assert llvm.dis(again, 15) == llvm.dis(result, 15)
+    assert llvm.dis(migrated(result, **BACK).data, 15) == llvm.dis(data, 15)
+
+
+def variables(text):
+    return set(re.findall(r"^@(_Z\w+) =", text, re.MULTILINE))
+
+
+@pytest.mark.parametrize("options", [{}, {"address_map": "amdgpu"}], ids=str)
+@pytest.mark.parametrize("version", [14, 19, 22])
+def test_what_a_hip_host_registers_keeps_its_name(version, options, tmp_path):
+    source = tmp_path / "var.hip"
+    source.write_text(
+        (SOURCES / "spir-faults/hip_var.hip").read_text()
+        + """template<class T> extern __device__ T elsewhere;
+        using Constant = __attribute__((address_space(2))) int *;
+        __global__ void more(int *p) { *p = *elsewhere<int*> + !slot<Constant>; }
+        void *also() { return &slot<Constant>; }
+        extern "C" int hipLaunchKernel(...);"""
+    )
+    clang = [tool("clang", version), "-cc1", "-xhip", "-fgpu-rdc", source, "-o", "-"]
+    host = run(*clang, "-triple", "x86_64-linux-gnu", "-emit-llvm").decode()
+    registered = set(re.findall(r'c"(_Z\w+)\\00"', host))
+    assert {"_Z4slotIPiE", "_Z4slotIPU3AS2iE", "_Z1kPi"} <= registered
+    device = ["-triple", "spirv64", "-fcuda-is-device", "-debug-info-kind=limited"]
+    data = run(*clang, *device, "-emit-llvm-bc")
+    result = migrated(data, **options).data
+    after = llvm.dis(result, 22)
+    assert registered <= variables(after) | names(result)
+    assert variables(after) == variables(llvm.dis(data, 22)) > {"_ZZ3getPiE1n", "_Z9elsewhereIPiE"}
+    assert llvm.dis(migrated(result, **BACK).data, 22) == llvm.dis(data, 22)
+
+
+@pytest.mark.parametrize(("language", "kept"), [(["-fsycl-is-device"], True), ([], False)])
+def test_a_static_local_is_spelled_as_its_function(language, kept):
+    source = (
+        b"[[clang::sycl_external]] const int *get(int *) { static const int n = 3; return &n; }"
+    )
+    command = [tool("clang", 22), "-cc1", "-triple", "spir64", *language, "-xc++", "-"]
+    result = migrated(run(*command, "-emit-llvm-bc", "-o", "-", stdin=source)).data
+    (function,) = names(result)
+    assert (function == "_Z3getPi") == kept
+    assert variables(llvm.dis(result, 22)) == {f"_ZZ{function[2:]}E1n"}
+
+
+@pytest.mark.parametrize("convention", ["spir_kernel", "amdgpu_kernel", "ptx_kernel"])
+def test_a_kernel_and_its_alias_keep_their_names(convention):
+    text = f"""{SPIR}define {convention} void @_Z1kPU3AS2i(ptr addrspace(2) %p) {{ ret void }}
+        @_Z1aPU3AS2i = alias void (ptr addrspace(2)), ptr @_Z1kPU3AS2i"""
+    after = llvm.dis(migrated(llvm.assemble(text), address_map="amdgpu").data)
+    assert "@_Z1aPU3AS2i = alias void (ptr addrspace(4)), ptr @_Z1kPU3AS2i" in after

@@ -7,12 +7,14 @@ from formats.bitstream import Block, Record
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.body import USES, Body, LocalConstant
 from formats.ir.body.passes import ValueSearch
-from formats.ir.schema import BlockId, Cast, CstCode
+from formats.ir.schema import BlockId, Cast, CstCode, FuncCode
 from formats.ir.schema.constants import CODE_ADDRESSES
 from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Alias, Function, Global, Variable
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
+
+_SYMBOL_BUNDLES = ("clang.arc.attachedcall", "deactivation-symbol")
 
 
 class Use(NamedTuple):
@@ -78,10 +80,22 @@ def cast_uses(
             cast.add(symbol)
         elif isinstance(holder, Alias) and not keep_aliases:
             holder.target = constants.cast(symbol, expected(symbol))
-        elif use.kind in USES and use.kind != "callee":
+        elif use.kind in USES and use.kind != "callee" and not _names_a_symbol(use):
             _set(bodies, use, use.position, constants.cast(symbol, expected(symbol)).id)
             cast.add(symbol)
     return cast
+
+
+def _names_a_symbol(use: Use) -> bool:
+    """Whether it is in an operand bundle that takes a global itself, with whatever type."""
+    body = use.holder
+    if not isinstance(body, Body) or not isinstance(use.record, int):
+        return False
+    if body.editor.place(use.record) != (BlockId.FUNCTION, FuncCode.OPERAND_BUNDLE):
+        return False
+    tags = body.module.find_block(BlockId.OPERAND_BUNDLE_TAGS)
+    tag = body.editor.record(use.record).get(0)
+    return any(r.text() in _SYMBOL_BUNDLES for r in (tags.records if tags else [])[tag : tag + 1])
 
 
 def _set(bodies: Bodies, use: Use, position: int, operand: int) -> None:

@@ -132,6 +132,7 @@ class CallingConv:
     C = 0
     PTX_KERNEL = 71
     SPIR_KERNEL = 76
+    AMDGPU_KERNEL = 91
 
 
 class Linkage:

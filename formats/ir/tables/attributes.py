@@ -207,6 +207,26 @@ class AttributeTable:
                 found.add(id)
         return found
 
+    def edit_strings(self, edit: Callable[[str], str]) -> None:
+        """Edits the key and the value of each string attribute, whatever has it."""
+        read = [(self.group(id), record) for id, record in self.groups.items()]
+        added = [(group, None) for added in self.added for group in added.groups.values()]
+        for group, record in (*read, *added):
+            edited: Group = {}
+            for key, ops in group.items():
+                if isinstance(key, int):
+                    edited[key] = ops
+                    continue
+                words = [edit(word) for word in text(ops[1:-1]).split("\0")]
+                edited[words[0]] = (ops[0], *chars("\0".join(words)), 0)
+            if edited != group:
+                self._touch()
+                self._views = {0: Attributes({})}
+                group.clear()
+                group.update(edited)
+                if record:
+                    record.ops[2:] = group_operands(group)
+
     def drop_types(self, kind: int) -> bool:
         """Spells a type attribute without its type, as LLVM 8 did. Tells whether there was any."""
         typed = (Encoding.TYPE, Encoding.WITHOUT_TYPE)

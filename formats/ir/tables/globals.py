@@ -23,6 +23,7 @@ flags_field = cython.declare(cython.Py_ssize_t, ModuleCode.GLOBALVAR.position("f
 alias_space_field = cython.declare(cython.Py_ssize_t, ModuleCode.ALIAS.position("address_space"))
 _INITIALIZER = ModuleCode.GLOBALVAR.position("initializer")
 _SECTION = ModuleCode.GLOBALVAR.position("section")
+_EXTERNALLY_INITIALIZED = ModuleCode.GLOBALVAR.position("externally_initialized")
 _VARIABLE_ATTRIBUTES = ModuleCode.GLOBALVAR.position("attributes")
 _ALIASES = (ModuleCode.ALIAS, ModuleCode.IFUNC, ModuleCode.ALIAS_OLD)
 _TARGET: dict[int, int] = {code: code.position("target") for code in _ALIASES}
@@ -146,6 +147,11 @@ class Variable(Global):
     def attribute_list(self) -> int:
         stated = _VARIABLE_ATTRIBUTES - self._shift < self.record.size()
         return int(self._get(_VARIABLE_ATTRIBUTES)) if stated else 0
+
+    @property
+    def is_externally_initialized(self) -> bool:
+        stated = _EXTERNALLY_INITIALIZED - self._shift < self.record.size()
+        return bool(stated and self._get(_EXTERNALLY_INITIALIZED))
 
     @property
     def initializer(self) -> Value | None:

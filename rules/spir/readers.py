@@ -1,0 +1,40 @@
+"""The oldest LLVM that reads a module after its move."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from formats.ir import Constant, CstCode, Module
+from rules import Refusal
+
+# LLVM 7 parses P but leaves functions in 0, so it crashes where their address is used.
+_READS_A, _READS_P, _APPLIES_P = 5, 7, 8
+# Before this, a blockaddress is in space 0 wherever its function is.
+MOVES_BLOCK_ADDRESSES = 13
+# Readers of typed pointers cast an ifunc's resolver to space 0, invalidly and without a word.
+_MOVES_IFUNCS = 16
+
+
+def block_addresses(module: Module) -> Iterator[Constant]:
+    yield from module.constants.with_code(CstCode.BLOCKADDRESS)
+    bodies = module.bodies
+    for body in bodies.among(bodies.index.with_constants([CstCode.BLOCKADDRESS])):
+        yield from body.constants(CstCode.BLOCKADDRESS)
+
+
+def oldest_reader(module: Module) -> int | None:
+    ifuncs = [alias for alias in module.symbols.aliases if alias.is_ifunc]
+    if ifuncs and module.types.typed_pointers and any(ifunc.space for ifunc in ifuncs):
+        return _MOVES_IFUNCS
+    if module.llvm < MOVES_BLOCK_ADDRESSES and _has_moved_block_address(module):
+        return MOVES_BLOCK_ADDRESSES
+    if not module.layout.program_space:
+        return _READS_A if module.layout.alloca_space else None
+    # A body that cannot be decoded can still be remapped, but may take an address.
+    with suppress(Refusal):
+        if module.llvm < _APPLIES_P and not module.is_referred_to(module.symbols.functions):
+            return _READS_P
+    return _APPLIES_P
+
+
+def _has_moved_block_address(module: Module) -> bool:
+    return any(address.type.space for address in block_addresses(module))
