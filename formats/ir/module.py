@@ -1,6 +1,6 @@
 """One module. Each part is decoded when it is first asked for."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from formats.errors import FormatError
@@ -120,6 +120,19 @@ class Module(ModuleBlock):
         from formats.ir.body.uses import cast_uses
 
         return cast_uses(self.bodies, symbols, expected, keep_aliases)
+
+    def users_of_types(self, ids: Collection[int]) -> Iterator[tuple[Global | None, int]]:
+        """Each of these types, with each global or body that uses it. None is the module's rest."""
+        from formats.ir.body.passes import TypeSearch
+
+        search, found = TypeSearch(self.types.table, ids), set()
+        for symbol in self.bodies.survey(search) if ids else ():
+            if len(search.unseen) < len(ids):
+                used = set(ids) - search.unseen
+                found |= used
+                yield from ((symbol, id) for id in sorted(used))
+                search.restart(ids)
+        yield from ((None, id) for id in sorted(set(ids) - found))
 
     def is_referred_to(self, symbols: Collection[Global]) -> bool:
         """Whether anything but a direct call has one as an operand. Metadata counts."""

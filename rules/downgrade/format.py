@@ -1,12 +1,35 @@
-from formats.ir import Module
-from rules import Findings, Options, rule
-from rules.downgrade.obstacles import Obstructed, obstacles
-from rules.downgrade.promise import FORMAT, FORMAT_RULE
+from formats.ir import NEWEST_LLVM, Module
+from rules import Findings, Options, change, rule
+from rules.downgrade.obstacles import Obstructed, obstacles, obstruct
+from rules.downgrade.promise import FORMAT, FORMAT_RULE, going_down
+from rules.downgrade.reshaping import survey
 
 
 @rule(FORMAT_RULE, order=FORMAT)
 def write_format(module: Module, options: Options) -> Findings:
-    """Refuses a module with every construct that the target lacks."""
+    """Names the target as the module's producer, or refuses the module with all that it lacks.
+
+    Before, as `bcmigrate inspect` shows it:
+
+        producer    LLVM22.1.8
+
+    After `--target llvm-15`:
+
+        producer    LLVM15.0.0 (bcmigrate, from LLVM22.1.8)
+
+    So a second run finds nothing to do. Every record, operand and value that the schema gives a
+    later release stands in the way, unless one of the other rules took it away. So does whatever
+    the schema does not know. The symbol table is dropped, and a linker makes its own.
+    """
+    release = going_down(module, options)
+    if release is not None:
+        survey(module, options)
+        if module.format > NEWEST_LLVM:
+            obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
     if options.target and obstacles(module):
         raise Obstructed(options.target.name, obstacles(module))
-    yield from ()
+    if release is not None:
+        before = module.producer
+        module.name_release(release)
+        module.symbols_changed = True
+        yield change(None, "format", before, f"LLVM {release}")

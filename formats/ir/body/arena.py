@@ -32,11 +32,16 @@ from cython.cimports.formats.ir.tables.constants import ConstantTypes, field_num
 from cython.cimports.formats.ir.tables.globals import Global
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 
-from formats.errors import Refusal
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import SHAPES, BlockId, MetadataCode
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constant
 
 ABBREV_WIDTH = cython.declare(cython.int, 4)
+_ENTRIES = [code for code in SHAPES[BlockId.METADATA].values() if code.role == "metadata"]
+takes_id = cython.declare(cython.ulonglong, sum([1 << code for code in _ENTRIES]))
+metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
+strings = cython.declare(cython.ulonglong, MetadataCode.STRINGS)
 # Handles are C ints.
 MOST_ITEMS = cython.declare(cython.Py_ssize_t, (1 << 31) - 2)
 
@@ -179,6 +184,26 @@ class Arena:
         self.nodes[start].code = ABBREV_WIDTH
         self.link(start, following)
         self.link(end, following)
+        return end
+
+    def metadata_entries(self, entries: Operands) -> cython.int:
+        """Gives the node of each of the function's own metadata ids. Returns their block's end."""
+        entries.size = 0
+        end: cython.int = NONE
+        handle: cython.int = self.head
+        while handle != NONE:
+            node: NodePointer = self.nodes + handle
+            if node.block_id == metadata_block and node.role == EXIT:
+                end = handle
+            elif node.block_id == metadata_block and node.plan and node.code == strings:
+                count: cython.ulonglong = self.operands[node.first].value if node.count else 0
+                if node.extra == NONE or count // 2 > len(self.extras[node.extra]):
+                    raise FormatError("the metadata strings are cut short", self.offset)
+                for _ in range(count):
+                    entries.push(handle)
+            elif node.block_id == metadata_block and node.plan and takes_id >> node.code & 1:
+                entries.push(handle)
+            handle = node.next
         return end
 
     def link(self, node: cython.int, following: cython.int) -> cython.void:

@@ -126,7 +126,7 @@ class Bodies:
             yield record, decoder.record(block, record)
 
     def survey(self, visitor: "Pass") -> Iterator[Global | None]:
-        """Shows a pass every record. After each part it yields the global that the part belongs to."""
+        """Shows a pass every record. After each part it yields the part's global, if any."""
         owners: dict[Record, Global] = {symbol.record: symbol for symbol in self.symbols}
         block = self.module.block
         added = {

@@ -87,7 +87,7 @@ class LocalConstant(Constant):
         self.body = body
         self.handle = handle
 
-    def _operand(self, id: int) -> Value:
+    def operand(self, id: int) -> Value:
         return self.body.value(id)
 
     def rewrite(self, type: Type, code: int, *ops: int) -> None:
@@ -287,6 +287,16 @@ class Attachment:
     def replace(self, node: Node) -> None:
         self.body.edit().set(self.handle, self.position, node.module_id)
 
+    def remove(self) -> None:
+        """The others of the same instruction have to be asked for again."""
+        editor = self.body.edit()
+        ops = editor.record(self.handle).ops
+        del ops[self.position - 1 : self.position + 1]
+        if len(ops) > 1:
+            editor.rewrite(self.handle, AttachmentCode.ATTACHMENT, ops)
+        else:
+            editor.drop(self.handle)
+
 
 class Body:
     """`sync` brings the types of the module's values up to date. `keep` is told of each edit."""
@@ -367,6 +377,16 @@ class Body:
         """Copies of those in a nested block, each with its handle."""
         editor = self.editor
         return [(handle, editor.record(handle)) for handle in editor.find(block_id, codes)]
+
+    def own_metadata(self, codes: Sequence[int]) -> list[tuple[int, int, Record]]:
+        """The id, handle and a copy of each of the function's own nodes with one of the codes."""
+        editor, first = self.editor, len(self._module_metadata.entries)
+        found = editor.metadata_entries(codes)
+        return [(first + index, handle, editor.record(handle)) for index, handle in found]
+
+    def forget_metadata(self) -> None:
+        """Comes after edits to the function's own nodes, of which `metadata` has copies."""
+        vars(self).pop("metadata", None)
 
     @cached_property
     def metadata(self) -> Scope:

@@ -10,7 +10,6 @@ from cython.cimports.formats.ir.body.plans import (
     BOUNDARY,
     DEBUG_RECORD,
     ERASED,
-    EXIT,
     INSTRUCTION,
     find_plan,
 )
@@ -18,14 +17,14 @@ from cython.cimports.formats.ir.body.plans import (
 from formats.bitstream import Record
 from formats.errors import FormatError
 from formats.ir.body.passes import Pass
-from formats.ir.schema import SHAPES, BlockId, FuncCode, MetadataCode
+from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape
 from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_MUSTTAIL
 from formats.ir.tables.globals import Function
 
 _VALUE = ("value", "variable", "expression")
 _ASSIGN = (*_VALUE, "assign_id", "address", "address_expression")
 # The intrinsic for each record, and the record's fields that are its arguments.
-INTRINSICS = {
+INTRINSICS: dict[Shape, tuple[str, tuple[str, ...]]] = {
     FuncCode.DEBUG_RECORD_VALUE: ("llvm.dbg.value", _VALUE),
     FuncCode.DEBUG_RECORD_VALUE_SIMPLE: ("llvm.dbg.value", _VALUE),
     FuncCode.DEBUG_RECORD_DECLARE: ("llvm.dbg.declare", _VALUE),
@@ -37,11 +36,8 @@ _LOCATION = [
     for name in ("line", "column", "scope", "inlined_at", "is_implicit")
 ]
 
-_ENTRIES = [code for code in SHAPES[BlockId.METADATA].values() if code.role == "metadata"]
-takes_id = cython.declare(cython.ulonglong, sum([1 << code for code in _ENTRIES]))
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
-strings = cython.declare(cython.ulonglong, MetadataCode.STRINGS)
 wrapped_value = cython.declare(cython.ulonglong, MetadataCode.VALUE)
 inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
 simple_value = cython.declare(cython.ulonglong, FuncCode.DEBUG_RECORD_VALUE_SIMPLE)
@@ -58,7 +54,7 @@ class DebugCalls(Pass):
 
     def __init__(
         self,
-        callees: Mapping[int, Function],
+        callees: Mapping[Shape, Function],
         first_local: int,
         module_entry: Callable[[int], Record | str],
     ) -> None:
@@ -92,27 +88,12 @@ class DebugCalls(Pass):
         return 0
 
     def read_metadata(self, arena: Arena) -> cython.int:
-        i: cython.ulonglong
         self.reader = OperandReader(arena, False)
         self.locations: dict[int, int] = {}
-        self.entries.size = self.wrapped.size = 0
-        for i in range(arena.local_count):
+        self.wrapped.size = 0
+        for _ in range(arena.local_count):
             self.wrapped.push(0)
-        self.block_end = NONE
-        handle: cython.int = arena.head
-        while handle != NONE:
-            node: NodePointer = arena.nodes + handle
-            if node.block_id == metadata_block and node.role == EXIT:
-                self.block_end = handle
-            elif node.block_id == metadata_block and node.plan and node.code == strings:
-                count: cython.ulonglong = arena.operands[node.first].value if node.count else 0
-                if node.extra == NONE or count // 2 > len(arena.extras[node.extra]):
-                    raise FormatError("the metadata strings are cut short", arena.offset)
-                for i in range(count):
-                    self.entries.push(handle)
-            elif node.block_id == metadata_block and node.plan and takes_id >> node.code & 1:
-                self.entries.push(handle)
-            handle = node.next
+        self.block_end = arena.metadata_entries(self.entries)
         return 0
 
     def make(self, block_id: cython.ulonglong, code: cython.ulonglong) -> cython.int:

@@ -1,13 +1,17 @@
-"""What debug info says about address spaces and symbols, in the module and in its functions."""
+"""Edits debug info nodes, in the module and in its functions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from formats.bitstream import Record
+from formats.errors import Refusal
 from formats.ir.body.bodies import Bodies
-from formats.ir.schema import BlockId, MetadataCode
-from formats.ir.tables.metadata import Metadata
+from formats.ir.body.body import Body
+from formats.ir.schema import SHAPES, BlockId, MetadataCode
+from formats.ir.tables.metadata import ModuleMetadata, Scope
+from formats.ir.tables.values import NEW
 
 _ADDRESS_SPACE = MetadataCode.DERIVED_TYPE.position("address_space")
+_BIAS = {"metadata": 0, "metadata_or_null": 1}
 _LINKED = (MetadataCode.SUBPROGRAM, MetadataCode.GLOBAL_VAR)
 _LINKAGE_NAME: dict[int, int] = {code: code.position("linkage_name") for code in _LINKED}
 _CONSTU, _SWAP, _XDEREF = 0x10, 0x16, 0x18
@@ -21,61 +25,113 @@ _OPERANDS = {
 # Before version 3, plus and minus had one.
 _OLD_OPERANDS = {**_OPERANDS, 0x22: 1, 0x1C: 1}
 
-# New operands by position, for a record and a way to look up the metadata that it names.
-Edit = Callable[[Record, Callable[[int], Metadata]], dict[int, int]]
+
+class Place:
+    """Where a node is: its id, and the body that has it, or None for the module."""
+
+    def __init__(self, bodies: Bodies, body: Body | None) -> None:
+        self._module_scope = bodies.metadata
+        self.body = body
+        self.id = 0
+
+    @property
+    def scope(self) -> Scope:
+        return self.body.metadata if self.body else self._module_scope
 
 
-def _edit(bodies: Bodies, codes: Sequence[int], edit: Edit) -> int:
+# A record's new operands, or None if it stays as it is.
+Edit = Callable[[Record, Place], list[int] | None]
+
+
+def edit_nodes(bodies: Bodies, codes: Sequence[int], edit: Edit) -> int:
     """Edits the nodes with these codes in their slots. Returns how many changed."""
-    metadata, count = bodies.metadata, 0
-    for entry in metadata.entries:
-        if isinstance(entry, Record) and entry.code in codes:
-            changes = edit(entry, metadata.__getitem__)
-            count += bool(changes)
-            for position, operand in changes.items():
-                metadata.touch()
-                entry.set(position, operand)
+    metadata, place, count = bodies.metadata, Place(bodies, None), 0
+    for place.id, entry in (*enumerate(metadata.entries), *enumerate(metadata.added, NEW)):
+        if isinstance(entry, Record) and entry.code in codes and (ops := edit(entry, place)):
+            metadata.touch()
+            entry.ops = ops
+            count += 1
     for body in bodies.among(bodies.index.with_metadata(codes)):
-        for handle, record in body.records(BlockId.METADATA, codes):
-            changes = edit(record, lambda id: body.metadata[id])  # noqa: B023
-            count += bool(changes)
-            for position, operand in changes.items():
-                body.edit().set(handle, position, operand)
+        place, before = Place(bodies, body), count
+        for place.id, handle, record in body.own_metadata(codes):
+            if ops := edit(record, place):
+                body.edit().rewrite(handle, record.code, ops)
+                count += 1
+        if count > before:
+            body.forget_metadata()
     return count
 
 
-def _expression_spaces(ops: list[int]) -> Iterator[int]:
-    """The index of each N in `DW_OP_constu N, DW_OP_swap, DW_OP_xderef`."""
+def move_to_module(body: Body, ids: Iterable[int], metadata: ModuleMetadata) -> None:
+    """Makes some of a function's own nodes the module's, with all that they name."""
+    scope, editor = body.metadata, body.edit()
+    handles = {id: handle for id, handle, _ in body.own_metadata(list(SHAPES[BlockId.METADATA]))}
+    moves: dict[int, int] = {}
+    copies: list[tuple[Record, dict[int, int]]] = []
+    waiting = list(ids)
+    while waiting:
+        id = waiting.pop()
+        if id in moves or not scope.is_own(id):
+            continue
+        entry = scope.entry(id)
+        if isinstance(entry, str):
+            moves[id] = metadata.intern(entry)
+        elif entry.code == MetadataCode.VALUE:
+            if (value := scope.value(entry.get(1))).is_local:
+                raise Refusal(f"the debug info of {body.function} names one of its own values")
+            moves[id] = metadata.wrap(value)
+        else:
+            operands = enumerate(editor.operands(handles[id]))
+            # The operands that name metadata, each with what it adds to the id.
+            named = {
+                at: _BIAS[kind]
+                for at, (_, kind, op) in operands
+                if kind in _BIAS and op >= _BIAS[kind]
+            }
+            copies.append((Record(entry.code, list(entry.ops)), named))
+            moves[id] = metadata.append(copies[-1][0])
+            waiting += (entry.ops[at] - bias for at, bias in named.items())
+    for record, named in copies:
+        for at, bias in named.items():
+            record.ops[at] = moves.get(record.ops[at] - bias, record.ops[at] - bias) + bias
+    editor.move_metadata(moves)
+    body.forget_metadata()
+
+
+def operations(ops: list[int]) -> Iterator[int]:
+    """The index of each DW_OP in an expression's record."""
     operands = _OPERANDS if ops and ops[0] >> 1 >= 3 else _OLD_OPERANDS
     at = 1
     while at < len(ops):
-        if ops[at] == _CONSTU and ops[at + 2 : at + 4] == [_SWAP, _XDEREF]:
-            yield at + 1
+        yield at
         at += 1 + operands.get(ops[at], 0)
 
 
 def move_spaces(bodies: Bodies, moves: dict[int, int]) -> int:
-    """Moves the address spaces of pointer types and expressions."""
+    """Moves pointer types' address spaces, and N in `DW_OP_constu N, DW_OP_swap, DW_OP_xderef`."""
 
-    def edit(record: Record, _: object) -> dict[int, int]:
-        ops = record.ops
+    def edit(record: Record, _: object) -> list[int] | None:
+        ops = list(record.ops)
         if record.code == MetadataCode.EXPRESSION:
-            return {at: moves[ops[at]] for at in _expression_spaces(ops) if ops[at] in moves}
-        space = ops[_ADDRESS_SPACE] - 1 if len(ops) > _ADDRESS_SPACE else None
-        return {_ADDRESS_SPACE: moves[space] + 1} if space in moves else {}
+            for at in operations(ops):
+                if ops[at] == _CONSTU and ops[at + 2 : at + 4] == [_SWAP, _XDEREF]:
+                    ops[at + 1] = moves.get(ops[at + 1], ops[at + 1])
+        elif len(ops) > _ADDRESS_SPACE and ops[_ADDRESS_SPACE] - 1 in moves:
+            ops[_ADDRESS_SPACE] = moves[ops[_ADDRESS_SPACE] - 1] + 1
+        return None if ops == record.ops else ops
 
-    return _edit(bodies, (MetadataCode.EXPRESSION, MetadataCode.DERIVED_TYPE), edit)
+    return edit_nodes(bodies, (MetadataCode.EXPRESSION, MetadataCode.DERIVED_TYPE), edit)
 
 
 def rename_linkage_names(bodies: Bodies, rename: Callable[[str], str]) -> int:
     """Points each `linkageName` at its new name. The old string may have other users, and stays."""
 
-    def edit(record: Record, look_up: Callable[[int], Metadata]) -> dict[int, int]:
+    def edit(record: Record, place: Place) -> list[int] | None:
         at = _LINKAGE_NAME[record.code]
         id = record.get(at) if record.size() > at else 0
-        old = look_up(id - 1) if id else None
+        old = place.scope.entry(id - 1) if id else None
         if not isinstance(old, str) or (new := rename(old)) == old:
-            return {}
-        return {at: bodies.metadata.intern(new) + 1}
+            return None
+        return [*record.ops[:at], bodies.metadata.intern(new) + 1, *record.ops[at + 1 :]]
 
-    return _edit(bodies, _LINKED, edit)
+    return edit_nodes(bodies, _LINKED, edit)

@@ -34,8 +34,8 @@ from cython.cimports.formats.ir.body.plans import (
     MENTION,
     METADATA,
     METADATA_OR_NULL,
-    RELATIVE_METADATA,
     PLAIN,
+    RELATIVE_METADATA,
     TYPE,
     TYPE_OF_NEXT,
     VALUE_AS_METADATA,
@@ -48,7 +48,6 @@ from formats.bitstream import Record
 from formats.errors import FormatError
 from formats.ir.body.plans import KIND_NAMES, STEPS
 from formats.ir.schema import BlockId, CstCode, FuncCode
-
 
 
 class Editor:
@@ -93,6 +92,16 @@ class Editor:
                 found.append(handle)
             handle = node.next
         return found
+
+    def metadata_entries(self, codes: Collection[int]) -> list[tuple[int, int]]:
+        """Those with one of the codes: the index among the function's own, and the handle."""
+        i: cython.Py_ssize_t
+        entries: Operands = Operands()
+        self.arena.metadata_entries(entries)
+        nodes: NodePointer = self.arena.nodes
+        return [
+            (i, entries.at[i]) for i in range(entries.size) if nodes[entries.at[i]].code in codes
+        ]
 
     def calls(self) -> list[tuple[int, int]]:
         """Each call's handle, and its callee's id."""
@@ -374,7 +383,7 @@ class Editor:
         self.settle([made, *self.uses_of(arena.first_local + local).values()])
 
     def rewrite(self, handle: cython.int, code: int, ops: list[int]) -> None:
-        """Gives a record that defines no value another code and other operands. Its handle stays."""
+        """Gives a record that defines no value another code and operands. Its handle stays."""
         i: cython.Py_ssize_t
         arena: Arena = self.arena
         node: NodePointer = self.node(handle)
@@ -384,7 +393,9 @@ class Editor:
             self.forget(handle, i)
         operands: Operands = Operands()
         operands.load(ops)
-        made: cython.int = self.reader.read(node.block_id, code, find_plan(node.block_id, code), operands)
+        made: cython.int = self.reader.read(
+            node.block_id, code, find_plan(node.block_id, code), operands
+        )
         node, new = arena.nodes + handle, arena.nodes + made
         node.plan, node.code, node.first, node.count = new.plan, new.code, new.first, new.count
         new.role = ERASED

@@ -102,9 +102,12 @@ class TypeSearch(Pass):
 
     def __init__(self, types: TypeTable, unseen: Collection[int]) -> None:
         self.types = types
+        self.unsure = False
+        self.restart(unseen)
+
+    def restart(self, unseen: Collection[int]) -> None:
         self.unseen = set(unseen)
         self.seen = bytearray()
-        self.unsure = False
 
     def see(self, id: cython.ulonglong) -> cython.int:
         i: cython.Py_ssize_t

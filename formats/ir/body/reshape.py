@@ -29,6 +29,7 @@ from cython.cimports.formats.ir.body.plans import (
 from cython.cimports.formats.ir.body.reshape import (
     CUT,
     CUT_PAIR,
+    DROP,
     FIND,
     MASK,
     RECODE,
@@ -54,6 +55,7 @@ _KINDS: dict[str, int] = {
     "cut_pair": CUT_PAIR,
     "recode": RECODE,
     "spread": SPREAD,
+    "drop": DROP,
 }
 # A condition's subject is a field. With this before its name, it is the code of that field's type.
 # Without a name it is that of the record's own type.
@@ -76,10 +78,11 @@ class Edit(NamedTuple):
     cut_pair    the field's operand that equals the argument goes, with the one after it
     recode      the argument becomes the record's code, and no later `find` sees the record
     spread      a number of vector type becomes the list of its equal elements, if it can
+    drop        the record goes. It must be one that takes no id
     """
 
     shape: Shape
-    action: Literal["find", "mask", "set", "cut", "cut_pair", "recode", "spread"]
+    action: Literal["find", "mask", "set", "cut", "cut_pair", "recode", "spread", "drop"]
     field: str | Field = ""
     argument: int = 0
     when: Condition | None = None
@@ -103,7 +106,9 @@ class Reshape(Pass):
     def __init__(self, edits: Sequence[Edit]) -> None:
         i: cython.Py_ssize_t
         self.size = len(edits)
-        self.actions = cython.cast(ActionPointer, PyMem_Calloc(self.size + 1, cython.sizeof(Action)))
+        self.actions = cython.cast(
+            ActionPointer, PyMem_Calloc(self.size + 1, cython.sizeof(Action))
+        )
         if not self.actions:
             raise MemoryError
         self.dry = True
@@ -199,8 +204,8 @@ class Reshape(Pass):
             return True
         if kind == SPREAD:
             return self.spread(arena, node)
-        acted: cython.bint = False
-        at: cython.int = node.count
+        acted: cython.bint = kind == DROP
+        at: cython.int = 0 if kind == DROP else node.count
         while at:
             at -= 1
             operand: OperandPointer = arena.operands + node.first + at
@@ -216,7 +221,8 @@ class Reshape(Pass):
             elif operand.value == action.argument and at + 1 < node.count:
                 _cut(arena, node, operand, 2)
                 acted = True
-        if kind == CUT_PAIR and acted and node.count < 2 and not self.dry:
+        is_spent: cython.bint = kind == DROP or (kind == CUT_PAIR and node.count < 2)
+        if acted and is_spent and not self.dry and node.role != ERASED:
             arena.unlink(node - arena.nodes)
             node.role = ERASED
         return acted
@@ -232,7 +238,9 @@ class Reshape(Pass):
         value: cython.ulonglong = arena.operands[node.first].value
         if element[0] == integer and element[2] in (8, 16, 32, 64):
             # An integer's record has its sign in bit 0, and -0 stands for the lowest number.
-            value = -(value >> 1) | cython.cast(cython.ulonglong, 1) << 63 if value & 1 else value >> 1
+            value = (
+                -(value >> 1) | cython.cast(cython.ulonglong, 1) << 63 if value & 1 else value >> 1
+            )
             value &= ~cython.cast(cython.ulonglong, 0) >> (64 - element[2])
         elif element[0] >= 64 or not floats >> element[0] & 1:
             return False
@@ -247,7 +255,9 @@ class Reshape(Pass):
         return True
 
 
-def _cut(arena: Arena, node: NodePointer, operand: OperandPointer, count: cython.int) -> cython.void:
+def _cut(
+    arena: Arena, node: NodePointer, operand: OperandPointer, count: cython.int
+) -> cython.void:
     after: cython.Py_ssize_t = arena.operands + node.first + node.count - operand - count
     memmove(operand, operand + count, after * cython.sizeof(operand[0]))
     node.count -= count

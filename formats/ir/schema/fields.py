@@ -29,6 +29,10 @@ def has(subject: str, bits: int) -> Condition:
     return subject, bits, bits, bits
 
 
+def equals(subject: str, number: int) -> Condition:
+    return subject, ALL_BITS, number, number
+
+
 def between(subject: str, low: int, high: int = ALL_BITS) -> Condition:
     return subject, ALL_BITS, low, high
 

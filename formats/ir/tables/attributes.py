@@ -144,7 +144,9 @@ class AttributeTable:
                 self._parsed[id] = _parse(self.groups[id].ops)
             except (LookupError, ValueError):
                 cause = f"attribute group {id} is missing or cut short"
-                raise FormatError(cause, self._group_block.start if self._group_block else None) from None
+                raise FormatError(
+                    cause, self._group_block.start if self._group_block else None
+                ) from None
         return self._parsed[id]
 
     def __getitem__(self, id: int) -> Attributes:
@@ -206,6 +208,17 @@ class AttributeTable:
             if any(slot in slots for key in keys for slot in self[id].slots(key)):
                 found.add(id)
         return found
+
+    def edit_strings(self, edit: Callable[[str], str]) -> None:
+        """Edits the key and the value of each string attribute, whatever has it."""
+
+        def edited(key: Key, ops: tuple[int, ...]) -> tuple[Key, tuple[int, ...]]:
+            if isinstance(key, int):
+                return key, ops
+            words = [edit(word) for word in text(ops[1:-1]).split("\0")]
+            return words[0], (ops[0], *chars("\0".join(words)), 0)
+
+        self.rewrite(lambda _, group: dict(edited(*item) for item in group.items()))
 
     def rewrite(self, edit: Callable[[int, Group], Group]) -> bool:
         """Edits every group in its place, given its slot. Tells whether any changed.

@@ -71,7 +71,7 @@ class Constant(Value):
         self.record = record
         self.type_id = type_id
 
-    def _operand(self, id: int) -> Value:
+    def operand(self, id: int) -> Value:
         value: Value = self.module.value(id)
         return value
 
@@ -99,13 +99,13 @@ class Constant(Value):
     def cast_source(self) -> tuple[int, Value] | None:
         if self.record.code != CstCode.CE_CAST:
             return None
-        return self.record.get(0), self._operand(self.record.get(2))
+        return self.record.get(0), self.operand(self.record.get(2))
 
     @property
     def operands(self) -> list[Value]:
         """An aggregate's elements."""
         ids = self.record.ops if self.record.code == CstCode.AGGREGATE else []
-        return [self._operand(id) for id in ids]
+        return [self.operand(id) for id in ids]
 
 
 def signed_operand(number: int, width: int) -> int:

@@ -1,6 +1,6 @@
 """Metadata strings, nodes and named lists. Nodes are shared, so an edit makes new ones."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
 from formats.bitstream import Block, Record
@@ -246,8 +246,23 @@ class ModuleMetadata(Scope):
             return value.type.id, value.module_id
         return types.get(TypeCode.METADATA).id, self._operand(value)
 
+    def wrap(self, value: Value) -> int:
+        """The id of a value as metadata."""
+        return self._operand(value)
+
+    def records(self, codes: Collection[int]) -> list[Record]:
+        entries = (*self.entries, *self.added)
+        return [entry for entry in entries if isinstance(entry, Record) and entry.code in codes]
+
+    @cached_property
+    def kinds(self) -> dict[str, int]:
+        """The id that attachments of each kind have."""
+        blocks = (*self.module.find_blocks(BlockId.METADATA_KIND), *self.blocks)
+        records = (r for block in blocks for r in block.by_code().get(KindCode.KIND, ()))
+        return {record.text(1): record.get(0) for record in records if record.size()}
+
     def kind(self, name: str) -> int | None:
-        """The id that attachments of this kind have."""
+        """One of `kinds`, without reading the other names."""
         for block in (*self.module.find_blocks(BlockId.METADATA_KIND), *self.blocks):
             for record in block.by_code().get(KindCode.KIND, ()):
                 if record.size() == 1 + len(name) and record.text(1) == name:

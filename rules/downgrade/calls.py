@@ -1,0 +1,88 @@
+from collections.abc import Iterator
+
+from formats.ir import Call, Module
+from formats.ir.body.reshape import TYPE_OF, Edit
+from formats.ir.schema import BlockId, FuncCode, ModuleCode, TypeCode
+from formats.ir.schema.fields import equals
+from rules import Findings, Options, change, rule
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import DETAILS, going_down
+from rules.downgrade.reshaping import Lack, reshapes
+
+_CONVENTION_BITS = 0x3FF
+# The calling conventions from LLVM 16 on: the first and last number, their names, and the release.
+_CONVENTIONS = [
+    (21, 21, "preserve_nonecc", 19),
+    (102, 103, "of AArch64's SME routines", 16),
+    (104, 105, "amdgpu_cs_chain", 17),
+    (106, 109, "m68k_rtdcc, graalcc or an ARM64EC thunk's", 18),
+    (110, 111, "riscv_vector_cc, or of an SME routine", 19),
+    (112, 123, "riscv_vls_cc", 21),
+    (124, 127, "amdgpu_gfx_whole_wave, or one of CHERIoT's", 22),
+]
+_BUNDLES = {"kcfi": 16, "convergencectrl": 17, "deactivation-symbol": 22}
+
+
+@reshapes("downgrade-instructions")
+def instructions(module: Module, release: int) -> Iterator[Lack]:
+    """Finds the calling conventions and the atomic accesses that the target lacks.
+
+    Refused for `--target llvm-18`:
+
+        define preserve_nonecc i32 @f(i32 %a)
+        %v = load atomic <2 x i32>, ptr %p monotonic, align 8
+
+    An older reader loads an unknown convention as a number, and compiles it as that of C.
+    """
+    for first, last, name, since in _CONVENTIONS:
+        for shape, field, shift in (
+            (ModuleCode.FUNCTION, "calling_conv", 0),
+            (FuncCode.INST_CALL, "flags", 1),
+            (FuncCode.INST_INVOKE, "flags", 0),
+        ):
+            if release < since:
+                when = (field, _CONVENTION_BITS << shift, first << shift, last << shift)
+                yield Lack(Edit(shape, "find", when=when), "calling convention", name, since)
+    for shape, subject in ((FuncCode.INST_LOADATOMIC, ""), (FuncCode.INST_STOREATOMIC, "value")):
+        if release < 22:
+            edit = Edit(shape, "find", when=equals(TYPE_OF + subject, TypeCode.VECTOR))
+            yield Lack(edit, "instruction", f"atomic {shape.opcode} of a vector", 22)
+
+
+@rule("downgrade-bundles", order=DETAILS)
+def bundles(module: Module, options: Options) -> Findings:
+    """Drops the assumptions whose operand bundles the target rejects.
+
+    Before:
+
+        call void @llvm.assume(i1 true) [ "separate_storage"(ptr %a, ptr %b) ]
+
+    After `--target llvm-15`, the call is gone. So is one that assumes a size that is no constant.
+    A bundle that changes the code, such as `"kcfi"`, is refused.
+    """
+    release, block = going_down(module, options), module.find_block(BlockId.OPERAND_BUNDLE_TAGS)
+    if release is None or block is None:
+        return
+    tags, bodies, count = [record.text() for record in block.records], module.bodies, 0
+    for body in bodies.among(bodies.index.with_records([FuncCode.OPERAND_BUNDLE])):
+        rejected: dict[Call, None] = {}
+        for handle, record in body.records(BlockId.FUNCTION, [FuncCode.OPERAND_BUNDLE]):
+            call, operands = body.user(handle), body.editor.operands(handle)
+            if not isinstance(call, Call) or not operands or record.get(0) >= len(tags):
+                continue
+            tag = tags[record.get(0)]
+            if call.callee and call.callee.name == "llvm.assume":
+                values = [body.read(kind, number) for _, kind, number in operands[1:]]
+                sizes = values[1:] if tag.startswith("dereferenceable") else []
+                variable = release < 21 and any(getattr(v, "integer", None) is None for v in sizes)
+                if variable or (tag == "separate_storage" and release < 17):
+                    rejected[call] = None
+            elif release < _BUNDLES.get(tag, 0):
+                obstruct(module, "operand bundle", f'"{tag}"', body.function, _BUNDLES[tag])
+            elif release < 20 and any(kind == "relative_metadata" for _, kind, _ in operands):
+                obstruct(module, "operand bundle", f'"{tag}" with metadata', body.function, 20)
+        for call in rejected:
+            call.erase()
+        count += len(rejected)
+    if count:
+        yield change(None, f"assumptions with newer bundles ({count})", "llvm.assume", None)

@@ -1,0 +1,67 @@
+from collections.abc import Iterator
+
+from formats.ir import Module
+from formats.ir.body.reshape import Edit
+from formats.ir.schema import SHAPES, BlockId, FuncCode, MetadataCode, Shape
+from formats.ir.schema.fields import between, equals, fields_in
+from rules.downgrade.reshaping import Lack, Lowering, reshapes
+
+_MEMBER, _TYPEDEF, _VARIANT, _VARIABLE = 0x0D, 0x16, 0x19, 0x34
+_PTRAUTH_TYPE, _TEMPLATE_ALIAS = 0x4300, 0x43
+_APPLE_NAME_TABLE, _DISTINCT = 3, 1
+# `debug_nodes` makes numbers of these, and one that it cannot stands in the way.
+_NEEDED = ("size", "offset")
+
+
+@reshapes("downgrade-debug-fields")
+def debug_fields(module: Module, release: int) -> Iterator[Lowering | Lack]:
+    """Cuts debug info records to the fields that the target has, and gives tags their older form.
+
+    Before:
+
+        !1 = !DILocation(line: 6, column: 3, scope: !3, atomGroup: 1, atomRank: 1)
+        !2 = !DIDerivedType(tag: DW_TAG_variable, name: "shared", flags: DIFlagStaticMember)
+
+    After `--target llvm-17`:
+
+        !1 = !DILocation(line: 6, column: 3, scope: !3)
+        !2 = !DIDerivedType(tag: DW_TAG_member, name: "shared", flags: DIFlagStaticMember)
+
+    A reader rejects a record that is too long, and strips all debug info over one tag that it does
+    not know. Each field that held something is reported by name.
+    """
+    for shape in (*SHAPES[BlockId.METADATA].values(), FuncCode.DEBUG_LOC):
+        if shape.since <= release:
+            yield from _cut(shape, release)
+    derived = MetadataCode.DERIVED_TYPE
+    if release < 21:
+        yield Lowering(Edit(MetadataCode.LABEL, "mask", "version", _DISTINCT), "artificial labels")
+        edit = Edit(MetadataCode.COMPOSITE_TYPE, "find", when=equals("tag", _VARIANT))
+        yield Lack(edit, "debug info", "DW_TAG_variant", 21)
+    if release < 19:
+        for tag, what in ((_TEMPLATE_ALIAS, "template aliases"), (_PTRAUTH_TYPE, "ptrauth types")):
+            edit = Edit(derived, "set", "tag", _TYPEDEF, when=equals("tag", tag))
+            yield Lowering(edit, what, "DW_TAG_typedef")
+    if release < 18:
+        edit = Edit(derived, "set", "tag", _MEMBER, when=equals("tag", _VARIABLE))
+        yield Lowering(edit, "static members as DW_TAG_variable", "DW_TAG_member")
+    if release < 17:
+        is_apple = equals("name_table_kind", _APPLE_NAME_TABLE)
+        edit = Edit(MetadataCode.COMPILE_UNIT, "set", "name_table_kind", 0, when=is_apple)
+        yield Lowering(edit, "Apple name tables", "the default")
+    if release < 16:
+        # Its id has to stay taken.
+        edit = Edit(MetadataCode.ASSIGN_ID, "recode", argument=MetadataCode.DISTINCT_NODE)
+        yield Lowering(edit, "DIAssignID")
+        yield Lowering(Edit(MetadataCode.ASSIGN_ID, "cut", "version"))
+
+
+def _cut(shape: Shape, release: int) -> Iterator[Lowering]:
+    newer = [f for f in fields_in(shape.parts) if f.since > release and f.name not in _NEEDED]
+    for field in newer:
+        # That of a composite type holds all ones where there is none.
+        highest = (1 << 32) - 2 if field.name == "enum_kind" else (1 << 64) - 1
+        is_set = between(field.name, 1, highest)
+        yield Lowering(Edit(shape, "cut", field, when=is_set), f"{field.name} of {shape.name}")
+        is_last = field is newer[-1]
+        yield Lowering(Edit(shape, "cut", field), *["empty fields of debug info"] * is_last)

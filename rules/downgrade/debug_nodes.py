@@ -1,0 +1,168 @@
+from collections.abc import Iterator
+
+from formats.bitstream import Record
+from formats.ir import Constant, Module
+from formats.ir.body import debug_info
+from formats.ir.schema import MetadataCode
+from formats.ir.tables.metadata import Scope
+from rules import Findings, Options, change, rule
+from rules.downgrade.promise import DETAILS, going_down
+
+_SIZES_AS_NODES_SINCE, _OPEN_SUBRANGES_SINCE = 21, 19
+# The bit that says that a type's size and offset are nodes, and where those are.
+_SIZED: dict[int, tuple[int, list[int]]] = {
+    shape: (bit, [shape.position(name) for name in ("size", "offset") if name in shape.repeats])
+    for shape, bit in (
+        (MetadataCode.BASIC_TYPE, 2),
+        (MetadataCode.DERIVED_TYPE, 2),
+        (MetadataCode.COMPOSITE_TYPE, 4),
+        (MetadataCode.STRING_TYPE, 2),
+    )
+}
+_SUBPROGRAM, _UNIT = MetadataCode.SUBPROGRAM, MetadataCode.COMPILE_UNIT
+_RETAINED, _OWNER = map(_SUBPROGRAM.position, ("retained_nodes", "unit"))
+_COUNT, _UPPER = map(MetadataCode.SUBRANGE.position, ("count", "upper"))
+_TYPES = (MetadataCode.DERIVED_TYPE, MetadataCode.COMPOSITE_TYPE)
+_BLOCKS = (MetadataCode.LEXICAL_BLOCK, MetadataCode.LEXICAL_BLOCK_FILE)
+_SCOPE_AT: dict[int, int] = {
+    shape: shape.position("scope") for shape in (*_TYPES, *_BLOCKS, MetadataCode.GLOBAL_VAR)
+}
+_ENUMERATION = 4
+_FORTRAN = (0x07, 0x08, 0x0E, 0x22, 0x23, 0x2D)
+
+
+@rule("downgrade-debug-nodes", order=DETAILS)
+def debug_nodes(module: Module, options: Options) -> Findings:
+    """Makes numbers of debug types' sizes, and lists a function's own declarations as before.
+
+    Before:
+
+        !3 = distinct !DISubprogram(name: "main", retainedNodes: !{!6, !17})
+        !17 = !DIImportedEntity(tag: DW_TAG_imported_module, scope: !3, entity: !18)
+
+    After `--target llvm-16`:
+
+        !1 = distinct !DICompileUnit(imports: !{!17})
+        !3 = distinct !DISubprogram(name: "main", retainedNodes: !{!6})
+
+    From LLVM 21 a size or an offset is a node, whose id an older reader would take for the size.
+    One that is no constant is refused. From LLVM 17 a function lists its own imports, and from 23
+    its types and static variables; an older reader has them in the compile unit, or not listed.
+    """
+    release = going_down(module, options)
+    if release is None or not module.metadata.named("llvm.dbg.cu"):
+        return
+    bodies, since = module.bodies, module.format
+    if release < _SIZES_AS_NODES_SINCE <= since and (
+        count := debug_info.edit_nodes(bodies, list(_SIZED), _with_numbers)
+    ):
+        yield change(None, f"sizes of debug types ({count})", "nodes", "numbers")
+    if release < _OPEN_SUBRANGES_SINCE <= since and (count := _close_subranges(module)):
+        yield change(None, f"subranges without an end ({count})", "no count", "count: -1")
+    if since >= 23 and (count := debug_info.edit_nodes(bodies, list(_SCOPE_AT), _out_of_blocks)):
+        yield change(None, f"types and statics in a block ({count})", "its scope", "the function")
+    if (since >= 23 or release < 17 <= since) and (count := _unlist(module, release)):
+        yield change(None, f"retained nodes ({count})", "in a function", "in the compile unit")
+
+
+def _with_numbers(record: Record, place: debug_info.Place) -> list[int] | None:
+    bit, positions = _SIZED[record.code]
+    ops = list(record.ops)
+    if len(ops) <= positions[-1] or not ops[0] & bit:
+        return None
+    ops[0] &= ~bit
+    for at in positions:
+        size = place.scope[ops[at] - 1] if ops[at] else None
+        number = size.integer if isinstance(size, Constant) else None if size else 0
+        if number is None:
+            return None
+        ops[at] = number
+    return ops
+
+
+def _close_subranges(module: Module) -> int:
+    """Only Fortran's assumed-size arrays could do without a count."""
+    metadata, at = module.metadata, _UNIT.position("language")
+    units = (metadata.entry(unit.id) for unit in metadata.named("llvm.dbg.cu"))
+    if any(isinstance(unit, Record) and _field(unit, at) in _FORTRAN for unit in units):
+        return 0
+
+    def close(record: Record, _: object) -> list[int] | None:
+        ops = list(record.ops)
+        if len(ops) <= _UPPER or ops[_COUNT] or ops[_UPPER]:
+            return None
+        ops[_COUNT] = metadata.wrap(module.constants.integer(-1, 64)) + 1
+        return ops
+
+    return debug_info.edit_nodes(module.bodies, [MetadataCode.SUBRANGE], close)
+
+
+def _record(scope: Scope, operand: int, *codes: int) -> Record | None:
+    """What an operand that may be null names, if that is a record with one of the codes."""
+    entry = scope.entry(operand - 1) if operand else None
+    return entry if isinstance(entry, Record) and entry.code in codes else None
+
+
+def _field(record: Record, position: int) -> int:
+    return record.get(position) if record.size() > position else 0
+
+
+def _out_of_blocks(record: Record, place: debug_info.Place) -> list[int] | None:
+    """An older backend has no place for a type or a static variable in a lexical block."""
+    at = _SCOPE_AT[record.code]
+    outer, seen = _field(record, at), set()
+    while record.code not in _BLOCKS and outer not in seen:
+        seen.add(outer)
+        if block := _record(place.scope, outer, *_BLOCKS):
+            outer = _field(block, _SCOPE_AT[block.code])
+    return None if outer == _field(record, at) else [*record.ops[:at], outer, *record.ops[at + 1 :]]
+
+
+def _misplaced(scope: Scope, subprogram: Record, release: int) -> Iterator[tuple[int, str]]:
+    """Each retained node that the release has elsewhere, and the unit's list for it, if any."""
+    listed = _record(scope, _field(subprogram, _RETAINED), MetadataCode.NODE)
+    for operand in listed.ops if listed else ():
+        if release < 17 and _record(scope, operand, MetadataCode.IMPORTED_ENTITY):
+            yield operand, "imports"
+        elif _record(scope, operand, MetadataCode.GLOBAL_VAR_EXPR):
+            yield operand, "globals"
+        elif type := _record(scope, operand, *_TYPES):
+            yield operand, "enums" if _field(type, 1) == _ENUMERATION else ""
+
+
+def _unlist(module: Module, release: int) -> int:
+    bodies, metadata = module.bodies, module.metadata
+    # A unit can only list the module's own nodes.
+    for body in bodies.among(bodies.index.with_metadata([_SUBPROGRAM])):
+        own = [
+            id
+            for id, _, record in body.own_metadata([_SUBPROGRAM])
+            if any(_misplaced(body.metadata, record, release))
+        ]
+        if own:
+            debug_info.move_to_module(body, own, metadata)
+    moved: dict[tuple[int, str], list[int]] = {}
+    count = 0
+    for record in metadata.records([_SUBPROGRAM]):
+        if misplaced := dict(_misplaced(metadata, record, release)):
+            listed = _record(metadata, record.get(_RETAINED), MetadataCode.NODE)
+            kept = [
+                operand for operand in (listed.ops if listed else ()) if operand not in misplaced
+            ]
+            metadata.touch()
+            record.set(_RETAINED, metadata.intern((MetadataCode.NODE, *kept)) + 1)
+            count += len(misplaced)
+            for operand, name in misplaced.items():
+                moved.setdefault((record.get(_OWNER), name), []).append(operand)
+    for (owner, name), operands in moved.items():
+        if name and (unit := _record(metadata, owner, _UNIT)):
+            _extend(module, unit, name, operands)
+    return count
+
+
+def _extend(module: Module, record: Record, name: str, operands: list[int]) -> None:
+    metadata, at = module.metadata, _UNIT.position(name)
+    listed = _record(metadata, _field(record, at), MetadataCode.NODE)
+    whole = dict.fromkeys([*(listed.ops if listed else ()), *operands])
+    if record.size() > at:
+        record.set(at, metadata.intern((MetadataCode.NODE, *whole)) + 1)

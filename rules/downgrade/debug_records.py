@@ -1,0 +1,47 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from formats.ir import Function, Module
+from formats.ir.body.debug_calls import INTRINSICS, DebugCalls
+from formats.ir.body.reshape import Edit
+from formats.ir.schema import FuncCode, Shape, TypeCode
+from rules.downgrade.reshaping import Lowering, reshapes
+
+RECORDS_SINCE = 19
+
+
+def declare(module: Module, code: Shape) -> Function:
+    """The intrinsic that says what a debug record does."""
+    name, fields = INTRINSICS[code]
+    types = module.types
+    arguments = [types.get(TypeCode.METADATA)] * len(fields)
+    return module.symbols.declare(name, types.function(types.void(), *arguments))
+
+
+def _call_instead(module: Module, codes: Counter[int]) -> None:
+    callees = {code: declare(module, code) for code in INTRINSICS if code in codes}
+    if callees:
+        metadata = module.metadata
+        module.bodies.passes.append(DebugCalls(callees, len(metadata.entries), metadata.entry))
+
+
+@reshapes("downgrade-debug-records", then=_call_instead)
+def debug_records(module: Module, release: int) -> Iterator[Lowering]:
+    """Turns debug records into calls, for readers before LLVM 19.
+
+    Before:
+
+        #dbg_value(i32 %n, !6, !DIExpression(), !5)
+
+    After `--target llvm-18`:
+
+        call void @llvm.dbg.value(metadata i32 %n, metadata !6, metadata !DIExpression()), !dbg !5
+
+    Each call stands where its record stood, so every variable keeps its location. Before LLVM 22
+    a `#dbg_declare_value`, which only coroutines have, is dropped.
+    """
+    for code, (name, _) in INTRINSICS.items() if release < RECORDS_SINCE else ():
+        what = f"#dbg_{name.rpartition('.')[2]}"
+        yield Lowering(Edit(code, "find"), what, f"calls to {name}")
+    if release < FuncCode.DEBUG_RECORD_DECLARE_VALUE.since:
+        yield Lowering(Edit(FuncCode.DEBUG_RECORD_DECLARE_VALUE, "drop"), "#dbg_declare_value")

@@ -1,0 +1,160 @@
+from collections.abc import Iterable, Iterator
+
+from formats.bitstream import Record
+from formats.ir import Body, Builder, Call, Constant, CstCode, Instruction, Module
+from formats.ir.body import debug_info
+from formats.ir.body.body import MetadataArgument
+from formats.ir.body.debug_calls import INTRINSICS
+from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape
+from formats.ir.tables.metadata import Scope
+from rules import Findings, Options, change, rule
+from rules.downgrade.debug_records import declare
+from rules.downgrade.promise import DETAILS, going_down
+
+_VALUE, _DECLARE = FuncCode.DEBUG_RECORD_VALUE, FuncCode.DEBUG_RECORD_DECLARE
+_ASSIGN, _SIMPLE = FuncCode.DEBUG_RECORD_ASSIGN, FuncCode.DEBUG_RECORD_VALUE_SIMPLE
+_BY_NAME = {INTRINSICS[code][0]: code for code in (_VALUE, _DECLARE, _ASSIGN)}
+_RECORDS: dict[int, Shape] = {code: code for code in (_VALUE, _DECLARE, _ASSIGN, _SIMPLE)}
+
+_FRAGMENT = 0x1000
+# The DW_OPs that each release's verifier added to those that it accepts.
+_OPERATIONS = {
+    15: {
+        *(0x06, 0x10, 0x11, 0x12, 0x14, 0x16, 0x18, 0x1A, 0x1B, 0x1C, 0x1D, 0x1E, 0x20, 0x21),
+        *(0x22, 0x23, 0x24, 0x25, 0x26, 0x27, 0x30, 0x90, 0x92, 0x94, 0x97, 0x9F),
+        *range(0x50, 0x90),
+        *range(_FRAGMENT, 0x1006),
+    },
+    17: set(range(0x29, 0x2F)),
+    19: {0x1006, 0x1007},
+    22: {0x13, 0x17, 0x19, 0x1F},
+}
+
+
+@rule("downgrade-debug-variables", order=DETAILS)
+def debug_variables(module: Module, options: Options) -> Findings:
+    """Keeps variables' locations where the target has no assignment tracking, or fewer operators.
+
+    Before:
+
+        %a = alloca [4 x i32], !DIAssignID !30
+        #dbg_assign(i1 poison, !31, !DIExpression(), !30, ptr %a, !DIExpression(), !5)
+
+    After `--target llvm-15`:
+
+        %a = alloca [4 x i32]
+        call void @llvm.dbg.declare(metadata ptr %a, metadata !31, metadata !DIExpression())
+
+    For LLVM 15, an assignment to a variable that lives in an alloca declares it there, and any
+    other gives its value. Where an expression has an operator that the target lacks, the variable
+    has no location, since the reader would strip all debug info over it.
+    """
+    release = going_down(module, options)
+    if release is None or not module.metadata.named("llvm.dbg.cu"):
+        return
+    yield from _expressions(module, release)
+    if release < 16:
+        yield from _assignments(module)
+
+
+class _Site:
+    """A debug record, or a call that stands for one. `fields` has metadata ids."""
+
+    def __init__(self, body: Body, code: Shape, at: int | Call, fields: dict[str, int]) -> None:
+        self.body, self.code, self._at, self.fields = body, code, at, fields
+
+    def become(self, module: Module, code: Shape, **fields: int) -> None:
+        self.code, self.fields = code, {**self.fields, **fields}
+        if isinstance(self._at, int):
+            self.body.edit().rewrite(self._at, code, [self.fields[name] for name in code.repeats])
+            return
+        ids = [self.fields[name] for name in INTRINSICS[code][1]]
+        arguments = (MetadataArgument(self.body, id) for id in ids)
+        old, self._at = self._at, Builder(self._at).call(declare(module, code), *arguments)
+        old.erase()
+
+
+def _sites(module: Module, bodies: Iterable[Body], codes: Iterable[Shape]) -> Iterator[_Site]:
+    wanted = set(codes)
+    names = [name for name, code in _BY_NAME.items() if code in wanted]
+    callees = {symbol.id: _BY_NAME[symbol.name] for symbol in module.symbols.with_names(names)}
+    for body in bodies:
+        for handle, record in body.records(BlockId.FUNCTION, list(wanted)):
+            code = _RECORDS[record.code]
+            if record.size() >= len(code.repeats):
+                yield _Site(body, code, handle, dict(zip(code.repeats, record.ops, strict=False)))
+        for handle, callee in body.editor.calls() if callees else ():
+            call = body.instruction(handle) if callee in callees else None
+            if isinstance(call, Call):
+                ids = [a.id for a in call["arguments"] if isinstance(a, MetadataArgument)]
+                fields = INTRINSICS[callees[callee]][1]
+                if len(ids) == len(fields):
+                    yield _Site(body, callees[callee], call, dict(zip(fields, ids, strict=True)))
+
+
+def _with_sites(module: Module, codes: Iterable[Shape]) -> Iterator[Body]:
+    index = module.bodies.index
+    ids = {symbol.id for symbol in module.symbols.with_names([INTRINSICS[c][0] for c in codes])}
+    return module.bodies.among([*index.with_records(codes), *(index.calling(ids) if ids else ())])
+
+
+def _expressions(module: Module, release: int) -> Findings:
+    known = {op for since, ops in _OPERATIONS.items() if since <= release for op in ops}
+    # The expressions that were emptied, each with the body that has it, or None.
+    emptied: dict[Body | None, set[int]] = {}
+
+    def empty(record: Record, place: debug_info.Place) -> list[int] | None:
+        operations = list(debug_info.operations(record.ops))
+        if all(record.ops[at] in known for at in operations):
+            return None
+        emptied.setdefault(place.body, set()).add(place.id)
+        fragments = [at for at in operations if record.ops[at] == _FRAGMENT]
+        return [record.ops[0], *(op for at in fragments for op in record.ops[at : at + 3])]
+
+    if not debug_info.edit_nodes(module.bodies, [MetadataCode.EXPRESSION], empty):
+        return
+    shared, codes, count = emptied.pop(None, set()), list(_RECORDS.values()), 0
+    bodies = _with_sites(module, codes) if shared else [body for body in emptied if body]
+    undefined = module.constants.get(module.types.integer(1), CstCode.UNDEF)
+    nowhere = module.metadata.wrap(undefined)
+    for site in _sites(module, bodies, codes):
+        for expression, location in (("expression", "value"), ("address_expression", "address")):
+            id = site.fields.get(expression)
+            if id in shared or id in emptied.get(site.body, ()):
+                code = _VALUE if site.code in (_SIMPLE, _DECLARE) else site.code
+                site.become(module, code, **{location: nowhere})
+                count += 1
+    yield change(None, f"locations with a newer operator ({count})", "DIExpression", None)
+
+
+def _assignments(module: Module) -> Findings:
+    declared: set[tuple[Body, int, int]] = set()
+    values = 0
+    for site in _sites(module, _with_sites(module, [_ASSIGN]), [_ASSIGN]):
+        home = site.body, site.fields["variable"], site.fields["address"]
+        if home not in declared and _is_in_memory(site.body.metadata, site.fields):
+            declared.add(home)
+            site.become(module, _DECLARE, value=site.fields["address"])
+        else:
+            site.become(module, _VALUE)
+            values += 1
+    for function in module.symbols.functions:
+        if function.name == INTRINSICS[_ASSIGN][0]:
+            module.symbols.erase(function)
+            yield change(function, "declaration", function.name, None)
+    if declared:
+        yield change(None, f"assignments to allocas ({len(declared)})", "dbg.assign", "dbg.declare")
+    if values:
+        yield change(None, f"assignments ({values})", "dbg.assign", "dbg.value")
+
+
+def _is_in_memory(scope: Scope, fields: dict[str, int]) -> bool:
+    """An unknown value goes into the whole variable, which is the whole of an alloca."""
+    expressions = (scope.entry(fields[name]) for name in ("expression", "address_expression"))
+    if not all(isinstance(record, Record) and record.size() == 1 for record in expressions):
+        return False
+    value = scope[fields["value"]]
+    if not isinstance(value, Constant) or value.record.code not in (CstCode.UNDEF, CstCode.POISON):
+        return False
+    address = scope[fields["address"]]
+    return isinstance(address, Instruction) and address.opcode == "alloca"

@@ -1,0 +1,87 @@
+from collections.abc import Iterator
+
+from formats.ir import Module
+from formats.ir.schema import TypeCode, shape_of
+from formats.ir.write.types import unused_types
+from rules import Findings, Options, change, rule
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import DETAILS, going_down
+from rules.maps import CONSTANT, GLOBAL, PRIVATE
+from rules.spir.detect import detect, is_spir
+
+_TARGET_TYPES_SINCE = 16
+# What clang made of OpenCL's handles before it had types for them: a pointer into this space.
+_HANDLES = {
+    "spirv.Image": GLOBAL,
+    "spirv.Pipe": GLOBAL,
+    "spirv.Sampler": CONSTANT,
+    **dict.fromkeys(
+        ("spirv.Event", "spirv.DeviceEvent", "spirv.Queue", "spirv.ReserveId"), PRIVATE
+    ),
+}
+
+
+@rule("downgrade-types", order=DETAILS)
+def types(module: Module, options: Options) -> Findings:
+    """Makes pointers of OpenCL's handles for LLVM 15, and drops the unused types that it lacks.
+
+    Before:
+
+        define spir_kernel void @k(target("spirv.Sampler") %s)
+
+    After `--target llvm-15`:
+
+        define spir_kernel void @k(ptr addrspace(2) %s)
+
+    That is what clang 15 writes. Any other type that the target lacks is refused if it is used:
+    other target extension types, byte types, and scalable vectors inside structs and arrays.
+    """
+    release = going_down(module, options)
+    if release is None:
+        return
+    table = module.types
+    if release < _TARGET_TYPES_SINCE and table.target_names and is_spir(module):
+        # The address spaces have moved by now, so the module tells its map.
+        numbers = detect(module).map
+        for id, name in list(table.target_names.items()):
+            if name in _HANDLES:
+                table.make_pointer(id, space := numbers.number(_HANDLES[name]))
+                yield change(None, "type", f'target("{name}")', f"ptr addrspace({space})")
+    lacked = {id: (what, since) for id, what, since in _newer(module) if since > release}
+    if not lacked:
+        return
+    table.released |= lacked.keys() | _holders(module, set(lacked))
+    unused = unused_types(module)
+    for symbol, id in module.users_of_types(lacked.keys() - unused):
+        obstruct(module, "type", lacked[id][0], symbol, int(lacked[id][1]))
+    if dropped := lacked.keys() & unused:
+        module.touch()
+        yield change(None, f"unused types ({len(dropped)})", lacked[min(dropped)][0], None)
+
+
+def _holders(module: Module, ids: set[int]) -> set[int]:
+    """The types that are made of one of these. Parts come first, except named structs."""
+    table, found = module.types.table, set(ids)
+    for id in range(table.original):
+        if not found.isdisjoint(table.operands(id)[slice(*table.part_range(id))]):
+            found.add(id)
+    return found
+
+
+def _newer(module: Module) -> Iterator[tuple[int, str, float]]:
+    """Each type that some promised reader lacks, with its name and its release."""
+    table = module.types.table
+    scalable = {id for id in table.with_code(TypeCode.VECTOR) if any(table.operands(id)[2:])}
+    for id in range(table.original):
+        code = table.code(id)
+        shape = shape_of(TypeCode.VOID.block_id, code)
+        if shape is None:
+            yield id, f"of code {code}", 1000
+        elif code == TypeCode.TARGET_TYPE:
+            yield id, f'target("{module.types.target_names[id]}")', shape.since
+        elif code == TypeCode.BYTE:
+            yield id, f"b{table.operands(id)[0]}", shape.since
+        elif scalable and code == TypeCode.ARRAY and table.operands(id)[1] in scalable:
+            yield id, "array of scalable vectors", 18
+        elif scalable and code == TypeCode.STRUCT_NAMED and scalable & {*table.operands(id)[1:]}:
+            yield id, "named struct of scalable vectors", 17
