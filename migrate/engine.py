@@ -10,14 +10,19 @@ from formats.errors import BcmigrateError, Crash, FormatError, Refusal
 from formats.ir import BitcodeFile, Module
 from formats.text import encode
 from migrate import text
-from rules import Finding, Options, Rule, WarningKind, note, warning
+from rules import Finding, Options, Rule, WarningKind, change, note, warning
 from rules.general import file_warnings
+from rules.registry import is_downgrade
 
 THIN_ARCHIVE = (
     "a thin archive's members are other files: upgrade it --in-place, or make a regular one"
 )
 _HOST_NOTE = "the host's native code beside the device bitcode is left as it was"
 _TEXT_NOTE = "textual IR goes through llvmlite, so a changed file comes out in LLVM 22's dialect"
+_NOT_DOWNGRADED = (
+    "text is not downgraded, since it can only be written in LLVM 22's dialect: "
+    "name the output .bc to get bitcode that {} loads"
+)
 
 
 class ModuleInfo(NamedTuple):
@@ -54,17 +59,19 @@ def needs_llvm(findings: Iterable[Finding]) -> int | None:
     return max((f.needs_llvm for f in findings if f.needs_llvm), default=None)
 
 
-def upgrade(data: bytes, options: Options | None = None) -> Result:
-    """Migrates bitcode, a container of it, or textual IR.
+def upgrade(data: bytes, options: Options | None = None, *, as_bitcode: bool = False) -> Result:
+    """Migrates bitcode, a container of it, or textual IR, which stays text unless `as_bitcode`.
 
     Raises `FormatError` for damaged bytes, and `Refusal` for what cannot be migrated faithfully.
     """
-    return Migration(options or Options()).run(bytes(data))
+    return Migration(options or Options()).run(bytes(data), as_bitcode=as_bitcode)
 
 
-def audit(data: bytes, options: Options | None = None) -> tuple[Finding, ...]:
+def audit(
+    data: bytes, options: Options | None = None, *, as_bitcode: bool = False
+) -> tuple[Finding, ...]:
     """The findings of `upgrade`."""
-    return upgrade(data, options).findings
+    return upgrade(data, options, as_bitcode=as_bitcode).findings
 
 
 class Migration:
@@ -74,16 +81,16 @@ class Migration:
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.rules = options.rules
+        self.rules = options.active
         # A thin archive's changed members wait here, so that none is written unless all can be.
         self.other_files: dict[str, bytes] = {}
         self.findings: list[Finding] = []
         self.modules: list[ModuleInfo] = []
-        self.from_text = False
+        self.from_text = self.to_text = False
         # Set it to a list to have the modules of each changed bitcode file kept.
         self.edits: list[Edit] | None = None
 
-    def run(self, data: bytes, is_text: bool = False) -> Result:
+    def run(self, data: bytes, is_text: bool = False, as_bitcode: bool = False) -> Result:
         if containers.identify(data[: containers.HEAD_BYTES]):
             data = containers.rewrite(data, self).data
         elif not data or data.isspace():
@@ -91,7 +98,7 @@ class Migration:
         elif method := containers.compression(data):
             raise FormatError(f"this is compressed with {method}: decompress it first", 0)
         elif is_text or text.looks_like_ir(data):
-            data = self._text(data)
+            data = self._text_to_bitcode(data) if as_bitcode else self._text(data)
         else:
             raise FormatError("this is neither LLVM bitcode nor a container of it", 0)
         return self.result(data)
@@ -105,8 +112,14 @@ class Migration:
         return Result(data, tuple(findings), tuple(self.modules))
 
     def _text(self, data: bytes) -> bytes:
-        self.from_text = True
+        self.from_text = self.to_text = True
         self.findings.append(note(_TEXT_NOTE))
+        if self.options.target and text.is_too_new(self.options):
+            # LLVM 22 would undo a downgrade as it loaded the result to print it.
+            self.rules = [rule for rule in self.rules if not is_downgrade(rule)]
+            self.warn(
+                "", _NOT_DOWNGRADED.format(self.options.target.name), file_warnings.TEXT_DIALECT
+            )
         before = text.assemble(data)
         bitcode = self.bitcode(before.data, "").data
         if bitcode is not before.data:
@@ -114,17 +127,27 @@ class Migration:
             if self.options.image_form == "enum" and "nvvm-images" in changed:
                 raise Refusal("LLVM 22's text cannot spell --image-form enum: migrate bitcode")
             after = text.disassemble(bitcode)
-            if why := before.stripped or after.stripped:
-                message = f"the debug info is lost, since LLVM 22 strips it: {why}"
-                self.warn("", message, file_warnings.LOST_DEBUG_INFO)
-            if text.has_summary(data):
-                self.warn("", "the ThinLTO summary is lost", file_warnings.LOST_SUMMARY)
+            self._warn_of_losses(data, before.stripped or after.stripped)
             data = after.data
         if self.options.verify_with:
             from migrate import verify
 
             verify.with_readers(self.options.verify_with, data, "module.ll")
         return data
+
+    def _text_to_bitcode(self, data: bytes) -> bytes:
+        self.from_text = True
+        assembled = text.assemble(data)
+        self.findings.append(change(None, "form", "textual IR", "bitcode"))
+        self._warn_of_losses(data, assembled.stripped)
+        return self.bitcode(assembled.data, "").data
+
+    def _warn_of_losses(self, source: bytes, why_stripped: str | None) -> None:
+        if why_stripped:
+            message = f"the debug info is lost, since LLVM 22 strips it: {why_stripped}"
+            self.warn("", message, file_warnings.LOST_DEBUG_INFO)
+        if text.has_summary(source):
+            self.warn("", "the ThinLTO summary is lost", file_warnings.LOST_SUMMARY)
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
         if self.modules and not gc.isenabled():
@@ -176,9 +199,8 @@ class Migration:
         for place, old, new in _edits(before, after, places):
             try:
                 if self.options.verify and (fault := verify.with_llvm(old, new)):
-                    message = f"cannot verify: LLVM 22 rejects the input too: {fault}"
-                    self.warn(place, message, file_warnings.CANNOT_VERIFY)
-                if not self.from_text:
+                    self.warn(place, f"cannot verify: {fault}", file_warnings.CANNOT_VERIFY)
+                if not self.to_text:
                     whole = after if len(places) == 1 else new
                     verify.with_readers(self.options.verify_with, whole, "module.bc")
             except Refusal as refusal:

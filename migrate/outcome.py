@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from formats.errors import BcmigrateError
 from migrate.engine import ModuleInfo
 from rules import Finding
+
+if TYPE_CHECKING:
+    from rules.downgrade.obstacles import Obstacle
 
 Status = Literal["changed", "unchanged", "skipped", "failed"]
 STATUSES: tuple[Status, ...] = ("changed", "unchanged", "skipped", "failed")
@@ -27,11 +30,13 @@ class Failure(NamedTuple):
     cause: str
     member: str = ""
     offset: int | None = None
+    obstacles: Sequence["Obstacle"] = ()
+    """What a target lacks, if that is the cause."""
 
     @staticmethod
     def of(error: Exception, path: str | None = None) -> "Failure":
         if isinstance(error, BcmigrateError):
-            return Failure(error.cause, error.member, error.offset)
+            return Failure(error.cause, error.member, error.offset, getattr(error, "obstacles", ()))
         if isinstance(error, OSError) and error.strerror:
             other = "" if error.filename in (None, path) else f"{os.fsdecode(error.filename)}: "
             return Failure(other + error.strerror)

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 
 from formats.errors import FormatError, Refusal
 from formats.ir import BitcodeFile, Module
+from rules import Options
 from rules.nvvm.annotations import NAME, UPGRADING_LLVM
 
 if TYPE_CHECKING:
     from migrate.llvm import Answer
 
 SUFFIX = ".ll"
+# The release in llvmlite. No other can be printed.
+DIALECT = 22
 _HIDDEN = "bcmigrate.hidden.annotations"
 _FIRST_WORDS = (
     rb"(?m)^(\xef\xbb\xbf)?[ \t]*"
@@ -25,6 +28,15 @@ _HEAD_BYTES = 1 << 16
 
 def has_suffix(path: str) -> bool:
     return path.lower().endswith(SUFFIX)
+
+
+def names_bitcode(path: str) -> bool:
+    return path.lower().endswith(".bc")
+
+
+def is_too_new(options: Options) -> bool:
+    """Whether only bitcode can keep the promise to the target."""
+    return options.keeps_promise and options.target is not None and options.target.llvm < DIALECT
 
 
 def looks_like_ir(data: bytes) -> bool:

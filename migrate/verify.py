@@ -8,26 +8,37 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from formats.errors import Refusal
+from formats.ir import BitcodeFile
 from formats.text import decode
-from migrate import llvm
+from migrate import llvm, text
 
 _SAID_BYTES = 1 << 20
 _LINE_LENGTH = 400
 
 
 def with_llvm(before: bytes, after: bytes) -> str | None:
-    """Refuses a module that the migration broke. Returns a fault that the input has too."""
+    """Refuses a module that the migration broke. Returns why nothing can be said, if so."""
     new = llvm.verify(after)
     if new.fault is None and new.stripped is None:
         return None
+    if (release := _format(after)) > text.DIALECT:
+        return f"LLVM 22 is too old for a module of LLVM {release}: {new.fault or new.stripped}"
+    if _format(before) > text.DIALECT:
+        # What LLVM 22 says of a later input excuses nothing: the result is meant for it.
+        what = "rejects the result" if new.fault else "strips the result's debug info"
+        raise Refusal(f"LLVM's verifier {what}: {new.fault or new.stripped}")
     old = new if after == before else llvm.verify(before)
     if old.fault is not None:
-        return new.fault or old.fault
+        return f"LLVM 22 rejects the input too: {new.fault or old.fault}"
     if new.fault is not None:
         raise Refusal(f"LLVM's verifier rejects the result: {new.fault}")
     if old.stripped is None:
         raise Refusal(f"LLVM strips the result's debug info, but not the input's: {new.stripped}")
     return None
+
+
+def _format(bitcode: bytes) -> float:
+    return BitcodeFile(bitcode).modules[0].format
 
 
 def with_readers(commands: Sequence[Sequence[str]], module: bytes, name: str) -> None:

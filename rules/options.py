@@ -1,6 +1,7 @@
 """What to migrate to, spelled as on the command line."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from rules import maps, targets
 from rules.finding import Finding
@@ -35,23 +36,40 @@ class Options:
         if self.image_form not in IMAGE_FORMS:
             raise ValueError(f"'{image_form}' is no image form: use {', '.join(IMAGE_FORMS)}")
         self.verify = verify
-        commands = [verify_with] if isinstance(verify_with, str) else verify_with
-        self.verify_with = [_command(command) for command in commands]
+        self.verify_with = [_command(command) for command in _words(verify_with)]
         self.strict = strict
         self.keep_format = keep_format
 
-        known: dict[str, Rule] = {}
-        ours = sorted(built_in(), key=lambda rule: (rule.order, rule.name))
-        for rule in sorted([*ours, *plugins], key=lambda rule: rule.order):
-            if known.setdefault(rule.name.lower(), rule) is not rule:
-                raise ValueError(f"there are two rules named '{rule.name}'")
-        kinds = [kind.name for kind in warning_kinds()]
-        self.ignored = _names(ignore, [*known, *kinds], "rule or warning")
-        chosen = (_names(select, [*known], "rule") or known.keys()) - self.ignored
-        self.rules = [rule for name, rule in known.items() if name in chosen]
+        self.ignored: set[str] = set()
+        select, ignore, plugins = _words(select), _words(ignore), list(plugins)
+        if select or ignore or plugins:
+            known = _by_name(built_in(), plugins)
+            kinds = [kind.name for kind in warning_kinds()]
+            self.ignored = _names(ignore, [*known, *kinds], "rule or warning")
+            chosen = (_names(select, [*known], "rule") or known.keys()) - self.ignored
+            self.rules = self.active = [rule for name, rule in known.items() if name in chosen]
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        """Those that are chosen, in the order in which they run."""
+        return [*_by_name(built_in()).values()]
+
+    @cached_property
+    def active(self) -> list[Rule]:
+        """The same, though it may leave out the downgrades where they have nothing to do."""
+        return self.rules if self._may_downgrade else [*_by_name(built_in(False)).values()]
+
+    @property
+    def _may_downgrade(self) -> bool:
+        return self.target is not None and self.target.is_promise and not self.keep_format
+
+    @property
+    def keeps_promise(self) -> bool:
+        """Whether a module is made to load in the target, or else refused."""
+        return self._may_downgrade and self.runs("downgrade-format")
 
     def runs(self, name: str) -> bool:
-        return any(rule.name == name for rule in self.rules)
+        return any(rule.name == name for rule in self.active)
 
     def reported(self, findings: Iterable[Finding]) -> list[Finding]:
         """All but the warnings that `--ignore` names."""
@@ -73,8 +91,20 @@ def _command(line: str) -> list[str]:
     return words
 
 
+def _by_name(ours: Iterable[Rule], plugins: Iterable[Rule] = ()) -> dict[str, Rule]:
+    known: dict[str, Rule] = {}
+    ours = sorted(ours, key=lambda rule: (rule.order, rule.name))
+    for rule in sorted([*ours, *plugins], key=lambda rule: rule.order):
+        if known.setdefault(rule.name.lower(), rule) is not rule:
+            raise ValueError(f"there are two rules named '{rule.name}'")
+    return known
+
+
+def _words(words: Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
+
+
 def _names(words: Iterable[str], known: list[str], what: str) -> set[str]:
-    words = [words] if isinstance(words, str) else words
     names = {name.strip().lower() for word in words for name in word.split(",")}
     for name in sorted(names.difference(known)):
         raise ValueError(f"'{name}' is no {what}: use {', '.join(known)}")

@@ -55,7 +55,7 @@ class Worker(NamedTuple):
             before = self._hash(data)
             migration = self._migration(job, data)
             migration.edits = [] if self.diffs else None
-            result = migration.run(data, text.has_suffix(job.input))
+            result = migration.run(data, text.has_suffix(job.input), self._wants_bitcode(job))
             if not result.modules and not job.named:
                 return Outcome(job, "skipped", result.findings, (), None, before, before)
             if not result.modules and migration.findings:
@@ -78,6 +78,12 @@ class Worker(NamedTuple):
             warnings = [f for f in reported if f.kind == "warning" and self.options.strict]
             failure = Failure.of(error, job.input)
             return Outcome(job, "failed", warnings, migration.modules, failure, before)
+
+    def _wants_bitcode(self, job: Job) -> bool:
+        if self.copies:
+            # A program that reads textual IR reads bitcode too, whatever the file is called.
+            return text.is_too_new(self.options)
+        return text.names_bitcode(job.output or "")
 
     def _migration(self, job: Job, data: bytes) -> Migration:
         kind, in_place = containers.identify(data[: containers.HEAD_BYTES]), _is_in_place(job)

@@ -19,6 +19,7 @@ from rules.registry import warning_kinds
 OK, WOULD_CHANGE, FAILED = 0, 1, 2
 _OPTIONS = (
     "target",
+    "keep_format",
     "address_map",
     "from_map",
     "image_form",

@@ -45,6 +45,7 @@ _EXCLUDE = Flag(
 )
 _SHARED = (
     Flag(("--target",), "READER", f"Who will read the output: {targets.CHOICES}."),
+    _switch("Keep each module's format version, and warn if it is too new.", "--keep-format"),
     Flag(
         ("--address-map",),
         "MAP",

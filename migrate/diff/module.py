@@ -12,8 +12,12 @@ from migrate.diff import lines, numbering
 from migrate.engine import Edit, Migration
 from migrate.outcome import Diff
 from rules import Finding
+from rules.registry import is_downgrade
 
 _UNDONE = "Not in the diff, being undone when LLVM 22 loads the module, or by another change"
+_DOWNGRADED = (
+    "The diff may not show these, since LLVM 22 undoes much of a downgrade as it loads a module"
+)
 _ENUM = "it takes the `image` of --image-form enum for `speculatable`, and drops the access"
 _NO_IR = "Not in a diff, since it is no part of a module"
 # A change whose message has these words shows only in lines that have those.
@@ -50,8 +54,15 @@ def _diff(migration: Migration, edit: Edit, changes: list[Finding]) -> Diff:
         texts.append(answer.data.decode().splitlines())
     old, new = texts[0], numbering.like(*texts)
     hunks = "\n".join(lines.unified(old, new, _functions(old)))
+    downgrades = {rule.name for rule in migration.rules if is_downgrade(rule)}
+    is_downgraded = any(change.rule in downgrades for change in changes)
+    if is_downgraded and (release := BitcodeFile(edit.before).modules[0].format) > text.DIALECT:
+        doubt = f"The diff may mislead, since LLVM 22 can misread an input of LLVM {release}"
     if doubt:
         return Diff(edit.member, hunks, f"{doubt}\nThe changes are", changes)
+    if is_downgraded:
+        # A module between two of these rules is in no release's format, so none can print it.
+        return Diff(edit.member, hunks, _DOWNGRADED, changes)
     undone = list(_undone(migration, edit, changes, old, new)) if hunks else changes
     return Diff(edit.member, hunks, _UNDONE, undone)
 

@@ -12,6 +12,7 @@ from migrate.batch.thin import ThinMigration
 from migrate.inspection import records
 from migrate.inspection.facts import facts
 from migrate.inspection.lines import lines
+from migrate.inspection.reach import reach
 from migrate.outcome import Failure, Job
 from migrate.output import files
 from migrate.output.console import failure_line, file_name, out, say
@@ -56,6 +57,7 @@ class _Inspection(ThinMigration):
         super().__init__(options, path, None)
         self._path, self._form = path, form
         self._container: str | None = None
+        self._bitcode = b""
         self._described: list[dict[str, object]] = []
         self._others: list[dict[str, object]] = []
 
@@ -84,6 +86,7 @@ class _Inspection(ThinMigration):
         self._title(member, kind)
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
+        self._bitcode = data
         result = super().bitcode(data, member)
         file = BitcodeFile(data)
         if not any(module.has_ir for module in file.modules):
@@ -93,7 +96,7 @@ class _Inspection(ThinMigration):
         return result
 
     def module(self, module: Module, member: str) -> None:
-        found = facts(module, self.options.from_map)
+        found = facts(module, self.options.from_map, reach(module, self._bitcode, self.options))
         kind = "textual IR" if self.from_text else "bitcode"
         self._title(member, kind)
         if self._form == "json":

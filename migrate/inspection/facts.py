@@ -6,6 +6,7 @@ from typing import TypedDict
 from formats.errors import Refusal
 from formats.ir import FUNCTION, Global, Module
 from migrate.inspection.kernels import Kernel, integers, kernels
+from migrate.inspection.reach import Reach, Stop
 from rules import maps
 from rules.maps import AddressMap
 from rules.nvvm.annotations import Annotations
@@ -27,6 +28,8 @@ class Map(TypedDict):
 
 class Facts(TypedDict):
     producer: str
+    oldest_llvm: float | None
+    obstacles: list[Stop]
     triple: str
     layout: str
     pointers: str
@@ -40,12 +43,14 @@ class Facts(TypedDict):
     annotations: list[str]
 
 
-def facts(module: Module, from_map: AddressMap | None) -> Facts:
+def facts(module: Module, from_map: AddressMap | None, reach: Reach) -> Facts:
     functions = module.symbols.functions
     declared = sum(function.is_declaration for function in functions)
     is_host = bool(module.triple) and not module.architecture.startswith(_GPUS)
     return Facts(
         producer=module.producer,
+        oldest_llvm=reach.oldest,
+        obstacles=reach.stops,
         triple=module.triple,
         layout=module.layout.string,
         pointers="typed" if module.types.typed_pointers else "opaque",

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from migrate.inspection.facts import Facts
 from migrate.inspection.kernels import Kernel
+from migrate.inspection.reach import REFUSAL
 from migrate.output import wording
+
+_STOPS = 8
 
 
 def lines(facts: Facts) -> Iterator[str]:
@@ -13,6 +16,7 @@ def lines(facts: Facts) -> Iterator[str]:
 
 def _rows(facts: Facts) -> Iterator[tuple[str, str]]:
     yield "producer", facts["producer"] or "not stated: LLVM 3.7 or older"
+    yield from _reach(facts)
     yield "triple", facts["triple"] or "none"
     yield "layout", facts["layout"] or "none"
     yield "GPU", ", ".join(facts["gpu_architectures"])
@@ -31,6 +35,17 @@ def _rows(facts: Facts) -> Iterator[tuple[str, str]]:
         yield from (("marker", wording.fact(fact)) for fact in found["marker"])
     yield from (("kernel", _kernel(kernel)) for kernel in facts["kernels"])
     yield from (("annotation", annotation) for annotation in facts["annotations"])
+
+
+def _reach(facts: Facts) -> Iterator[tuple[str, str]]:
+    if facts["oldest_llvm"]:
+        yield "reaches", f"LLVM {facts['oldest_llvm']}"
+    for stop in facts["obstacles"][:_STOPS]:
+        what = stop["what"] if stop["kind"] == REFUSAL else f"the {stop['kind']} {stop['what']}"
+        first, others = stop["where"][:1], len(stop["where"]) - 1
+        yield "stopped by", " in ".join([what, *first]) + f" and {others} more" * (others > 0)
+    if (rest := len(facts["obstacles"]) - _STOPS) > 0:
+        yield "stopped by", f"{rest} more, which --format json lists"
 
 
 def _kernel(kernel: Kernel) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrate.engine import needs_llvm
-from migrate.outcome import Outcome
+from migrate.outcome import Failure, Outcome
 from migrate.output.console import PROGRAM, Console, file_name, out, say
 from migrate.output.counts import NO_MODULE, Counts
 
@@ -76,6 +76,7 @@ class Summary(Console):
         self._changes: Counter[tuple[str, str]] = Counter()
         self._warnings: dict[object, _Cause] = {}
         self._failures: dict[object, _Cause] = {}
+        self._obstacles: dict[object, _Cause] = {}
         self._needs: Counter[int] = Counter()
 
     def show_findings(self, outcome: Outcome) -> None:
@@ -98,9 +99,20 @@ class Summary(Console):
             self._warnings[key].files += 1
         if needs := needs_llvm(outcome.findings):
             self._needs[needs] += 1
-        if failure := outcome.failure:
+        if (failure := outcome.failure) and failure.obstacles:
+            self._count_obstacles(failure, path)
+        elif failure:
             cause = _Cause(_cut(failure.cause, _CAUSE_LENGTH), path + failure.member)
             self._failures.setdefault(_words(failure.cause), cause).files += 1
+
+    def _count_obstacles(self, failure: Failure, path: str) -> None:
+        """Two refusals seldom have the same list, so a file counts for each of its constructs."""
+        places = {(o.kind, o.what, o.oldest): o.where for o in reversed(failure.obstacles)}
+        for (kind, what, oldest), where in reversed(places.items()):
+            needs = f" (needs LLVM {oldest})" if oldest else ""
+            place = path + failure.member + (f": {where}" if where else "")
+            cause = _Cause(f"the {kind} {_cut(what, _CAUSE_LENGTH)}{needs}", place)
+            self._obstacles.setdefault((kind, what, oldest), cause).files += 1
 
     def show_counts(self, counts: Counts) -> None:
         files, sections = counts.files, [s for s in self._sections(counts) if s.rows]
@@ -150,6 +162,8 @@ class Summary(Console):
         )
         if not self._quiet:
             yield _Section("  files  warnings, by cause", _examples(self._warnings), "causes", 2)
+        heading = "  files  refusals, by what the target cannot take"
+        yield _Section(heading, _examples(self._obstacles), "constructs", 8)
         heading = "  files  refusals and errors, by cause"
         yield _Section(heading, _examples(self._failures), "causes", 10)
 

@@ -10,7 +10,8 @@ def change(finding: Finding) -> str:
     """What follows the file's name in a line."""
     symbol = f"@{finding.symbol}: " if finding.symbol else ""
     needs = f" (needs LLVM {finding.needs_llvm} or later)" if finding.needs_llvm else ""
-    return f"{finding.rule or 'archive'}: {symbol}{finding.message}: {_edit(finding)}{needs}"
+    source = finding.rule or ("text" if finding.message == "form" else "archive")
+    return f"{source}: {symbol}{finding.message}: {_edit(finding)}{needs}"
 
 
 def _edit(finding: Finding) -> str:

@@ -20,4 +20,7 @@ CANNOT_VERIFY = WarningKind(
 LOST_DEBUG_INFO = WarningKind(
     "lost-debug-info", "Textual IR has debug info that is invalid or too old, and loses it."
 )
+TEXT_DIALECT = WarningKind(
+    "text-dialect", "Text is not downgraded for a target before LLVM 22. Name the output `.bc`."
+)
 LOST_SUMMARY = WarningKind("lost-summary", "Textual IR has a ThinLTO summary, and loses it.")

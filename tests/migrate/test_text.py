@@ -10,7 +10,7 @@ BOUNDS = (SOURCES / "nvvm/bounds.ll").read_bytes()
 
 def findings(data, target):
     try:
-        found = upgrade(data, Options(target=target)).findings
+        found = upgrade(data, Options(target=target, keep_format=True)).findings
     except Refusal as refusal:
         return refusal.cause
     return [

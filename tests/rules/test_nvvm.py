@@ -275,7 +275,7 @@ def test_mlirs_private_shared_variable_is_demoted():
     ],
 )
 def test_a_module_newer_than_the_target_is_a_warning(name, target, warning):
-    assert warning in warnings(migrated(frozen(name), target=target))[-1]
+    assert warning in warnings(migrated(frozen(name), target=target, keep_format=True))[-1]
 
 
 def test_device_code_in_a_host_modules_constant_is_named():
