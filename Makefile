@@ -4,7 +4,7 @@ BIN := .venv/bin
 PACKAGES := formats rules migrate
 DECLARATIONS := $(shell find formats -name '*.pxd')
 
-.PHONY: demo test setup docs intrinsics benchmark fuzz clean
+.PHONY: demo test setup docs intrinsics benchmark programs fuzz clean
 
 # audit ends with 1 when it finds something to change.
 demo: setup
@@ -29,6 +29,9 @@ intrinsics: setup
 
 benchmark: setup .venv/dev-tools
 	$(BIN)/python -m tests.benchmarks
+
+programs: setup .venv/dev-tools
+	$(BIN)/python -m tests.programs
 
 fuzz: setup .venv/dev-tools
 	tests/fuzz/run.sh
