@@ -21,7 +21,10 @@ CASES = {
     "image-entries-removed": (lambda tmp: frozen("llvm-19/image_shared"), {"image_form": "enum"}),
     "target-ignores": (lambda tmp: llvm.case("nvvm/cluster_dim.ll"), {"target": "llvm-19"}),
     "misspelt-key": (lambda tmp: llvm.case("nvvm-doubts/misspelt_key.ll"), {}),
-    "reader-version": (lambda tmp: frozen("llvm-22/new_attrs"), {"target": "llvm-14"}),
+    "reader-version": (
+        lambda tmp: frozen("llvm-22/new_attrs"),
+        {"target": "llvm-19", "keep_format": True},
+    ),
     "native-code": (lambda tmp: samples.elf(".llvmbc", frozen("llvm-19/bounds"), tmp), {}),
     "unsupported-container": (lambda tmp: samples.archive([("lto.o", LTO_IR)], tmp), {}),
     "trailing-bytes": (lambda tmp: frozen("llvm-19/bounds") + bytes(12), {}),
