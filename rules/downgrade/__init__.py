@@ -5,5 +5,14 @@ neither way out becomes an obstacle, and the last rule refuses the module with a
 
 promise         which release a module has to reach, and the order of the rules
 obstacles       what stands in the way
+reshaping       edits to every record of a shape, and the one look at the module that counts them
+flags, constants, ptrauth, types, calls
+                instructions and what they are made of
+attributes, memory_effects, attachments, profiles
+                what is said about functions and instructions
+debug_nodes, debug_fields, debug_variables, debug_records
+                debug info
+module_records, summaries, format
+                what a module says of itself
 intrinsics/     older forms of intrinsics, and the check that the reader has all that are left
 """

@@ -6,6 +6,7 @@ from formats.ir.schema import AttachmentCode, MetadataCode, TypeCode
 from formats.ir.schema.fields import Condition, equals
 from rules.downgrade.reshaping import Lack, Lowering, reshapes
 
+_UNSPLIT_COROUTINE = 83
 _ON_INSTRUCTION = AttachmentCode.ATTACHMENT
 # Hints whose node an older verifier rejects, and the release from which they may stay.
 _HINTS = {"DIAssignID": 16, "annotation": 17, "memprof": 20, "callsite": 20, "guid": 23}
@@ -59,7 +60,10 @@ def attachments(module: Module, release: int) -> Iterator[Lowering | Lack]:
         defined = equals("kinds", kinds.get("noundef", 1 << 32))
         for name in _LOOSENED:
             yield from drop(name, " without !noundef", unless=defined)
-    for name, since in _BINDING.items():
+    binding = dict(_BINDING)
+    if not module.attributes.lists_with([_UNSPLIT_COROUTINE]):
+        del binding["coro.outside.frame"]
+    for name, since in binding.items():
         for shape in (_ON_INSTRUCTION, MetadataCode.GLOBAL_DECL_ATTACHMENT):
             if release < since <= module.format and name in kinds:
                 edit = Edit(shape, "find", when=equals("kinds", kinds[name]))

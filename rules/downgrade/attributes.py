@@ -1,6 +1,6 @@
 from collections import Counter
 
-from formats.ir import AttrKind, Module
+from formats.ir import AttrKind, Function, Module
 from formats.ir.schema.attributes import KINDS_ADDED, Encoding
 from formats.ir.tables.attributes import UNREAD, Group, Key, value_in, with_attribute
 from rules import Findings, Options, WarningKind, change, rule, warning
@@ -89,7 +89,9 @@ def _obstruct(module: Module, key: int) -> None:
     what = "of an unknown encoding" if key == UNREAD else _NAMES.get(key, f"of kind {key}")
     oldest = int(_since(key)) if key in _NAMES else None
     lists = module.attributes.lists_with([key])
-    places = [f for f in module.symbols.functions if f.attribute_list in lists]
+    places: list[Function | None] = [
+        f for f in module.symbols.functions if f.attribute_list in lists
+    ]
     places += [call.caller for call in module.bodies.calls_with(key)]
     for place in places or [None]:
         obstruct(module, "attribute", what, place, oldest)
@@ -142,7 +144,7 @@ class _Lowering:
             if lowered == {kind: number}:
                 return group
             after = "as the target encodes it" if kind in lowered else "readonly and its kin"
-            return self._replaced(group, kind, "memory", {**lowered}, after)
+            return self._replaced(group, kind, "memory", lowered, after)
         # LLVM 20 reads `captures`, but its optimiser looks for `nocapture`.
         if kind == _CAPTURES and release < 21:
             if number == 0:

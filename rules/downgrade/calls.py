@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from formats.ir import Call, Module
+from formats.ir import Block, Call, Instruction, Module
 from formats.ir.body.reshape import TYPE_OF, Edit
 from formats.ir.schema import BlockId, FuncCode, ModuleCode, TypeCode
 from formats.ir.schema.fields import equals
@@ -20,20 +20,27 @@ _CONVENTIONS = [
     (112, 123, "riscv_vls_cc", 21),
     (124, 127, "amdgpu_gfx_whole_wave, or one of CHERIoT's", 22),
 ]
+_OUTPUTS_AFTER_JUMPS_SINCE = 16
 _BUNDLES = {"kcfi": 16, "convergencectrl": 17, "deactivation-symbol": 22}
 
 
 @reshapes("downgrade-instructions")
 def instructions(module: Module, release: int) -> Iterator[Lack]:
-    """Finds the calling conventions and the atomic accesses that the target lacks.
+    """Finds the calling conventions and the forms of instruction that the target lacks.
 
     Refused for `--target llvm-18`:
 
         define preserve_nonecc i32 @f(i32 %a)
         %v = load atomic <2 x i32>, ptr %p monotonic, align 8
 
-    An older reader loads an unknown convention as a number, and compiles it as that of C.
+    An older reader loads an unknown convention as a number, and compiles it as that of C. For
+    LLVM 15, the outputs of `asm goto` may not be used after it has jumped.
     """
+    if release < _OUTPUTS_AFTER_JUMPS_SINCE:
+        for jump in module.bodies.instructions("callbr"):
+            if jump.has_result and _is_used_after_jumping(jump):
+                what = "callbr whose result is used after it jumps"
+                obstruct(module, "instruction", what, jump.function, _OUTPUTS_AFTER_JUMPS_SINCE)
     for first, last, name, since in _CONVENTIONS:
         for shape, field, shift in (
             (ModuleCode.FUNCTION, "calling_conv", 0),
@@ -47,6 +54,28 @@ def instructions(module: Module, release: int) -> Iterator[Lack]:
         if release < 22:
             edit = Edit(shape, "find", when=equals(TYPE_OF + subject, TypeCode.VECTOR))
             yield Lack(edit, "instruction", f"atomic {shape.opcode} of a vector", 22)
+
+
+def _is_used_after_jumping(jump: Instruction) -> bool:
+    own, waiting = jump.block, list(jump["blocks"])
+    reached: set[Block] = set()
+    while waiting:
+        if (block := waiting.pop()) not in reached and block is not own:
+            reached.add(block)
+            *_, last = block
+            waiting += last.successors
+    for user in jump.users:
+        if user.opcode != "phi":
+            places = [user.block]
+        else:
+            # A phi uses its value on the edge from the block that it names.
+            edges = zip(user["values"], user["blocks"], strict=True)
+            places = [block for value, block in edges if value is jump]
+            if own in places and user.block is not jump["default"]:
+                return True
+        if not reached.isdisjoint(places):
+            return True
+    return False
 
 
 @rule("downgrade-bundles", order=DETAILS)

@@ -9,13 +9,14 @@ A kind that the reader lacks joins the one that it was split from.
 """
 
 from formats.ir import AttrKind
+from formats.ir.tables.attributes import Key
 
 _VERSION_SHIFT = 56
 _ARGUMENTS_ONLY, _INACCESSIBLE_ONLY, _INACCESSIBLE_OR_ARGUMENTS = 45, 49, 50
 _ACCESS = {0: AttrKind.READ_NONE, 1: AttrKind.READ_ONLY, 2: AttrKind.WRITEONLY}
 
 
-def lowered(number: int, release: int) -> dict[int, int | None]:
+def lowered(number: int, release: int) -> dict[Key, str | int | None]:
     """The attributes, with their values, that allow all that this `memory` does."""
     version = number >> _VERSION_SHIFT
     arguments, inaccessible, errno, other, *own = (number >> shift & 3 for shift in range(0, 12, 2))
@@ -32,7 +33,7 @@ def lowered(number: int, release: int) -> dict[int, int | None]:
     if release >= 16:
         return {AttrKind.MEMORY: arguments | inaccessible << 2 | other << 4}
     access = arguments | inaccessible | other
-    kinds = [_ACCESS[access]] if access in _ACCESS else []
+    kinds: list[Key] = [_ACCESS[access]] if access in _ACCESS else []
     if access and not other:
         both = _INACCESSIBLE_OR_ARGUMENTS if inaccessible else _ARGUMENTS_ONLY
         kinds.append(both if arguments else _INACCESSIBLE_ONLY)

@@ -34,7 +34,7 @@ def obstruct(
     module: Module, kind: str, what: str, where: Global | None, oldest: int | None
 ) -> None:
     """`where` is the function or global that has it. The rule goes on, to find the others."""
-    obstacles(module).append(Obstacle(kind, what, where and str(where), oldest))
+    obstacles(module).append(Obstacle(kind, what, str(where) if where else None, oldest))
 
 
 def describe(found: list[Obstacle]) -> str:

@@ -137,4 +137,6 @@ def _newer_fields(shape: Shape, release: int) -> Iterator[Lack]:
         for mark, since in (field.added or {}).items():
             if since > release:
                 when = has(field.name, mark) if field.kind == "flags" else between(field.name, mark)
-                yield Lack(Edit(shape, "find", field, when=when), "value", f"of {what}", since)
+                yield Lack(
+                    Edit(shape, "find", field, when=when), "operand", f"{what}, a newer one", since
+                )

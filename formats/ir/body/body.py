@@ -163,6 +163,13 @@ class Instruction(Local):
         body = self.body
         return [body.value(id) for _, kind, id in body.editor.operands(self.handle) if kind in USES]
 
+    @property
+    def successors(self) -> list[Block]:
+        body = self.body
+        return [
+            body.block(n) for _, kind, n in body.editor.operands(self.handle) if kind == "block"
+        ]
+
     def _repeats(self, name: str) -> bool:
         if name not in self.shape.repeats and name not in fields_of(self.opcode):
             raise KeyError(f"{self.opcode} has the fields {', '.join(fields_of(self.opcode))}")

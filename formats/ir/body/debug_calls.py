@@ -68,7 +68,7 @@ class DebugCalls(Pass):
         self.ops, self.entries, self.wrapped = Operands(), Operands(), Operands()
 
     def visit(self, arena: Arena) -> cython.int:
-        self.reader = None
+        self.reader: OperandReader = None
         must_return: cython.bint = False
         handle: cython.int = arena.head
         while handle != NONE:
