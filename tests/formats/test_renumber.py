@@ -52,7 +52,9 @@ def check(data, version=22, lift=False):
 @pytest.mark.parametrize("version", [4, 5, 7, 14, 16, 19, 22])
 def test_frozen_modules_in_their_own_llvm(version, lift):
     paths = [path for path in FROZEN if path.parent.name == f"llvm-{version}"]
-    assert [check(path.read_bytes(), max(version, 5), lift) for path in paths].count(True) >= 4
+    assert paths
+    for path in paths:
+        assert check(path.read_bytes(), max(version, 5), lift), path
 
 
 @pytest.mark.parametrize("group", GROUPS)
@@ -197,7 +199,7 @@ def test_llvm_3_8_is_told_the_new_count_of_metadata():
 def test_a_rule_can_find_and_edit_calls_and_add_casts():
     file = BitcodeFile(frozen("llvm-14/typed"))
     module = file.modules[0]
-    (old,) = module.symbols.named("_Z4loadPi")
+    (old,) = module.symbols.with_prefix("_Z4loadPi")
     new = module.symbols.declare("replacement", old.value_type)
     (call,) = module.bodies.calls([old])
     call.redirect(new)

@@ -25,8 +25,9 @@ RECIPES = {
 }
 
 
-def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+def block(page, language, index=0):
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)[index]
 
 
 @pytest.mark.parametrize("system", RECIPES)
@@ -155,6 +156,31 @@ def test_the_plugin_page(here):
     bcmigrate("audit", "capped.bc", "--target", "llvm-22", "--plugin", "cap_registers.py")
     assert b"cap-registers " in bcmigrate("rules", "--plugin", "cap_registers.py").stdout
     assert not (here / "__pycache__").exists()
+
+
+def test_the_plugin_that_inserts_instructions(here):
+    (here / "trace.py").write_text(block("plugins.md", "python", 1))
+    text = """
+        @calls = global i32 0
+        @count = global i32 0
+        define void @trace(i64 %address) {
+          %is_count = icmp eq i64 %address, ptrtoint (ptr @count to i64)
+          %step = zext i1 %is_count to i32
+          %old = load i32, ptr @calls
+          %new = add i32 %old, %step
+          store i32 %new, ptr @calls
+          ret void
+        }
+        define i32 @main() {
+          atomicrmw add ptr @count, i32 1 seq_cst
+          cmpxchg ptr @count, i32 1, i32 2 seq_cst seq_cst
+          %calls = load i32, ptr @calls
+          ret i32 %calls
+        }"""
+    (here / "in.bc").write_bytes(llvm.assemble(text))
+    bcmigrate("upgrade", "in.bc", "-o", "out.bc", "--plugin", "trace.py")
+    assert attempt(tool("lli", 19), "out.bc").returncode == 2
+    bcmigrate("audit", "out.bc", "--plugin", "trace.py")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,342 @@
+"""Each edit of the instruction interface, as LLVM reads or runs its result."""
+
+import re
+
+import pytest
+
+from formats.errors import Refusal
+from formats.ir import FUNCTION, BinaryOp, BitcodeFile, Builder, Cast, Predicate
+from formats.ir.schema import BlockId, GroupCode, TypeCode
+from tests import llvm
+from tests.edits import records
+from tests.tools import attempt, frozen, real_inputs, tool
+
+DEBUG = """
+!llvm.dbg.cu = !{!1}
+!llvm.module.flags = !{!0}
+!0 = !{i32 2, !"Debug Info Version", i32 3}
+!1 = distinct !DICompileUnit(language: DW_LANG_C, file: !2, emissionKind: FullDebug)
+!2 = !DIFile(filename: "a.c", directory: "/")
+!3 = distinct !DISubprogram(name: "f", unit: !1, spFlags: DISPFlagDefinition)
+!4 = !DILocalVariable(name: "v", scope: !3)
+!5 = !DILocation(line: 5, scope: !3)
+!6 = !DILocation(line: 6, scope: !3)
+!7 = !DILocation(line: 7, scope: !3)
+"""
+ANNOTATED = f"""
+declare void @g(i32)
+declare void @llvm.dbg.value(metadata, metadata, metadata)
+define i32 @f(ptr %p) !dbg !3 {{
+  %first = load i32, ptr %p, !dbg !5, !one !{{}}
+  %spare = add i32 %first, 9, !dbg !5, !two !{{}}
+  call void @llvm.dbg.value(metadata i32 %spare, metadata !4, metadata !DIExpression()), !dbg !6
+  call void @g(i32 %first) [ "tag"(i32 %first) ], !dbg !6, !three !{{}}
+  ret i32 %first, !dbg !7
+}}{DEBUG}"""
+# LLVM 16 has calls where 19 and later have debug records.
+VERSIONS = [16, 22]
+
+
+def opened(text, version=22):
+    file = BitcodeFile(llvm.assemble(text, version))
+    module = file.modules[0]
+    return file, module, module.bodies[module.bodies.functions[0]]
+
+
+def named(module, name):
+    (symbol,) = module.symbols.with_names([name])
+    return symbol
+
+
+def lines(file, version=22):
+    """The verified instructions, with each debug location as its line."""
+    data = file.write()
+    llvm.verify(data, version)
+    text = llvm.dis(data, version)
+    for node, line in re.findall(r"(!\d+) = !DILocation\(line: (\d+)", text):
+        text = re.sub(rf"(!dbg )?{node}\b", f"line {line}", text)
+    text = re.sub(r"(call void @llvm.dbg.value\(metadata |#dbg_value\()(.*?),.*", r"v = \2", text)
+    found = (line.strip() for line in text.splitlines() if line.startswith(" "))
+    return [re.sub(r" !\d+|, align \d+", "", line) for line in found]
+
+
+def status(file):
+    return attempt(tool("lli", 22), stdin=file.write()).returncode
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_inserting_leaves_locations_records_bundles_and_attachments_where_they_were(version):
+    file, module, body = opened(ANNOTATED, version)
+    load, add = body.instructions("load", "binop")
+    (call,) = module.bodies.calls([named(module, "g")])
+    Builder(add).add("binop", lhs=load, rhs=body.integer(1), opcode=BinaryOp.MUL)
+    Builder(call).call(call.callee, load)
+    Builder(call, after=True, located=False).add("store", pointer=body.arguments[0], value=load)
+    inserted = ["call void @g(i32 %first), line 6", "v = i32 %spare"]
+    assert lines(file, version) == [
+        "%first = load i32, ptr %p, line 5, !one",
+        "%1 = mul i32 %first, 1, line 5",
+        "%spare = add i32 %first, 9, line 5, !two",
+        *(inserted if version >= 19 else inserted[::-1]),
+        'call void @g(i32 %first) [ "tag"(i32 %first) ], line 6, !three',
+        "store i32 %first, ptr %p",
+        "ret i32 %first, line 7",
+    ]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_erasing_takes_what_is_the_instructions_own_and_no_more(version):
+    file, module, body = opened(ANNOTATED, version)
+    body.instructions("binop")[0].erase()
+    module.bodies.calls([named(module, "g")])[0].erase()
+    assert lines(file, version) == [
+        "%first = load i32, ptr %p, line 5, !one",
+        "v = i32 undef",
+        "ret i32 %first, line 7",
+    ]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_replacing_hands_over_uses_name_location_and_fitting_attachments(version):
+    file, _, body = opened(ANNOTATED, version)
+    load, add = body.instructions("load", "binop")
+    add.replace(Builder(add, located=False).add("binop", lhs=load, rhs=load, opcode=BinaryOp.XOR))
+    load.replace(Builder(load).cast(Cast.PTRTOINT, body.arguments[0], load.type))
+    assert lines(file, version)[:4] == [
+        "%first = ptrtoint ptr %p to i32, line 5",
+        "%spare = xor i32 %first, %first, line 5, !two",
+        "v = i32 %spare",
+        'call void @g(i32 %first) [ "tag"(i32 %first) ], line 6, !three',
+    ]
+
+
+@pytest.mark.parametrize("erase", [False, True])
+def test_a_terminators_debug_records_stay_in_its_block(erase):
+    text = f"""define void @f(i32 %n) !dbg !3 {{
+        #dbg_value(i32 %n, !4, !DIExpression(), !5)
+        ret void, !dbg !7 }}{DEBUG}"""
+    file, _, (ret,) = opened(text)
+    new = Builder(ret).add("unreachable")
+    ret.erase() if erase else ret.replace(new)
+    assert lines(file) == ["v = i32 %n", "unreachable, line 7"]
+
+
+LOOP = """
+@target = global ptr blockaddress(@main, %done)
+define i32 @main() {
+entry:
+  br label %loop
+loop:
+  %n = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %next = add i32 %n, 1
+  %again = icmp ult i32 %next, 7
+  br i1 %again, label %loop, label %jump
+jump:
+  %own = call ptr @address()
+  %stored = load ptr, ptr @target
+  %same = icmp eq ptr %own, %stored
+  %to = select i1 %same, ptr %own, ptr blockaddress(@main, %wrong)
+  indirectbr ptr %to, [label %wrong, label %done]
+wrong:
+  ret i32 99
+done:
+  ret i32 %next
+}
+define ptr @address() { ret ptr blockaddress(@main, %done) }
+"""
+
+
+def test_phis_and_block_addresses_follow_a_split():
+    file, _, body = opened(LOOP)
+    assert status(file) == 7
+    for instruction in body.instructions("binop", "cmp", "load"):
+        instruction.split_block()
+    assert len(body.blocks) == 9
+    assert status(file) == 7
+
+
+def test_a_loop_can_be_built_from_splits():
+    file, module, body = opened("define i32 @main() { %r = add i32 0, 0\n ret i32 %r }")
+    old, ret = body
+    enter = old.split_block()
+    leave = ret.split_block()
+    loop, zero, builder = old.block, body.integer(0), Builder(old)
+    i32 = module.types.integer(32)
+    phi = builder.add("phi", type=i32, values=[zero, zero], blocks=[enter.block, loop])
+    step = builder.add("binop", lhs=phi, rhs=body.integer(3), opcode=BinaryOp.ADD)
+    phi["values"] = [zero, step]
+    again = builder.add("cmp", lhs=step, rhs=body.integer(10), predicate=Predicate.ULT)
+    leave.replace(Builder(leave).add("br", true=loop, false=ret.block, condition=again))
+    old.replace(step)
+    assert phi["blocks"] == [enter.block, loop]
+    assert status(file) == 12
+
+
+def test_types_follow_a_replaced_operand_also_through_a_forward_reference():
+    file, module, body = opened(
+        """define i8 @f(ptr %p) {
+        br label %b
+        a: %last = getelementptr i8, ptr %first, i64 1
+           %byte = load i8, ptr %last
+           ret i8 %byte
+        b: %first = getelementptr i8, ptr %p, i64 1
+           br label %a }"""
+    )
+    pointer, entry = body.arguments[0], next(iter(body))
+    pointer.replace_uses(Builder(entry).pointer_cast(pointer, pointer.type.in_space(4)))
+    assert [gep.type.space for gep in body.instructions("getelementptr")] == [4, 4]
+    assert "%byte = load i8, ptr addrspace(4) %last" in lines(file)
+
+
+@pytest.mark.parametrize("version", [14, 22])
+def test_a_signature_changes_with_its_body_its_calls_and_its_address(version):
+    pointer = "i32 (i32, i32)*" if version < 15 else "ptr"
+    file, module, body = opened(
+        f"""@address = global {pointer} @f
+        define i32 @f(i32 %n, i32 %unused) {{ %r = mul i32 %n, 2\n ret i32 %r }}
+        define i32 @main() {{ %r = call i32 @f(i32 21, i32 0)\n ret i32 %r }}""",
+        version,
+    )
+    types, function = module.types, body.function
+    i32, i64 = types.integer(32), types.integer(64)
+    wide, (multiply, _) = body.arguments[0], body
+    narrow = Builder(multiply).cast(Cast.TRUNC, wide, i32)
+    wide.replace_uses(narrow)
+    (call,) = module.set_signature(function, types.function(i32, i64))
+    call.replace(Builder(call).call(function, call.body.integer(20, 64)))
+    data = file.write()
+    llvm.verify(data, version)
+    assert "define i32 @f(i64 %n)" in llvm.dis(data, version)
+    assert attempt(tool("lli", 22), stdin=data).returncode == 40
+
+
+@pytest.mark.parametrize("version", [14, 22])
+def test_a_global_moves_and_its_users_keep_their_type(version):
+    pointer = "i32*" if version < 15 else "ptr"
+    file, module, _ = opened(
+        f"""@g = global i32 5
+        @p = global {pointer} @g
+        @a = alias i32, {pointer} @g
+        define i32 @f() {{ %v = load i32, {pointer} @g\n ret i32 %v }}
+        !n = !{{!0}}\n!0 = !{{{pointer} @g}}""",
+        version,
+    )
+    module.move_global(named(module, "g"), 1)
+    data = file.write()
+    llvm.verify(data, version)
+    text = llvm.dis(data, version)
+    assert "@g = addrspace(1) global i32 5" in text
+    assert text.count("addrspacecast") == 3
+    assert re.search(r"!\{.* addrspace\(1\)\*? @g\}", text)
+
+
+def test_instructions_take_the_shapes_of_llvm_3_2():
+    path = next(p for p in real_inputs("opencl-cts-spir") if p.read_bytes().startswith(b"BC"))
+    file = BitcodeFile(path.read_bytes())
+    module = file.modules[0]
+    body, i32 = module.bodies[module.bodies.functions[0]], module.types.integer(32)
+    builder = Builder(next(iter(body)))
+    slot = builder.add("alloca", type=i32)
+    at = builder.add("getelementptr", source_type=i32, pointer=slot, indices=[body.integer(0)])
+    builder.add("store", pointer=at, value=body.integer(77))
+    sink = module.symbols.declare("sink", module.types.function(module.types.void(), i32))
+    builder.call(sink, builder.add("load", pointer=at, type=i32))
+    data = file.write()
+    assert not {43, 44} & {code for code in (43, 44) if records(data, BlockId.FUNCTION, code)}
+    assert "call void @sink(i32 77)" in llvm.dis(llvm.opt(data, 22, "-passes=sroa"), 22)
+
+
+def test_questions_are_no_edits():
+    data = frozen("llvm-14/classes")
+    file = BitcodeFile(data)
+    module = file.modules[0]
+    module.types.pointer(module.types.integer(77), 9)
+    types = {symbol.type for symbol in module.symbols} | {i.type for b in module.bodies for i in b}
+    assert len(types) > 5
+    assert file.write() is data
+
+
+def test_a_type_that_was_only_asked_for_is_not_written():
+    file, module, body = opened("define void @f() { ret void }")
+    module.types.integer(77)
+    Builder(next(iter(body))).add("alloca", type=module.types.integer(55))
+    widths = {record.ops[0] for record in records(file.write(), BlockId.TYPE, TypeCode.INTEGER)}
+    assert widths == {32, 55}
+
+
+def test_types_that_an_edit_left_unused_are_not_written():
+    """LLVM 15 rejects a target type in the table, be it used or not."""
+    file, module, body = opened(
+        """%only = type { target("a"), i24 }
+        %kept = type { i48 }
+        declare void @old(%only)
+        define void @f(ptr byval(%kept) %p) {
+          %gone = alloca %only
+          store %only zeroinitializer, ptr %p
+          call void @old(%only poison)
+          ret void
+        }
+        define i16 @untouched(i16 %n) { %m = add i16 %n, 5\n ret i16 %m }""".replace(
+            'target("a")', 'target("spirv.Event")'
+        ),
+        16,
+    )
+    for instruction in body.instructions("alloca", "store", "call"):
+        instruction.erase()
+    module.symbols.erase(named(module, "old"))
+    data = file.write()
+    widths = {record.ops[0] for record in records(data, BlockId.TYPE, TypeCode.INTEGER)}
+    assert 24 not in widths
+    text = llvm.dis(llvm.opt(data, 15, "-passes=verify"), 15)
+    assert "%kept = type { i48 }" in text
+    assert "define void @f(ptr byval(%kept) %p)" in text
+    assert "%m = add i16 %n, 5" in text
+    assert "@old" not in text
+
+
+def test_attributes_that_an_edit_left_unused_are_not_written():
+    file, module, _ = opened(
+        """define void @f() "a" { ret void }
+        define void @g() "b" { ret void }
+        define void @h() "shared" { ret void }
+        define void @calls() { call void @h() "shared"\n call void @h() "last"\n ret void }"""
+    )
+    for name, key in (("f", "a"), ("g", "b"), ("h", "shared")):
+        function = named(module, name)
+        for value in range(3):
+            function.attributes = function.attributes.set(FUNCTION, "passing", str(value))
+        function.attributes = function.attributes.remove(FUNCTION, key).remove(FUNCTION, "passing")
+    data = file.write()
+    assert len(records(data, BlockId.PARAMATTR_GROUP, GroupCode.ENTRY)) == 2
+    text = llvm.dis(data, 22)
+    assert re.findall(r"call void @h\(\) #(\d)", text) == ["0", "1"]
+    assert re.findall(r'attributes #\d = \{ "(\w+)" \}', text) == ["shared", "last"]
+
+
+def test_a_module_that_an_edit_broke_is_refused():
+    for cause, edit in {
+        "erased, but is still used": lambda module, body: body.instructions("load")[0].erase(),
+        "still used": lambda module, _: module.symbols.erase(named(module, "g")),
+        "no terminator": lambda _, body: body.instructions("ret")[0].erase(),
+        "follows the terminator": lambda _, body: Builder(next(iter(body))).add("unreachable"),
+    }.items():
+        file, module, body = opened(ANNOTATED)
+        edit(module, body)
+        with pytest.raises(Refusal, match=cause):
+            file.write()
+
+
+def test_a_rules_mistakes_are_named():
+    _, module, body = opened(f"{ANNOTATED}\ndefine void @other(i32 %n) {{ ret void }}")
+    load, (stranger,) = next(iter(body)), module.bodies[named(module, "other")].arguments
+    builder = Builder(load, after=True)
+    for cause, mistake in {
+        "is no opcode": lambda: body.instructions("add"),
+        "needs the field 'rhs'": lambda: builder.add("binop", lhs=load, opcode=0),
+        "has no binop with the fields": lambda: builder.add("binop", left=load),
+        "do not fit": lambda: builder.call(named(module, "g")),
+        "cannot be": lambda: builder.call(named(module, "g"), stranger),
+        "outside it": lambda: module.metadata.node(load),
+    }.items():
+        with pytest.raises(ValueError, match=cause):
+            mistake()
