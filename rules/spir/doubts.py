@@ -76,16 +76,22 @@ def _flat_signs(module: Module, move: Move) -> Iterator[tuple[Function, str]]:
 def _kernel_pointers(module: Module, space: int) -> Iterator[tuple[Function, str]]:
     for kernel in module.symbols.with_convention(CallingConv.SPIR_KERNEL):
         for index, type in enumerate(kernel.parameters):
-            if type.space == space and _is_data_pointer(kernel, index):
+            if type.space == space and _is_data_pointer(module, kernel, index):
                 yield kernel, f"the kernel's parameter {index} points into address space {space}"
 
 
-def _is_data_pointer(kernel: Function, index: int) -> bool:
+def _is_data_pointer(module: Module, kernel: Function, index: int) -> bool:
     """Not a struct passed by value, an enqueued block, or an OpenCL handle such as `queue_t`."""
     by_value = (AttrKind.BY_VAL, AttrKind.BYREF)
     if any(kernel.attributes.get(parameter(index), kind) for kind in by_value):
         return False
     if index == 0 and "_block_invoke" in kernel.name:
         return False
-    pointee = kernel.parameters[index].pointee
-    return pointee is None or not pointee.is_opaque
+    if pointee := kernel.parameters[index].pointee:
+        return not pointee.is_opaque
+    kind = module.metadata.kind("kernel_arg_base_type")
+    if kind is None or kernel.is_declaration:
+        return True
+    nodes = (attachment.node for attachment in module.bodies[kernel].attachments(kind))
+    spelled = [name for node in nodes if node for name in node.operands[index : index + 1]]
+    return all(not isinstance(name, str) or name.endswith("*") for name in spelled)

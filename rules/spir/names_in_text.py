@@ -60,7 +60,7 @@ class NamesInText:
                     if isinstance(text, str):
                         self._refuse_mention(text, f"a call of {call.callee} in {call.caller}")
 
-        module.attributes.edit_strings(self._edit)
+        module.attributes.edit_strings(_MANGLED, self._edit)
         yield from self._changes("string attribute")
         strings.edit_sections(module, self._edit)
         yield from self._changes("section")

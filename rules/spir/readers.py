@@ -9,12 +9,13 @@ from rules import Refusal
 # LLVM 7 parses P but leaves functions in 0, so it crashes where their address is used.
 _READS_A, _READS_P, _APPLIES_P = 5, 7, 8
 # Before this, a blockaddress is in space 0 wherever its function is.
-MOVES_BLOCK_ADDRESSES = 13
+_MOVES_BLOCK_ADDRESSES = 13
 # Readers of typed pointers cast an ifunc's resolver to space 0, invalidly and without a word.
 _MOVES_IFUNCS = 16
+_FUNCTION = CstCode.BLOCKADDRESS.position("global")
 
 
-def block_addresses(module: Module) -> Iterator[Constant]:
+def _block_addresses(module: Module) -> Iterator[Constant]:
     yield from module.constants.with_code(CstCode.BLOCKADDRESS)
     bodies = module.bodies
     for body in bodies.among(bodies.index.with_constants([CstCode.BLOCKADDRESS])):
@@ -25,8 +26,8 @@ def oldest_reader(module: Module) -> int | None:
     ifuncs = [alias for alias in module.symbols.aliases if alias.is_ifunc]
     if ifuncs and module.types.typed_pointers and any(ifunc.space for ifunc in ifuncs):
         return _MOVES_IFUNCS
-    if module.llvm < MOVES_BLOCK_ADDRESSES and _has_moved_block_address(module):
-        return MOVES_BLOCK_ADDRESSES
+    if module.llvm < _MOVES_BLOCK_ADDRESSES and _has_moved_block_address(module):
+        return _MOVES_BLOCK_ADDRESSES
     if not module.layout.program_space:
         return _READS_A if module.layout.alloca_space else None
     # A body that cannot be decoded can still be remapped, but may take an address.
@@ -37,4 +38,12 @@ def oldest_reader(module: Module) -> int | None:
 
 
 def _has_moved_block_address(module: Module) -> bool:
-    return any(address.type.space for address in block_addresses(module))
+    moved = [address for address in _block_addresses(module) if address.type.space]
+    for address in moved:
+        function = module.value(address.record.get(_FUNCTION))
+        if function.type.space != address.type.space:
+            raise Refusal(
+                f"a blockaddress in {function} is not in its function's address space, as before "
+                f"LLVM 13, and no release reads it once space 0 moves"
+            )
+    return bool(moved)

@@ -100,3 +100,9 @@ def test_a_warning_is_ignored_by_its_name(kind, text):
     data = llvm.assemble(SPIR + text)
     assert kinds(migrated(data)) == [kind]
     assert migrated(data, ignore=[kind], strict=True).data == migrated(data).data
+
+
+@pytest.mark.parametrize("version", [14, 15, 16, 22])
+def test_a_kernels_handle_is_no_private_pointer(version, tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global int *o, queue_t q) {}")
+    assert not warnings(migrated(llvm.compile_spir(tmp_path / "k.cl", version), target="llvm-22"))

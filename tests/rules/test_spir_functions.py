@@ -112,3 +112,10 @@ def test_a_block_address_outside_space_0_needs_llvm_13(version, local):
     (warning,) = warnings(migrated(data, **options))
     assert re.search("llvm-12 does not load .* needs LLVM 13", warning)
     assert not warnings(migrated(data, ignore=["later-reader"], **options))
+
+
+def test_an_old_block_address_that_was_never_in_its_functions_space_is_refused():
+    text = f"""{SPIR}target datalayout = "A4-P4"
+        define i8* @f() {{ br label %a\na: ret i8* blockaddress(@f, %a) }}"""
+    with pytest.raises(Refusal, match="a blockaddress in @f is not in its function's address"):
+        upgrade(llvm.assemble(text, 12), Options(**BACK))

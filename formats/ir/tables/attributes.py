@@ -207,9 +207,10 @@ class AttributeTable:
                 found.add(id)
         return found
 
-    def edit_strings(self, edit: Callable[[str], str]) -> None:
-        """Edits the key and the value of each string attribute, whatever has it."""
-        read = [(self.group(id), record) for id, record in self.groups.items()]
+    def edit_strings(self, part: str, edit: Callable[[str], str]) -> None:
+        """Edits each string attribute's key and value. Only those with `part` can change."""
+        needed = set(chars(part))
+        read = [(self.group(id), r) for id, r in self.groups.items() if needed.issubset(r.ops)]
         added = [(group, None) for added in self.added for group in added.groups.values()]
         for group, record in (*read, *added):
             edited: Group = {}
