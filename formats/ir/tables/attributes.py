@@ -209,8 +209,9 @@ class AttributeTable:
                 found.add(id)
         return found
 
-    def edit_strings(self, edit: Callable[[str], str]) -> None:
-        """Edits the key and the value of each string attribute, whatever has it."""
+    def edit_strings(self, part: str, edit: Callable[[str], str]) -> None:
+        """Edits each string attribute's key and value. Only those with `part` can change."""
+        needed = set(chars(part))
 
         def edited(key: Key, ops: tuple[int, ...]) -> tuple[Key, tuple[int, ...]]:
             if isinstance(key, int):
@@ -218,7 +219,9 @@ class AttributeTable:
             words = [edit(word) for word in text(ops[1:-1]).split("\0")]
             return words[0], (ops[0], *chars("\0".join(words)), 0)
 
-        self.rewrite(lambda _, group: dict(edited(*item) for item in group.items()))
+        # Most modules have no such string, and their groups need not be parsed.
+        if self.added or any(needed.issubset(record.ops) for record in self.groups.values()):
+            self.rewrite(lambda _, group: dict(edited(*item) for item in group.items()))
 
     def rewrite(self, edit: Callable[[int, Group], Group]) -> bool:
         """Edits every group in its place, given its slot. Tells whether any changed.
