@@ -2,6 +2,7 @@
 
 file        a bitcode file: its modules, and the tables that they share
 write/      gives ids to what was added, and repairs what a module says of itself
+memory_types  the operands outside instructions that say how memory is laid out
 module      one module, with all its parts
 body/       function bodies: index, decode, edit and encode
 tables/     types, attributes, globals, constants and metadata

@@ -14,5 +14,11 @@ debug_nodes, debug_fields, debug_variables, debug_records
                 debug info
 module_records, summaries, format
                 what a module says of itself
+triple          the triple's older spelling
+processors      the CPUs, GPUs and PTX versions that each backend knows
+data_layout     the layout that the target's backend has
+padding         keeps fields in place where that layout aligns a type less
+wide_arguments  the arguments that it would pass elsewhere
+module_flags    flags, and the string attributes that go with them
 intrinsics/     older forms of intrinsics, and the check that the reader has all that are left
 """

@@ -162,6 +162,19 @@ class ModuleBlock:
     def triple(self) -> str:
         return self._string(ModuleCode.TRIPLE)
 
+    def set_triple(self, triple: str) -> None:
+        """For a module that has one."""
+        self.touch()
+        self.symbols_changed = True
+        self.triple = triple
+        self._singles[ModuleCode.TRIPLE].ops = chars(triple)
+
+    @cached_property
+    def sync_scopes(self) -> list[str]:
+        """By id. The system's name is empty."""
+        block = self.find_block(BlockId.SYNC_SCOPE_NAMES)
+        return [record.text() for record in block.records] if block else ["singlethread", ""]
+
     @property
     def architecture(self) -> str:
         return self.triple.partition("-")[0]

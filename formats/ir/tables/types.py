@@ -64,6 +64,15 @@ class Type:
         return self.code == TypeCode.VECTOR
 
     @property
+    def is_struct(self) -> bool:
+        """A struct with a body."""
+        return self.code in (TypeCode.STRUCT_ANON, TypeCode.STRUCT_NAMED)
+
+    @property
+    def is_packed(self) -> bool:
+        return self.is_struct and bool(self._ops[0])
+
+    @property
     def is_scalable(self) -> bool:
         return self.is_vector and any(self._ops[2:3])
 

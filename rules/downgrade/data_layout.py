@@ -1,0 +1,147 @@
+import re
+from collections.abc import Iterator
+
+from formats.ir import Module
+from rules import Findings, Options, change, rule
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import MODULE, going_down
+
+_X86, _AARCH64, _AMDGPU = r"x86_64h?|amd64|i[3-9]86", r"(aarch64|arm64).*", r"amdgcn|amdgpu.*"
+_POWERPC, _SPIRV = r"(powerpc|ppc).*", r"spirv.*"
+_SPIR_VECTORS = "v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+_MIXED_POINTERS = "p270:32:32-p271:32:32-p272:64:64"
+
+# What each release changed: the architectures, its own parts, and those that it had before.
+_CHANGES: dict[int, list[tuple[str, str, str]]] = {
+    23: [
+        ("s390x|systemz", "S64", ""),
+        (_SPIRV, "ve-i64:64", f"i64:64-{_SPIR_VECTORS}"),
+        (".*", "ve", ""),
+    ],
+    22: [
+        ("nvptx(64)?", "i256:256", ""),
+        (f"{_AMDGPU}|r600", "m:e", ""),
+        (_POWERPC, "f64:32:64", ""),
+        ("avr", "n8:16", "n8"),
+    ],
+    21: [
+        ("nvptx(64)?", "p6:32:32", ""),
+        ("nvptx(64)?", "p7:32:32", ""),
+        (_AMDGPU, "p8:128:128:128:48", "p8:128:128"),
+        (_SPIRV, "G10", "G1"),
+    ],
+    20: [
+        (_AARCH64, _MIXED_POINTERS, ""),
+        (f"{_POWERPC}|wasm.*|mips.*|sparc.*", "i128:128", ""),
+        ("s390x|systemz", "p1:32:32", ""),
+        (_SPIRV, "n8:16:32:64", ""),
+    ],
+    19: [
+        (_AARCH64, "Fn32", ""),
+        ("spir.*", "G1", ""),
+        ("loongarch64", "n32:64", "n64"),
+    ],
+    18: [
+        (_X86, "i128:128", ""),
+        (_AMDGPU, "p9:192:256:256:32", ""),
+        (_AMDGPU, "ni:7:8:9", "ni:7:8"),
+    ],
+    17: [
+        (_AMDGPU, "p7:160:256:256:32-p8:128:128", ""),
+        (_AMDGPU, "ni:7:8", "ni:7"),
+        *((_POWERPC, part, "") for part in ("Fn32", "Fi32", "Fi64")),
+    ],
+    16: [("riscv64", "n32:64", "n64"), ("s390x|systemz", "v128:64", "")],
+}
+# The letters after `p`: the release that has each, and what it says. `z` is what all assume.
+_POINTER_FLAGS = {
+    "u": (22, "unstable pointers"),
+    "e": (22, "pointers with external state"),
+    "z": (23, None),
+    "o": (23, "a null pointer that is all ones"),
+}
+_NAMED_SPACES = 22
+# Spaces that an older backend does not have, though their pointers are as wide as any.
+_NEW_SPACES = {"nvptx(64)?": {6: 21, 7: 21}}
+
+
+@rule("downgrade-data-layout", order=MODULE)
+def data_layout(module: Module, options: Options) -> Findings:
+    """Gives the module the data layout that the target's backend has.
+
+    Before, for `llvm-17`:
+
+        target datalayout = "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+        %field = getelementptr { i8, i128 }, ptr %s, i32 0, i32 1
+
+    After:
+
+        target datalayout = "e-m:e-i64:64-f80:128-n8:16:32:64-S128"
+        %field = getelementptr { i8, { i128, [0 x <16 x i8>] } }, ptr %s, i32 0, i32 1
+
+    `llc` and `clang` impose their own layout, and the linker warns of any other. Only the parts
+    that LLVM changed are undone, so a module keeps its own, such as `A` and `P`.
+
+    Where the older layout would move a field, the types of variables, `alloca`s and
+    `getelementptr`s are padded as above. These are refused:
+
+    - such a struct when it is loaded, stored or passed by value as a whole
+    - a wide integer that other modules would pass in another place, such as on x86-64's stack
+    - pointers in a space whose width changes, that the backend lacks, or that the layout marks
+      with `u`, `e` or `o`
+    """
+    release = going_down(module, options)
+    if not release:
+        return
+    _check_new_spaces(module, release)
+    before = parts = module.layout.parts
+    steps = []
+    for changed in range(int(module.format), release, -1):
+        older = list(_without_marks(module, _undone(module, parts, changed), changed))
+        if older != parts:
+            steps.append((changed, parts, older))
+            parts = older
+    if not steps:
+        return
+    from rules.downgrade.padding import keep_layout
+
+    yield from keep_layout(module, steps)
+    module.set_layout("-".join(parts))
+    yield change(None, "data layout", "-".join(before), "-".join(parts))
+
+
+def _undone(module: Module, parts: list[str], release: int) -> list[str]:
+    string = "-".join(["", *parts, ""])
+    for architectures, new, old in _CHANGES.get(release, ()):
+        # z/OS has had its vector alignment from the start.
+        is_exempt = new == "v128:64" and "zos" in module.triple
+        if re.fullmatch(architectures, module.architecture) and not is_exempt:
+            string = string.replace(f"-{new}-", f"-{old}-" if old else "-")
+    return string.split("-")[1:-1]
+
+
+def _without_marks(module: Module, parts: list[str], release: int) -> Iterator[str]:
+    """Without the names and flags of address spaces that came in this release."""
+    for part in parts:
+        if re.match(r"p([a-z]|[0-9]*\()", part):
+            from formats.ir.tables.type_layout import PointerPart
+
+            if pointer := PointerPart.parse(part):
+                flags = pointer.flags
+                for flag, (since, meaning) in _POINTER_FLAGS.items():
+                    if since == release and flag in flags:
+                        flags = flags.replace(flag, "")
+                        if meaning and pointer.space in module.types.spaces():
+                            what = f"{pointer.space}, which has {meaning}"
+                            obstruct(module, "address space", what, None, since)
+                name = "" if release == _NAMED_SPACES else pointer.name
+                part = str(pointer._replace(flags=flags, name=name))
+        yield part
+
+
+def _check_new_spaces(module: Module, release: int) -> None:
+    for architectures, spaces in _NEW_SPACES.items():
+        if re.fullmatch(architectures, module.architecture):
+            for space, since in spaces.items():
+                if release < since <= module.format and space in module.types.spaces():
+                    obstruct(module, "address space", str(space), None, since)

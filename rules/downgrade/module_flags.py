@@ -1,0 +1,248 @@
+from collections import Counter
+from typing import NamedTuple
+
+from formats.ir import FUNCTION, Call, Constant, Function, Metadata, Module, Node
+from rules import Findings, Options, WarningKind, change, rule, warning
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import MODULE, going_down
+
+CODE_OBJECT_VERSION = WarningKind(
+    "code-object-version", "The target's AMDGPU backend has to be told the code object version."
+)
+UNKNOWN_FLAG = WarningKind(
+    "unknown-module-flag", "A module flag is kept that the target may ignore."
+)
+
+_FLAGS = "llvm.module.flags"
+_BEHAVIOURS = ("Error", "Warning", "Require", "Override", "Append", "AppendUnique", "Max", "Min")
+_MAX, _MIN = 7, 8
+_CODE_OBJECT, _OLD_CODE_OBJECT = "amdhsa_code_object_version", "amdgpu_code_object_version"
+_HIDDEN_ARGUMENTS = "llvm.amdgcn.implicitarg.ptr"
+
+# Those that LLVM 15 reads, that only a front end or a linker reads, or that are hints.
+_HARMLESS = (
+    "CG Profile|CSProfileSummary|CodeView|CodeViewGHash|Code Model|Cross-DSO CFI|DWARF64|"
+    "CFI Canonical Jump Tables|Debug Info Version|Dwarf Version|EnableSplitLTOUnit|LTOPostLink|"
+    "Large Data Threshold|MaxTLSAlign|MemProfProfileFilename|NumRegisterParameters|PIC Level|"
+    "PIE Level|ProfileSummary|RtLibUseGOT|SDK Version|SemanticInterposition|SkipRaxSetup|"
+    "SmallDataLimit|StrictVTablePointers|StrictVTablePointersRequirement|ThinLTO|UnifiedLTO|"
+    "Virtual Function Elim|amdgpu_hostcall|branch-protection-pauth-lr|branch-target-enforcement|"
+    "cf-protection-branch|cf-protection-return|cfguard|debug-info-assignment-tracking|ehcontguard|"
+    "direct-access-external-data|frame-pointer|function_return_thunk_extern|ms-hotpatch|ms-kernel|"
+    "guarded-control-stack|import-call-optimization|min_enum_size|nosanitize_address|"
+    "nosanitize_hwaddress|nosanitize_memory|nosanitize_thread|nvvm-reflect-ftz|openmp|"
+    "openmp-device|override-stack-alignment|riscv-isa|sign-return-address|sign-return-address-all|"
+    "sign-return-address-with-bkey|stack-protector-guard|stack-protector-guard-offset|"
+    "stack-protector-guard-reg|stack-protector-guard-symbol|target-abi|uwtable|wchar_size|"
+    "darwin.target_variant.triple|darwin.target_variant.SDK Version|probe-stack|stack-probe-size|"
+    f"{_CODE_OBJECT}|{_OLD_CODE_OBJECT}"
+)
+_HARMLESS_PREFIXES = ("Objective-C ", "Swift ", "wasm-feature-", "arm-eabi-")
+# Code that is compiled without these does not fit other code, or loses a protection. Each has the
+# release that reads it, and the values that ask for nothing.
+_NEEDED: dict[str, tuple[int, tuple[int | str, ...]]] = {
+    **dict.fromkeys(("kcfi", "kcfi-offset", "indirect_branch_cs_prefix"), (16, (0,))),
+    "amdgpu_printf_kind": (17, ("hostcall",)),
+    **dict.fromkeys(("cfi-normalize-integers", "aarch64-elf-pauthabi-version"), (19, (0,))),
+    **dict.fromkeys(("ptrauth-elf-got", "ptrauth-sign-personality"), (20, (0,))),
+    **dict.fromkeys(("kcfi-arity", "winx64-eh-unwindv2"), (21, (0,))),
+    "kcfi-hash": (22, ("xxHash64",)),
+    "cf-branch-label-scheme": (23, ("unlabeled",)),
+    **dict.fromkeys(
+        (
+            *("ptrauth-init-fini", "ptrauth-init-fini-address-discrimination"),
+            *("cfguard-mechanism", "winx64-eh-unwind"),
+            *("stack-protector-guard-record", "stack-protector-guard-value-width"),
+            *("amdgpu.buffer.oob.mode", "amdgpu.tbuffer.oob.mode"),
+        ),
+        (23, (0,)),
+    ),
+}
+# From LLVM 22 the value 2 says that the functions have attributes for it too.
+_BRANCH_PROTECTION = (
+    *("branch-target-enforcement", "branch-protection-pauth-lr", "guarded-control-stack"),
+    *("sign-return-address", "sign-return-address-all", "sign-return-address-with-bkey"),
+)
+# A function's attribute and value, the release that has them, and the value for an older one.
+_ATTRIBUTES = (
+    ("frame-pointer", "non-leaf-no-reserve", 22, "non-leaf"),
+    ("frame-pointer", "reserved", 19, "all"),
+    *((name, "", 19, "true") for name in _BRANCH_PROTECTION[:3]),
+    ("uniform-work-group-size", "", 23, "true"),
+)
+# The same for the flag's numbers.
+_FRAME_POINTERS = {4: (22, 1), 3: (19, 2)}
+
+
+class _Flag(NamedTuple):
+    behaviour: int
+    name: str
+    value: int | Metadata
+
+    def __str__(self) -> str:
+        value = self.value if isinstance(self.value, int | str) else "..."
+        return f'"{self.name}" = {value}, {_BEHAVIOURS[self.behaviour - 1]}'
+
+
+@rule("downgrade-module-flags", order=MODULE)
+def module_flags(module: Module, options: Options) -> Findings:
+    """Spells module flags as the target's clang does, so that the two link.
+
+    Before, for `llvm-15`:
+
+        !{i32 8, !"PIC Level", i32 2}
+        !{i32 1, !"amdhsa_code_object_version", i32 400}
+
+    After:
+
+        !{i32 7, !"PIC Level", i32 2}
+        !{i32 1, !"amdgpu_code_object_version", i32 400}
+
+    The frame pointer, branch protection and `uniform-work-group-size` also take their older values
+    where they are a function's attribute.
+
+    A flag that the target would ignore is refused if it changes an ABI or adds a protection, such
+    as pointer authentication, KCFI, buffered `printf`, or code object version 6 before LLVM 19.
+    LLVM 15 and 16 read the code object version only from `llc`'s command line, so any but their
+    default gets a warning. So does a flag that bcmigrate does not know, which is kept.
+    """
+    release = going_down(module, options)
+    if not release:
+        return
+    nodes = module.metadata.named(_FLAGS)
+    flags = [_parse(node) for node in nodes]
+    values = {flag.name: flag.value for flag in flags if flag}
+    kept = []
+    for node, flag in zip(nodes, flags, strict=True):
+        if flag is None:
+            obstruct(module, "module flag", "with an unknown shape or behaviour", None, None)
+            kept.append(node)
+            continue
+        older = _older(module, flag, values, release)
+        if older == flag:
+            kept.append(node)
+            if not _is_known(flag.name):
+                message = (
+                    f'the module flag "{flag.name}" is not known: LLVM {release} may ignore it'
+                )
+                yield warning(None, message, UNKNOWN_FLAG)
+            continue
+        if older:
+            value = node.operands[2] if older.value == flag.value else older.value
+            kept.append(module.metadata.node(older.behaviour, older.name, value))
+        yield change(None, "module flag", str(flag), older and str(older))
+    if kept != list(nodes):
+        module.metadata.set_named(_FLAGS, kept)
+    yield from _code_object_doubts(module, values, release)
+    yield from _attributes(module, release)
+
+
+def _parse(node: Node) -> _Flag | None:
+    operands = [_number(operand) for operand in node.operands]
+    match operands:
+        case [int(behaviour), str(name), value] if 1 <= behaviour <= len(_BEHAVIOURS):
+            return _Flag(behaviour, name, value)
+    return None
+
+
+def _number(operand: Metadata) -> int | Metadata:
+    number = operand.integer if isinstance(operand, Constant) else None
+    return operand if number is None else number
+
+
+def _is_known(name: str) -> bool:
+    is_listed = name in (
+        *_HARMLESS.split("|"),
+        *_NEEDED,
+        "float-abi",
+        "aarch64-elf-pauthabi-platform",
+    )
+    return is_listed or name.startswith(_HARMLESS_PREFIXES)
+
+
+def _older(
+    module: Module, flag: _Flag, values: dict[str, int | Metadata], release: int
+) -> _Flag | None:
+    """None drops it."""
+    name, value = flag.name, flag.value
+    if name.startswith(("ptrauth-", "aarch64-elf-pauthabi-")) and module.format >= 23:
+        # Clang 23 states these when they are off too. An older backend would mark the object file.
+        if values.get(name.replace("-platform", "-version")) == 0:
+            return None
+        if name in ("ptrauth-elf-got", "ptrauth-sign-personality"):
+            flag = flag._replace(behaviour=_MIN)
+    if name in _NEEDED:
+        since, idle = _NEEDED[name]
+        if release < since <= module.format and value not in idle:
+            obstruct(module, "module flag", f'"{name}"', None, since)
+    elif name == "PIC Level" and release < 16 and flag.behaviour == _MIN:
+        return flag._replace(behaviour=_MAX)
+    elif name == "SmallDataLimit" and release < 17 and flag.behaviour == _MIN:
+        return None  # It only places data, and would have to equal every other module's.
+    elif name == "frame-pointer" and isinstance(value, int) and value in _FRAME_POINTERS:
+        since, older = _FRAME_POINTERS[value]
+        return flag._replace(value=older) if release < since else flag
+    elif name in _BRANCH_PROTECTION and release < 22 and value == 2:
+        return flag._replace(value=1)
+    elif name == "float-abi" and value in ("hard", "soft") and release < 23:
+        # An older ARM backend has it from the triple.
+        if not module.architecture.startswith(("arm", "thumb")) or _float_abi(module) != value:
+            obstruct(module, "module flag", f'"{name}" = {value}', None, 23)
+    elif name == _CODE_OBJECT and release < 19:
+        if isinstance(value, int) and value > 500:
+            if not _is_hsa(module):
+                return None
+            obstruct(module, "module flag", f'"{name}" = {value}', None, 19)
+        return None if _OLD_CODE_OBJECT in values else flag._replace(name=_OLD_CODE_OBJECT)
+    return flag
+
+
+def _float_abi(module: Module) -> str:
+    return "hard" if "eabihf" in module.triple or "windows" in module.triple else "soft"
+
+
+def _is_hsa(module: Module) -> bool:
+    return "amdhsa" in module.triple.split("-")
+
+
+def _code_object_doubts(
+    module: Module, values: dict[str, int | Metadata], release: int
+) -> Findings:
+    """Versions 4 and 5 have a kernel's hidden arguments in different places."""
+    if not _is_hsa(module) or release >= 18:
+        return
+    version = values.get(_CODE_OBJECT, values.get(_OLD_CODE_OBJECT))
+    if version == 500 and release < 17:
+        message = (
+            f"LLVM {release} ignores the module's code object version: "
+            "give llc --amdhsa-code-object-version=5, or clang -mcode-object-version=5"
+        )
+        yield warning(None, message, CODE_OBJECT_VERSION)
+    elif not version and module.format >= 18 and module.symbols.with_names([_HIDDEN_ARGUMENTS]):
+        message = (
+            "the module reads hidden arguments and states no code object version. "
+            f"Its LLVM assumed 5 or later, and LLVM {release} assumes 4: compile it for 5"
+        )
+        yield warning(None, message, CODE_OBJECT_VERSION)
+
+
+def _attributes(module: Module, release: int) -> Findings:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    table = module.attributes
+    for name, value, since, older in _ATTRIBUTES:
+        if not release < since <= module.format:
+            continue
+        lists = {id for id in table.lists_with([name]) if table[id].get(FUNCTION, name) == value}
+        if not lists:
+            continue
+        users: list[Function | Call]
+        users = [f for f in module.symbols.functions if f.attribute_list in lists]
+        # The verifier checks these on calls too.
+        users += module.bodies.calls_with(name) if name in _BRANCH_PROTECTION else []
+        for user in users:
+            if user.attributes.get(FUNCTION, name) == value:
+                user.attributes = user.attributes.set(FUNCTION, name, older)
+                counts[name, value, older] += 1
+    for (name, value, older), count in counts.items():
+        before = f'"{name}"="{value}"' if value else f'"{name}"'
+        yield change(None, f"attribute {name} ({count})", before, f'"{name}"="{older}"')

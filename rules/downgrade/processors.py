@@ -1,0 +1,118 @@
+import re
+from collections import Counter
+
+from formats.ir import FUNCTION, Function, Module
+from rules import Findings, Options, WarningKind, change, rule, warning
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import MODULE, going_down
+
+UNKNOWN_PROCESSOR = WarningKind(
+    "unknown-processor", "The target's backend lacks the module's CPU, GPU or PTX version."
+)
+
+# The names that each release's backend added. LLVM 15 stands for all before it.
+NVIDIA_GPUS = {
+    15: "sm_20 sm_21 sm_30 sm_32 sm_35 sm_37 sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72 sm_75 "
+    "sm_80 sm_86",
+    16: "sm_87 sm_89 sm_90",
+    17: "sm_90a",
+    20: "sm_100 sm_100a sm_101 sm_101a sm_120 sm_120a",
+    21: "sm_100f sm_101f sm_103 sm_103a sm_103f sm_120f sm_121 sm_121a sm_121f",
+    22: "sm_88 sm_110 sm_110a sm_110f",
+}
+AMD_GPUS = {
+    15: "generic generic-hsa bonaire carrizo fiji hainan hawaii iceland kabini kaveri mullins "
+    "oland pitcairn polaris10 polaris11 stoney tahiti tonga tongapro verde gfx600 gfx601 gfx602 "
+    "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 "
+    "gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx940 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 "
+    "gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx1100 gfx1101 gfx1102 gfx1103",
+    17: "gfx941 gfx942 gfx1150 gfx1151",
+    18: "gfx1200 gfx1201",
+    19: "gfx1152 gfx9-generic gfx10-1-generic gfx10-3-generic gfx11-generic gfx12-generic",
+    20: "gfx950 gfx1153 gfx9-4-generic",
+    21: "gfx1250",
+    22: "gfx1251",
+    23: "gfx1154 gfx1170 gfx1171 gfx1172 gfx1310 gfx11-7-generic gfx12-5-generic gfx13-generic",
+}
+# Only the later ones, for 64 bits.
+X86_CPUS = {
+    16: "emeraldrapids grandridge graniterapids meteorlake raptorlake sierraforest znver4",
+    17: "atom_sse4_2 atom_sse4_2_movbe core_2_duo_sse4_1 core_2_duo_ssse3 core_2nd_gen_avx "
+    "core_3rd_gen_avx core_4th_gen_avx core_4th_gen_avx_tsx core_5th_gen_avx core_5th_gen_avx_tsx "
+    "core_aes_pclmulqdq core_i7_sse4_2 goldmont_plus graniterapids-d graniterapids_d "
+    "icelake_client icelake_server mic_avx512 skylake_avx512",
+    18: "arrowlake arrowlake-s arrowlake_s clearwaterforest gracemont lunarlake pantherlake",
+    19: "znver5",
+    20: "diamondrapids",
+    22: "novalake wildcatlake",
+    23: "c86-4g-m4 c86-4g-m6 c86-4g-m7 c86-4g-m8 znver6",
+}
+NEWEST_PTX = {15: 75, 16: 78, 17: 81, 18: 83, 19: 85, 20: 87, 21: 88, 22: 90, 23: 93}
+_CPU, _FEATURES = "target-cpu", "target-features"
+
+
+@rule("downgrade-processors", order=MODULE)
+def processors(module: Module, options: Options) -> Findings:
+    """Checks that the target's backend knows each function's processor.
+
+    Before, for `llvm-18`:
+
+        define void @f() "target-cpu"="znver5" "target-features"="+avx2,+sse2"
+
+    After:
+
+        define void @f() "target-cpu"="x86-64" "target-features"="+avx2,+sse2"
+
+    | backend | an unknown processor |
+    | --- | --- |
+    | AMDGPU | is refused: the backend would write code for another GPU |
+    | NVPTX | gets a warning, as a later PTX version does. The backend writes what its command line asks for, and later GPUs run that. Inline PTX may need more, which `ptxas` reports |
+    | x86-64 | becomes `x86-64`, since the backend would stop. Clang lists the features too; where none are listed it is refused, since they decide how vectors are passed |
+
+    Other backends take their generic processor, and all skip a feature that they do not know. They
+    say so themselves.
+    """  # noqa: E501
+    release, architecture = going_down(module, options), module.architecture
+    if not release or not architecture.startswith(("nvptx", "amdgcn", "x86_64")):
+        return
+    groups: dict[int, list[Function]] = {}
+    for function in module.symbols.functions_with([_CPU, _FEATURES], on_parameters=False):
+        groups.setdefault(function.attribute_list, []).append(function)
+    doubts: dict[str, None] = {}
+    replaced: Counter[str] = Counter()
+    for functions in groups.values():
+        attributes = functions[0].attributes
+        cpu, features = (str(attributes.get(FUNCTION, key) or "") for key in (_CPU, _FEATURES))
+        if architecture.startswith("nvptx"):
+            doubts.update(dict.fromkeys(_nvptx_doubts(cpu, features, release)))
+            continue
+        since = _since(AMD_GPUS if architecture == "amdgcn" else X86_CPUS, cpu)
+        if not cpu or (since <= release if since else architecture != "amdgcn"):
+            continue
+        for function in functions:
+            if architecture != "amdgcn" and ("+sse2" in features or "-sse2" in features):
+                function.attributes = attributes.set(FUNCTION, _CPU, "x86-64")
+                replaced[cpu] += 1
+            elif not function.is_declaration:
+                obstruct(module, "processor", cpu, function, since)
+    for cpu, count in replaced.items():
+        yield change(None, f"processor of functions ({count})", cpu, "x86-64")
+    for doubt in doubts:
+        yield warning(None, doubt, UNKNOWN_PROCESSOR)
+
+
+def _since(table: dict[int, str], name: str) -> int | None:
+    return next((release for release, names in table.items() if name in names.split()), None)
+
+
+def _nvptx_doubts(gpu: str, features: str, release: int) -> list[str]:
+    doubts, newest = [], NEWEST_PTX[release]
+    if gpu and (_since(NVIDIA_GPUS, gpu) or release + 1) > release:
+        doubts.append(f"LLVM {release} does not know {gpu}: compile for an earlier GPU")
+    for version in map(int, re.findall(r"\+ptx([0-9]{2,3})\b", features)):
+        if version > newest:
+            doubts.append(
+                f"the module was made for PTX {version / 10}, and LLVM {release} writes "
+                f"{newest / 10} at most"
+            )
+    return doubts
