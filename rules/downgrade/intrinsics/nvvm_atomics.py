@@ -1,0 +1,178 @@
+import re
+from collections import Counter
+
+from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate, Value
+from formats.ir.schema import BlockId, FuncCode
+from rules import Findings, Options, WarningKind, change, rule, warning
+from rules.downgrade.intrinsics.code import Code
+from rules.downgrade.intrinsics.inline_ptx import bits, inline_ptx
+from rules.downgrade.promise import INSTRUCTIONS, going_down
+
+NARROWER_SCOPE = WarningKind(
+    "narrower-scope", "An atomic operation on the whole system becomes one on its own GPU."
+)
+
+_MONOTONIC, _ACQUIRE, _RELEASE, _ACQ_REL, _SEQ_CST = range(2, 7)
+# The release from which the backend heeds each instruction's ordering, and its scope.
+_ORDERED_SINCE: dict[int, int] = {
+    FuncCode.INST_FENCE: 20,
+    FuncCode.INST_LOADATOMIC: 20,
+    FuncCode.INST_STOREATOMIC: 20,
+    FuncCode.INST_CMPXCHG: 21,
+    FuncCode.INST_ATOMICRMW: 23,
+}
+_SCOPED_SINCE: dict[int, int] = {FuncCode.INST_CMPXCHG: 22, FuncCode.INST_ATOMICRMW: 23}
+_MEMBARS = {"block": "cta", "cluster": "gl", "device": "gl"}
+_SUB, _FADD, _UINC_WRAP, _UDEC_WRAP = 2, 11, 15, 16
+# PTX's name for each of atomicrmw's operations that it has, and the letter of its type.
+_ATOMS = {
+    0: ("exch", "b"),
+    1: ("add", "u"),
+    _SUB: ("add", "u"),
+    3: ("and", "b"),
+    5: ("or", "b"),
+    6: ("xor", "b"),
+    7: ("max", "s"),
+    8: ("min", "s"),
+    9: ("max", "u"),
+    10: ("min", "u"),
+    _FADD: ("add", "f"),
+    _UINC_WRAP: ("inc", "u"),
+    _UDEC_WRAP: ("dec", "u"),
+}
+_GENERIC, _GLOBAL, _SHARED = 0, 1, 3
+_SELECTS_WRAPPING = 21
+
+
+# Before the rule that makes loops of the operations that a release lacks.
+@rule("downgrade-nvvm-atomics", order=INSTRUCTIONS - 1)
+def nvvm_atomics(module: Module, options: Options) -> Findings:
+    """Keeps the ordering and scope of atomic operations on NVPTX.
+
+    Before, for `llvm-19`:
+
+        %v = load atomic i32, ptr %p syncscope("device") acquire, align 4
+        %t = atomicrmw uinc_wrap ptr %p, i32 %v monotonic
+
+    After:
+
+        %v = load atomic i32, ptr %p syncscope("device") monotonic, align 4
+        call void @llvm.nvvm.membar.gl()
+        %t = call i32 @llvm.nvvm.atomic.load.inc.32.p0(ptr %p, i32 %v)
+
+    Older backends stop at these, or silently make them relaxed and limit them to one GPU. What the
+    module's own backend heeded is kept:
+
+    | before LLVM | what | becomes |
+    | --- | --- | --- |
+    | 23 | the ordering of `atomicrmw` | `membar`s around it |
+    | 23, 22 | the system's scope on `atomicrmw`, `cmpxchg` | inline PTX: `atom` with `.sys` |
+    | 21 | the ordering of `cmpxchg` | `membar`s around it |
+    | 21 | `uinc_wrap` and `udec_wrap` on `i32` | `llvm.nvvm.atomic.load.inc.32` and `dec.32` |
+    | 20 | `fence`; the ordering of `load` and `store` | `membar`s |
+
+    An operation on the system that PTX has no one instruction for gets a warning.
+    """
+    release = going_down(module, options)
+    if not release or not module.architecture.startswith("nvptx"):
+        return
+    lost = range(release + 1, int(module.format) + 1)
+    codes = {code for code, since in _ORDERED_SINCE.items() if since in lost}
+    codes |= {code for code, since in _SCOPED_SINCE.items() if since in lost}
+    codes |= {FuncCode.INST_ATOMICRMW} if release < _SELECTS_WRAPPING else set()
+    counts: Counter[tuple[str, str]] = Counter()
+    narrowed = 0
+    bodies = module.bodies
+    for body in bodies.among(bodies.index.with_records(codes)) if codes else ():
+        for atomic in map(body.instruction, body.editor.find(BlockId.FUNCTION, codes)):
+            opcode, shape = atomic.opcode, atomic.shape
+            if _ORDERED_SINCE[shape] in lost and _add_fences(atomic, release):
+                counts[f"ordering of {opcode}", "membar"] += 1
+            if _SCOPED_SINCE.get(shape) in lost and _needs_system_scope(atomic):
+                if _on_system(atomic, release):
+                    counts[f"system scope of {opcode}", "inline PTX"] += 1
+                    continue
+                narrowed += 1
+            if opcode == "atomicrmw" and release < _SELECTS_WRAPPING and _wrap(atomic, release):
+                counts["atomicrmw uinc_wrap or udec_wrap", "llvm.nvvm.atomic.load"] += 1
+    for (before, after), count in counts.items():
+        yield change(None, f"{before} ({count})", before, after)
+    if narrowed:
+        message = (
+            f"in LLVM {release}, {narrowed} atomic operation(s) on the system are atomic only on "
+            "their own GPU"
+        )
+        yield warning(None, message, NARROWER_SCOPE)
+
+
+def _scope(atomic: Instruction) -> str:
+    scopes, id = atomic.body.module.sync_scopes, atomic["sync_scope"]
+    return scopes[id] if id < len(scopes) else ""
+
+
+def _membar(code: Code, scope: str) -> None:
+    if scope == "singlethread":
+        inline_ptx(code, "", code.types.void())
+    else:
+        code.intrinsic(f"llvm.nvvm.membar.{_MEMBARS.get(scope, 'sys')}", code.types.void())
+
+
+def _add_fences(atomic: Instruction, release: int) -> bool:
+    """A membar is a sequentially consistent fence."""
+    fields = ["ordering", *["failure_ordering"] * (atomic.opcode == "cmpxchg")]
+    orderings = {atomic[field] for field in fields}
+    if max(orderings) <= _MONOTONIC:
+        return False
+    scope = _scope(atomic)
+    if atomic.opcode == "fence":
+        _membar(Code(atomic, release), scope)
+        atomic.erase()
+        return True
+    if orderings & {_RELEASE, _ACQ_REL, _SEQ_CST}:
+        _membar(Code(atomic, release), scope)
+    if orderings & {_ACQUIRE, _ACQ_REL, _SEQ_CST} and atomic.opcode != "store":
+        _membar(Code(atomic, release, after=True), scope)
+    for field in fields:
+        atomic[field] = _MONOTONIC
+    return True
+
+
+def _needs_system_scope(atomic: Instruction) -> bool:
+    """Only global memory is seen beyond the GPU, and scopes came with sm_60."""
+    gpu = str(atomic.function.attributes.get(FUNCTION, "target-cpu"))
+    is_wide = atomic["pointer"].type.space in (_GENERIC, _GLOBAL)
+    return _scope(atomic) == "" and is_wide and not re.fullmatch(r"sm_[2-5][0-9]", gpu)
+
+
+def _on_system(atomic: Instruction, release: int) -> bool:
+    code, pointer = Code(atomic, release), atomic["pointer"]
+    is_exchange = atomic.opcode == "cmpxchg"
+    values: list[Value] = [atomic["expected"], atomic["new"]] if is_exchange else [atomic["value"]]
+    operation = None if is_exchange else atomic["operation"]
+    type, width = values[0].type, bits(code, values[0].type)
+    atom = ("cas", "b") if operation is None else _ATOMS.get(operation)
+    widths = (32,) if operation in (_UINC_WRAP, _UDEC_WRAP) else (32, 64)
+    if not atom or type.is_vector or width not in widths:
+        return False
+    if operation == _SUB:
+        values = [code.binary(BinaryOp.SUB, code.integer(type, 0), values[0])]
+    space = ".global" if pointer.type.space == _GLOBAL else ""
+    operands = "$0, [$1], $2, $3" if is_exchange else "$0, [$1], $2"
+    text = f"atom{space}.{atom[0]}.sys.{atom[1]}{width} {operands};"
+    old = inline_ptx(code, text, type, pointer, *values)
+    if is_exchange:
+        old = code.struct(atomic.type, [old, code.compare(Predicate.EQ, old, values[0])])
+    atomic.replace(old)
+    return True
+
+
+def _wrap(atomic: Instruction, release: int) -> bool:
+    """LLVM 21 turns the intrinsic into this instruction, and selects the same `atom` for both."""
+    operation, pointer = atomic["operation"], atomic["pointer"]
+    if operation not in (_UINC_WRAP, _UDEC_WRAP) or atomic["volatile"]:
+        return False
+    if atomic.type.width != 32 or pointer.type.space not in (_GENERIC, _GLOBAL, _SHARED):
+        return False
+    name = f"llvm.nvvm.atomic.load.{_ATOMS[operation][0]}.32"
+    atomic.replace(Code(atomic, release).intrinsic(name, atomic.type, pointer, atomic["value"]))
+    return True
