@@ -18,7 +18,7 @@ _RECORDS: dict[int, Shape] = {code: code for code in (_VALUE, _DECLARE, _ASSIGN,
 
 _FRAGMENT = 0x1000
 # The DW_OPs that each release's verifier added to those that it accepts.
-_OPERATIONS = {
+OPERATIONS = {
     15: {
         *(0x06, 0x10, 0x11, 0x12, 0x14, 0x16, 0x18, 0x1A, 0x1B, 0x1C, 0x1D, 0x1E, 0x20, 0x21),
         *(0x22, 0x23, 0x24, 0x25, 0x26, 0x27, 0x30, 0x90, 0x92, 0x94, 0x97, 0x9F),
@@ -99,7 +99,7 @@ def _with_sites(module: Module, codes: Iterable[Shape]) -> Iterator[Body]:
 
 
 def _expressions(module: Module, release: int) -> Findings:
-    known = {op for since, ops in _OPERATIONS.items() if since <= release for op in ops}
+    known = {op for since, ops in OPERATIONS.items() if since <= release for op in ops}
     # The expressions that were emptied, each with the body that has it, or None.
     emptied: dict[Body | None, set[int]] = {}
 

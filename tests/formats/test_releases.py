@@ -96,7 +96,10 @@ def test_zigs_records_tell_the_oldest_llvm_that_loads_them(name):
 def test_the_schema_gives_each_clangs_records_no_later_release_than_its_own(name):
     data, version = produce(name)
     # LLVM 17 added next to nothing.
-    assert release_needed(BitcodeFile(data).modules[0].bodies) in {version, version - (version == 17)}
+    assert release_needed(BitcodeFile(data).modules[0].bodies) in {
+        version,
+        version - (version == 17),
+    }
 
 
 def test_the_same_for_older_releases():

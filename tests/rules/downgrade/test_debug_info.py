@@ -1,0 +1,142 @@
+"""Debug info stays whole: the target strips nothing, and its DWARF has the same variables."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from rules.downgrade.debug_variables import OPERATIONS
+from tests import llvm
+from tests.formats.test_edits import DEBUG
+from tests.producers import produce
+from tests.rules.downgrade.test_records import HOST, TARGETS, case, down, text
+from tests.tools import attempt, run, tool
+
+
+def nodes(data):
+    """Each debug node as LLVM 22 prints it, without ids and without what was reported."""
+    found = re.findall(
+        r"(?m)^!\d+ = (?:distinct )?(!DI(?!AssignID|Location).*)", llvm.dis(data, 22)
+    )
+    plain = (re.sub(r"!\d+|DW_TAG_(variable|member)", "", line) for line in found)
+    dropped = r", (keyInstructions|dataSize|column|imports|retainedNodes): [^,)]*"
+    return Counter(re.sub(dropped, "", line) for line in plain)
+
+
+def locations(data):
+    """Each variable's records as LLVM 22 prints them, with the line of each."""
+    printed = llvm.dis(data, 22)
+    names = dict(re.findall(r'(?m)^(!\d+) = !DILocalVariable\((?:name: "(\w+)")?', printed))
+    lines = dict(re.findall(r"(?m)^(!\d+) = (?:distinct )?!DILocation\(line: (\d+)", printed))
+    records = re.findall(
+        r"#dbg_(\w+)\((.*?), (!\d+), (!DIExpression\(.*?\)), .*?(!\d+)\)$", printed, re.MULTILINE
+    )
+    return [
+        (kind, re.sub(r"%[\w.]+|\bnuw ", "", value), names[variable], expression, lines[at])
+        for kind, value, variable, expression, at in records
+    ]
+
+
+@pytest.mark.parametrize("target", [17, 18, 20])
+@pytest.mark.parametrize("name", ["clang-22-c-O2", "clang-22-c++-O2", "rustc-O2", "clang-22-c-O0"])
+def test_llvm_22_reads_back_what_it_wrote(name, target):
+    data = produce(name).data
+    result = down(data, target)
+    assert nodes(result) == nodes(data)
+    assert locations(result) == locations(data) != []
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("language", ["c++-O0", "c++-O2", "opencl-O2"])
+def test_clang_23s_debug_info_reaches_every_target(language, target):
+    data = produce(f"clang-23-{language}").data
+    counts = [
+        llvm.dis(d, v).count("!DILocalVariable(")
+        for d, v in ((data, 23), (down(data, target), target))
+    ]
+    assert counts[0] == counts[1] > 10
+
+
+def dwarf(data, target):
+    backend = [tool("llc", target), "-O0", "-filetype=obj", "-o", "-"]
+    native = run(*backend, stdin=data)
+    return run(tool("llvm-dwarfdump", 22), "-debug-info", "-", stdin=native).decode()
+
+
+def entry(dump, name):
+    return next(part for part in dump.split("\n\n") if f'("{name}")' in part)
+
+
+@pytest.mark.parametrize("target", [15, 16, 20])
+def test_sizes_offsets_and_variables_are_in_the_dwarf(target):
+    dump = dwarf(down(case("debug-info"), target), target)
+    assert "DW_AT_byte_size\t(0x10)" in entry(dump, "S")
+    assert "DW_AT_data_member_location\t(0x08)" in entry(dump, "v")
+    assert "DW_AT_const_value\t(-7)" in entry(dump, "Low")
+    assert "DW_TAG_imported_module" in dump
+    for name in ("a", "b", "argc"):
+        assert "DW_AT_location" in entry(dump, name)
+
+
+LOCALS = b"""
+#include <utility>
+int count(int n) {
+  if (n) {
+    using std::swap;
+    enum Colour { red, green } colour = green;
+    struct Inner { int field; } inner = {n};
+    static int calls;
+    return ++calls + colour + inner.field;
+  }
+  return 0;
+}"""
+
+
+@pytest.mark.parametrize(("producer", "target"), [(23, 22), (23, 15), (22, 16)])
+def test_a_functions_own_types_statics_and_imports_are_in_the_dwarf(producer, target):
+    clang = [tool("clang", producer), "--target=x86_64-linux-gnu", "-g", "-O1", "-xc++", "-"]
+    data = run(
+        *clang, "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", "-o", "-", stdin=LOCALS
+    )
+    function = dwarf(down(data, target), target).partition('("count")')
+    assert "DW_AT_location" in entry(function[0] + function[2], "calls")
+    for name in ('"green"', '"field"', "DW_TAG_imported_declaration"):
+        assert name in function[2]
+
+
+def with_expression(operations):
+    return f"""{HOST}define void @f(i64 %n) !dbg !3 {{
+        #dbg_value(i64 %n, !4, !DIExpression({operations}, DW_OP_stack_value), !5)
+        #dbg_value(i64 %n, !4, !DIExpression(), !6)
+        ret void }}{DEBUG}"""
+
+
+@pytest.mark.parametrize(
+    ("operations", "since"),
+    [("DW_OP_constu, 1, DW_OP_eq", 17), ("DW_OP_LLVM_extract_bits_zext, 0, 8", 19)],
+)
+def test_only_a_location_with_a_newer_operator_is_lost(operations, since):
+    assert operations in text(with_expression(operations), since)
+    older = re.findall(
+        r"dbg.value\(metadata (i\d+ \S+),", text(with_expression(operations), since - 1)
+    )
+    assert older == ["i1 undef", "i64 %n"]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_target_accepts_the_operators_that_are_said_to_be_its_own(target):
+    special = {0x9F, 0x16, 0x1000, 0x1003, 0x1005}  # These may only stand in certain places.
+    operands = {0x10: 1, 0x11: 1, 0x23: 1, 0x90: 1, 0x94: 1, 0x1002: 1, 0x92: 2, 0x1001: 2}
+    operands |= {0x1006: 2, 0x1007: 2}
+    known = {op for since, ops in OPERATIONS.items() if since <= target for op in ops} - special
+    expressions = (f"!DIExpression({op}{', 1' * operands.get(op, 0)})" for op in sorted(known))
+    source = f"!llvm.dbg.cu = !{{}}\n!all = !{{{', '.join(expressions)}}}"
+    done = attempt(*llvm.command("llvm-as", target), stdin=source.encode())
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_calls_to_dbg_assign_from_llvm_18_reach_15():
+    source = case("debug-info")
+    older = text(down(source, 18), 15)
+    assert re.search(r"dbg.declare\(metadata ptr %a,", older)
+    assert "dbg.assign" not in older
