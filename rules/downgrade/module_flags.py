@@ -1,7 +1,6 @@
-from collections import Counter
 from typing import NamedTuple
 
-from formats.ir import FUNCTION, Call, Constant, Function, Metadata, Module, Node
+from formats.ir import Constant, Metadata, Module, Node
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
@@ -63,14 +62,7 @@ _BRANCH_PROTECTION = (
     *("branch-target-enforcement", "branch-protection-pauth-lr", "guarded-control-stack"),
     *("sign-return-address", "sign-return-address-all", "sign-return-address-with-bkey"),
 )
-# A function's attribute and value, the release that has them, and the value for an older one.
-_ATTRIBUTES = (
-    ("frame-pointer", "non-leaf-no-reserve", 22, "non-leaf"),
-    ("frame-pointer", "reserved", 19, "all"),
-    *((name, "", 19, "true") for name in _BRANCH_PROTECTION[:3]),
-    ("uniform-work-group-size", "", 23, "true"),
-)
-# The same for the flag's numbers.
+# The frame pointer's later kinds: the release that has each, and the nearest older one.
 _FRAME_POINTERS = {4: (22, 1), 3: (19, 2)}
 
 
@@ -98,8 +90,8 @@ def module_flags(module: Module, options: Options) -> Findings:
         !{i32 7, !"PIC Level", i32 2}
         !{i32 1, !"amdgpu_code_object_version", i32 400}
 
-    The frame pointer, branch protection and `uniform-work-group-size` also take their older values
-    where they are a function's attribute.
+    The flags for the frame pointer and for branch protection take their older values, and those
+    that clang 23 writes to say that pointer authentication is off are dropped.
 
     A flag that the target would ignore is refused if it changes an ABI or adds a protection, such
     as pointer authentication, KCFI, buffered `printf`, or code object version 6 before LLVM 19.
@@ -134,7 +126,6 @@ def module_flags(module: Module, options: Options) -> Findings:
     if kept != list(nodes):
         module.metadata.set_named(_FLAGS, kept)
     yield from _code_object_doubts(module, values, release)
-    yield from _attributes(module, release)
 
 
 def _parse(node: Node) -> _Flag | None:
@@ -224,25 +215,3 @@ def _code_object_doubts(
             f"Its LLVM assumed 5 or later, and LLVM {release} assumes 4: compile it for 5"
         )
         yield warning(None, message, CODE_OBJECT_VERSION)
-
-
-def _attributes(module: Module, release: int) -> Findings:
-    counts: Counter[tuple[str, str, str]] = Counter()
-    table = module.attributes
-    for name, value, since, older in _ATTRIBUTES:
-        if not release < since <= module.format:
-            continue
-        lists = {id for id in table.lists_with([name]) if table[id].get(FUNCTION, name) == value}
-        if not lists:
-            continue
-        users: list[Function | Call]
-        users = [f for f in module.symbols.functions if f.attribute_list in lists]
-        # The verifier checks these on calls too.
-        users += module.bodies.calls_with(name) if name in _BRANCH_PROTECTION else []
-        for user in users:
-            if user.attributes.get(FUNCTION, name) == value:
-                user.attributes = user.attributes.set(FUNCTION, name, older)
-                counts[name, value, older] += 1
-    for (name, value, older), count in counts.items():
-        before = f'"{name}"="{value}"' if value else f'"{name}"'
-        yield change(None, f"attribute {name} ({count})", before, f'"{name}"="{older}"')

@@ -91,9 +91,11 @@ def store_numbered(module: Module, numbers: "TypeNumbers", dropped: set[int]) ->
         ops[parts] = map(numbers.number, ops[parts])
         return ops
 
-    if dropped:
+    # An added attribute, such as byval(T), may name an added type.
+    if dropped or module.attributes.added:
         for record, at in type_operands(module) or ():
             record.set(at, numbers.number(record.get(at)))
+    if dropped:
         gone = set()
         for id, record, name in _records(module):
             if id in dropped:
