@@ -34,6 +34,20 @@ AMD_GPUS = {
     22: "gfx1251",
     23: "gfx1154 gfx1170 gfx1171 gfx1172 gfx1310 gfx11-7-generic gfx12-5-generic gfx13-generic",
 }
+# The later features that clang lists. An older backend has them from the GPU's name, and complains
+# of each one.
+AMD_FEATURES = {
+    16: "dot9-insts",
+    17: "atomic-buffer-global-pk-add-f16-insts atomic-ds-pk-add-16-insts dot10-insts "
+    "atomic-flat-pk-add-16-insts atomic-global-pk-add-bf16-inst",
+    18: "fp8-conversion-insts",
+    19: "atomic-buffer-pk-add-bf16-inst atomic-fmin-fmax-global-f32 atomic-fmin-fmax-global-f64 "
+    "dot11-insts",
+    20: "dot12-insts xf32-insts",
+    22: "add-min-max-insts bf16-pk-insts clusters cube-insts cvt-pknorm-vop2-insts lerp-inst "
+    "mcast-load-insts pk-add-min-max-insts qsad-insts s-wakeup-barrier-inst sad-insts tanh-insts "
+    "tensor-cvt-lut-insts vmem-pref-insts",
+}
 # Only the later ones, for 64 bits.
 X86_CPUS = {
     16: "emeraldrapids grandridge graniterapids meteorlake raptorlake sierraforest znver4",
@@ -65,7 +79,7 @@ def processors(module: Module, options: Options) -> Findings:
 
     | backend | an unknown processor |
     | --- | --- |
-    | AMDGPU | is refused: the backend would write code for another GPU |
+    | AMDGPU | is refused: the backend would write code for another GPU. Later features that the GPU implies are dropped |
     | NVPTX | gets a warning, as a later PTX version does. The backend writes what its command line asks for, and later GPUs run that. Inline PTX may need more, which `ptxas` reports |
     | x86-64 | becomes `x86-64`, since the backend would stop. Clang lists the features too; where none are listed it is refused, since they decide how vectors are passed |
 
@@ -80,12 +94,18 @@ def processors(module: Module, options: Options) -> Findings:
         groups.setdefault(function.attribute_list, []).append(function)
     doubts: dict[str, None] = {}
     replaced: Counter[str] = Counter()
+    trimmed = 0
     for functions in groups.values():
         attributes = functions[0].attributes
         cpu, features = (str(attributes.get(FUNCTION, key) or "") for key in (_CPU, _FEATURES))
         if architecture.startswith("nvptx"):
             doubts.update(dict.fromkeys(_nvptx_doubts(cpu, features, release)))
             continue
+        if architecture == "amdgcn" and (known := _known_features(features, release)) != features:
+            attributes = attributes.set(FUNCTION, _FEATURES, known)
+            for function in functions:
+                function.attributes = attributes
+            trimmed += len(functions)
         since = _since(AMD_GPUS if architecture == "amdgcn" else X86_CPUS, cpu)
         if not cpu or (since <= release if since else architecture != "amdgcn"):
             continue
@@ -97,12 +117,19 @@ def processors(module: Module, options: Options) -> Findings:
                 obstruct(module, "processor", cpu, function, since)
     for cpu, count in replaced.items():
         yield change(None, f"processor of functions ({count})", cpu, "x86-64")
+    if trimmed:
+        yield change(None, f"GPU features of functions ({trimmed})", "later features", None)
     for doubt in doubts:
         yield warning(None, doubt, UNKNOWN_PROCESSOR)
 
 
 def _since(table: dict[int, str], name: str) -> int | None:
     return next((release for release, names in table.items() if name in names.split()), None)
+
+
+def _known_features(features: str, release: int) -> str:
+    listed = features.split(",")
+    return ",".join(f for f in listed if (_since(AMD_FEATURES, f[1:]) or 0) <= release)
 
 
 def _nvptx_doubts(gpu: str, features: str, release: int) -> list[str]:
