@@ -93,7 +93,7 @@ def _sites(module: Module, bodies: Iterable[Body], codes: Iterable[Shape]) -> It
 
 
 def _with_sites(module: Module, codes: Iterable[Shape]) -> Iterator[Body]:
-    index = module.bodies.index
+    index = module.bodies.call_index
     ids = {symbol.id for symbol in module.symbols.with_names([INTRINSICS[c][0] for c in codes])}
     return module.bodies.among([*index.with_records(codes), *(index.calling(ids) if ids else ())])
 

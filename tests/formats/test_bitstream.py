@@ -171,7 +171,7 @@ def test_the_index_skips_to_the_records_that_a_full_decoding_finds(seed):
     body = read_blocks(written(Block(12, items, 5)), 4)[0][0]
     allocas = [record.ops for record in body.records if record.code == 19]
     types = BitcodeFile(FROZEN[0].read_bytes()).modules[0].types.table
-    index = Index([body], [0], types, 0, True)
+    index = Index([body], [0], types, 0, True, seed % 2)
     assert index.allocas.keys() - {None} == {ops[4] for ops in allocas if len(ops) > 4}
     assert bool(index.allocas[None]) == any(len(ops) <= 4 for ops in allocas)
     codes = {record.code for record in body.records}

@@ -51,8 +51,16 @@ class Bodies:
 
     @cached_property
     def index(self) -> Index:
-        table, relative = self.module.types.table, self.module.version >= 1
-        return Index(self.blocks, self._function_types, table, self.constants.end, relative)
+        """It knows nothing of callees and attribute lists, which take longer to find."""
+        return vars(self).get("call_index") or self._scan(False)
+
+    @cached_property
+    def call_index(self) -> Index:
+        return self._scan(True)
+
+    def _scan(self, follows_calls: bool) -> Index:
+        table, relative, end = self.module.types.table, self.module.version >= 1, self.constants.end
+        return Index(self.blocks, self._function_types, table, end, relative, follows_calls)
 
     @cached_property
     def _places(self) -> dict[Function, int]:
@@ -162,7 +170,7 @@ class Bodies:
         ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
         local = range(self.constants.end, NEW)
         calls = []
-        for body in self.among(self.index.calling(ids)):
+        for body in self.among(self.call_index.calling(ids)):
             for handle, id in body.editor.calls():
                 if id in ids or (id in local and strip_aliases(body.value(id)) in wanted):
                     calls.append(body.instruction(handle))
@@ -171,7 +179,7 @@ class Bodies:
     def calls_with(self, key: Key) -> list[Call]:
         """The calls that have an attribute of their own, in any slot."""
         lists = self.module.attributes.lists_with([key])
-        bodies = self.among(self.index.with_attribute_lists(lists)) if lists else ()
+        bodies = self.among(self.call_index.with_attribute_lists(lists)) if lists else ()
         calls = (body.instruction(handle) for body in bodies for handle, _ in body.editor.calls())
         return [call for call in calls if isinstance(call, Call) and call.attributes.slots(key)]
 

@@ -16,6 +16,7 @@ cdef class Index:
     cdef TypeTable types
     cdef u64 module_values
     cdef bint relative
+    cdef u64 wanted
     cdef Operands words
     cdef Operands callees
     cdef Operands lists

@@ -65,7 +65,7 @@ UNKNOWN_RECORD = cython.declare(cython.ulonglong, 2)
 
 
 class Index:
-    """`callees` and `lists` hold pairs of an id and a body.
+    """`callees` and `lists` hold pairs of an id and a body, if the index `follows_calls`.
 
     `allocas` has the bodies with an alloca, by the address space that it names. One that names
     None is in the layout's.
@@ -78,9 +78,11 @@ class Index:
         types: TypeTable,
         module_values: int,
         relative: bool,
+        follows_calls: bool,
     ) -> None:
         self.scanner, self.inner = Scanner(), Scanner()
         self.types, self.module_values, self.relative = types, module_values, relative
+        self.wanted = wanted if follows_calls else wanted & ~calls
         self.words, self.callees, self.lists = Operands(), Operands(), Operands()
         self.allocas: dict[int | None, set[int]] = {None: set()}
         index: cython.Py_ssize_t
@@ -100,7 +102,7 @@ class Index:
         self.allocates = False
         scanner.open(body)
         while True:
-            found: cython.int = scanner.step(wanted, results)
+            found: cython.int = scanner.step(self.wanted, results)
             self.next_value += scanner.passed
             if found == AT_END:
                 break
@@ -121,7 +123,7 @@ class Index:
         self.current[OPCODES] |= _bit(code)
         if code > last_code:
             self.current[DOUBTS] |= ANY_CALLEE | UNKNOWN_RECORD
-        elif calls & _bit(code):
+        elif calls & self.wanted & _bit(code):
             self.call(index)
         elif code == inst_cast and ops.size > cast_opcode:
             self.current[CASTS] |= _bit(ops.at[cast_opcode])
@@ -197,7 +199,12 @@ class Index:
 
     def paired(self, pairs: Operands, ids: Collection[int]) -> list[int]:
         i: cython.Py_ssize_t
+        self.require_calls()
         return [pairs.at[i + 1] for i in range(0, pairs.size, 2) if pairs.at[i] in ids]
+
+    def require_calls(self) -> None:
+        if not self.wanted & calls:
+            raise ValueError("this index has not followed the calls")
 
     def with_records(self, codes: Iterable[int]) -> list[int]:
         return self.having(OPCODES, _bits(codes))
@@ -227,4 +234,5 @@ class Index:
         """Those of the calls in all bodies but the given ones."""
         i: cython.Py_ssize_t
         pairs: Operands = self.lists
+        self.require_calls()
         return {pairs.at[i] for i in range(0, pairs.size, 2) if pairs.at[i + 1] not in but}

@@ -1,13 +1,13 @@
 """Finds and mends the uses of a module's values: in constants, globals, metadata and bodies."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from formats.bitstream import Block, Record
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.body import USES, Body, LocalConstant
 from formats.ir.body.passes import ValueSearch
-from formats.ir.schema import BlockId, Cast, CstCode, FuncCode
+from formats.ir.schema import BlockId, Cast, CstCode, FuncCode, MetadataCode
 from formats.ir.schema.constants import CODE_ADDRESSES
 from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Alias, Function, Global, Variable
@@ -15,6 +15,8 @@ from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
 
 _SYMBOL_BUNDLES = ("clang.arc.attachedcall", "deactivation-symbol")
+
+_WITH_VALUES = (MetadataCode.VALUE, MetadataCode.OLD_NODE, MetadataCode.OLD_FN_NODE)
 
 
 class Use(NamedTuple):
@@ -34,25 +36,30 @@ def uses_of(bodies: Bodies, values: Collection[Value]) -> Iterator[Use]:
     if not by_id:
         return
     search = ValueSearch(by_id, bodies.constants.end)
-    metadata = (*bodies.metadata.entries, *bodies.metadata.added)
-    holders: dict[int, dict[Record, Constant | Global | None]] = {
-        BlockId.CONSTANTS: {constant.record: constant for constant in bodies.constants},
-        BlockId.MODULE: {symbol.record: symbol for symbol in bodies.symbols},
-        BlockId.METADATA: {entry: None for entry in metadata if isinstance(entry, Record)},
-    }
-    for block_id, records in holders.items():
-        uses = []
-        for record, arena in bodies.module_arenas(Block(block_id, []), records):
-            search.visit(arena)
+    for block_id, holders in _module_records(bodies):
+        # Some kinds of operand hold the id plus 1.
+        near = {*by_id, *(id + 1 for id in by_id)}
+        records = {record: holder for record, holder in holders if not near.isdisjoint(record.ops)}
+        for record in records:
+            for _, arena in bodies.module_arenas(Block(block_id, []), [record]):
+                search.visit(arena)
             for _, position, kind, id in search.take():
-                uses.append(Use(by_id[id], kind, records[record], record, position))
-        yield from uses
+                yield Use(by_id[id], kind, records[record], record, position)
     places = [p for p, arena in bodies.arenas(range(len(bodies.blocks))) if _finds(search, arena)]
     for body in map(bodies.at, places):
         search.visit(body.editor.arena)
         for handle, position, kind, id in search.take():
             if kind != "mention" or body.editor.place(handle)[0] == BlockId.CONSTANTS:
                 yield Use(by_id[id], kind, body, handle, position)
+
+
+def _module_records(
+    bodies: Bodies,
+) -> Iterator[tuple[int, Iterable[tuple[Record, Constant | Global | None]]]]:
+    """For each block, the records that may name a value, each with the value that it defines."""
+    yield BlockId.METADATA, ((record, None) for record in bodies.metadata.records(_WITH_VALUES))
+    yield BlockId.CONSTANTS, ((constant.record, constant) for constant in bodies.constants)
+    yield BlockId.MODULE, ((symbol.record, symbol) for symbol in bodies.symbols)
 
 
 def _finds(search: ValueSearch, arena: object) -> bool:

@@ -12,6 +12,9 @@ cdef class TypeTable:
     cdef Operands buckets
     cdef readonly Py_ssize_t original
     cdef public bint typed_pointers
+    cdef readonly bint is_rewritten
+    cdef public set target_pointers
+    cdef u64* space_at(self, u64 id) except? NULL
     cdef int append(self, u64 code, u64* ops, Py_ssize_t size) except -1
     cdef Py_ssize_t bucket(self, u64 code, u64* ops, Py_ssize_t size) noexcept
     cdef int rehash(self) except -1

@@ -4,6 +4,8 @@ A type that the module lacks is appended when it is asked for. That is no edit: 
 a written record names are written.
 """
 
+from collections.abc import Collection
+
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Block, Record
@@ -37,7 +39,9 @@ class TypeTable:
         ops: Operands = Operands()
         self.starts, self.words, self.buckets = Operands(), Operands(), Operands()
         self.words.load([0, 0])
-        self.typed_pointers = False
+        self.typed_pointers = self.is_rewritten = False
+        # The target types whose first integer is an address space.
+        self.target_pointers: set[int] = set()
         for record in block.records:
             code: cython.ulonglong = record.code
             if code in (numentry, struct_name):
@@ -180,12 +184,56 @@ class TypeTable:
         if record[0] != target_type:
             raise ValueError("only a target type can become a pointer")
         record[0], record[1], record[2] = opaque_pointer, 1, space
-        self.buckets.size = 0
+        self.buckets.size, self.is_rewritten = 0, True
 
-    def set(self, id: cython.ulonglong, index: cython.ulonglong, operand: int) -> None:
-        """Rewrites a type in its slot, so everything that has the type follows."""
+    def space_at(self, id: cython.ulonglong) -> cython.p_ulonglong:
+        """The operand that holds a type's address space, or NULL."""
         record: cython.p_ulonglong = type_record(self, id)
-        if index >= record[1]:
-            raise IndexError(index)
-        record[2 + index] = operand
-        self.buckets.size = 0
+        if record[0] in (typed_pointer, opaque_pointer):
+            return record + 2 + (record[0] == typed_pointer)
+        if record[0] == target_type and id in self.target_pointers and record[1] >= record[2] + 2:
+            return record + 3 + record[2]
+        return cython.NULL
+
+    def spaces(self, others: Collection[int]) -> dict[int, int]:
+        """How many of the module's own types, and of the others, are in each address space."""
+        id: cython.Py_ssize_t
+        counts: dict[int, int] = {}
+        for id in range(self.starts.size):
+            space: cython.p_ulonglong = self.space_at(id)
+            if space and (id < self.original or id in others):
+                counts[space[0]] = counts.get(space[0], 0) + 1
+        return counts
+
+    def move_spaces(self, moves: dict[int, int]) -> None:
+        """Rewrites each pointer type in its slot, so everything that has the type follows."""
+        id: cython.Py_ssize_t
+        for id in range(self.starts.size):
+            space: cython.p_ulonglong = self.space_at(id)
+            if space:
+                space[0] = moves.get(space[0], space[0])
+        self.buckets.size, self.is_rewritten = 0, True
+
+    def store(self, block: Block) -> None:
+        """Brings the block's records up to date with the types that were rewritten."""
+        record: Record
+        ops: Operands = Operands()
+        i: cython.Py_ssize_t
+        id: cython.Py_ssize_t = 0
+        name, unnamed = None, set()
+        for record in block.records:
+            if record.code in (numentry, struct_name):
+                name = record if record.code == struct_name else name
+                continue
+            if self.space_at(id):
+                words: cython.p_ulonglong = type_record(self, id)
+                ops.size = 0
+                for i in range(words[1]):
+                    ops.push(words[2 + i])
+                if record.code != words[0]:
+                    unnamed.add(name)
+                record.code = words[0]
+                record.store(ops)
+            id, name = id + 1, None
+        if unnamed:
+            block.items = [item for item in block.items if item not in unnamed]

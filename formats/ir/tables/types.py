@@ -1,6 +1,5 @@
 """Types as objects."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -15,6 +14,7 @@ _TYPED_POINTER = "spirv.$TypedPointerType"
 _SPACE_AT: dict[int, int] = {
     code: code.position("address_space") for code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER)
 }
+_WITH_SPACE = (*_SPACE_AT, TypeCode.TARGET_TYPE)
 _WITHOUT_PARTS = (TypeCode.POINTER, TypeCode.TARGET_TYPE)
 
 
@@ -134,13 +134,15 @@ class Types:
         self.block = block
         self.table = table = TypeTable(block)
         self.released: set[int] = set()
-        self.rewritten: set[int] = set()
         self._retyped = retyped
         self._views: dict[int, Type] = {}
         self._made: set[int] = set()
         self.typed_pointers = table.typed_pointers = not table.with_code(
             TypeCode.OPAQUE_POINTER
         ) and (typed_by_default or bool(table.with_code(TypeCode.POINTER)))
+        if table.with_code(TypeCode.TARGET_TYPE):
+            names = self.target_names.items()
+            table.target_pointers = {id for id, name in names if name == _TYPED_POINTER}
 
     def __getitem__(self, id: int) -> Type:
         view = self._views.get(id)
@@ -196,35 +198,16 @@ class Types:
         del self.target_names[id]
         self.released.update(self.table.operands(id)[slice(*self.table.part_range(id))])
         self.table.make_pointer(id, space)
-        self.rewritten.add(id)
         self._views.pop(id, None)
-
-    def _space_operands(self) -> list[tuple[int, int]]:
-        """Each type that holds an address space, and the operand that does."""
-        with_code = self.table.with_code
-        places = [(id, at) for code, at in _SPACE_AT.items() for id in with_code(code)]
-        for id in (id for id, name in self.target_names.items() if name == _TYPED_POINTER):
-            ops = self.table.operands(id)
-            if len(ops) < ops[0] + 2:
-                raise FormatError(f"{_TYPED_POINTER} has no address space", self.block.start)
-            places.append((id, ops[0] + 1))
-        return places
 
     def spaces(self) -> dict[int, int]:
         """How many types there are in each address space, without those that were only inferred."""
-        table, made = self.table, self._made
-        places = self._space_operands()
-        return Counter(
-            [table.operands(id)[at] for id, at in places if id < table.original or id in made]
-        )
+        return self.table.spaces(self._made)
 
     def move_spaces(self, moves: dict[int, int]) -> None:
         """Rewrites each pointer type in its slot, so everything that has the type follows."""
         self._retyped()
-        table = self.table
-        for id, at in self._space_operands():
-            if (space := table.operands(id)[at]) in moves:
-                table.set(id, at, moves[space])
-                self.rewritten.add(id)
-                if id in self._views:
-                    self._views[id]._ops[at] = moves[space]
+        self.table.move_spaces(moves)
+        for id, view in self._views.items():
+            if view.code in _WITH_SPACE:
+                view._ops = self.table.operands(id)

@@ -44,7 +44,7 @@ def number_lists(module: Module) -> ListNumbers:
 
     unused = (table.released & set(range(1, old))) - used - set(same.values())
     if unused:
-        unused -= bodies.index.attribute_lists(but=bodies.edited)
+        unused -= bodies.call_index.attribute_lists(but=bodies.edited)
     if unused and bodies.index.with_unknown_records():
         unused = set()
     order = list(records)

@@ -28,7 +28,8 @@ def number(module: Module) -> None:
     for body in bodies.edited.values():
         body.editor.sweep()
     lists = number_lists(module)
-    types.store_rewritten(module)
+    if module.types.table.is_rewritten:
+        module.types.table.store(module.type_block)
     _place_values(module)
     metadata_places = _place_metadata(metadata)
     dropped = types.unused_types(module)
@@ -75,7 +76,7 @@ def _encode(
     if not all_move:
         # Nodes go last, so they move only the ids that a function adds.
         places.update(bodies.index.with_metadata() if metadata.added else ())
-        places.update(bodies.index.with_attribute_lists(lists.moved) if lists.moved else ())
+        places.update(bodies.call_index.with_attribute_lists(lists.moved) if lists.moved else ())
         places.update(bodies.index.with_constants([CstCode.BLOCKADDRESS]) if split else ())
     encoder.expect(sum(bodies.blocks[place].end - bodies.blocks[place].start for place in places))
     for place, arena in bodies.arenas(sorted(places)):

@@ -60,17 +60,6 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
     return set() if search.unsure else search.unseen
 
 
-def store_rewritten(module: Module) -> None:
-    """Brings the records of the types that were rewritten in their slots up to date."""
-    types, names = module.types, set()
-    for id, record, name in _records(module) if types.rewritten else ():
-        if id in types.rewritten:
-            names |= {name} if record.code != types.table.code(id) else set()
-            record.code, record.ops = types.table.code(id), types.table.operands(id)
-    if names:
-        types.block.items = [item for item in types.block.items if item not in names]
-
-
 def _records(module: Module) -> Iterator[tuple[int, Record, Record | None]]:
     """Each type's id and record, and the record that names it."""
     name, ids = None, count()
