@@ -20,7 +20,7 @@ _CONVENTIONS = [
     (112, 123, "riscv_vls_cc", 21),
     (124, 127, "amdgpu_gfx_whole_wave, or one of CHERIoT's", 22),
 ]
-_OUTPUTS_AFTER_JUMPS_SINCE = 16
+_OUTPUTS_AFTER_JUMPS_SINCE = 17
 _BUNDLES = {"kcfi": 16, "convergencectrl": 17, "deactivation-symbol": 22}
 
 
@@ -33,8 +33,8 @@ def instructions(module: Module, release: int) -> Iterator[Lack]:
         define preserve_nonecc i32 @f(i32 %a)
         %v = load atomic <2 x i32>, ptr %p monotonic, align 8
 
-    An older reader loads an unknown convention as a number, and compiles it as that of C. For
-    LLVM 15, the outputs of `asm goto` may not be used after it has jumped.
+    An older reader loads an unknown convention as a number, and compiles it as that of C. Before
+    LLVM 17, the outputs of `asm goto` may not be used after it has jumped.
     """
     if release < _OUTPUTS_AFTER_JUMPS_SINCE:
         for jump in module.bodies.instructions("callbr"):

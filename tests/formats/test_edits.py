@@ -173,7 +173,7 @@ def test_a_loop_can_be_built_from_splits():
 
 
 def test_types_follow_a_replaced_operand_also_through_a_forward_reference():
-    file, module, body = opened(
+    file, _, body = opened(
         """define i8 @f(ptr %p) {
         br label %b
         a: %last = getelementptr i8, ptr %first, i64 1

@@ -40,6 +40,7 @@ class AttrKind:
 
 
 # Kinds are numbered as they were added: the first that each release brought.
+# LLVM 19 has a number for hybrid_patchable (95), but cannot read it.
 KINDS_ADDED: dict[int, float] = {
     38: 3.5,
     42: 3.7,

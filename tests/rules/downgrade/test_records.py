@@ -76,7 +76,7 @@ def test_opencls_handles_are_what_clang_15_makes_them():
     for version in (22, 15):
         clang = [tool("clang", version), "--target=spir64", "-cl-std=CL2.0", "-xcl", "-"]
         data = run(*clang, "-c", "-emit-llvm", "-o", "-", stdin=source)
-        line = re.search(r"@f\((.*)\) #", text(data, 15))[1]
+        line = re.search(r"@f\((.*)\)", text(data, 15))[1]
         signatures.append(re.findall(r"ptr(?: addrspace\(\d\))?", line))
     assert signatures[0] == signatures[1]
     assert len(signatures[0]) == 7
@@ -205,7 +205,7 @@ def test_branch_weights_survive():
     [
         ("define void @f(b8 %b) { ret void }", 23, 23, "the type b8 in @f"),
         ('declare void @f(target("mine"))', 22, 16, 'the type target("mine") in @f'),
-        ("define void @f() hybrid_patchable { ret void }", 22, 19, "hybrid_patchable in @f"),
+        ("define void @f() hybrid_patchable { ret void }", 22, 20, "hybrid_patchable in @f"),
         ('@g = global i8 0, code_model "large"', 22, 18, "code_model of GLOBALVAR in @g"),
         ("define void @f() !kcfi_type !{i32 1} { ret void }", 22, 16, "!kcfi_type in @f"),
         (
@@ -223,7 +223,7 @@ def test_branch_weights_survive():
         (
             """define i32 @f() { %r = callbr i32 asm "", "=r,!i"() to label %a [label %b]
             a: ret i32 0\nb: ret i32 %r }""",
-            *(22, 16, "used after it jumps in @f"),
+            *(22, 17, "used after it jumps in @f"),
         ),
     ],
 )
@@ -273,3 +273,23 @@ def test_thin_lto_still_imports_with_the_targets_tools(producer, target, tmp_pat
         *lto, "-thinlto-action=import", "caller.bc", "-thinlto-index=index", "-o", "o", cwd=tmp_path
     )
     assert "777" in llvm.dis((tmp_path / "o").read_bytes(), target)
+
+
+EVERY_HINT = """
+define noext range(i8 0, 9) i8 @f(
+    ptr writable dead_on_unwind initializes((0, 4)) %p, float nofpclass(nan) %x
+) skipprofile optdebug coro_only_destroy_when_complete sanitize_numerical_stability
+  sanitize_realtime coro_elide_safe nodivergencesource sanitize_type sanitize_alloc_token
+  nocreateundeforpoison "frame-pointer"="non-leaf-no-reserve" "branch-target-enforcement" {
+  ret i8 0
+}
+declare void @g() sanitize_realtime_blocking "frame-pointer"="reserved"
+"""
+
+
+@pytest.mark.parametrize("target", TARGETS[:-1])
+def test_each_hint_is_kept_exactly_where_the_target_reads_it(target):
+    older = text(EVERY_HINT, target)
+    since = {"skipprofile": 16, "nofpclass": 17, "optdebug": 18, "initializes": 19, "noext": 20}
+    assert {name for name in since if name in older} == {n for n in since if since[n] <= target}
+    assert ('"branch-target-enforcement"="true"' in older) == (target < 19)
