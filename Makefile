@@ -26,6 +26,7 @@ docs: setup
 
 intrinsics: setup
 	$(BIN)/python tools/make_intrinsics.py
+	$(BIN)/python -m tools.make_upgrades
 
 benchmark: setup .venv/dev-tools
 	$(BIN)/python -m tests.benchmarks

@@ -204,10 +204,13 @@ class Library:
         return Pattern(kind, own if code >= self._FIRST_OVERLOADED else None, parts)
 
 
-def read(release: int) -> dict[str, str]:
+def installed(release: int) -> Path:
     root = Path(os.environ.get("BCMIGRATE_LLVM", ""), f"llvm-{release}")
-    root = root if root.is_dir() else Path(f"/usr/lib/llvm-{release}")
-    signatures = (Library if release == 23 else TableGen)(root).signatures()
+    return root if root.is_dir() else Path(f"/usr/lib/llvm-{release}")
+
+
+def read(release: int) -> dict[str, str]:
+    signatures = (Library if release == 23 else TableGen)(installed(release)).signatures()
     print(f"LLVM {release}: {len(signatures)} intrinsics", file=sys.stderr)
     return {name: " ".join(map(str, types)) for name, types in signatures.items()}
 

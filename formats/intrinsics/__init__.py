@@ -2,6 +2,7 @@
 
 pattern     one type of a signature, and its spelling in the table
 table       finds an intrinsic in table.txt, which tools/make_intrinsics.py writes
+upgrades    the older forms that each reader rewrites on loading; tools/make_upgrades.py asks them
 matching    whether a module's function type fits a signature
 mangling    the suffixes that spell overloaded types
 

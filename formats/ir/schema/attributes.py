@@ -28,14 +28,19 @@ class Encoding:
 
 
 class AttrKind:
+    ALIGNMENT = 1
     BY_VAL = 3
+    NO_UNWIND = 18
     READ_NONE = 20
     READ_ONLY = 21
+    S_EXT = 24
     STACK_ALIGNMENT = 25
     STRUCT_RET = 29
     WRITEONLY = 52
     SPECULATABLE = 53
+    STRICT_FP = 54
     BYREF = 69
+    PRESPLIT_COROUTINE = 83
     MEMORY = 86
 
 

@@ -1,5 +1,15 @@
 """Gives intrinsics their older forms. A reader takes one that it lacks for an external function.
 
+general         the rules for those of every target, whose lowerings are in:
+signatures      the same intrinsic with other operands
+x86             the same with other vector types
+hints           what is safe to lose
+integers, floats, vectors
+                expansions into instructions
+libm            calls to the C library
+grown           uses that an older release of the same intrinsic does not take
+check           refuses what is left
+
 declared        which of a module's intrinsics a release has
 code            builds the instructions of a lowering
 lowering        replaces the calls to an intrinsic, and its declaration

@@ -121,6 +121,12 @@ class Code(Builder):
         parameters = (a.type if isinstance(a, Value) else metadata for a in arguments)
         return declare(self.module, self.release, base, self.types.function(result, *parameters))
 
+    def temporary(self, type: Type) -> Value:
+        """An alloca at the function's start, where it is part of the frame."""
+        body = self.body
+        first = body.editor.neighbour(body.editor.boundary_node(body.blocks[0].start), True)
+        return Builder(body.instruction(first), located=False).add("alloca", type=type)
+
     # Vectors and structs
 
     def lanes(self, type: Type) -> int:
@@ -172,3 +178,26 @@ class Code(Builder):
             for lane in range(self.lanes(operands[0].type))
         ]
         return [self.vector(lanes) for lanes in zip(*results, strict=True)]
+
+
+class Loop:
+    """A block before an instruction, with one phi, that runs until a condition holds."""
+
+    def __init__(self, anchor: Instruction, release: int, first: Value) -> None:
+        self._anchor, self._first = anchor, first
+        self.entry = anchor.split_block()
+        self._before, self.block = self.entry.block, anchor.block
+        self.code = Code(anchor, release)
+        self.phi = self.code.add("phi", type=first.type, values=[first] * 2, blocks=[self._before] * 2)
+
+    def until(self, done: Value, following: Value) -> None:
+        branch = self._anchor.split_block()
+        Builder(branch).add("br", true=self._anchor.block, false=self.block, condition=done)
+        branch.erase()
+        self.phi["values"] = [self._first, following]
+        self.phi["blocks"] = [self._before, self.block]
+
+    def skip_if(self, condition: Value) -> None:
+        """Comes after `until`."""
+        Builder(self.entry).add("br", true=self._anchor.block, false=self.block, condition=condition)
+        self.entry.erase()

@@ -12,6 +12,17 @@ _SUFFIXES = re.compile(
 )
 
 
+# These were `llvm.experimental.` and the same name.
+_ONCE_EXPERIMENTAL = (
+    *("llvm.stepvector", "llvm.vector.reverse", "llvm.vector.splice"),
+    *("llvm.vector.interleave2", "llvm.vector.deinterleave2", "llvm.vector.partial.reduce.add"),
+)
+FORMER_NAMES = {
+    "llvm.get.rounding": "llvm.flt.rounds",
+    **{base: base.replace("llvm.", "llvm.experimental.") for base in _ONCE_EXPERIMENTAL},
+}
+
+
 def declared(module: Module, prefixes: str | tuple[str, ...] = "llvm.") -> list[Function]:
     symbols = module.symbols.with_prefix(prefixes)
     return [symbol for symbol in symbols if isinstance(symbol, Function) and symbol.is_declaration]
@@ -54,6 +65,14 @@ def base_name(function: Function) -> str | None:
     return intrinsic and intrinsic.name
 
 
+def base_in(function: Function, release: int) -> str | None:
+    """The base name under which a release has the same intrinsic, with the same signature."""
+    base = base_name(function)
+    bases = (base, FORMER_NAMES.get(base)) if base else ()
+    return next((one for one in bases if one and proper_name(function, release, one)), None)
+
+
 def next_with(function: Function, release: int) -> int | None:
-    """The oldest release after this one that has it as it is."""
-    return next((later for later in RELEASES if later > release and has(function, later)), None)
+    """The oldest release after this one that has it, if only by another name."""
+    later = (other for other in RELEASES if other > release)
+    return next((other for other in later if has(function, other) or base_in(function, other)), None)

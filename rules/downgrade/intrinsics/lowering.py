@@ -6,7 +6,6 @@ def _half(site: Site) -> Value:
 yield from lower_all(module, release, {"llvm.half": Lowering("a shift", _half)})
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,14 +23,34 @@ from formats.ir import (
     Value,
     parameter,
 )
-from formats.ir.schema import FuncCode
+from formats.ir.body.body import USES
+from formats.ir.schema import BlockId, FuncCode
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
 from rules import Findings, change
 from rules.downgrade.intrinsics.code import Argument, Code, NoLowering
 from rules.downgrade.intrinsics.declared import base_name, lacking, next_with, proper_name
 from rules.downgrade.obstacles import obstruct
 
-CALL_TAIL = 1
+
+
+def _bundle_records(call: Call) -> list[int]:
+    editor, code = call.body.editor, FuncCode.OPERAND_BUNDLE
+    if editor.first_node(call.handle) == call.handle:
+        return []
+    found = editor.find(BlockId.FUNCTION, [code])
+    return [handle for handle in found if editor.neighbour(handle, True) == call.handle]
+
+
+def bundles(call: Call) -> list[tuple[str, list[Value]]]:
+    """The tag of each operand bundle, and the values in it."""
+    body, found = call.body, []
+    for handle in _bundle_records(call):
+        block = call.module.find_block(BlockId.OPERAND_BUNDLE_TAGS)
+        tags = dict(enumerate(block.records if block else ()))
+        (_, _, tag), *operands = body.editor.operands(handle)
+        values = [body.value(id) for _, kind, id in operands if kind in USES]
+        found.append((tags[tag].text() if tag in tags else "", values))
+    return found
 
 
 class Site(Code):
@@ -54,6 +73,16 @@ class Site(Code):
         argument = self.arguments[index]
         return argument.integer if isinstance(argument, Constant) else None
 
+    def with_fast_math(self, callee: str | Function, result: Type, *arguments: Value) -> Call:
+        """One of several calls that compute the result, each with this one's fast-math flags."""
+        if isinstance(callee, str):
+            callee = self.declared(callee, result, arguments)
+        flags = {"fast_math": self.fast_math} if self.fast_math else {}
+        type = callee.value_type
+        new = self.add("call", function_type=type, callee=callee, arguments=arguments, **flags)
+        assert isinstance(new, Call)
+        return new
+
     def forward(
         self,
         callee: str | Function,
@@ -66,7 +95,7 @@ class Site(Code):
         It has the flags and the operand bundles, so a site has one at most. Unless `attributes` are
         given it has those of the function, and of the result and the arguments that are the same.
         """
-        old, editor = self.old, self.body.editor
+        old = self.old
         if isinstance(callee, str):
             callee = self.declared(callee, result or self.type, arguments)
         type = callee.value_type
@@ -77,20 +106,12 @@ class Site(Code):
         if any(attributes.groups.values()):
             fields["attributes"] = attributes
         # Bundles are the records right before their call, so this one goes between them.
-        if editor.first_node(old.handle) != old.handle:
-            self._anchor, self._after = self._last_bundle()
+        for handle in _bundle_records(old)[-1:]:
+            self._anchor, self._after = handle, True
         new = self.add("call", function_type=type, callee=callee, arguments=arguments, **fields)
         self._anchor, self._after = old.handle, False
         assert isinstance(new, Call)
         return new
-
-    def _last_bundle(self) -> tuple[int, bool]:
-        editor, handle = self.body.editor, self.old.handle
-        if self.module.bodies.index.with_records({FuncCode.OPERAND_BUNDLE}):
-            for bundle in reversed(editor.find(FuncCode.BLOCKS[0], [FuncCode.OPERAND_BUNDLE])):
-                if editor.neighbour(bundle, True) == handle:
-                    return bundle, True
-        return handle, False
 
     def kept_attributes(self, result: Type, arguments: Sequence[Argument]) -> Attributes:
         old = self.old.attributes.groups
@@ -110,7 +131,7 @@ class Site(Code):
             self.old.replace(new)
             return
         # A value that was there before keeps its own name and location.
-        if new is not None:
+        if new is not None and self.old.has_result:
             self.old.replace_uses(new)
         self.old.erase()
 
@@ -122,23 +143,26 @@ class Lowering(NamedTuple):
     """Gives what takes the place of the call. It may raise `NoLowering`."""
 
 
-def lower_all(module: Module, release: int, lowerings: Mapping[str, Lowering]) -> Findings:
+def lower_all(module: Module, release: int, lowerings: Mapping[str, Lowering], wanted: Callable[[Function], bool] = bool) -> Findings:
     """Lowers those that the release lacks, by their base names in the latest release with them."""
     families: dict[str, list[Function]] = {}
     for function in lacking(module, release, tuple(lowerings)):
-        if (base := base_name(function)) and base in lowerings:
+        if wanted(function) and (base := base_name(function)) and base in lowerings:
             families.setdefault(base, []).append(function)
     for base, functions in families.items():
         yield from lower(module, release, base, functions, lowerings[base])
 
 
 def lower(
-    module: Module, release: int, what: str, functions: Sequence[Function], lowering: Lowering
+    module: Module, release: int, what: str, functions: Sequence[Function], lowering: Lowering, since: int | None = None
 ) -> Findings:
-    """Lowers each call and erases the declarations, or obstructs. Reports one count, for `what`."""
+    """Lowers each call and erases the declarations, or obstructs. Reports one count, for `what`.
+
+    `since` is the oldest release that needs no lowering, where the table does not tell.
+    """
     symbols, revision = module.symbols, module.revision
     names = {function: function.name for function in functions}
-    oldest = {function: next_with(function, release) for function in functions}
+    oldest = {function: since or next_with(function, release) for function in functions}
     calls = module.bodies.calls(functions)
     # The older form may have the same name.
     symbols.rename({function: f"{name}.replaced" for function, name in names.items()})
@@ -147,10 +171,7 @@ def lower(
         callee = call.callee
         assert callee
         try:
-            if call.opcode != "call" or call["function_type"] is not callee.value_type:
-                raise NoLowering("as an invoke" if call.opcode != "call" else "with another type")
-            site = Site(call, release)
-            site.finish(lowering.build(site))
+            lower_call(call, release, lowering)
             lowered += 1
         except NoLowering as why:
             left.add(callee)
@@ -165,6 +186,15 @@ def lower(
         yield change(None, f"calls to {what} ({lowered})", what, lowering.after)
 
 
+def lower_call(call: Call, release: int, lowering: Lowering) -> None:
+    if call.opcode != "call":
+        raise NoLowering(f"in an {call.opcode}")
+    if not call.callee or call["function_type"] is not call.callee.value_type:
+        raise NoLowering("called with another type")
+    site = Site(call, release)
+    site.finish(lowering.build(site))
+
+
 def refused(module: Module) -> set[Function]:
     """The intrinsics that are obstacles already, so that the check does not name them again."""
     found = module.views.setdefault(refused, set())
@@ -174,12 +204,11 @@ def refused(module: Module) -> set[Function]:
 
 def rename(module: Module, release: int, bases: Iterable[tuple[Function, str]]) -> Findings:
     """Gives each function the release's name for a base, if its type fits that intrinsic."""
-    counts: Counter[tuple[str, str]] = Counter()
     for function, base in bases:
         name = proper_name(function, release, base)
         if name is None or name == function.name:
             continue
-        counts[function.name, name] += 1
+        yield change(function, "name", function.name, name)
         other = next(iter(module.symbols.with_names([name])), None)
         if isinstance(other, Function) and other.value_type is function.value_type:
             for call in module.bodies.calls([function]):
@@ -187,5 +216,3 @@ def rename(module: Module, release: int, bases: Iterable[tuple[Function, str]]) 
             module.symbols.erase(function)
         else:
             module.symbols.rename({function: name})
-    for before, after in counts:
-        yield change(None, f"name of {before}", before, after)

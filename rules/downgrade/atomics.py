@@ -1,0 +1,216 @@
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from formats.intrinsics.matching import bits
+from formats.ir import BinaryOp, Instruction, Module, Predicate, Type, Value
+from formats.ir.schema import FuncCode
+from rules import Findings, Options, change, rule
+from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
+from rules.downgrade.intrinsics.floats import extremum
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import MODULE, going_down
+
+_MONOTONIC, _ACQUIRE, _RELEASE, _ACQ_REL = range(2, 6)
+# A cmpxchg that fails writes nothing, so it has nothing to release.
+_ON_FAILURE = {_RELEASE: _MONOTONIC, _ACQ_REL: _ACQUIRE}
+_ELEMENTWISE = 1 << 5
+# The first releases with vectors in each place.
+_FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
+
+Update = Callable[[Code, Value, Value], Value]
+
+
+def _binary(opcode: int) -> Update:
+    return lambda code, old, operand: code.binary(opcode, old, operand)
+
+
+def _intrinsic(name: str) -> Update:
+    return lambda code, old, operand: code.intrinsic(f"llvm.{name}", old.type, old, operand)
+
+
+def _extremum(least: bool, keeps_nan: bool) -> Update:
+    return lambda code, old, operand: extremum(code, old, operand, least=least, keeps_nan=keeps_nan)
+
+
+def _nand(code: Code, old: Value, operand: Value) -> Value:
+    return code.binary(BinaryOp.XOR, code.both(old, operand), -1)
+
+
+def _increment(code: Code, old: Value, limit: Value) -> Value:
+    return code.select(code.compare(Predicate.ULT, old, limit), code.binary(BinaryOp.ADD, old, 1), 0)
+
+
+def _decrement(code: Code, old: Value, limit: Value) -> Value:
+    # 0 wraps to the greatest number, which is not below any limit.
+    less = code.binary(BinaryOp.SUB, old, 1)
+    return code.select(code.compare(Predicate.ULT, less, limit), less, limit)
+
+
+def _subtract_if_enough(code: Code, old: Value, operand: Value) -> Value:
+    difference = code.binary(BinaryOp.SUB, old, operand)
+    return code.select(code.compare(Predicate.UGE, old, operand), difference, old)
+
+
+# In the order of their codes: the name, the first release that has it, and the value to store.
+_OPERATIONS: tuple[tuple[str, int, Update], ...] = (
+    ("xchg", 0, lambda code, old, operand: operand),
+    ("add", 0, _binary(BinaryOp.ADD)),
+    ("sub", 0, _binary(BinaryOp.SUB)),
+    ("and", 0, _binary(BinaryOp.AND)),
+    ("nand", 0, _nand),
+    ("or", 0, _binary(BinaryOp.OR)),
+    ("xor", 0, _binary(BinaryOp.XOR)),
+    ("max", 0, _intrinsic("smax")),
+    ("min", 0, _intrinsic("smin")),
+    ("umax", 0, _intrinsic("umax")),
+    ("umin", 0, _intrinsic("umin")),
+    ("fadd", 9, _binary(BinaryOp.ADD)),
+    ("fsub", 9, _binary(BinaryOp.SUB)),
+    ("fmax", 15, _intrinsic("maxnum")),
+    ("fmin", 15, _intrinsic("minnum")),
+    ("uinc_wrap", 16, _increment),
+    ("udec_wrap", 16, _decrement),
+    ("usub_cond", 20, _subtract_if_enough),
+    ("usub_sat", 20, _intrinsic("usub.sat")),
+    ("fmaximum", 21, _extremum(least=False, keeps_nan=True)),
+    ("fminimum", 21, _extremum(least=True, keeps_nan=True)),
+    ("fmaximumnum", 23, _extremum(least=False, keeps_nan=False)),
+    ("fminimumnum", 23, _extremum(least=True, keeps_nan=False)),
+)
+
+
+@rule("downgrade-atomics", order=MODULE)
+def lower_atomics(module: Module, options: Options) -> Findings:
+    """Turns an `atomicrmw` that the target lacks into a `cmpxchg` loop.
+
+    ```llvm
+    %r = atomicrmw usub_sat ptr %p, i32 %n release, align 4
+    ```
+
+    becomes, for LLVM 19:
+
+    ```llvm
+      %first = load atomic i32, ptr %p monotonic, align 4
+      br label %loop
+    loop:
+      %r = phi i32 [ %first, %entry ], [ %seen, %loop ]
+      %new = call i32 @llvm.usub.sat.i32(i32 %r, i32 %n)
+      %pair = cmpxchg ptr %p, i32 %r, i32 %new release monotonic, align 4
+      %seen = extractvalue { i32, i1 } %pair, 0
+      %stored = extractvalue { i32, i1 } %pair, 1
+      br i1 %stored, label %done, label %loop
+    ```
+
+    The ordering, scope, alignment and volatility stay. An `elementwise` operation becomes one for
+    each element. An atomic load or store of a vector becomes that of an integer, and a bitcast.
+    """
+    release = going_down(module, options)
+    if not release:
+        return
+    counts: Counter[tuple[str, str]] = Counter()
+    codes = {FuncCode.INST_ATOMICRMW, FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC}
+    for body in module.bodies.among(module.bodies.index.with_records(codes)):
+        for handle in body.editor.find(FuncCode.BLOCKS[0], codes):
+            pending = [body.instruction(handle)]
+            while pending:
+                pending += _lower(pending.pop(), release, counts)
+    for (before, after), count in counts.items():
+        yield change(None, f"{before} ({count})", before, after)
+
+
+def _lower(atomic: Instruction, release: int, counts: Counter[tuple[str, str]]) -> list[Instruction]:
+    """Gives the new instructions that may need lowering in their turn."""
+    type = atomic["value"].type if atomic.opcode == "store" else atomic.type
+    if atomic.opcode != "atomicrmw":
+        if type.is_vector and release < _VECTOR_ACCESS:
+            what = f"atomic {atomic.opcode} of a vector"
+            if type.scalar.space is None:
+                _through_integer(atomic, type, release)
+                counts[what, "that of an integer"] += 1
+            else:
+                what += " of pointers"
+                obstruct(atomic.module, "instruction", what, atomic.function, _VECTOR_ACCESS)
+        return []
+    operation = atomic["operation"] & ~_ELEMENTWISE
+    if operation >= len(_OPERATIONS):
+        obstruct(atomic.module, "instruction", f"atomicrmw {operation}", atomic.function, None)
+        return []
+    name, since, update = _OPERATIONS[operation]
+    is_elementwise = operation != atomic["operation"]
+    if type.is_vector:
+        is_latest = is_elementwise or type.scalar.width is not None
+        since = max(since, _INTEGER_VECTORS if is_latest else _FLOAT_VECTORS)
+    if since <= release:
+        return []
+    what = f"atomicrmw {'elementwise ' * is_elementwise}{name}{' on a vector' * type.is_vector}"
+    after, made = "a cmpxchg loop", []
+    revision = atomic.module.revision
+    try:
+        if is_elementwise and _size(atomic.module, type.scalar) % 8 == 0:
+            after, made = "one for each element", _by_element(atomic, operation, release)
+        else:
+            _loop(atomic, update, release)
+    except NoLowering as why:
+        obstruct(atomic.module, "instruction", f"{what} {why}", atomic.function, since)
+    counts.update([(what, after)] * (atomic.module.revision != revision))
+    return made
+
+
+def _size(module: Module, type: Type) -> int:
+    """In bits."""
+    if type.is_vector:
+        return (type.length or 0) * _size(module, type.scalar)
+    if type.space is None:
+        return bits(type) or type.byte_width or 0
+    stated = re.findall(r"(?:^|-)p[a-z]*([0-9]{0,8})(?:\(\w*\))?:([0-9]{1,8})", module.layout.string)
+    sizes = {0: 64} | {int(space or 0): int(size) for space, size in stated}
+    return sizes.get(type.space, sizes[0])
+
+
+def _access(atomic: Instruction) -> dict[str, int]:
+    return {name: atomic[name] for name in ("align", "volatile", "ordering", "sync_scope")}
+
+
+def _through_integer(atomic: Instruction, type: Type, release: int) -> None:
+    code = Code(atomic, release)
+    word, access = code.types.integer(_size(atomic.module, type)), _access(atomic)
+    if atomic.opcode == "store":
+        atomic["value"] = code.bitcast(atomic["value"], word)
+    else:
+        loaded = code.add("load", pointer=atomic["pointer"], type=word, **access)
+        atomic.replace(code.bitcast(loaded, type))
+
+
+def _by_element(atomic: Instruction, operation: int, release: int) -> list[Instruction]:
+    code, element = Code(atomic, release), atomic.type.scalar
+    made = []
+    for lane, value in enumerate(code.elements(atomic["value"])):
+        index, access = code.body.integer(lane), _access(atomic)
+        if offset := lane * _size(atomic.module, element) // 8:
+            access["align"] = min(access["align"], (offset & -offset).bit_length())
+        place = code.add(
+            "getelementptr", source_type=element, pointer=atomic["pointer"], indices=[index]
+        )
+        made.append(code.add("atomicrmw", pointer=place, value=value, operation=operation, **access))
+    atomic.replace(code.vector(made))
+    return made
+
+
+def _loop(atomic: Instruction, update: Update, release: int) -> None:
+    """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
+    code, access, pointer = Code(atomic, release), _access(atomic), atomic["pointer"]
+    word = code.types.integer(_size(atomic.module, atomic.type))
+    # A plain load that races with a store gives undef.
+    first = code.add("load", pointer=pointer, type=word, **{**access, "ordering": _MONOTONIC})
+    loop = Loop(atomic, release, first)
+    code = loop.code
+    old = code.bitcast(loop.phi, atomic.type)
+    new = code.bitcast(update(code, old, atomic["value"]), word)
+    failure = _ON_FAILURE.get(access["ordering"], access["ordering"])
+    pair = code.add(
+        "cmpxchg", pointer=pointer, expected=loop.phi, new=new, failure_ordering=failure, **access
+    )
+    seen = code.field(pair, 0)
+    loop.until(code.field(pair, 1), seen)
+    atomic.replace(old)

@@ -1,0 +1,90 @@
+from formats.ir import Function, Module
+from rules import Findings, Options, rule
+from rules.downgrade.intrinsics import floats, hints, integers, libm, signatures, vectors, x86
+from rules.downgrade.intrinsics.declared import base_in, declared, has, lacking, next_with
+from rules.downgrade.intrinsics.grown import lower_grown
+from rules.downgrade.intrinsics.lowering import lower, lower_all, rename
+from rules.downgrade.promise import INSTRUCTIONS, MODULE, going_down, promised
+
+_LOWERINGS = {
+    **signatures.LOWERINGS,
+    **hints.LOWERINGS,
+    **integers.LOWERINGS,
+    **floats.LOWERINGS,
+    **libm.LOWERINGS,
+    **vectors.LOWERINGS,
+}
+
+
+@rule("downgrade-intrinsics", order=INSTRUCTIONS)
+def lower_intrinsics(module: Module, options: Options) -> Findings:
+    """Replaces calls to the general intrinsics that the target lacks.
+
+    ```llvm
+    call void @llvm.lifetime.start.p0(ptr %a)
+    %r = call i8 @llvm.scmp.i8.i32(i32 %x, i32 %y)
+    ```
+
+    becomes, for LLVM 18:
+
+    ```llvm
+    call void @llvm.lifetime.start.p0(i64 -1, ptr %a)
+    %greater = icmp sgt i32 %x, %y
+    %one = zext i1 %greater to i8
+    %less = icmp slt i32 %x, %y
+    %r = select i1 %less, i8 -1, i8 %one
+    ```
+
+    | `llvm.` | becomes |
+    | --- | --- |
+    | `lifetime.*`, `masked.load`, `store`, `gather`, `scatter`, `coro.end`; x86's dot products | the older signature |
+    | `threadlocal.address` | its operand. Refused in a coroutine that is not yet split |
+    | `fake.use`, `coro.dead`, `assume` with newer bundles; `allow.runtime.check`, `allow.ubsan.check` | nothing; `true` |
+    | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
+    | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; before 19, `minimum` and `maximum` | compares and selects, with the same zeros and NaNs |
+    | `sincos`, `modf` | `sin` and `cos`; `trunc` |
+    | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |
+    | `vector.interleave`, `deinterleave`, `splice`, `partial.reduce`, `compress`, `match`, `extract.last.active`, `cttz.elts` | shuffles and selects. Refused for scalable vectors, unless an older intrinsic does the same |
+    | `lrint`, `lround`, their `ll` forms and `ptrmask`, on vectors | a call for each element |
+    | `memset.pattern`; `memcpy.inline` and `memset.inline` of a variable length | a loop; `memcpy` and `memset`, unless the function has `no-builtins` |
+    """  # noqa: E501
+    release = promised(options)
+    if not release:
+        return
+
+    def is_lacking(function: Function) -> bool:
+        """An earlier form is the reader's to upgrade, and a new name is all that some need."""
+        return bool(next_with(function, release)) and not base_in(function, release)
+
+    # Zig writes old records and new intrinsics, so the format does not tell what is lacking.
+    yield from lower_all(module, release, _LOWERINGS, is_lacking)
+    for function in lacking(module, release, x86.PREFIXES):
+        if is_lacking(function):
+            name = function.name
+            yield from lower(module, release, name, [function], x86.recast(name))
+    if going_down(module, options) or module.stated_release is None:
+        yield from lower_grown(module, release)
+
+
+@rule("downgrade-intrinsic-names", order=MODULE)
+def rename_intrinsics(module: Module, options: Options) -> Findings:
+    """Gives an intrinsic the name that it has in the target.
+
+    | before | for LLVM 15 |
+    | --- | --- |
+    | `llvm.va_start.p0`, `llvm.stacksave.p0`, `llvm.returnaddress.p0` and others that gained a suffix | `llvm.va_start`, `llvm.stacksave`, `llvm.returnaddress` |
+    | `llvm.stepvector.v4i32`, `llvm.vector.reverse.v4i32` and others that were experimental | `llvm.experimental.stepvector.v4i32`, `llvm.experimental.vector.reverse.v4i32` |
+    | `llvm.get.rounding` | `llvm.flt.rounds` |
+    """  # noqa: E501
+    release = promised(options)
+    if not release:
+        return
+    is_later = going_down(module, options)
+    # A reader mends a suffix itself, and only it knows the number of a struct without a name.
+    functions = [
+        function
+        for function in declared(module)
+        if (is_later and "s_" not in function.name) or not has(function, release)
+    ]
+    bases = ((function, base_in(function, release)) for function in functions)
+    yield from rename(module, release, [(function, base) for function, base in bases if base])
