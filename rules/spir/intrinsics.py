@@ -67,7 +67,8 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
 
     for call in module.bodies.calls(bridged):
         if callee := call.callee:
-            if is_one_of(callee.name, _TAKE_CASTS_TO_GENERIC):
+            is_plain = call["function_type"] is callee.value_type  # `bridge` refuses any other.
+            if is_plain and is_one_of(callee.name, _TAKE_CASTS_TO_GENERIC):
                 for given, taken in zip(call["arguments"], bridged[callee].parts[1:], strict=False):
                     fits = given.type is taken or taken.space == move.target.number(GENERIC)
                     if not fits and not is_cast_from(given, taken):

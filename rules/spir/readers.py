@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from formats.ir import Constant, CstCode, Module
+from formats.ir.tables.records import require
 from rules import Refusal
 
 # LLVM 7 parses P but leaves functions in 0, so it crashes where their address is used.
@@ -40,6 +41,7 @@ def oldest_reader(module: Module) -> int | None:
 def _has_moved_block_address(module: Module) -> bool:
     moved = [address for address in _block_addresses(module) if address.type.space]
     for address in moved:
+        require(module.block, address.record, _FUNCTION + 1)
         function = module.value(address.record.get(_FUNCTION))
         if function.type.space != address.type.space:
             raise Refusal(

@@ -30,7 +30,8 @@ def assembly(bodies: Bodies) -> Iterator[tuple[Function | None, str]]:
 
 def _template(record: Record) -> str:
     at = 1 + (record.code == CstCode.INLINEASM)
-    return text(record.ops[at + 1 :][: record.get(at)])
+    length, *characters = record.ops[at:] or [0]
+    return text(characters[:length])
 
 
 def edit_sections(module: ModuleBlock, edit: Callable[[str], str]) -> None:
