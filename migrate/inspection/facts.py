@@ -28,6 +28,7 @@ class Map(TypedDict):
 
 class Facts(TypedDict):
     producer: str
+    first_producer: str
     oldest_llvm: float | None
     obstacles: list[Stop]
     triple: str
@@ -49,6 +50,7 @@ def facts(module: Module, from_map: AddressMap | None, reach: Reach) -> Facts:
     is_host = bool(module.triple) and not module.architecture.startswith(_GPUS)
     return Facts(
         producer=module.producer,
+        first_producer=module.first_producer,
         oldest_llvm=reach.oldest,
         obstacles=reach.stops,
         triple=module.triple,
