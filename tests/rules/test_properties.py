@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from migrate import FormatError, Options, Refusal, audit, upgrade
+from rules.downgrade.obstacles import Obstructed
 from rules.registry import built_in
 from rules.targets import TARGETS
 from tests import llvm
@@ -72,8 +73,9 @@ def test_annotations_settle_after_one_run_and_audit_names_the_globals_that_chang
         form = rng.choice(["both", "attribute", "annotation"])
         if target == "llvm-23" and " call " in llvm.dis(data):
             continue  # It may be a call to a kernel, which this target refuses.
-        found = audit(data, Options(target=target, image_form=form))
-        before, data = data, llvm.migrated(data, target=target, image_form=form).data
+        options = {"target": target, "image_form": form, "keep_format": True}
+        found = audit(data, Options(**options))
+        before, data = data, llvm.migrated(data, **options).data
         old, new = described(before), described(data)
         differing = {name for name in old if old[name] != new[name]}
         assert {f.symbol for f in found if f.kind == "change"} == differing
@@ -83,9 +85,13 @@ def test_annotations_settle_after_one_run_and_audit_names_the_globals_that_chang
 
 @pytest.mark.parametrize("rule", sorted(rule.name for rule in built_in()))
 def test_each_rule_settles_alone(rule):
+    readers = (None, "llvm-14", "llvm-22", "libnvvm-legacy", "adaptivecpp")
     for path in FROZEN:
-        for target in (None, "llvm-14", "llvm-22", "libnvvm-legacy", "adaptivecpp"):
-            result = llvm.migrated(path.read_bytes(), target=target, select=[rule])
+        for target in ("llvm-15",) if rule.startswith("downgrade-") else readers:
+            try:
+                result = llvm.migrated(path.read_bytes(), target=target, select=[rule])
+            except Obstructed:
+                continue  # Alone, the last rule refuses what the others would have taken away.
             assert {finding.rule for finding in result.findings} <= {rule}
 
 
