@@ -1,11 +1,11 @@
-"""What to change, and why. No bit, offset or operand index appears here.
+"""What to change, and why. Records are known here only by the names of their fields.
 
 rule, finding   what a rule is, and what it yields
 options         what the user asked for
 targets         what each reader understands
 maps            address maps
 registry        finds the rules: any file in a folder below this one may hold some
-nvvm/, spir/, general/
+nvvm/, spir/, downgrade/, general/
                 the rules, one to a file, and what they share
 
 The names below, with those of `formats.ir`, are all that a rule's author needs.

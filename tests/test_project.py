@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import shutil
 import sys
 
@@ -24,6 +25,23 @@ def test_imports_run_one_way(package, above):
                 imported.add(node.module.partition(".")[0])
     assert package in imported
     assert not imported & above
+
+
+def test_formats_ir_has_no_circle_of_imports():
+    """Those for type checking and those inside functions count too."""
+    graph = {}
+    for path in (ROOT / "formats/ir").rglob("*.py"):
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        imports = [
+            n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.ImportFrom)
+        ]
+        modules = [(node.module.removeprefix("cython.cimports."), node.names) for node in imports]
+        graph[name] = {module for module, _ in modules} | {
+            f"{module}.{alias.name}" for module, names in modules for alias in names
+        }
+        graph[name].discard(name)
+    assert "formats.ir.module" in graph["formats.ir.file"]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 def test_the_rules_page_is_current():

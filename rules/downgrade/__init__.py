@@ -19,7 +19,6 @@ processors      the CPUs, GPUs and PTX versions that each backend knows
 data_layout     the layout that the target's backend has
 padding         keeps fields in place where that layout aligns a type less
 wide_arguments  the arguments that it would pass elsewhere
-module_flags    flags as the target's clang spells them
 module_flags    flags, and the string attributes that go with them
 atomics         newer atomic operations, as loops
 intrinsics/     older forms of intrinsics, and the check that the reader has all that are left

@@ -38,7 +38,9 @@ def _nand(code: Code, old: Value, operand: Value) -> Value:
 
 
 def _increment(code: Code, old: Value, limit: Value) -> Value:
-    return code.select(code.compare(Predicate.ULT, old, limit), code.binary(BinaryOp.ADD, old, 1), 0)
+    return code.select(
+        code.compare(Predicate.ULT, old, limit), code.binary(BinaryOp.ADD, old, 1), 0
+    )
 
 
 def _decrement(code: Code, old: Value, limit: Value) -> Value:
@@ -119,7 +121,9 @@ def lower_atomics(module: Module, options: Options) -> Findings:
         yield change(None, f"{before} ({count})", before, after)
 
 
-def _lower(atomic: Instruction, release: int, counts: Counter[tuple[str, str]]) -> list[Instruction]:
+def _lower(
+    atomic: Instruction, release: int, counts: Counter[tuple[str, str]]
+) -> list[Instruction]:
     """Gives the new instructions that may need lowering in their turn."""
     type = atomic["value"].type if atomic.opcode == "store" else atomic.type
     if atomic.opcode != "atomicrmw":
@@ -163,7 +167,9 @@ def _size(module: Module, type: Type) -> int:
         return (type.length or 0) * _size(module, type.scalar)
     if type.space is None:
         return bits(type) or type.byte_width or 0
-    stated = re.findall(r"(?:^|-)p[a-z]*([0-9]{0,8})(?:\(\w*\))?:([0-9]{1,8})", module.layout.string)
+    stated = re.findall(
+        r"(?:^|-)p[a-z]*([0-9]{0,8})(?:\(\w*\))?:([0-9]{1,8})", module.layout.string
+    )
     sizes = {0: 64} | {int(space or 0): int(size) for space, size in stated}
     return sizes.get(type.space, sizes[0])
 
@@ -192,7 +198,9 @@ def _by_element(atomic: Instruction, operation: int, release: int) -> list[Instr
         place = code.add(
             "getelementptr", source_type=element, pointer=atomic["pointer"], indices=[index]
         )
-        made.append(code.add("atomicrmw", pointer=place, value=value, operation=operation, **access))
+        made.append(
+            code.add("atomicrmw", pointer=place, value=value, operation=operation, **access)
+        )
     atomic.replace(code.vector(made))
     return made
 

@@ -71,7 +71,11 @@ def compare(title, source, scratch, runs, *options, others=None):
 def speed(scratch):
     compare("remap libigc1's 15.6 MB module", inputs.libigc(), scratch, 15)
     libclc = inputs.libclc_with_kernel(scratch)
-    compare("renumber libclc's 8 MB module", libclc, scratch, 7, "--target", "llvm-19")
+    compare("decode and encode libclc's 8 MB module", libclc, scratch, 7, "--target", "llvm-19")
+    aligned = inputs.libclc_with_alignstack(scratch)
+    compare("the same, with one alignstack", aligned, scratch, 7, "--target", "llvm-18")
+    newest = inputs.real("libclc-22") / "lib-clc-amdgcn-amd-amdhsa.bc"
+    compare("libclc's 8 MB module from 22 to 15", newest, scratch, 7, "--target", "llvm-15")
     compare("968 OpenCL CTS files", inputs.real("opencl-cts-spir"), scratch, 3, "-j2")
     python = {name: [sys.executable, "-c", name] for name in ("import typer", "pass")}
     compare("one small file", inputs.SMALL, scratch, 31, others=python)

@@ -13,6 +13,13 @@ define ptx_kernel void @benchmark_kernel(i32 addrspace(1)* %p) "nvvm.maxntid"="1
   ret void
 }
 """
+ALIGNED = """
+declare void @benchmark_callee({ i64, i64 } alignstack(32))
+define void @benchmark_caller() {
+  call void @benchmark_callee({ i64, i64 } alignstack(32) zeroinitializer)
+  ret void
+}
+"""
 SMALL = CORPUS / "bitcode" / "llvm-19" / "pointers.bc"
 
 
@@ -39,6 +46,12 @@ def libclc_with_kernel(scratch):
     """Joined as text, since llvm-link would drop every function that the kernel does not call."""
     library = _disassemble(real("libclc-14") / "lib-clc-nvptx64--nvidiacl.bc")
     return _assemble(library + KERNEL, scratch / "libclc.bc")
+
+
+def libclc_with_alignstack(scratch):
+    """LLVM 18 reads it only as an entry, so its calls are searched and every body is encoded."""
+    library = _disassemble(real("libclc-14") / "lib-clc-nvptx64--nvidiacl.bc")
+    return _assemble(library + ALIGNED, scratch / "aligned.bc")
 
 
 def large_module(scratch, times):

@@ -48,7 +48,7 @@ def main(root):
     with tempfile.TemporaryDirectory() as scratch:
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
     seeds = {
-        **dict.fromkeys(("bitstream", "module", "renumbering"), modules),
+        **dict.fromkeys(("bitstream", "module", "renumbering", "editing"), modules),
         "containers": nested,
         "mangling": [bytes(4) + name[2:].encode() for name in sorted(names)],
     }
@@ -56,7 +56,7 @@ def main(root):
         (root / target).mkdir(parents=True, exist_ok=True)
         for number, data in enumerate(inputs):
             (root / target / f"seed-{number}").write_bytes(data)
-            if target in ("module", "renumbering"):
+            if target in ("module", "renumbering", "editing"):
                 (root / target / f"script-{number}").write_bytes(bytes([number % 256, 0, 0, 0, 0]))
 
 

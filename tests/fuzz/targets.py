@@ -7,11 +7,13 @@ from formats.errors import FormatError, Refusal
 from formats.ir import BitcodeFile
 from formats.mangling import ManglingError, Parameter, Renamer
 from migrate import Options, upgrade
-from tests.edits import add_probe, reencode
+from tests.edits import add_probe, reencode, use_every_result
 
 OPTIONS = [
     Options(),
     Options(target="llvm-22", image_form="enum"),
+    Options(target="llvm-15"),
+    Options(target="llvm-18"),
     Options(target="llvm-14", image_form="annotation"),
     Options(target="libnvvm-legacy", address_map="amdgpu", from_map="private-zero"),
     Options(target="adaptivecpp", from_map="private-zero", ignore=["nvvm-repair"]),
@@ -36,6 +38,11 @@ def renumbering(data):
         BitcodeFile(add_probe(data, lift=zlib.crc32(data) % 2))
 
 
+def editing(data):
+    with suppress(FormatError, Refusal):
+        use_every_result(data, [])
+
+
 def containers(data):
     # Text goes to LLVM, which is not ours to fuzz.
     if b"\0" in data[:4096]:
@@ -50,4 +57,4 @@ def mangling(data):
         Renamer((0, 1, 2, 3, 4), (5, 1, 4, 3, 0)).rename(name, signature or None)
 
 
-TARGETS = {f.__name__: f for f in (bitstream, module, renumbering, containers, mangling)}
+TARGETS = {f.__name__: f for f in (bitstream, module, renumbering, editing, containers, mangling)}

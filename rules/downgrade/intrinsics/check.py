@@ -64,7 +64,9 @@ def check_intrinsics(module: Module, options: Options) -> Findings:
 
 
 def _last_with(function: Function, release: int) -> int | None:
-    return next((older for older in reversed(range(RELEASES[0], release)) if has(function, older)), None)
+    return next(
+        (older for older in reversed(range(RELEASES[0], release)) if has(function, older)), None
+    )
 
 
 def _is_producers_own(module: Module, function: Function, release: int) -> bool:

@@ -188,7 +188,9 @@ class Loop:
         self.entry = anchor.split_block()
         self._before, self.block = self.entry.block, anchor.block
         self.code = Code(anchor, release)
-        self.phi = self.code.add("phi", type=first.type, values=[first] * 2, blocks=[self._before] * 2)
+        self.phi = self.code.add(
+            "phi", type=first.type, values=[first] * 2, blocks=[self._before] * 2
+        )
 
     def until(self, done: Value, following: Value) -> None:
         branch = self._anchor.split_block()
@@ -199,5 +201,7 @@ class Loop:
 
     def skip_if(self, condition: Value) -> None:
         """Comes after `until`."""
-        Builder(self.entry).add("br", true=self._anchor.block, false=self.block, condition=condition)
+        Builder(self.entry).add(
+            "br", true=self._anchor.block, false=self.block, condition=condition
+        )
         self.entry.erase()

@@ -75,4 +75,6 @@ def base_in(function: Function, release: int) -> str | None:
 def next_with(function: Function, release: int) -> int | None:
     """The oldest release after this one that has it, if only by another name."""
     later = (other for other in RELEASES if other > release)
-    return next((other for other in later if has(function, other) or base_in(function, other)), None)
+    return next(
+        (other for other in later if has(function, other) or base_in(function, other)), None
+    )

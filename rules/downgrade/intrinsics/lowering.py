@@ -32,7 +32,6 @@ from rules.downgrade.intrinsics.declared import base_name, lacking, next_with, p
 from rules.downgrade.obstacles import obstruct
 
 
-
 def _bundle_records(call: Call) -> list[int]:
     editor, code = call.body.editor, FuncCode.OPERAND_BUNDLE
     if editor.first_node(call.handle) == call.handle:
@@ -143,7 +142,12 @@ class Lowering(NamedTuple):
     """Gives what takes the place of the call. It may raise `NoLowering`."""
 
 
-def lower_all(module: Module, release: int, lowerings: Mapping[str, Lowering], wanted: Callable[[Function], bool] = bool) -> Findings:
+def lower_all(
+    module: Module,
+    release: int,
+    lowerings: Mapping[str, Lowering],
+    wanted: Callable[[Function], bool] = bool,
+) -> Findings:
     """Lowers those that the release lacks, by their base names in the latest release with them."""
     families: dict[str, list[Function]] = {}
     for function in lacking(module, release, tuple(lowerings)):
@@ -154,7 +158,12 @@ def lower_all(module: Module, release: int, lowerings: Mapping[str, Lowering], w
 
 
 def lower(
-    module: Module, release: int, what: str, functions: Sequence[Function], lowering: Lowering, since: int | None = None
+    module: Module,
+    release: int,
+    what: str,
+    functions: Sequence[Function],
+    lowering: Lowering,
+    since: int | None = None,
 ) -> Findings:
     """Lowers each call and erases the declarations, or obstructs. Reports one count, for `what`.
 

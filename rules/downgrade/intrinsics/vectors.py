@@ -87,7 +87,9 @@ def _compress(site: Site) -> Value:
 def _match(site: Site) -> Value:
     vector, needles, mask = site.arguments
     length = site.lanes(vector.type)
-    splats = (site.shuffle(needles, needles, [at] * length) for at in range(site.lanes(needles.type)))
+    splats = (
+        site.shuffle(needles, needles, [at] * length) for at in range(site.lanes(needles.type))
+    )
     found = reduce(site.either, [site.compare(Predicate.EQ, vector, splat) for splat in splats])
     return site.select(mask, found, 0)
 

@@ -7,8 +7,7 @@ from rules.downgrade.intrinsics.lowering import Lowering, Site
 
 # Dot products of bytes and words took i32 up to LLVM 21, and bfloat was an integer in 15.
 PREFIXES = tuple(
-    f"llvm.x86.{family}"
-    for family in ("avx2.vpdp", "avx512.vpdp", "avx10.vpdp", "avx512bf16.")
+    f"llvm.x86.{family}" for family in ("avx2.vpdp", "avx512.vpdp", "avx10.vpdp", "avx512bf16.")
 )
 
 

@@ -42,7 +42,9 @@ class Case(NamedTuple):
 
 
 def call(name, result, *operands, flags="", more=""):
-    arguments = ", ".join(f"{type} %{letter}" for type, letter in zip(operands, "abc", strict=False))
+    arguments = ", ".join(
+        f"{type} %{letter}" for type, letter in zip(operands, "abc", strict=False)
+    )
     return Case(operands, result, f"%r = call {flags} {result} @llvm.{name}({arguments}{more})")
 
 

@@ -97,7 +97,9 @@ def _vectors():
 
 
 def _memory():
-    places = f"store {I4} %a, ptr %p\n%ps = getelementptr i32, ptr %p, {I4} <i32 3, i32 0, i32 2, i32 1>"
+    places = (
+        f"store {I4} %a, ptr %p\n%ps = getelementptr i32, ptr %p, {I4} <i32 3, i32 0, i32 2, i32 1>"
+    )
     for code in (
         f"%r = call {I4} @llvm.masked.load(ptr align 16 %p, {M4} %c, {I4} %b)",
         f"%r = call {I4} @llvm.masked.gather(<4 x ptr> align 4 %ps, {M4} %c, {I4} %b)",
