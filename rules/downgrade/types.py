@@ -33,7 +33,7 @@ def types(module: Module, options: Options) -> Findings:
 
         define spir_kernel void @k(ptr addrspace(2) %s)
 
-    That is what clang 15 writes. Any other type that the target lacks is refused if it is used:
+    Clang 15 has the same spaces. Any other type that the target lacks is refused if it is used:
     other target extension types, byte types, and scalable vectors inside structs and arrays.
     """
     release = going_down(module, options)

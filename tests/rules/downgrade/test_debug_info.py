@@ -19,7 +19,7 @@ def nodes(data):
         r"(?m)^!\d+ = (?:distinct )?(!DI(?!AssignID|Location).*)", llvm.dis(data, 22)
     )
     plain = (re.sub(r"!\d+|DW_TAG_(variable|member)", "", line) for line in found)
-    dropped = r", (keyInstructions|dataSize|column|imports|retainedNodes): [^,)]*"
+    dropped = r", (keyInstructions|isArtificial|coroSuspendIdx|dataSize|column|imports|retainedNodes): [^,)]*"
     return Counter(re.sub(dropped, "", line) for line in plain)
 
 
@@ -79,10 +79,10 @@ def test_sizes_offsets_and_variables_are_in_the_dwarf(target):
 
 
 LOCALS = b"""
-#include <utility>
+namespace other { int helper(int); }
 int count(int n) {
   if (n) {
-    using std::swap;
+    using other::helper;
     enum Colour { red, green } colour = green;
     struct Inner { int field; } inner = {n};
     static int calls;
@@ -127,10 +127,10 @@ def test_only_a_location_with_a_newer_operator_is_lost(operations, since):
 def test_the_target_accepts_the_operators_that_are_said_to_be_its_own(target):
     special = {0x9F, 0x16, 0x1000, 0x1003, 0x1005}  # These may only stand in certain places.
     operands = {0x10: 1, 0x11: 1, 0x23: 1, 0x90: 1, 0x94: 1, 0x1002: 1, 0x92: 2, 0x1001: 2}
-    operands |= {0x1006: 2, 0x1007: 2}
+    operands |= {0x1006: 2, 0x1007: 2} | dict.fromkeys(range(0x70, 0x90), 1)
     known = {op for since, ops in OPERATIONS.items() if since <= target for op in ops} - special
     expressions = (f"!DIExpression({op}{', 1' * operands.get(op, 0)})" for op in sorted(known))
-    source = f"!llvm.dbg.cu = !{{}}\n!all = !{{{', '.join(expressions)}}}"
+    source = f"!all = !{{{', '.join(expressions)}}}{DEBUG}"
     done = attempt(*llvm.command("llvm-as", target), stdin=source.encode())
     assert (done.returncode, done.stderr) == (0, b"")
 

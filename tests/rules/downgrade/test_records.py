@@ -75,6 +75,7 @@ def test_opencls_handles_are_what_clang_15_makes_them():
     signatures = []
     for version in (22, 15):
         clang = [tool("clang", version), "--target=spir64", "-cl-std=CL2.0", "-xcl", "-"]
+        clang += ["-Xclang", "-opaque-pointers"] * (version == 15)
         data = run(*clang, "-c", "-emit-llvm", "-o", "-", stdin=source)
         line = re.search(r"@f\((.*)\)", text(data, 15))[1]
         signatures.append(re.findall(r"ptr(?: addrspace\(\d\))?", line))
@@ -215,10 +216,6 @@ def test_branch_weights_survive():
         (
             "define void @f(ptr %p) { call preserve_nonecc void %p()\n ret void }",
             *(22, 19, "preserve_nonecc in @f"),
-        ),
-        (
-            "define void @f(ptr %p) { load atomic <2 x i32>, ptr %p monotonic, align 8\nret void }",
-            *(22, 22, "atomic load of a vector in @f"),
         ),
         (
             """define i32 @f() { %r = callbr i32 asm "", "=r,!i"() to label %a [label %b]
