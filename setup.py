@@ -20,6 +20,8 @@ extensions = [
 setup(
     options={"build_ext": {"parallel": True}},
     ext_modules=cythonize(
-        extensions, build_dir="build/cython", compiler_directives={"cdivision": True}
+        extensions,
+        build_dir="build/cython",
+        compiler_directives={"cdivision": True, "auto_pickle": False},
     ),
 )

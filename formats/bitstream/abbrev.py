@@ -41,7 +41,8 @@ class Operands:
         return 0
 
     def push(self, value: cython.ulonglong) -> cython.int:
-        self.reserve(self.size + 1)
+        if self.size == self.capacity:
+            self.reserve(self.size + 1)
         self.at[self.size] = value
         self.size += 1
         return 0

@@ -57,15 +57,25 @@ class Cursor:
         byte: cython.Py_ssize_t = self.position >> 3
         if byte + 8 <= self.length:
             memcpy(cython.address(word), self.at + byte, 8)
-        elif byte < self.length:
-            memcpy(cython.address(word), self.at + byte, self.length - byte)
+        else:
+            word = self.last_word(byte)
         word >>= self.position & 7
         self.position += width
         return word & ((cython.cast(cython.ulonglong, 1) << width) - 1)
 
+    def last_word(self, byte: cython.Py_ssize_t) -> cython.ulonglong:
+        word: cython.ulonglong = 0
+        if byte < self.length:
+            memcpy(cython.address(word), self.at + byte, self.length - byte)
+        return word
+
     def vbr(self, width: cython.int) -> cython.ulonglong:
-        more: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (width - 1)
         chunk: cython.ulonglong = self.fixed(width)
+        return self.vbr_rest(chunk, width) if chunk >> (width - 1) else chunk
+
+    def vbr_rest(self, chunk: cython.ulonglong, width: cython.int) -> cython.ulonglong:
+        """It stands apart so that `vbr` is small enough to be inlined."""
+        more: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (width - 1)
         value: cython.ulonglong = chunk & (more - 1)
         shift: cython.int = 0
         while chunk & more:
@@ -108,26 +118,57 @@ class Cursor:
             return alphabet[self.fixed(6)]
         return self.vbr(value) if encoding == VBR and value else self.fixed(value)
 
+    def fields(
+        self,
+        out: cython.p_ulonglong,
+        encodings: cython.p_ulonglong,
+        values: cython.p_ulonglong,
+        count: cython.Py_ssize_t,
+    ) -> cython.void:
+        """An abbreviation's single fields. Most fit one chunk, and are taken without a call."""
+        i: cython.Py_ssize_t
+        word: cython.ulonglong = 0
+        position: cython.Py_ssize_t = self.position
+        at: cython.p_const_uchar = self.at
+        last: cython.Py_ssize_t = 8 * (self.length - 8)
+        for i in range(count):
+            width: cython.ulonglong = values[i]
+            if encodings[i] in (FIXED, VBR) and position <= last:
+                memcpy(cython.address(word), at + (position >> 3), 8)
+                word = word >> (position & 7) & ((cython.cast(cython.ulonglong, 1) << width) - 1)
+                if encodings[i] == FIXED or not word << 1 >> width:
+                    out[i] = word
+                    position += width
+                    continue
+            self.position = position
+            out[i] = self.field(encodings[i], width)
+            position = self.position
+        self.position = position
+
     def align(self) -> cython.void:
         self.position = (self.position + 31) & ~31
 
     def check(self) -> cython.int:
         if self.position > self.end:
-            self.fail("the data ends inside a record")
-        if self.overflowed:
-            self.fail("a number is wider than 64 bits")
-        return 0
+            return self.fail("the data ends inside a record")
+        return self.fail("a number is wider than 64 bits") if self.overflowed else 0
 
     def count(self, bits_each: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Reads how many elements follow, and checks that they can."""
         count: cython.ulonglong = self.vbr(6)
+        left: cython.Py_ssize_t = self.end - self.position
+        if count >> 32 or cython.cast(cython.Py_ssize_t, count) * bits_each > left or not bits_each:
+            self.check_count(count, bits_each)
+        return count
+
+    def check_count(self, count: cython.ulonglong, bits_each: cython.Py_ssize_t) -> cython.int:
         self.check()
         if count and not bits_each:
             self.fail("an array has elements of zero width")
         left: cython.ulonglong = self.end - self.position
         if count > left or count * bits_each > left:
             self.fail(f"a count of {count} is more than the {left // 8} bytes left can hold")
-        return count
+        return 0
 
     def abbrev_id(self, width: cython.int) -> cython.Py_ssize_t:
         found: cython.Py_ssize_t = self.fixed(width)
@@ -243,24 +284,22 @@ class Cursor:
                 return
             count -= found
 
-    def record(self, abbrev_id: cython.Py_ssize_t, abbrevs: Sequence[Abbrev]) -> Abbrev:
-        """Reads a record and returns its abbreviation, if it has one."""
+    def record(self, abbrev_id: cython.Py_ssize_t, abbrevs: Sequence[Abbrev]) -> cython.int:
         i: cython.Py_ssize_t
         count: cython.Py_ssize_t
-        abbrev: Abbrev = None
         if self.blob is not None:
             self.blob = None
         if abbrev_id == UNABBREV_RECORD:
             self.code = self.vbr(6)
             count = self.count(6)
-            self.ops.reserve(count)
+            if count > self.ops.capacity:
+                self.ops.reserve(count)
             self.ops.size = count
             self.vbr6_run(self.ops.at, count)
-            self.check()
-            return abbrev
+            return self.check()
         if abbrev_id - FIRST_APPLICATION_ABBREV >= len(abbrevs):
             self.fail(f"abbreviation {abbrev_id} is not defined")
-        abbrev = abbrevs[abbrev_id - FIRST_APPLICATION_ABBREV]
+        abbrev: Abbrev = abbrevs[abbrev_id - FIRST_APPLICATION_ABBREV]
         if abbrev.tail == UNUSABLE:
             self.fail(f"the fields of abbreviation {abbrev_id} are out of order")
         encodings: cython.p_ulonglong = abbrev.encodings.at
@@ -270,17 +309,21 @@ class Cursor:
         self.credit -= size
         if self.credit < 0:
             self.fail(f"a block has more than {operands_per_bit} operands for each of its bits")
-        self.code = self.field(encodings[0], values[0])
-        self.ops.reserve(size)
-        for i in range(size):
-            self.ops.at[i] = self.field(encodings[i + 1], values[i + 1])
+        self.code = values[0] if encodings[0] == LITERAL else self.field(encodings[0], values[0])
+        if size > self.ops.capacity:
+            self.ops.reserve(size)
+        self.fields(self.ops.at, encodings + 1, values + 1, size)
         if abbrev.tail == ARRAY:
             encoding: cython.ulonglong = encodings[size + 2]
             width: cython.ulonglong = values[size + 2]
             count = self.count(6 if encoding == CHAR6 else width)
-            self.ops.reserve(size + count)
-            for i in range(size, size + count):
-                self.ops.at[i] = self.field(encoding, width)
+            if size + count > self.ops.capacity:
+                self.ops.reserve(size + count)
+            if encoding == VBR and width == 6:
+                self.vbr6_run(self.ops.at + size, count)
+            else:
+                for i in range(size, size + count):
+                    self.ops.at[i] = self.field(encoding, width)
             size += count
         elif abbrev.tail == BLOB:
             count = self.count(8)
@@ -289,5 +332,4 @@ class Cursor:
             self.position += 8 * count
             self.align()
         self.ops.size = size
-        self.check()
-        return abbrev
+        return self.check()

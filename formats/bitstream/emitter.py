@@ -76,17 +76,30 @@ class Emitter:
     def vbr6_run(self, values: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
         """Most operands are these. A number of up to 20 bits is written without a branch."""
         i: cython.Py_ssize_t
+        start: cython.p_uchar = self.start()
+        size: cython.Py_ssize_t = self.size
+        pending: cython.ulonglong = self.pending
+        bits: cython.int = self.bits
         for i in range(count):
             value: cython.ulonglong = values[i]
             if value >> 20:
+                self.size, self.pending, self.bits = size, pending, bits
                 self.vbr(value, 6)
+                size, pending, bits = self.size, self.pending, self.bits
                 continue
             two: cython.ulonglong = value > 0x1F
             three: cython.ulonglong = value > 0x3FF
             four: cython.ulonglong = value > 0x7FFF
             chunks: cython.ulonglong = value & 0x1F | value << 1 & 0x7C0 | value << 2 & 0x1F000
             chunks |= value << 3 & 0x7C0000 | two << 5 | three << 11 | four << 17
-            self.fixed(chunks, 6 * (1 + two + three + four))
+            # As in `fixed`, but with the state in registers.
+            pending |= chunks << bits
+            bits += 6 * (1 + two + three + four)
+            memcpy(start + size, cython.address(pending), 4)
+            size += bits >> 5 << 2
+            pending >>= bits & 32
+            bits &= 31
+        self.size, self.pending, self.bits = size, pending, bits
 
     def field(
         self, operand: cython.ulonglong, encoding: cython.ulonglong, value: cython.ulonglong
@@ -191,7 +204,8 @@ class Emitter:
         blob: bytes | None,
     ) -> cython.int:
         """Uses the abbreviation where the record still fits it, and none otherwise."""
-        self.reserve(WIDEST_FIELD_BYTES * ops.size)
+        if self.size + WIDEST_FIELD_BYTES * ops.size + HEADER_BYTES > self.capacity:
+            self.reserve(WIDEST_FIELD_BYTES * ops.size)
         if abbrev is not None and (abbrev.tail == BLOB) == (blob is not None):
             size: cython.Py_ssize_t = self.size
             pending: cython.ulonglong = self.pending
@@ -205,9 +219,9 @@ class Emitter:
             self.size, self.pending, self.bits = size, pending, bits
         if blob is not None:
             raise Refusal(f"record {code} has a blob and no longer fits its abbreviation")
+        head = cython.declare(cython.ulonglong[2], [code, ops.size])
         self.fixed(UNABBREV_RECORD, width)
-        self.vbr(code, 6)
-        self.vbr(ops.size, 6)
+        self.vbr6_run(head, 2)
         self.vbr6_run(ops.at, ops.size)
         return 0
 

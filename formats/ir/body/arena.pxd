@@ -71,13 +71,23 @@ cdef class Arena:
     cdef int clear(self, Py_ssize_t offset) except -1
     cdef int reserve(self, Py_ssize_t operands) except -1
     cdef int prepare_locals(self, Py_ssize_t count) except -1
-    cdef int add_node(self, int role, u64 block_id) except -1
+    cdef int grow_nodes(self) except -1
     cdef int add_local(self, u64 type_id, int node) except -1
     cdef int add_extra(self, int node, extra) except -1
     cdef int add_block(self, u64 block_id, int following) except -1
     cdef int metadata_entries(self, Operands entries) except -2
     cdef void link(self, int node, int following) noexcept
     cdef void unlink(self, int node) noexcept
+
+cdef inline int new_node(Arena arena, int role, u64 block_id) except -1:
+    # It has no operands yet, and is not in the list. Adding one may move them all.
+    if arena.node_count == arena.node_capacity:
+        arena.grow_nodes()
+    arena.nodes[arena.node_count] = Node(
+        NULL, 0, 0, arena.operand_count, 0, NONE, NONE, NONE, NONE, NONE, NONE, role, block_id
+    )
+    arena.node_count += 1
+    return arena.node_count - 1
 
 cdef inline Py_ssize_t module_index(ModuleValues module, u64 id) noexcept:
     # Where a module's value is in its arrays, or NONE.

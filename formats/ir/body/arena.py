@@ -26,6 +26,7 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     Operand,
     OperandPointer,
+    new_node,
 )
 from cython.cimports.formats.ir.body.plans import ENTER, EXIT
 from cython.cimports.formats.ir.tables.constants import ConstantTypes, field_number
@@ -145,24 +146,17 @@ class Arena:
             self.locals_prepared += 1
         return 0
 
-    def add_node(self, role: cython.int, block_id: cython.ulonglong) -> cython.int:
-        """It has no operands yet, and is not in the list. Adding one may move them all."""
-        if self.node_count == self.node_capacity:
-            needed: cython.Py_ssize_t = self.node_count + self.node_count // 2 + 16
-            memory: cython.p_void = _grown(self.nodes, needed, cython.sizeof(Node))
-            self.nodes: NodePointer = cython.cast(NodePointer, memory)
-            self.node_capacity: int = needed
-        node: NodePointer = self.nodes + self.node_count
-        node.plan = cython.NULL
-        node.role, node.block_id, node.first = role, block_id, self.operand_count
-        node.code = node.abbrev_id = node.count = 0
-        node.previous = node.next = node.local = node.location = node.extra = node.number = NONE
-        self.node_count += 1
-        return self.node_count - 1
+    def grow_nodes(self) -> cython.int:
+        needed: cython.Py_ssize_t = self.node_count + self.node_count // 2 + 16
+        memory: cython.p_void = _grown(self.nodes, needed, cython.sizeof(Node))
+        self.nodes: NodePointer = cython.cast(NodePointer, memory)
+        self.node_capacity: int = needed
+        return 0
 
     def add_local(self, type_id: cython.ulonglong, node: cython.int) -> cython.int:
         """The type that a forward reference stated stands, as it does for LLVM."""
-        self.prepare_locals(self.local_count + 1)
+        if self.local_count >= self.locals_prepared:
+            self.prepare_locals(self.local_count + 1)
         local: LocalPointer = self.locals + self.local_count
         local.node = node
         if local.type == NO_TYPE:
@@ -179,8 +173,8 @@ class Arena:
 
     def add_block(self, block_id: cython.ulonglong, following: cython.int) -> cython.int:
         """Puts an empty nested block before a node, and returns the node that ends it."""
-        start: cython.int = self.add_node(ENTER, block_id)
-        end: cython.int = self.add_node(EXIT, block_id)
+        start: cython.int = new_node(self, ENTER, block_id)
+        end: cython.int = new_node(self, EXIT, block_id)
         self.nodes[start].code = ABBREV_WIDTH
         self.link(start, following)
         self.link(end, following)

@@ -78,6 +78,12 @@ class Bodies:
 
         return Decoder(self._values)
 
+    @property
+    def decoder(self) -> "Decoder":
+        """With the types that the module's values now have."""
+        self._sync()
+        return self._decoder
+
     def _sync(self) -> None:
         if self._retypings != self.module.retypings:
             self._retypings = self.module.retypings
@@ -114,8 +120,7 @@ class Bodies:
 
     def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, "Arena"]]:
         """For a compiled pass. All but the edited bodies share one arena, so each is soon gone."""
-        self._sync()
-        decoder, edited = self._decoder, self.edited
+        decoder, edited = self.decoder, self.edited
         for place in places:
             if place in edited:
                 yield place, edited[place].editor.arena
@@ -127,8 +132,7 @@ class Bodies:
         self, block: Block, records: Iterable[Record]
     ) -> Iterator[tuple[Record, "Arena"]]:
         """The same for records of the module, one at a time."""
-        self._sync()
-        decoder = self._decoder
+        decoder = self.decoder
         decoder.start_block()
         for record in records:
             yield record, decoder.record(block, record)

@@ -20,6 +20,7 @@ cdef class Decoder:
     cdef int anchor
     cdef u64 constant_type
     cpdef Arena body(self, Block block, u64 function_type, Arena arena)
+    cpdef void start_block(self) noexcept
     cpdef Arena record(self, Block block, Record record)
     cdef int block(self, Block body, u64 block_id, int width) except -1
     cdef int nested(self, Block body, u64 outer_id) except -1

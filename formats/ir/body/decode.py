@@ -15,6 +15,7 @@ from cython.cimports.formats.ir.body.arena import (
     ModuleValues,
     NodePointer,
     OperandPointer,
+    new_node,
 )
 from cython.cimports.formats.ir.body.operands import OperandReader
 from cython.cimports.formats.ir.body.plans import (
@@ -34,6 +35,7 @@ from cython.cimports.formats.ir.body.plans import (
     SAME_LOCATION,
     PlanPointer,
     find_plan,
+    known_plan,
 )
 from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 
@@ -69,7 +71,7 @@ class Decoder:
         arena.link(self.module_reader.read(block.id, record.code, plan, self.ops), NONE)
         return arena
 
-    def start_block(self) -> None:
+    def start_block(self) -> cython.void:
         """Comes before the records of each block: a summary has a version of its own."""
         self.module_reader.version = self.scratch.module.version
 
@@ -111,12 +113,12 @@ class Decoder:
                 self.nested(body, block_id)
             elif abbrev_id == DEFINE_ABBREV:
                 abbrevs = cursor.define_abbrev(abbrevs)
-                handle = arena.add_node(ABBREVIATION, block_id)
+                handle = new_node(arena, ABBREVIATION, block_id)
                 arena.add_extra(handle, abbrevs[-1])
                 arena.link(handle, NONE)
             else:
                 cursor.record(abbrev_id, abbrevs)
-                plan: PlanPointer = find_plan(block_id, cursor.code)
+                plan: PlanPointer = known_plan(block_id, cursor.code)
                 if not plan and block_id in (function_block, constants_block):
                     # It may take a value id.
                     what = describe(block_id, cursor.code)
@@ -125,7 +127,10 @@ class Decoder:
                 arena.nodes[handle].abbrev_id = abbrev_id
                 if cursor.blob is not None:
                     arena.add_extra(handle, cursor.blob)
-                self.place(handle)
+                if arena.nodes[handle].role == INSTRUCTION:
+                    self.place_instruction(handle)
+                else:
+                    self.place(handle)
 
     def nested(self, body: Block, outer_id: cython.ulonglong) -> cython.int:
         cursor: Cursor = self.cursor
@@ -137,13 +142,13 @@ class Decoder:
             cursor.position = cursor.block_end
             arena.unknown = arena.unknown or f"block {id} is not known"
             return 0
-        handle: cython.int = arena.add_node(ENTER, id)
+        handle: cython.int = new_node(arena, ENTER, id)
         arena.nodes[handle].code = cursor.block_width
         arena.link(handle, NONE)
         cursor.end = cursor.block_end
         self.block(body, id, cursor.block_width)
         cursor.end = outer_end
-        arena.link(arena.add_node(EXIT, id), NONE)
+        arena.link(new_node(arena, EXIT, id), NONE)
         return 0
 
     def place(self, handle: cython.int) -> cython.int:
@@ -152,7 +157,7 @@ class Decoder:
         node: NodePointer = arena.nodes + handle
         first: OperandPointer = arena.operands + node.first
         role: cython.int = node.role
-        if role in (INSTRUCTION, BUNDLE):
+        if role == BUNDLE:
             return self.place_instruction(handle)
         if role == CONSTANT:
             arena.add_local(self.constant_type, handle)
@@ -199,7 +204,7 @@ class Decoder:
 
     def add_boundary(self) -> cython.int:
         arena: Arena = self.arena
-        handle: cython.int = arena.add_node(BOUNDARY, function_block)
+        handle: cython.int = new_node(arena, BOUNDARY, function_block)
         arena.nodes[handle].code = arena.boundaries.size
         arena.boundaries.push(handle)
         arena.link(handle, NONE)

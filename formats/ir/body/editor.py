@@ -15,6 +15,7 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_local,
+    new_node,
     type_of,
 )
 from cython.cimports.formats.ir.body.operands import OperandReader
@@ -509,7 +510,7 @@ class Editor:
         """Starts a new block at an instruction, and returns the branch that leads to it."""
         arena: Arena = self.arena
         self.moved_blocks = True
-        boundary: cython.int = arena.add_node(BOUNDARY, BlockId.FUNCTION)
+        boundary: cython.int = new_node(arena, BOUNDARY, BlockId.FUNCTION)
         arena.nodes[boundary].code = arena.boundaries.size
         arena.boundaries.push(boundary)
         branch = self.insert(FuncCode.INST_BR, [arena.nodes[boundary].code], handle, False, handle)

@@ -19,12 +19,13 @@ cdef class Encoder:
     cdef list encoded
     cdef Arena arena
     cdef bint relative
+    cdef bint in_order
     cdef u64 first_local
     cdef u64 next_value
     cdef int width
     cdef list abbrevs
     cpdef int body(self, Arena arena, Block block) except -1
-    cpdef bint record(self, Arena arena, Record record, bint strict) except -1
+    cdef bint record(self, Arena arena, Record record, bint strict) except -1
     cdef int nested(self, int handle, Block body) except -2
     cdef int other(self, Node* node) except -1
     cdef int emit(self, u64 abbrev_id, u64 code, bytes blob) except -1
@@ -32,4 +33,4 @@ cdef class Encoder:
     cdef bint convert(self, Node* node) except -1
     cdef u64 block_of_function(self, u64 function, u64 block) except? 0
 
-cdef int _number(Arena arena) except -1
+cdef bint _number(Arena arena) except -1

@@ -14,7 +14,9 @@ from cython.cimports.formats.ir.body.arena import (
     OperandPointer,
     find_local,
 )
+from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.numbering import Shift, TypeNumbers, shifted, type_number
+from cython.cimports.formats.ir.body.passes import Pass
 from cython.cimports.formats.ir.body.plans import (
     ABBREVIATION,
     ATTRIBUTES,
@@ -57,20 +59,23 @@ settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 same_location = cython.declare(cython.ulonglong, FuncCode.DEBUG_LOC_AGAIN)
 
 
-def _number(arena: Arena) -> cython.int:
-    """Whatever is not in the list keeps the number NONE."""
+def _number(arena: Arena) -> cython.bint:
+    """Tells whether each value's number is its index. What is not in the list keeps NONE."""
     i: cython.Py_ssize_t
     values: cython.int = arena.arguments.size
     instructions: cython.int = 0
     blocks: cython.int = 0
     ended: cython.bint = True
+    in_order: cython.bint = True
     for i in range(values):
         arena.locals[arena.arguments.at[i]].number = i
+        in_order &= arena.arguments.at[i] == i
     handle: cython.int = arena.head
     while handle != NONE:
         node: NodePointer = arena.nodes + handle
         if node.local != NONE:
             arena.locals[node.local].number = values
+            in_order &= node.local == values
             values += 1
         if node.role == INSTRUCTION:
             if ended:
@@ -85,7 +90,7 @@ def _number(arena: Arena) -> cython.int:
         handle = node.next
     if handle != NONE:
         raise Refusal("a block has no terminator", arena.offset)
-    return 0
+    return in_order
 
 
 def block_numbers(arena: Arena) -> list[int]:
@@ -123,11 +128,28 @@ class Encoder:
         for block, start, end in self.encoded:
             block.data, block.start, block.end, block.decoded = data, start, end, None
 
+    def module_block(
+        self, decoder: Decoder, block: Block, passes: Sequence[Pass], strict: cython.bint
+    ) -> None:
+        """Encodes a block's records in their places, after the passes have seen them."""
+        record: Record
+        each: Pass
+        gone = set()
+        decoder.start_block()
+        for record in block.records:
+            arena: Arena = decoder.record(block, record)
+            for each in passes:
+                each.visit(arena)
+            if not self.record(arena, record, strict):
+                gone.add(record)
+        if gone:
+            block.items = [item for item in block.items if item not in gone]
+
     def record(self, arena: Arena, record: Record, strict: cython.bint) -> cython.bint:
         """Stores the module's one record that an arena holds. False if it is to be left out."""
         if strict and arena.unknown is not None:
             raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
-        self.arena, self.relative = arena, False
+        self.arena, self.relative, self.in_order = arena, False, False
         if arena.nodes.role == ERASED or not self.convert(arena.nodes):
             return False
         record.code = arena.nodes.code
@@ -138,8 +160,8 @@ class Encoder:
         i: cython.Py_ssize_t
         if arena.unknown is not None:
             raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
-        _number(arena)
         self.arena, self.relative = arena, arena.module.version >= 1
+        self.in_order = _number(arena) and self.relative
         self.first_local = arena.first_local + self.values.growth
         self.next_value = self.first_local + arena.arguments.size
         self.width, self.abbrevs = block.width, block.inherited()
@@ -229,12 +251,17 @@ class Encoder:
         out: cython.p_ulonglong = self.ops.at
         operands: OperandPointer = arena.operands + node.first
         here: cython.ulonglong = self.next_value
+        first_local: cython.ulonglong = arena.first_local
+        earlier: cython.ulonglong = here - self.first_local if self.in_order else 0
         size: cython.Py_ssize_t = 0
         for i in range(node.count):
             kind: cython.int = operands[i].kind
             value: cython.ulonglong = operands[i].value
             if kind == NUMBER:
                 pass
+            elif kind >= RELATIVE and kind != SIGNED_RELATIVE and value - first_local < earlier:
+                # An earlier value of a body whose own values keep their order.
+                value = first_local + earlier - value
             elif kind >= MENTION:
                 local: LocalPointer = find_local(arena, value)
                 if local:

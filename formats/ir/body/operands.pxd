@@ -21,6 +21,7 @@ cdef class OperandReader:
     cdef u64 last_type
     cdef int read(self, u64 block_id, u64 code, Plan* plan, Operands ops) except -1
     cdef int run(self, int at, int end) except -1
+    cdef int run_plain(self, int at, int end) noexcept
     cdef bint holds(self, Step* step) noexcept
     cdef int take(self, int kind, int field) except -1
     cdef int forward(self, u64 id) except -1

@@ -2,9 +2,16 @@
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.ir.body.arena import Arena, NodePointer, OperandPointer, type_of
+from cython.cimports.formats.ir.body.arena import (
+    Arena,
+    NodePointer,
+    OperandPointer,
+    new_node,
+    type_of,
+)
 from cython.cimports.formats.ir.body.plans import (
     ARGUMENTS,
+    ATTRIBUTES,
     BLOCK,
     BUNDLE_OPERAND,
     CALLEE,
@@ -12,6 +19,7 @@ from cython.cimports.formats.ir.body.plans import (
     COUNTED,
     MENTION,
     METADATA,
+    METADATA_OR_NULL,
     NUMBER,
     OF_LENGTH,
     OF_REMAINING,
@@ -67,7 +75,7 @@ class OperandReader:
     ) -> cython.int:
         """Adds a node to the arena, but not to its list. `plan` is NULL for an unknown record."""
         arena: Arena = self.arena
-        handle: cython.int = arena.add_node(plan.role if plan else PLAIN, block_id)
+        handle: cython.int = new_node(arena, plan.role if plan else PLAIN, block_id)
         if arena.operand_count + ops.size >= arena.operand_capacity:
             arena.reserve(ops.size)
         first: OperandPointer = arena.operands + arena.operand_count
@@ -92,13 +100,14 @@ class OperandReader:
 
     def run(self, at: cython.int, end: cython.int) -> cython.int:
         """Follows the steps from `at` to `end`, for as long as there are operands."""
-        while at < end and self.next < self.size:
+        while True:
+            at = self.run_plain(at, end)
+            if at >= end or self.next >= self.size:
+                return 0
             step: StepPointer = cython.address(steps[at])
             kind: cython.int = step.kind
             at += 1
-            if kind == NUMBER:
-                self.take_numbers(1, step.field)
-            elif kind <= CALLEE:
+            if kind <= CALLEE:
                 self.take(kind, step.field)
             elif kind < WHEN:
                 self.compound(kind, step.field)
@@ -115,7 +124,32 @@ class OperandReader:
                     self.run(at, step.end)
                     left -= 1
                 at = step.end
-        return 0
+
+    def run_plain(self, at: cython.int, end: cython.int) -> cython.int:
+        """Takes numbers, types and earlier values, which most operands are, and stops at others."""
+        here: cython.ulonglong = self.arena.first_local + self.arena.local_count
+        # No value counts as earlier unless ids are relative.
+        reach: cython.ulonglong = here if self.relative else 0
+        types: cython.ulonglong = self.arena.types.original
+        table: StepPointer = steps
+        out: OperandPointer = self.out
+        ops: cython.p_ulonglong = self.ops + self.next
+        first: cython.int = at
+        end = min(end, at + min(self.size - self.next, end))
+        while at < end:
+            kind: cython.int = table[at].kind
+            value: cython.ulonglong = ops[0]
+            if kind in (RELATIVE, VALUE_AND_TYPE, CALLEE) and value - 1 < reach:
+                value = here - value
+            elif kind == TYPE and value < types:
+                self.last_type = value
+            elif kind not in (NUMBER, ATTRIBUTES, METADATA, METADATA_OR_NULL):
+                break
+            out.value, out.field, out.kind = value, at, kind
+            out, ops, at = out + 1, ops + 1, at + 1
+        self.out = out
+        self.next += at - first
+        return at
 
     def holds(self, step: StepPointer) -> cython.bint:
         seen: cython.ulonglong = 0

@@ -55,3 +55,9 @@ cdef Plan plans[MOST_PLANS]
 # The plan for each block id and code, or 0.
 cdef unsigned short known[BLOCK_IDS * CODES]
 cdef Plan* find_plan(u64 block_id, u64 code) except? NULL
+
+cdef inline Plan* known_plan(u64 block_id, u64 code) except? NULL:
+    # `find_plan`, without a call once the plan is made.
+    if block_id < BLOCK_IDS and code < CODES and known[block_id * CODES + code]:
+        return plans + known[block_id * CODES + code]
+    return find_plan(block_id, code)

@@ -69,8 +69,10 @@ def result_type(arena: Arena, node: NodePointer) -> cython.ulonglong:
     rule: cython.int = node.plan.result
     if rule == NO_RESULT:
         return NO_VALUE
-    ops = cython.declare(cython.ulonglong[3], [1, 0, 0])
     first: OperandPointer = arena.operands + node.first
+    if rule == SAME and node.count and first.field == node.plan.result_field:
+        return type_of(arena, first.value)
+    ops = cython.declare(cython.ulonglong[3], [1, 0, 0])
     end: OperandPointer = first + node.count
     field: OperandPointer = find_field(arena, node, node.plan.result_field)
     if rule == RETURNED:

@@ -25,6 +25,7 @@ from formats.ir.tables.records import chars, require, text
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW
 
+_RESERVED = "llvm."
 # The class for each record, and how many fields LLVM insists on after the name.
 _KINDS: dict[int, tuple[type[Global], int]] = {
     ModuleCode.GLOBALVAR: (Variable, 6),
@@ -92,6 +93,7 @@ class Symbols:
         self.added: list[Function] = []
         self.erased: list[Function] = []
         self._present = list(symbols)
+        self._reserved: list[Global] | None = None
         self.former_names: dict[Global, str] = {}
         if not base:
             self._read_symbol_table()
@@ -104,7 +106,13 @@ class Symbols:
         return iter(list(self._present))
 
     def with_prefix(self, prefix: str | tuple[str, ...]) -> list[Global]:
-        return [symbol for symbol in self._present if symbol.name.startswith(prefix)]
+        prefixes = (prefix,) if isinstance(prefix, str) else prefix
+        if not all([each.startswith(_RESERVED) for each in prefixes]):  # noqa: C419
+            return [symbol for symbol in self._present if symbol.name.startswith(prefixes)]
+        # Rules ask for families of intrinsics over and over.
+        if self._reserved is None:
+            self._reserved = [s for s in self._present if s.name.startswith(_RESERVED)]
+        return [symbol for symbol in self._reserved if symbol.name.startswith(prefixes)]
 
     # Its name in the first release.
     named = with_prefix
@@ -187,6 +195,7 @@ class Symbols:
 
     def _name(self, symbol: Global, name: str) -> None:
         symbol.name = name
+        self._reserved = None
         if self._base:
             symbol.record.ops[:2] = self._module.strtab.add(name)
             return
@@ -237,6 +246,7 @@ class Symbols:
         module.attributes.released.add(function.attribute_list)
         self.functions.remove(function)
         self._present.remove(function)
+        self._reserved = None
         self._by_name.pop(function.name, None)
         self.former_names.pop(function, None)
         if function.id >= NEW:

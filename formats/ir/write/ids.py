@@ -100,14 +100,7 @@ def _encode_block(module: Module, encoder: "Encoder", block: Block, strict: bool
     """Unless `strict`, no id that was there moves, so unknown records may stay as they are."""
     for nested in block.blocks if strict and block is not module.block else ():
         raise Refusal(f"cannot follow the ids: block {nested.id} is not known", nested.start)
-    passes, gone = module.bodies.passes, set()
-    for record, arena in module.bodies.module_arenas(block, block.records):
-        for each in passes:
-            each.visit(arena)
-        if not encoder.record(arena, record, strict):
-            gone.add(record)
-    if gone:
-        block.items = [item for item in block.items if item not in gone]
+    encoder.module_block(module.bodies.decoder, block, module.bodies.passes, strict)
 
 
 def _places(order: list[int], old: int, added: int) -> list[int]:

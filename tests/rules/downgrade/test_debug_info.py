@@ -19,7 +19,8 @@ def nodes(data):
         r"(?m)^!\d+ = (?:distinct )?(!DI(?!AssignID|Location).*)", llvm.dis(data, 22)
     )
     plain = (re.sub(r"!\d+|DW_TAG_(variable|member)", "", line) for line in found)
-    dropped = r", (keyInstructions|isArtificial|coroSuspendIdx|dataSize|column|imports|retainedNodes): [^,)]*"
+    fields = "keyInstructions|isArtificial|coroSuspendIdx|dataSize|column|imports|retainedNodes"
+    dropped = rf", ({fields}): [^,)]*"
     return Counter(re.sub(dropped, "", line) for line in plain)
 
 
