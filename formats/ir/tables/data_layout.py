@@ -1,6 +1,12 @@
 """The data layout string, as far as it names address spaces."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from formats.errors import FormatError
+
+if TYPE_CHECKING:
+    from formats.ir.tables.type_layout import TypeLayout
 
 
 class DataLayout:
@@ -22,6 +28,12 @@ class DataLayout:
     def _space(self, letter: str) -> int:
         parts = [part for part in self.parts if part[:1] == letter]
         return self.number(parts[-1][1:]) if parts else 0
+
+    @cached_property
+    def types(self) -> "TypeLayout":
+        from formats.ir.tables.type_layout import TypeLayout
+
+        return TypeLayout(self.parts)
 
     @property
     def symbol_prefix(self) -> str:

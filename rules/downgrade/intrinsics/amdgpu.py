@@ -1,12 +1,12 @@
 from functools import partial
 
 from formats.intrinsics import RELEASES, lookup
-from formats.ir import BinaryOp, Cast, Module, Type, Value
+from formats.ir import BinaryOp, Cast, Function, Module, Type, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
-from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering
-from rules.downgrade.intrinsics.declared import base_name, declared, has
-from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, lower_all
+from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering, declare
+from rules.downgrade.intrinsics.declared import base_name, declared, has, lacking
+from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, lower_all, rename
 from rules.downgrade.intrinsics.same_bits import keep_names
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
@@ -27,6 +27,11 @@ _ACCURATE_SINCE: dict[tuple[str, int], int] = {
     ("llvm.sqrt", TypeCode.FLOAT): 18,
     ("llvm.sqrt", TypeCode.DOUBLE): 17,
     **{(f"llvm.{name}", TypeCode.FLOAT): 17 for name in ("exp", "exp2", "log", "log2", "log10")},
+}
+_NAMES = {
+    "llvm.ldexp": f"{_AMDGCN}ldexp",
+    f"{_AMDGCN}exp2": "llvm.exp2",
+    f"{_AMDGCN}log": "llvm.log2",
 }
 _MOST_WORDS = 1024
 
@@ -61,10 +66,28 @@ def amdgpu(module: Module, options: Options) -> Findings:
         return
     if module.architecture == "amdgcn":
         yield from _accuracy(module, release)
+    yield from rename(module, release, _with_other_names(module, release))
+    if module.architecture == "amdgcn":
         yield from lower_all(module, release, _GCN_MATH)
     yield from _lane_operations(module, release)
-    yield from lower_all(module, release, _OTHERS)
+    yield from lower_all(module, release, _BUFFERS)
     yield from keep_names(module, release, _AMDGCN)
+
+
+def _with_other_names(module: Module, release: int) -> list[tuple[Function, str]]:
+    """Where a new name is enough, no body has to be decoded."""
+    functions = lacking(module, release, tuple(_NAMES))
+    found = [(function, _NAMES.get(base_name(function) or "")) for function in functions]
+    return [
+        (function, name)
+        for function, name in found
+        if name and not (name.startswith(_AMDGCN) and _needs_conversion(function))
+    ]
+
+
+def _needs_conversion(function: Function) -> bool:
+    is_plain = function.value_type.parts[0].code in (TypeCode.FLOAT, TypeCode.DOUBLE)
+    return not is_plain or function.module.architecture != "amdgcn"
 
 
 def _accuracy(module: Module, release: int) -> Findings:
@@ -100,9 +123,7 @@ def _lane_operations(module: Module, release: int) -> Findings:
 
 
 def _by_words(base: str, site: Site) -> Value:
-    from formats.ir.tables.type_layout import TypeLayout
-
-    type, layout = site.type, TypeLayout(site.module.layout.parts)
+    type, layout = site.type, site.module.layout.types
     count = -(-layout.bits(type) // 32)
     # Pointers from space 7 on are no integers.
     if not 0 < count <= _MOST_WORDS or type.is_scalable or (type.scalar.space or 0) >= 7:
@@ -160,8 +181,12 @@ def _ldexp(site: Site) -> Value:
         exponent = site.intrinsic("llvm.smax", wide, exponent, site.integer(wide, -1 << 20))
     exponent = site.resize(exponent, site.integer_type(wide, 32), signed=True)
 
-    def scalar(value: Value, exponent: Value) -> list[Value]:
-        return [site.intrinsic(f"{_AMDGCN}ldexp", value.type, value, exponent)]
+    element = value.type.scalar
+    type = site.types.function(element, element, exponent.type.scalar)
+    ldexp = declare(site.module, site.release, f"{_AMDGCN}ldexp", type)
+
+    def scalar(*arguments: Value) -> list[Value]:
+        return [site.add("call", function_type=type, callee=ldexp, arguments=arguments)]
 
     return _convert(site, Cast.FPTRUNC, site.each_lane(scalar, value, exponent)[0], site.type)
 
@@ -188,16 +213,10 @@ def _buffer_resource(site: Site) -> Value:
     return site.forward(f"{_AMDGCN}make.buffer.rsrc", pointer, stride, size, flags)
 
 
-def _general(base: str, site: Site) -> Value:
-    return site.forward(base, *site.arguments)
-
-
 _GCN_MATH = {
     "llvm.ldexp": Lowering(f"{_AMDGCN}ldexp", _ldexp),
     "llvm.frexp": Lowering(f"{_AMDGCN}frexp.mant and .exp", _frexp),
 }
-_OTHERS = {
-    f"{_AMDGCN}exp2": Lowering("llvm.exp2", partial(_general, "llvm.exp2")),
-    f"{_AMDGCN}log": Lowering("llvm.log2", partial(_general, "llvm.log2")),
+_BUFFERS = {
     f"{_AMDGCN}make.buffer.rsrc": Lowering("the same, with an i32", _buffer_resource),
 }

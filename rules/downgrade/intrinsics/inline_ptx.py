@@ -25,12 +25,6 @@ def inline_ptx(
     return code.add("call", attributes=attributes, **fields)
 
 
-def bits(code: Code, type: Type) -> int:
-    from formats.ir.tables.type_layout import TypeLayout
-
-    return TypeLayout(code.module.layout.parts).bits(type)
-
-
 def _register(code: Code, type: Type) -> str:
     floats: dict[int, str] = {TypeCode.FLOAT: "f", TypeCode.DOUBLE: "d"}
-    return floats.get(type.code) or {32: "r", 64: "l"}[bits(code, type)]
+    return floats.get(type.code) or {32: "r", 64: "l"}[code.module.layout.types.bits(type)]

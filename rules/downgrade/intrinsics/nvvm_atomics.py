@@ -5,7 +5,7 @@ from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate, Value
 from formats.ir.schema import BlockId, FuncCode
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade.intrinsics.code import Code
-from rules.downgrade.intrinsics.inline_ptx import bits, inline_ptx
+from rules.downgrade.intrinsics.inline_ptx import inline_ptx
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
 NARROWER_SCOPE = WarningKind(
@@ -149,7 +149,7 @@ def _on_system(atomic: Instruction, release: int) -> bool:
     is_exchange = atomic.opcode == "cmpxchg"
     values: list[Value] = [atomic["expected"], atomic["new"]] if is_exchange else [atomic["value"]]
     operation = None if is_exchange else atomic["operation"]
-    type, width = values[0].type, bits(code, values[0].type)
+    type, width = values[0].type, code.module.layout.types.bits(values[0].type)
     atom = ("cas", "b") if operation is None else _ATOMS.get(operation)
     widths = (32,) if operation in (_UINC_WRAP, _UDEC_WRAP) else (32, 64)
     if not atom or type.is_vector or width not in widths:
