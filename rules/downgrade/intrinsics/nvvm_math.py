@@ -1,0 +1,83 @@
+from functools import partial
+
+from formats.ir import FUNCTION, Call, Cast, Module, Value
+from formats.ir.schema import TypeCode
+from rules import Findings, Options, change, rule
+from rules.downgrade.intrinsics.code import NoLowering
+from rules.downgrade.intrinsics.declared import declared
+from rules.downgrade.intrinsics.inline_ptx import inline_ptx
+from rules.downgrade.intrinsics.lowering import Site
+from rules.downgrade.promise import INSTRUCTIONS, going_down
+
+# The release from which the backend selects each, PTX's name for it, and whether it needs `afn`.
+_SELECTED = {
+    "llvm.exp2": (20, "ex2", False),
+    "llvm.sin": (21, "sin", True),
+    "llvm.cos": (21, "cos", True),
+    "llvm.tanh": (22, "tanh", True),
+}
+_APPROXIMATE_FUNCTIONS = 1 << 6
+_NARROW = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FLOAT)
+
+
+# Before the general lowerings, which refuse math that has no libm to call.
+@rule("downgrade-nvvm-math", order=INSTRUCTIONS - 1)
+def nvvm_math(module: Module, options: Options) -> Findings:
+    """Spells out the approximate instructions that a later NVPTX backend picks by itself.
+
+    Before, for `llvm-20`:
+
+        %s = call afn float @llvm.sin.f32(float %x)
+
+    After:
+
+        %s = call float @llvm.nvvm.sin.approx.f(float %x)
+
+    It covers `exp2`, and `sin`, `cos` and `tanh` with `afn`, on types up to `float`. An older
+    backend loads these calls, and then stops at them.
+    """
+    release = going_down(module, options)
+    if not release or not module.architecture.startswith("nvptx"):
+        return
+    for base, (since, name, needs_afn) in _SELECTED.items():
+        if not release < since <= module.format:
+            continue
+        functions = [f for f in declared(module, f"{base}.") if len(f.parameters) == 1]
+        lowered, kept = [], set()
+        for call in module.bodies.calls(functions):
+            is_allowed = not needs_afn or (call["fast_math"] or 0) & _APPROXIMATE_FUNCTIONS
+            callee = call.callee
+            if is_allowed and _approximate(call, name, release):
+                lowered.append(callee)
+            else:
+                kept.add(callee)
+        for function in functions:
+            if function in lowered and function not in kept:
+                module.symbols.erase(function)
+        if lowered:
+            yield change(None, f"calls to {base} ({len(lowered)})", base, f"{name}.approx")
+
+
+def _approximate(call: Call, name: str, release: int) -> bool:
+    if call.opcode != "call" or call.type.scalar.code not in _NARROW:
+        return False
+    site = Site(call, release)
+    try:
+        site.finish(site.each_lane(partial(_scalar, site, name), *site.arguments)[0])
+    except NoLowering:
+        return False
+    return True
+
+
+def _scalar(site: Site, name: str, value: Value) -> list[Value]:
+    type, single = value.type, site.types.get(TypeCode.FLOAT)
+    value = value if type is single else site.cast(Cast.FPEXT, value, single)
+    if name == "tanh":
+        value = inline_ptx(site, "tanh.approx.f32 $0, $1;", single, value)
+    else:
+        attributes = site.old.caller.attributes
+        mode = attributes.get(FUNCTION, "denormal-fp-math-f32")
+        mode = mode or attributes.get(FUNCTION, "denormal-fp-math")
+        ftz = ".ftz" if str(mode).startswith("preserve-sign") else ""
+        value = site.intrinsic(f"llvm.nvvm.{name}.approx{ftz}.f", single, value)
+    return [value if type is single else site.cast(Cast.FPTRUNC, value, type)]
