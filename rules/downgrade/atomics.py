@@ -141,6 +141,8 @@ def _lower(
         obstruct(atomic.module, "instruction", f"atomicrmw {operation}", atomic.function, None)
         return []
     name, since, update = _OPERATIONS[operation]
+    if name.endswith("_wrap") and atomic.module.architecture in ("amdgcn", "r600"):
+        since = 17  # LLVM 16 loads it, but cannot select it for these.
     is_elementwise = operation != atomic["operation"]
     if type.is_vector:
         is_latest = is_elementwise or type.scalar.width is not None
