@@ -5,11 +5,13 @@ form. It upgrades the intrinsic if the call is rewritten, and then calls nothing
 """
 
 import ctypes
+import itertools
 import os
 import re
 import sys
 from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_size_t, c_void_p
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -80,16 +82,6 @@ class Reader:
         self.llvm.LLVMVerifyModule(module, _RETURN_STATUS, byref(error))
         return not _MISFIT.search((error.value or b"").decode())
 
-    def survives_upgrade(self, name: str, types: list[str]) -> bool:
-        """In a process of its own, since a reader may crash on what it does not expect."""
-        if (child := os.fork()) == 0:
-            status = 1
-            try:
-                status = int(not self.upgrades(name, types))
-            finally:
-                os._exit(status)
-        return os.waitpid(child, 0)[1] == 0
-
 
 def _without_pointees(pattern: Pattern) -> Pattern:
     if pattern.kind in ("ptr", "anyptr"):
@@ -102,19 +94,35 @@ def _forms(release: int) -> Iterator[Intrinsic]:
         yield Intrinsic(name, tuple(map(_without_pointees, signature)))
 
 
-def _ask(release: int, forms: list[Intrinsic]) -> list[Intrinsic]:
+def _answer(release: int, forms: list[Intrinsic], pipe: int) -> None:
     reader = Reader(release)
-    return [
-        form
-        for form in forms
-        if any(reader.survives_upgrade(name, types) for name, types in instances(form))
-    ]
+    for form in forms:
+        is_upgraded = any(reader.upgrades(name, types) for name, types in instances(form))
+        os.write(pipe, bytes([is_upgraded]))
+
+
+def _upgraded(release: int, forms: list[Intrinsic]) -> list[Intrinsic]:
+    """Asks in another process: two LLVMs cannot share one, and a reader may crash."""
+    answers = b""
+    while len(answers) < len(forms):
+        source, sink = os.pipe()
+        child = get_context("fork").Process(
+            target=_answer, args=(release, forms[len(answers) :], sink)
+        )
+        child.start()
+        os.close(sink)
+        with open(source, "rb") as pipe:
+            answers += pipe.read()
+        child.join()
+        if child.exitcode == 1:
+            sys.exit(f"cannot ask LLVM {release}")
+        if child.exitcode:
+            print(f"LLVM {release} crashes on {forms[len(answers)].name}", file=sys.stderr)
+            answers += b"\0"
+    return list(itertools.compress(forms, answers))
 
 
 def main() -> None:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
     earlier = {
         Intrinsic(f"llvm.{name}", tuple(map(Pattern.parse, signature.split())))
         for names, signature in _EARLIER.items()
@@ -124,10 +132,8 @@ def main() -> None:
     for release in RELEASES:
         present = set(_forms(release))
         if release in READERS:
-            dropped = list(earlier - present)
-            # Two LLVMs do not share a process.
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                upgraded = pool.submit(_ask, release, dropped).result()
+            dropped = sorted(earlier - present, key=str)
+            upgraded = _upgraded(release, dropped)
             print(f"LLVM {release} upgrades {len(upgraded)} of {len(dropped)}", file=sys.stderr)
             for form in upgraded:
                 readers.setdefault(form, []).append(release)

@@ -2,12 +2,11 @@
 
 general         the rules for those of every target, whose lowerings are in:
 signatures      the same intrinsic with other operands
-x86             the same with other vector types
 hints           what is safe to lose
 integers, floats, vectors
                 expansions into instructions
 libm            calls to the C library
-grown           uses that an older release of the same intrinsic does not take
+grown           calls that an older release of the same intrinsic rejects, or cannot compile
 check           refuses what is left
 
 declared        which of a module's intrinsics a release has

@@ -57,15 +57,17 @@ def _fraction_and_whole(site: Site) -> Value:
     return site.struct(site.type, [site.intrinsic("llvm.copysign", type, rest, number), whole])
 
 
-def selects(least: bool, keeps_nan: bool) -> Lowering:
+def _selects(least: bool, keeps_nan: bool) -> Lowering:
     return Lowering("compares and selects", partial(_extremum, least, keeps_nan))
 
 
 LOWERINGS = {
-    "llvm.minimumnum": selects(least=True, keeps_nan=False),
-    "llvm.maximumnum": selects(least=False, keeps_nan=False),
-    "llvm.vector.reduce.fminimum": selects(least=True, keeps_nan=True),
-    "llvm.vector.reduce.fmaximum": selects(least=False, keeps_nan=True),
+    "llvm.minimum": _selects(least=True, keeps_nan=True),
+    "llvm.maximum": _selects(least=False, keeps_nan=True),
+    "llvm.minimumnum": _selects(least=True, keeps_nan=False),
+    "llvm.maximumnum": _selects(least=False, keeps_nan=False),
+    "llvm.vector.reduce.fminimum": _selects(least=True, keeps_nan=True),
+    "llvm.vector.reduce.fmaximum": _selects(least=False, keeps_nan=True),
     "llvm.sincos": Lowering("llvm.sin and llvm.cos", _sine_and_cosine),
     "llvm.modf": Lowering("llvm.trunc and a subtraction", _fraction_and_whole),
 }

@@ -1,9 +1,10 @@
 from formats.ir import Function, Module
 from rules import Findings, Options, rule
-from rules.downgrade.intrinsics import floats, hints, integers, libm, signatures, vectors, x86
-from rules.downgrade.intrinsics.declared import base_in, declared, has, lacking, next_with
+from rules.downgrade.intrinsics import floats, hints, integers, libm, signatures, vectors
+from rules.downgrade.intrinsics.declared import base_in, declared, has, next_with
 from rules.downgrade.intrinsics.grown import lower_grown
-from rules.downgrade.intrinsics.lowering import lower, lower_all, rename
+from rules.downgrade.intrinsics.lowering import lower_all, rename
+from rules.downgrade.intrinsics.same_bits import keep_names
 from rules.downgrade.promise import INSTRUCTIONS, MODULE, going_down, promised
 
 _LOWERINGS = {
@@ -39,13 +40,13 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | --- | --- |
     | `lifetime.*`, `masked.load`, `store`, `gather`, `scatter`, `coro.end`; x86's dot products | the older signature |
     | `threadlocal.address` | its operand. Refused in a coroutine that is not yet split |
-    | `fake.use`, `coro.dead`, `assume` with newer bundles; `allow.runtime.check`, `allow.ubsan.check` | nothing; `true` |
+    | `fake.use`, `coro.dead`; `allow.runtime.check`, `allow.ubsan.check` | nothing; `true` |
     | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
-    | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; before 19, `minimum` and `maximum` | compares and selects, with the same zeros and NaNs |
+    | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; `minimum` and `maximum` where a backend cannot compile them | compares and selects, with the same zeros and NaNs |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |
     | `vector.interleave`, `deinterleave`, `splice`, `partial.reduce`, `compress`, `match`, `extract.last.active`, `cttz.elts` | shuffles and selects. Refused for scalable vectors, unless an older intrinsic does the same |
-    | `lrint`, `lround`, their `ll` forms and `ptrmask`, on vectors | a call for each element |
+    | `lrint`, `lround`, their `ll` forms, `frexp` and `ptrmask`, on vectors | a call for each element |
     | `memset.pattern`; `memcpy.inline` and `memset.inline` of a variable length | a loop; `memcpy` and `memset`, unless the function has `no-builtins` |
     """  # noqa: E501
     release = promised(options)
@@ -58,10 +59,8 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
 
     # Zig writes old records and new intrinsics, so the format does not tell what is lacking.
     yield from lower_all(module, release, _LOWERINGS, is_lacking)
-    for function in lacking(module, release, x86.PREFIXES):
-        if is_lacking(function):
-            name = function.name
-            yield from lower(module, release, name, [function], x86.recast(name))
+    if going_down(module, options):
+        yield from keep_names(module, release, "llvm.x86.")
     if going_down(module, options) or module.stated_release is None:
         yield from lower_grown(module, release)
 

@@ -5,11 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from formats.ir import Call, Constant, Function, Module, Value
+from formats.ir.schema import TypeCode
 from rules import Findings, change
-from rules.downgrade.intrinsics import floats, hints, vectors
+from rules.downgrade.intrinsics import floats, vectors
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
-from rules.downgrade.intrinsics.lowering import Lowering, Site, bundles, lower_call
+from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_call, refused
 from rules.downgrade.obstacles import obstruct
 
 
@@ -23,7 +24,20 @@ class Growth(NamedTuple):
 
 
 def _on_vector(call: Call) -> bool:
-    return call.type.is_vector
+    first: Value = call["arguments"][0]
+    return first.type.is_vector
+
+
+def _on_fixed_vector(call: Call) -> bool:
+    return _on_vector(call) and not call["arguments"][0].type.is_scalable
+
+
+def _is_ieee(call: Call) -> bool:
+    return call.type.scalar.code != TypeCode.PPC_FP128
+
+
+def _is_long(call: Call) -> bool:
+    return call.type.scalar.code in (TypeCode.X86_FP80, TypeCode.FP128)
 
 
 def _is_variable(index: int, call: Call) -> bool:
@@ -36,6 +50,16 @@ def _by_lane(base: str, site: Site) -> Value:
     return site.each_lane(lambda *one: [site.intrinsic(base, result, *one)], *site.arguments)[0]
 
 
+def _split_by_lane(site: Site) -> Value:
+    pair = site.type.with_parts([part.scalar for part in site.type.parts])
+
+    def scalar(number: Value) -> list[Value]:
+        both = site.intrinsic("llvm.frexp", pair, number)
+        return [site.field(both, 0), site.field(both, 1)]
+
+    return site.struct(site.type, site.each_lane(scalar, *site.arguments))
+
+
 def _not_inline(name: str, site: Site) -> Value:
     """The plain intrinsic does the same, but a backend may call the C library for it."""
     attributes = site.old.caller.attributes
@@ -44,19 +68,6 @@ def _not_inline(name: str, site: Site) -> Value:
     if is_freestanding or defined:
         raise NoLowering(f"where {name} may not be called")
     return site.forward(f"llvm.{name}", *site.arguments)
-
-
-# What every reader understands in an assumption's operand bundles.
-_FACTS = ("align", "nonnull", "noundef", "cold", "ignore")
-
-
-def _assumes_more(call: Call) -> bool:
-    """An older reader rejects a tag that it lacks, and takes a variable size for 1."""
-    for tag, operands in bundles(call):
-        is_sized = tag == "dereferenceable" and any(isinstance(o, Constant) for o in operands[1:])
-        if tag not in _FACTS and not is_sized:
-            return True
-    return False
 
 
 _SCALARS = "a call for each element"
@@ -92,10 +103,18 @@ GROWTHS = (
         )
         for side in ("left", "right")
     ),
-    # Every release loads these, but most backends cannot compile them before 19.
-    Growth("llvm.minimum", 19, "", bool, floats.selects(least=True, keeps_nan=True)),
-    Growth("llvm.maximum", 19, "", bool, floats.selects(least=False, keeps_nan=True)),
-    Growth("llvm.assume", 22, "with newer operand bundles", _assumes_more, hints.DROPPED),
+    # Older releases load the rest, but their backends stop at them.
+    Growth("llvm.frexp", 20, "on vectors", _on_fixed_vector, Lowering(_SCALARS, _split_by_lane)),
+    *(
+        Growth(f"llvm.{name}", release, what, applies, floats.LOWERINGS[f"llvm.{name}"])
+        for name, since in {
+            "minimum": 19,
+            "maximum": 19,
+            "minimumnum": 21,
+            "maximumnum": 21,
+        }.items()
+        for release, what, applies in ((since, "", _is_ieee), (23, "on long doubles", _is_long))
+    ),
 )
 
 
@@ -103,7 +122,9 @@ def lower_grown(module: Module, release: int) -> Findings:
     for growth in GROWTHS:
         if release < growth.since:
             named = declared(module, growth.base)
-            functions = [function for function in named if base_name(function) == growth.base]
+            functions = [
+                f for f in named if base_name(f) == growth.base and f not in refused(module)
+            ]
             yield from _lower(module, release, growth, functions)
 
 

@@ -23,7 +23,6 @@ from formats.ir import (
     Value,
     parameter,
 )
-from formats.ir.body.body import USES
 from formats.ir.schema import BlockId, FuncCode
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
 from rules import Findings, change
@@ -38,18 +37,6 @@ def _bundle_records(call: Call) -> list[int]:
         return []
     found = editor.find(BlockId.FUNCTION, [code])
     return [handle for handle in found if editor.neighbour(handle, True) == call.handle]
-
-
-def bundles(call: Call) -> list[tuple[str, list[Value]]]:
-    """The tag of each operand bundle, and the values in it."""
-    body, found = call.body, []
-    for handle in _bundle_records(call):
-        block = call.module.find_block(BlockId.OPERAND_BUNDLE_TAGS)
-        tags = dict(enumerate(block.records if block else ()))
-        (_, _, tag), *operands = body.editor.operands(handle)
-        values = [body.value(id) for _, kind, id in operands if kind in USES]
-        found.append((tags[tag].text() if tag in tags else "", values))
-    return found
 
 
 class Site(Code):

@@ -7,8 +7,8 @@ from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, lacking, proper_name
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_all, rename
 
-# bfloat was i16, and a vector of one element was that element.
-_RETYPED = ("bf16", "llvm.nvvm.tcgen05.ld.", "llvm.nvvm.tcgen05.st.")
+# bfloat was i16, x86's dot products took i32, and a vector of one element was that element.
+_RETYPED = ("bf16", ".vpdp", "llvm.nvvm.tcgen05.ld.", "llvm.nvvm.tcgen05.st.")
 
 
 def keep_names(module: Module, release: int, prefix: str) -> Findings:

@@ -39,6 +39,8 @@ class Case(NamedTuple):
     code: str
     memory: str | None = None
     """The type of what it leaves at `%p`."""
+    reference: str | None = None
+    """The same in other words, where LLVM 23's backend cannot compile the code."""
 
 
 def call(name, result, *operands, flags="", more=""):
@@ -132,7 +134,8 @@ class Suite:
         self.bitcode = assemble(source(cases), 23)
         self.inputs = [(at, one) for at, case in enumerate(cases) for one in _inputs(case)]
         clang = [tool("clang", 23), "-c", "-fPIC", "-x", "ir", "-", "-o", folder / "23.o"]
-        run(*clang, stdin=self.bitcode)
+        references = [case._replace(code=case.reference or case.code) for case in cases]
+        run(*clang, stdin=source(references).encode())
         run(tool("cc"), "-c", "-xc", "-", "-o", folder / "driver.o", stdin=_DRIVER.encode())
         self.expected = self._run(folder / "23.o")
 

@@ -17,6 +17,10 @@ def _masked(case, type, mask):
     return case._replace(code=f"{case.code.replace('%r', '%all')}\n{last}")
 
 
+def _lanes(*numbers):
+    return f"<{len(numbers)} x i32> <{', '.join(f'i32 {number}' for number in numbers)}>"
+
+
 def _integers():
     for name in ("scmp", "ucmp"):
         for result, type in (("i8", "i32"), ("i2", "i1"), ("i128", "i128"), ("<4 x i8>", I4)):
@@ -74,22 +78,37 @@ def _vectors():
     yield call("stepvector", I4)
     yield call("vector.reverse", I4, I4)
     yield call("vector.interleave2", "<4 x i16>", pair, pair)
-    yield call("vector.interleave3", "<6 x i16>", pair, pair, pair)
+    reference = f"""%ab = shufflevector {pair} %a, {pair} %b, {_lanes(0, 1, 2, 3)}
+        %cc = shufflevector {pair} %c, {pair} %c, {_lanes(0, 1, 2, 3)}
+        %r = shufflevector <4 x i16> %ab, <4 x i16> %cc, {_lanes(0, 2, 4, 1, 3, 5)}"""
+    yield call("vector.interleave3", "<6 x i16>", pair, pair, pair)._replace(reference=reference)
     yield call("vector.deinterleave2", f"{{{pair}, {pair}}}", "<4 x i16>")
-    yield call("vector.deinterleave4", f"{{{', '.join([pair] * 4)}}}", "<8 x i16>")
+    three = f"{{{pair}, {pair}, {pair}}}"
+    code = f"""%parts = call {three} @llvm.vector.deinterleave3(<6 x i16> %a)
+        %r = extractvalue {three} %parts, 1"""
+    reference = f"%r = shufflevector <6 x i16> %a, <6 x i16> %a, {_lanes(1, 4)}"
+    yield Case(("<6 x i16>",), pair, code, reference=reference)
     for side in ("left", "right"):
         yield from (call(f"vector.splice.{side}", I4, I4, I4, more=f", i32 {n}") for n in (0, 1, 3))
         code = f"""%n = and i32 %c, 3
             %r = call {I4} @llvm.vector.splice.{side}({I4} %a, {I4} %b, i32 %n)"""
-        yield Case((I4, I4, "i32"), I4, code)
-    code = f"""%parts = call {pair} @llvm.vector.partial.reduce.add({pair} %a, <8 x i16> %b)
-        %r = call i16 @llvm.vector.reduce.add({pair} %parts)"""
-    yield Case((pair, "<8 x i16>"), "i16", code)
-    code = f"""%x = sitofp <2 x i8> %a to <2 x float>
-        %y = sitofp <4 x i8> %b to {F4}
-        %parts = call <2 x float> @llvm.vector.partial.reduce.fadd(<2 x float> %x, {F4} %y)
-        %r = call float @llvm.vector.reduce.fadd(float 0.0, <2 x float> %parts)"""
-    yield Case(("<2 x i8>", "<4 x i8>"), "float", code)
+        start = "add i32 0, %n" if side == "left" else "sub i32 4, %n"
+        reference = f"""%n = and i32 %c, 3
+            %start = {start}
+            %second = getelementptr {I4}, ptr %p, i32 1
+            store {I4} %a, ptr %p
+            store {I4} %b, ptr %second
+            %window = getelementptr i32, ptr %p, i32 %start
+            %r = load {I4}, ptr %window, align 4"""
+        yield Case((I4, I4, "i32"), I4, code, reference=reference)
+    code = f"""%parts = call {I4} @llvm.vector.partial.reduce.add({I4} %a, <8 x i32> %b)
+        %r = call i32 @llvm.vector.reduce.add({I4} %parts)"""
+    yield Case((I4, "<8 x i32>"), "i32", code)
+    code = f"""%x = sitofp <4 x i8> %a to {F4}
+        %y = sitofp <8 x i8> %b to <8 x float>
+        %parts = call {F4} @llvm.vector.partial.reduce.fadd({F4} %x, <8 x float> %y)
+        %r = call float @llvm.vector.reduce.fadd(float 0.0, {F4} %parts)"""
+    yield Case(("<4 x i8>", "<8 x i8>"), "float", code)
     yield call("experimental.cttz.elts", "i32", M4, more=", i1 false")
     yield call("experimental.vector.extract.last.active", "i32", I4, M4, "i32")
     yield call("experimental.vector.compress", I4, I4, M4, I4)
@@ -144,7 +163,15 @@ def _atomics():
     for name in ("fmaximum", "fminimum", "fmaximumnum", "fminimumnum"):
         yield from (atomic(name, type) for type in ("float", "double", "<2 x float>"))
     for name in ("add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin"):
-        yield atomic(name, "<2 x i16>")
+        halves = """store <2 x i16> %a, ptr %p
+            %q = getelementptr i16, ptr %p, i32 1
+            %x = extractelement <2 x i16> %b, i32 0
+            %y = extractelement <2 x i16> %b, i32 1
+            atomicrmw OP ptr %p, i16 %x monotonic
+            atomicrmw OP ptr %q, i16 %y monotonic
+            %r = freeze <2 x i16> %a""".replace("OP", name)
+        yield atomic(name, "<2 x i16>")._replace(reference=halves)
+        yield atomic(f"elementwise {name}", "<2 x i16>", "acquire")._replace(reference=halves)
     yield from (atomic(name, "<2 x float>") for name in ("fadd", "fsub"))
     yield atomic("elementwise fadd", "<2 x float>", "monotonic")
     yield atomic("elementwise usub_sat", "<4 x i16>", "monotonic")
