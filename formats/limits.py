@@ -8,6 +8,10 @@ OPERANDS_PER_BIT = 2
 CAST_DEPTH = 64
 FUNCTION_PARAMETERS = 1 << 14
 SPLAT_ELEMENTS = 1 << 12
+# A few bytes can declare a vector or an integer of any length, and each part costs instructions.
+LOWERED_ELEMENTS = 4096
+# Types share their parts, so a small table can describe one whose spelling never ends.
+MANGLED_TYPE_PARTS = 10_000
 
 CONTAINER_DEPTH = 16
 DECOMPRESSED_BYTES = 1 << 31

@@ -15,7 +15,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from formats.intrinsics import RELEASES, Intrinsic, Pattern, intrinsics
+from formats.intrinsics import RELEASES, Intrinsic, Pattern, intrinsics, lookup
 from formats.intrinsics.upgrades import PATH, READERS
 from tools.make_intrinsics import installed
 from tools.sample_calls import caller, instances
@@ -42,6 +42,7 @@ _MISFIT = re.compile(r"incorrect (return|argument)|not mangled|intrinsic .*(type
 
 class Reader:
     def __init__(self, release: int) -> None:
+        self.release = release
         self.llvm = ctypes.CDLL(str(installed(release) / f"lib/libLLVM-{release}.so"))
 
     def call(self, name: str, *arguments: object, result: Any = c_void_p) -> Any:
@@ -57,19 +58,24 @@ class Reader:
         return None if failed else module
 
     def calls(self, module: c_void_p) -> list[str]:
+        """With base names: that a reader mends one sample's suffixes says nothing of others."""
         text = self.call("PrintModuleToString", module, result=c_char_p).decode()
-        return re.findall(r"call .*@.lvm\..*", text)
+        calls = re.findall(r"(call .*)@.lvm([\w.]*)(.*)", text)
+        found = ((lookup(f"llvm{call[1]}", self.release), call) for call in calls)
+        return [
+            f"{head}{known.name if known else name}{tail}" for known, (head, name, tail) in found
+        ]
 
-    def upgrades(self, name: str, types: list[str]) -> bool:
+    def upgrades(self, name: str, types: list[str], constant: int) -> bool:
         # Under another name it reaches the bitcode as it is. The parser of text may upgrade more.
-        disguised = self.load(caller(name.replace("llvm.", "xlvm.", 1), types).encode())
+        disguised = self.load(caller(name.replace("llvm.", "xlvm.", 1), types, constant).encode())
         if not disguised:
             return False
         buffer = self.call("WriteBitcodeToMemoryBuffer", disguised)
         size = self.call("GetBufferSize", buffer, result=c_size_t)
         bitcode = ctypes.string_at(self.call("GetBufferStart", buffer), size)
         module = self.load(bitcode.replace(b"xlvm.", b"llvm."))
-        if not module or self.calls(module) == [self.calls(disguised)[0].replace("xlvm", "llvm")]:
+        if not module or self.calls(module) == self.calls(disguised):
             return False
         function = self.call("GetFirstFunction", module)
         while function:
@@ -94,32 +100,37 @@ def _forms(release: int) -> Iterator[Intrinsic]:
         yield Intrinsic(name, tuple(map(_without_pointees, signature)))
 
 
-def _answer(release: int, forms: list[Intrinsic], pipe: int) -> None:
+def _answer(release: int, forms: list[Intrinsic], constant: int, pipe: int) -> None:
     reader = Reader(release)
     for form in forms:
-        is_upgraded = any(reader.upgrades(name, types) for name, types in instances(form))
+        is_upgraded = any(reader.upgrades(*instance, constant) for instance in instances(form))
         os.write(pipe, bytes([is_upgraded]))
 
 
-def _upgraded(release: int, forms: list[Intrinsic]) -> list[Intrinsic]:
+def _upgraded(release: int, forms: list[Intrinsic], constant: int = 1) -> list[Intrinsic]:
     """Asks in another process: two LLVMs cannot share one, and a reader may crash."""
-    answers = b""
+    answers, crashed = b"", []
     while len(answers) < len(forms):
         source, sink = os.pipe()
-        child = get_context("fork").Process(
-            target=_answer, args=(release, forms[len(answers) :], sink)
-        )
+        arguments = release, forms[len(answers) :], constant, sink
+        child = get_context("fork").Process(target=_answer, args=arguments)
         child.start()
         os.close(sink)
         with open(source, "rb") as pipe:
             answers += pipe.read()
         child.join()
-        if child.exitcode == 1:
+        if child.exitcode and not answers and constant:
             sys.exit(f"cannot ask LLVM {release}")
         if child.exitcode:
-            print(f"LLVM {release} crashes on {forms[len(answers)].name}", file=sys.stderr)
+            crashed.append(forms[len(answers)])
             answers += b"\0"
-    return list(itertools.compress(forms, answers))
+    upgraded = list(itertools.compress(forms, answers))
+    if constant:
+        # An operand may have to be 0.
+        return upgraded + _upgraded(release, crashed, 0)
+    for form in crashed:
+        print(f"LLVM {release} crashes on {form.name}", file=sys.stderr)
+    return upgraded
 
 
 def main() -> None:

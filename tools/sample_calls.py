@@ -85,12 +85,14 @@ def instances(intrinsic: Intrinsic) -> Iterator[tuple[str, list[str]]]:
         yield name, [_type(pattern, chosen) for pattern in intrinsic.signature]
 
 
-def caller(name: str, types: list[str]) -> str:
+def caller(name: str, types: list[str], constant: int) -> str:
     """A module with one call. Integers are constants, since some have to be."""
     result, *parameters = types
     passed = [type for type in parameters if type != "..."]
     constants = {"metadata": "!{}", "token": "none"}
-    values = ["1" if re.fullmatch(r"i\d+", type) else constants.get(type) for type in passed]
+    values = [
+        str(constant) if re.fullmatch(r"i\d+", type) else constants.get(type) for type in passed
+    ]
     arguments = [f"{type} {values[at] or f'%a{at}'}" for at, type in enumerate(passed)]
     own = [argument for argument, value in zip(arguments, values, strict=True) if not value]
     signature = ", ".join(parameters)

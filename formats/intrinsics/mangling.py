@@ -1,5 +1,6 @@
 """Spells types as the suffixes of an intrinsic's name do: `llvm.masked.load.v4f32.p1`."""
 
+from formats import limits
 from formats.errors import FormatError
 from formats.ir import Type
 from formats.ir.schema import TypeCode
@@ -17,8 +18,6 @@ _SIMPLE: dict[int, str] = {
     TypeCode.X86_MMX: "x86mmx",
     TypeCode.X86_AMX: "x86amx",
 }
-# Types share their parts, so a small table can describe one whose spelling never ends.
-_MOST_PARTS = 10_000
 
 
 def mangled_name(base: str, *types: Type) -> str:
@@ -29,8 +28,10 @@ def mangle(type: Type) -> str:
     words: list[str] = []
     pending: list[Type | str] = [type]
     while pending:
-        if len(words) + len(pending) > _MOST_PARTS:
-            raise FormatError(f"an intrinsic has a type of more than {_MOST_PARTS} parts")
+        if len(words) + len(pending) > limits.MANGLED_TYPE_PARTS:
+            raise FormatError(
+                f"an intrinsic has a type of more than {limits.MANGLED_TYPE_PARTS} parts"
+            )
         first = pending.pop()
         if isinstance(first, str):
             words.append(first)

@@ -126,7 +126,7 @@ class _Match:
             case "as_int":
                 return alike and type.scalar.width == width
             case "extended":
-                return alike and same_class and bits(type.scalar) == 2 * width
+                return alike and type.scalar.width == 2 * width
             case "truncated":
                 return alike and same_class and 2 * bits(type.scalar) == width
             case "shortened":

@@ -42,6 +42,7 @@ class Intrinsic(NamedTuple):
         return {place: fixed[0] for place, fixed in enumerate(spaces) if fixed}
 
 
+@lru_cache(maxsize=4096)
 def lookup(name: str, release: int) -> Intrinsic | None:
     """What this release takes a function such as `llvm.memcpy.p0.p1.i64` for, if anything.
 

@@ -1,5 +1,6 @@
 """Makes instructions from named fields, in the shape that the module's format has for them."""
 
+from functools import cache
 from typing import Any
 
 from formats.ir.body.body import INSTRUCTIONS, Block, Call, Instruction, MetadataArgument
@@ -21,6 +22,7 @@ _OPTIONAL = {
     "ret": ("value",),
 }
 _EXPLICIT_TYPES = 3.7
+_PLAIN = ("binop", "cast", "cmp", "select", "extractelement", "insertelement", "shufflevector")
 
 
 class Builder:
@@ -37,8 +39,12 @@ class Builder:
 
     def add(self, opcode: str, /, **fields: Any) -> Instruction:
         """Any instruction. `docs/plugins.md` lists the fields of each."""
-        shape = self._shape(opcode, fields)
-        ops = _Operands(self, shape, fields).of(shape.parts)
+        if plain := _plain_shape(opcode, self._release, tuple(fields)):
+            shape, number = plain[0], self.body.number
+            ops = [number(field.kind, fields[field.name]) for field in plain[1]]
+        else:
+            shape = self._shape(opcode, fields)
+            ops = _Operands(self, shape, fields).of(shape.parts)
         editor = self.body.edit()
         handle = editor.insert(shape, ops, self._anchor, self._after, self._located)
         self._anchor = handle if self._after else self._anchor
@@ -79,6 +85,18 @@ class Builder:
             return source
         same_space = source.type.space == type.space
         return self.cast(Cast.BITCAST if same_space else Cast.ADDRSPACECAST, source, type)
+
+
+@cache
+def _plain_shape(
+    opcode: str, release: float, names: tuple[str, ...]
+) -> tuple[Shape, list[Field]] | None:
+    """The shape and its fields, where laying it out is only a matter of order. That is quicker."""
+    for shape in INSTRUCTIONS.values() if opcode in _PLAIN else ():
+        if shape.opcode == opcode and shape.since <= release < shape.until:
+            fields = [field for field in fields_in(shape.parts) if field.name != "flags"]
+            return (shape, fields) if {field.name for field in fields} == set(names) else None
+    return None
 
 
 class _Operands:

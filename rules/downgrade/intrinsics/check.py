@@ -70,7 +70,7 @@ def _last_with(function: Function, release: int) -> int | None:
 
 
 def _is_producers_own(module: Module, function: Function, release: int) -> bool:
-    """For a module that is not later than the target: the target does no worse than its own LLVM."""
+    """If the module is no later than the target, that then does no worse than its own LLVM."""
     if _last_with(function, release):
         return False
     if lookup(function.name, release) and module.format >= RELEASES[0]:

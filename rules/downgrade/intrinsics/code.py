@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from formats import limits
 from formats.intrinsics import lookup, mangled_name, overloaded_types
 from formats.ir import (
     BinaryOp,
@@ -21,8 +22,6 @@ from formats.ir.tables.constants import signed_operand
 from formats.ir.tables.types import Types
 
 Argument = Value | MetadataArgument
-# A few bytes can declare a vector of any length, and each element costs instructions.
-_MOST_LANES = 4096
 
 
 class NoLowering(Exception):
@@ -132,8 +131,8 @@ class Code(Builder):
     def lanes(self, type: Type) -> int:
         if type.is_scalable:
             raise NoLowering("on a scalable vector")
-        if (type.length or 0) > _MOST_LANES:
-            raise NoLowering(f"on more than {_MOST_LANES} elements")
+        if (type.length or 0) > limits.LOWERED_ELEMENTS:
+            raise NoLowering(f"on more than {limits.LOWERED_ELEMENTS} elements")
         return type.length or 0
 
     def extract(self, vector: Value, lane: int) -> Value:

@@ -67,14 +67,16 @@ def base_name(function: Function) -> str | None:
 
 def base_in(function: Function, release: int) -> str | None:
     """The base name under which a release has the same intrinsic, with the same signature."""
-    base = base_name(function)
+    return _base_in(function, base_name(function), release)
+
+
+def _base_in(function: Function, base: str | None, release: int) -> str | None:
     bases = (base, FORMER_NAMES.get(base)) if base else ()
     return next((one for one in bases if one and proper_name(function, release, one)), None)
 
 
 def next_with(function: Function, release: int) -> int | None:
     """The oldest release after this one that has it, if only by another name."""
+    base = base_name(function)
     later = (other for other in RELEASES if other > release)
-    return next(
-        (other for other in later if has(function, other) or base_in(function, other)), None
-    )
+    return next((n for n in later if has(function, n) or _base_in(function, base, n)), None)

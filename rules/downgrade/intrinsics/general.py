@@ -1,7 +1,7 @@
 from formats.ir import Function, Module
 from rules import Findings, Options, rule
 from rules.downgrade.intrinsics import floats, hints, integers, libm, signatures, vectors
-from rules.downgrade.intrinsics.declared import base_in, declared, has, next_with
+from rules.downgrade.intrinsics.declared import base_in, declared, has, next_with, proper_name
 from rules.downgrade.intrinsics.grown import lower_grown
 from rules.downgrade.intrinsics.lowering import lower_all, rename
 from rules.downgrade.intrinsics.same_bits import keep_names
@@ -83,7 +83,8 @@ def rename_intrinsics(module: Module, options: Options) -> Findings:
     functions = [
         function
         for function in declared(module)
-        if (is_later and "s_" not in function.name) or not has(function, release)
+        if proper_name(function, release) != function.name
+        and ((is_later and "s_" not in function.name) or not has(function, release))
     ]
     bases = ((function, base_in(function, release)) for function in functions)
     yield from rename(module, release, [(function, base) for function, base in bases if base])

@@ -119,12 +119,14 @@ GROWTHS = (
 
 
 def lower_grown(module: Module, release: int) -> Findings:
-    for growth in GROWTHS:
-        if release < growth.since:
-            named = declared(module, growth.base)
-            functions = [
-                f for f in named if base_name(f) == growth.base and f not in refused(module)
-            ]
+    growths = [growth for growth in GROWTHS if release < growth.since]
+    named = declared(module, tuple(growth.base for growth in growths))
+    bases = {function: base_name(function) for function in named if function not in refused(module)}
+    for growth in growths:
+        if growth.base in bases.values():
+            # An earlier growth of the same intrinsic may have erased some.
+            left = declared(module, growth.base)
+            functions = [function for function in left if bases.get(function) == growth.base]
             yield from _lower(module, release, growth, functions)
 
 

@@ -2,12 +2,11 @@
 
 from functools import partial
 
+from formats import limits
 from formats.ir import FUNCTION, BinaryOp, Predicate, Value
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
-# Each bit costs instructions.
-_WIDEST = 512
 _DIVISIONS = {
     "sdiv": BinaryOp.SDIV,
     "udiv": BinaryOp.UDIV,
@@ -24,8 +23,8 @@ def _three_way(less: int, greater: int, site: Site) -> Value:
 
 def _positions(site: Site) -> range:
     width = site.type.scalar.width or 0
-    if width > _WIDEST:
-        raise NoLowering(f"on more than {_WIDEST} bits")
+    if width > limits.LOWERED_ELEMENTS:
+        raise NoLowering(f"on more than {limits.LOWERED_ELEMENTS} bits")
     return range(width)
 
 
