@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from tests.programs.build import build, names
 from tests.programs.check import TARGETS, check
 
@@ -23,6 +25,9 @@ def main():
     parser.add_argument("--seeds", type=int, default=200, help="how many of csmith's (200)")
     parser.add_argument("--build-only", action="store_true", help="fill the cache, and stop")
     given = parser.parse_args()
+    for word in given.programs:
+        if word not in PROGRAMS and all(word not in names(p, given.seeds) for p in PROGRAMS):
+            parser.error(f"'{word}' is no program")
     passed = failed = 0
     for word in given.programs:
         for name in names(word, given.seeds) if word in PROGRAMS else [word]:
@@ -42,4 +47,7 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except pytest.skip.Exception as missing:
+        sys.exit(f"tests.programs {missing.msg}")

@@ -1,7 +1,6 @@
 // Collections, trait objects, threads, formatting and unwinding. It prints what each gives.
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Debug;
-use std::hint::black_box;
 use std::sync::{Arc, Mutex};
 use std::{panic, thread};
 
@@ -20,6 +19,11 @@ impl Term {
             Term::Product(left, right) => left.value() * right.value(),
         }
     }
+}
+
+// Debian 12's rustc has no std::hint::black_box.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
 }
 
 struct Guard(u32);
