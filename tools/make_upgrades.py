@@ -57,16 +57,16 @@ class Reader:
         failed = self.llvm.LLVMParseIRInContext(context, buffer, byref(module), byref(error))
         return None if failed else module
 
-    def calls(self, module: c_void_p) -> list[str]:
-        """With base names: that a reader mends one sample's suffixes says nothing of others."""
+    def calls(self, module: c_void_p, base: str) -> list[str]:
+        """Without this base's suffixes: that one sample's are mended says nothing of others."""
         text = self.call("PrintModuleToString", module, result=c_char_p).decode()
-        calls = re.findall(r"(call .*)@.lvm([\w.]*)(.*)", text)
-        found = ((lookup(f"llvm{call[1]}", self.release), call) for call in calls)
-        return [
-            f"{head}{known.name if known else name}{tail}" for known, (head, name, tail) in found
-        ]
+        calls = []
+        for head, name, tail in re.findall(r"(call .*)@.lvm([\w.]*)(.*)", text):
+            known = lookup(f"llvm{name}", self.release)
+            calls.append(f"{head}{base if known and known.name == base else name}{tail}")
+        return calls
 
-    def upgrades(self, name: str, types: list[str], constant: int) -> bool:
+    def upgrades(self, base: str, name: str, types: list[str], constant: int) -> bool:
         # Under another name it reaches the bitcode as it is. The parser of text may upgrade more.
         disguised = self.load(caller(name.replace("llvm.", "xlvm.", 1), types, constant).encode())
         if not disguised:
@@ -75,7 +75,7 @@ class Reader:
         size = self.call("GetBufferSize", buffer, result=c_size_t)
         bitcode = ctypes.string_at(self.call("GetBufferStart", buffer), size)
         module = self.load(bitcode.replace(b"xlvm.", b"llvm."))
-        if not module or self.calls(module) == self.calls(disguised):
+        if not module or self.calls(module, base) == self.calls(disguised, base):
             return False
         function = self.call("GetFirstFunction", module)
         while function:
@@ -103,7 +103,9 @@ def _forms(release: int) -> Iterator[Intrinsic]:
 def _answer(release: int, forms: list[Intrinsic], constant: int, pipe: int) -> None:
     reader = Reader(release)
     for form in forms:
-        is_upgraded = any(reader.upgrades(*instance, constant) for instance in instances(form))
+        is_upgraded = any(
+            reader.upgrades(form.name, *instance, constant) for instance in instances(form)
+        )
         os.write(pipe, bytes([is_upgraded]))
 
 

@@ -127,12 +127,13 @@ def _lower(
     """Gives the new instructions that may need lowering in their turn."""
     type = atomic["value"].type if atomic.opcode == "store" else atomic.type
     if atomic.opcode != "atomicrmw":
-        if type.is_vector and release < _VECTOR_ACCESS:
+        # LLVM 22 loads them, but its backends stop at some.
+        if type.is_vector and release <= _VECTOR_ACCESS:
             what = f"atomic {atomic.opcode} of a vector"
             if type.scalar.space is None:
                 _through_integer(atomic, type, release)
                 counts[what, "that of an integer"] += 1
-            else:
+            elif release < _VECTOR_ACCESS:
                 what += " of pointers"
                 obstruct(atomic.module, "instruction", what, atomic.function, _VECTOR_ACCESS)
         return []

@@ -42,9 +42,10 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `threadlocal.address` | its operand. Refused in a coroutine that is not yet split |
     | `fake.use`, `coro.dead`; `allow.runtime.check`, `allow.ubsan.check` | nothing; `true` |
     | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
-    | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; `minimum` and `maximum` where a backend cannot compile them | compares and selects, with the same zeros and NaNs |
+    | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; and these, `minimum` and `maximum` where the target has them but miscompiles or stops at them | compares and selects, with the same zeros and NaNs |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |
+    | before 20 on x86-64 Linux, `sin`, `sqrt` and other math on `fp128` | calls to `sinf128` and kin, where the backend would call `sinl` |
     | `vector.interleave`, `deinterleave`, `splice`, `partial.reduce`, `compress`, `match`, `extract.last.active`, `cttz.elts` | shuffles and selects. Refused for scalable vectors, unless an older intrinsic does the same |
     | `lrint`, `lround`, their `ll` forms, `frexp` and `ptrmask`, on vectors | a call for each element |
     | `memset.pattern`; `memcpy.inline` and `memset.inline` of a variable length | a loop; `memcpy` and `memset`, unless the function has `no-builtins` |

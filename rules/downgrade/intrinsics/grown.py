@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from formats.intrinsics.matching import bits
 from formats.ir import Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, change
-from rules.downgrade.intrinsics import floats, vectors
+from rules.downgrade.intrinsics import floats, libm, vectors
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_call, refused
@@ -21,6 +22,8 @@ class Growth(NamedTuple):
     what: str
     applies: Callable[[Call], bool]
     lowering: Lowering
+    declared_as: Callable[[Function], bool] = bool
+    """Spares decoding the calls, where the declaration tells."""
 
 
 def _on_vector(call: Call) -> bool:
@@ -34,6 +37,14 @@ def _on_fixed_vector(call: Call) -> bool:
 
 def _is_ieee(call: Call) -> bool:
     return call.type.scalar.code != TypeCode.PPC_FP128
+
+
+def _is_half(call: Call) -> bool:
+    return bits(call["arguments"][0].type.scalar) == 16
+
+
+def _is_for_x86(function: Function) -> bool:
+    return "86" in function.module.architecture
 
 
 def _is_long(call: Call) -> bool:
@@ -70,6 +81,7 @@ def _not_inline(name: str, site: Site) -> Value:
     return site.forward(f"llvm.{name}", *site.arguments)
 
 
+_LAST_ACTIVE = "llvm.experimental.vector.extract.last.active"
 _SCALARS = "a call for each element"
 
 GROWTHS = (
@@ -103,7 +115,26 @@ GROWTHS = (
         )
         for side in ("left", "right")
     ),
-    # Older releases load the rest, but their backends stop at them.
+    *(
+        Growth(base, 20, "on fp128", bool, lowering, libm.is_taken_for_long_double)
+        for base, lowering in libm.ALL_LOWERINGS.items()
+    ),
+    Growth(
+        "llvm.sincos",
+        21,
+        "on fp128",
+        bool,
+        floats.LOWERINGS["llvm.sincos"],
+        libm.is_taken_for_long_double,
+    ),
+    # LLVM 21's x86 backend takes the wrong operand for some negative numbers.
+    *(
+        Growth(base, 22, "on x86", bool, floats.LOWERINGS[base], _is_for_x86)
+        for base in ("llvm.minimumnum", "llvm.maximumnum")
+    ),
+    # Older releases load the rest, but their backends stop or hang at them.
+    Growth("llvm.modf", 23, "on half", _is_half, floats.LOWERINGS["llvm.modf"]),
+    Growth(_LAST_ACTIVE, 23, "", _on_fixed_vector, vectors.LOWERINGS[_LAST_ACTIVE]),
     Growth("llvm.frexp", 20, "on vectors", _on_fixed_vector, Lowering(_SCALARS, _split_by_lane)),
     *(
         Growth(f"llvm.{name}", release, what, applies, floats.LOWERINGS[f"llvm.{name}"])
@@ -123,11 +154,10 @@ def lower_grown(module: Module, release: int) -> Findings:
     named = declared(module, tuple(growth.base for growth in growths))
     bases = {function: base_name(function) for function in named if function not in refused(module)}
     for growth in growths:
-        if growth.base in bases.values():
-            # An earlier growth of the same intrinsic may have erased some.
-            left = declared(module, growth.base)
-            functions = [function for function in left if bases.get(function) == growth.base]
-            yield from _lower(module, release, growth, functions)
+        found = [f for f, base in bases.items() if base == growth.base and growth.declared_as(f)]
+        # An earlier growth of the same intrinsic may have erased some.
+        left = set(declared(module, growth.base)) if found else set()
+        yield from _lower(module, release, growth, [f for f in found if f in left])
 
 
 def _lower(module: Module, release: int, growth: Growth, functions: list[Function]) -> Findings:

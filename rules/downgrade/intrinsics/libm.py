@@ -132,3 +132,21 @@ LOWERINGS = {
     "llvm.experimental.constrained.ldexp": Lowering(_LIBRARY, _scale),
     "llvm.frexp": Lowering(_LIBRARY, _split),
 }
+
+# The intrinsics that every release has, and that are calls to these functions on a wide type.
+_ALWAYS = (
+    *("sin", "cos", "pow", "exp", "exp2", "log", "log2", "log10", "sqrt", "fma"),
+    *("floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven"),
+)
+ALL_LOWERINGS = {
+    **LOWERINGS,
+    **{f"llvm.{name}": Lowering(_LIBRARY, partial(_plain, name)) for name in _ALWAYS},
+    "llvm.minnum": Lowering(_LIBRARY, partial(_plain, "fmin")),
+    "llvm.maxnum": Lowering(_LIBRARY, partial(_plain, "fmax")),
+}
+
+
+def is_taken_for_long_double(function: Function) -> bool:
+    """An older x86 backend passes fp128 to `sinl` and its kin, which take x86_fp80."""
+    is_fp128 = any(type.scalar.code == TypeCode.FP128 for type in function.parameters[:1])
+    return is_fp128 and bool(re.search(r"^x86_64.*-linux-gnu", function.module.triple))

@@ -41,6 +41,8 @@ class Case(NamedTuple):
     """The type of what it leaves at `%p`."""
     reference: str | None = None
     """The same in other words, where LLVM 23's backend cannot compile the code."""
+    native_from: int = 24
+    """The release from which the code is left as it is, to a backend that cannot compile it."""
 
 
 def call(name, result, *operands, flags="", more=""):
@@ -123,7 +125,7 @@ def compile_with(data, release, folder):
     path = folder / f"{release}.o"
     optimised = run(tool("opt", release), "-O2", "-o", "-", stdin=data)
     options = ["-relocation-model=pic", "-filetype=obj", "-o", path]
-    run(tool("llc", release), *options, stdin=optimised)
+    run(tool("llc", release), *options, stdin=optimised, timeout=120)
     assert b"llvm." not in run(tool("nm"), path)
     return path
 
@@ -131,7 +133,6 @@ def compile_with(data, release, folder):
 class Suite:
     def __init__(self, cases, folder):
         self.cases, self.folder = cases, folder
-        self.bitcode = assemble(source(cases), 23)
         self.inputs = [(at, one) for at, case in enumerate(cases) for one in _inputs(case)]
         clang = [tool("clang", 23), "-c", "-fPIC", "-x", "ir", "-", "-o", folder / "23.o"]
         references = [case._replace(code=case.reference or case.code) for case in cases]
@@ -158,7 +159,8 @@ class Suite:
 
     def differences(self, release):
         """The first input on which each case goes wrong."""
-        data = migrated(self.bitcode, target=f"llvm-{release}").data
+        cases = [c if release < c.native_from else c._replace(code=c.reference) for c in self.cases]
+        data = migrated(assemble(source(cases), 23), target=f"llvm-{release}").data
         results = self._run(compile_with(data, release, self.folder))
         wrong = {}
         for (at, one), expected, result in zip(self.inputs, self.expected, results, strict=True):

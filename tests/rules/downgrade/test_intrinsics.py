@@ -213,8 +213,13 @@ def test_a_removed_intrinsic_is_refused_upwards():
 
 
 def test_what_the_reader_upgrades_is_left_to_it():
-    text = function("call void @llvm.nvvm.barrier0()\ncall i32 @llvm.flt.rounds()", triple=NVPTX)
-    data = assemble(f"{text}declare void @llvm.nvvm.barrier0()\ndeclare i32 @llvm.flt.rounds()", 15)
+    names = (
+        "void @llvm.nvvm.barrier0()",
+        "i32 @llvm.flt.rounds()",
+        "float @llvm.nvvm.fabs.f(float %x)",
+    )
+    text = function("\n".join(f"call {name}" for name in names), "float %x", NVPTX)
+    data = assemble(text + "\n".join(f"declare {name}" for name in names), 15)
     result = migrated(data, target="llvm-22")
     assert not result.changed
     assert not warnings(result)

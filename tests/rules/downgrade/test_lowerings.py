@@ -58,6 +58,11 @@ def _floats():
 
 
 def _library():
+    for name in ("sin", "exp2", "log10", "sqrt", "floor", "roundeven", "exp10"):
+        yield call(name, "fp128", "fp128")
+    yield call("pow", "fp128", "fp128", "fp128")
+    yield call("fma", "fp128", "fp128", "fp128", "fp128")
+    yield from (call(name, "{fp128, fp128}", "fp128") for name in ("sincos", "modf"))
     for name in ("tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp10"):
         yield from (call(name, type, type) for type in ("float", "double"))
     for type in ("half", "float", "double", "x86_fp80", "fp128", "<2 x float>"):
@@ -81,13 +86,15 @@ def _vectors():
     reference = f"""%ab = shufflevector {pair} %a, {pair} %b, {_lanes(0, 1, 2, 3)}
         %cc = shufflevector {pair} %c, {pair} %c, {_lanes(0, 1, 2, 3)}
         %r = shufflevector <4 x i16> %ab, <4 x i16> %cc, {_lanes(0, 2, 4, 1, 3, 5)}"""
-    yield call("vector.interleave3", "<6 x i16>", pair, pair, pair)._replace(reference=reference)
+    yield call("vector.interleave3", "<6 x i16>", pair, pair, pair)._replace(
+        reference=reference, native_from=21
+    )
     yield call("vector.deinterleave2", f"{{{pair}, {pair}}}", "<4 x i16>")
     three = f"{{{pair}, {pair}, {pair}}}"
     code = f"""%parts = call {three} @llvm.vector.deinterleave3(<6 x i16> %a)
         %r = extractvalue {three} %parts, 1"""
     reference = f"%r = shufflevector <6 x i16> %a, <6 x i16> %a, {_lanes(1, 4)}"
-    yield Case(("<6 x i16>",), pair, code, reference=reference)
+    yield Case(("<6 x i16>",), pair, code, reference=reference, native_from=21)
     for side in ("left", "right"):
         yield from (call(f"vector.splice.{side}", I4, I4, I4, more=f", i32 {n}") for n in (0, 1, 3))
         code = f"""%n = and i32 %c, 3
