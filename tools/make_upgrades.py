@@ -5,15 +5,17 @@ form. It upgrades the intrinsic if the call is rewritten, and then calls nothing
 """
 
 import ctypes
+import itertools
 import os
 import re
 import sys
 from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_size_t, c_void_p
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from formats.intrinsics import RELEASES, Intrinsic, Pattern, intrinsics
+from formats.intrinsics import RELEASES, Intrinsic, Pattern, intrinsics, lookup
 from formats.intrinsics.upgrades import PATH, READERS
 from tools.make_intrinsics import installed
 from tools.sample_calls import caller, instances
@@ -40,6 +42,7 @@ _MISFIT = re.compile(r"incorrect (return|argument)|not mangled|intrinsic .*(type
 
 class Reader:
     def __init__(self, release: int) -> None:
+        self.release = release
         self.llvm = ctypes.CDLL(str(installed(release) / f"lib/libLLVM-{release}.so"))
 
     def call(self, name: str, *arguments: object, result: Any = c_void_p) -> Any:
@@ -54,20 +57,25 @@ class Reader:
         failed = self.llvm.LLVMParseIRInContext(context, buffer, byref(module), byref(error))
         return None if failed else module
 
-    def calls(self, module: c_void_p) -> list[str]:
+    def calls(self, module: c_void_p, base: str) -> list[str]:
+        """Without this base's suffixes: that one sample's are mended says nothing of others."""
         text = self.call("PrintModuleToString", module, result=c_char_p).decode()
-        return re.findall(r"call .*@.lvm\..*", text)
+        calls = []
+        for head, name, tail in re.findall(r"(call .*)@.lvm([\w.]*)(.*)", text):
+            known = lookup(f"llvm{name}", self.release)
+            calls.append(f"{head}{base if known and known.name == base else name}{tail}")
+        return calls
 
-    def upgrades(self, name: str, types: list[str]) -> bool:
+    def upgrades(self, base: str, name: str, types: list[str], constant: int) -> bool:
         # Under another name it reaches the bitcode as it is. The parser of text may upgrade more.
-        disguised = self.load(caller(name.replace("llvm.", "xlvm.", 1), types).encode())
+        disguised = self.load(caller(name.replace("llvm.", "xlvm.", 1), types, constant).encode())
         if not disguised:
             return False
         buffer = self.call("WriteBitcodeToMemoryBuffer", disguised)
         size = self.call("GetBufferSize", buffer, result=c_size_t)
         bitcode = ctypes.string_at(self.call("GetBufferStart", buffer), size)
         module = self.load(bitcode.replace(b"xlvm.", b"llvm."))
-        if not module or self.calls(module) == [self.calls(disguised)[0].replace("xlvm", "llvm")]:
+        if not module or self.calls(module, base) == self.calls(disguised, base):
             return False
         function = self.call("GetFirstFunction", module)
         while function:
@@ -79,16 +87,6 @@ class Reader:
         error = c_char_p()
         self.llvm.LLVMVerifyModule(module, _RETURN_STATUS, byref(error))
         return not _MISFIT.search((error.value or b"").decode())
-
-    def survives_upgrade(self, name: str, types: list[str]) -> bool:
-        """In a process of its own, since a reader may crash on what it does not expect."""
-        if (child := os.fork()) == 0:
-            status = 1
-            try:
-                status = int(not self.upgrades(name, types))
-            finally:
-                os._exit(status)
-        return os.waitpid(child, 0)[1] == 0
 
 
 def _without_pointees(pattern: Pattern) -> Pattern:
@@ -102,19 +100,42 @@ def _forms(release: int) -> Iterator[Intrinsic]:
         yield Intrinsic(name, tuple(map(_without_pointees, signature)))
 
 
-def _ask(release: int, forms: list[Intrinsic]) -> list[Intrinsic]:
+def _answer(release: int, forms: list[Intrinsic], constant: int, pipe: int) -> None:
     reader = Reader(release)
-    return [
-        form
-        for form in forms
-        if any(reader.survives_upgrade(name, types) for name, types in instances(form))
-    ]
+    for form in forms:
+        is_upgraded = any(
+            reader.upgrades(form.name, *instance, constant) for instance in instances(form)
+        )
+        os.write(pipe, bytes([is_upgraded]))
+
+
+def _upgraded(release: int, forms: list[Intrinsic], constant: int = 1) -> list[Intrinsic]:
+    """Asks in another process: two LLVMs cannot share one, and a reader may crash."""
+    answers, crashed = b"", []
+    while len(answers) < len(forms):
+        source, sink = os.pipe()
+        arguments = release, forms[len(answers) :], constant, sink
+        child = get_context("fork").Process(target=_answer, args=arguments)
+        child.start()
+        os.close(sink)
+        with open(source, "rb") as pipe:
+            answers += pipe.read()
+        child.join()
+        if child.exitcode and not answers and constant:
+            sys.exit(f"cannot ask LLVM {release}")
+        if child.exitcode:
+            crashed.append(forms[len(answers)])
+            answers += b"\0"
+    upgraded = list(itertools.compress(forms, answers))
+    if constant:
+        # An operand may have to be 0.
+        return upgraded + _upgraded(release, crashed, 0)
+    for form in crashed:
+        print(f"LLVM {release} crashes on {form.name}", file=sys.stderr)
+    return upgraded
 
 
 def main() -> None:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
     earlier = {
         Intrinsic(f"llvm.{name}", tuple(map(Pattern.parse, signature.split())))
         for names, signature in _EARLIER.items()
@@ -124,10 +145,8 @@ def main() -> None:
     for release in RELEASES:
         present = set(_forms(release))
         if release in READERS:
-            dropped = list(earlier - present)
-            # Two LLVMs do not share a process.
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                upgraded = pool.submit(_ask, release, dropped).result()
+            dropped = sorted(earlier - present, key=str)
+            upgraded = _upgraded(release, dropped)
             print(f"LLVM {release} upgrades {len(upgraded)} of {len(dropped)}", file=sys.stderr)
             for form in upgraded:
                 readers.setdefault(form, []).append(release)

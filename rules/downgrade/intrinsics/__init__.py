@@ -2,12 +2,11 @@
 
 general         the rules for those of every target, whose lowerings are in:
 signatures      the same intrinsic with other operands
-x86             the same with other vector types
 hints           what is safe to lose
 integers, floats, vectors
                 expansions into instructions
 libm            calls to the C library
-grown           uses that an older release of the same intrinsic does not take
+grown           calls that an older release of the same intrinsic rejects, or cannot compile
 check           refuses what is left
 
 declared        which of a module's intrinsics a release has
@@ -16,6 +15,7 @@ lowering        replaces the calls to an intrinsic, and its declaration
 same_bits       target intrinsics that kept their name, and took other types of the same bits
 nvvm            NVVM's barriers and renamed intrinsics
 nvvm_atomics    the orderings and scopes that an older NVPTX backend ignores, or cannot select
+nvvm_math       the approximate math that it cannot select
 inline_ptx      for what an older NVPTX backend has no intrinsic
 amdgpu          AMDGPU's lane operations, and its own math
 """

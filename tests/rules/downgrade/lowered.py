@@ -39,6 +39,10 @@ class Case(NamedTuple):
     code: str
     memory: str | None = None
     """The type of what it leaves at `%p`."""
+    reference: str | None = None
+    """The same in other words, where LLVM 23's backend cannot compile the code."""
+    native_from: int = 24
+    """The release from which the code is left as it is, to a backend that cannot compile it."""
 
 
 def call(name, result, *operands, flags="", more=""):
@@ -121,7 +125,7 @@ def compile_with(data, release, folder):
     path = folder / f"{release}.o"
     optimised = run(tool("opt", release), "-O2", "-o", "-", stdin=data)
     options = ["-relocation-model=pic", "-filetype=obj", "-o", path]
-    run(tool("llc", release), *options, stdin=optimised)
+    run(tool("llc", release), *options, stdin=optimised, timeout=120)
     assert b"llvm." not in run(tool("nm"), path)
     return path
 
@@ -129,10 +133,10 @@ def compile_with(data, release, folder):
 class Suite:
     def __init__(self, cases, folder):
         self.cases, self.folder = cases, folder
-        self.bitcode = assemble(source(cases), 23)
         self.inputs = [(at, one) for at, case in enumerate(cases) for one in _inputs(case)]
         clang = [tool("clang", 23), "-c", "-fPIC", "-x", "ir", "-", "-o", folder / "23.o"]
-        run(*clang, stdin=self.bitcode)
+        references = [case._replace(code=case.reference or case.code) for case in cases]
+        run(*clang, stdin=source(references).encode())
         run(tool("cc"), "-c", "-xc", "-", "-o", folder / "driver.o", stdin=_DRIVER.encode())
         self.expected = self._run(folder / "23.o")
 
@@ -155,7 +159,8 @@ class Suite:
 
     def differences(self, release):
         """The first input on which each case goes wrong."""
-        data = migrated(self.bitcode, target=f"llvm-{release}").data
+        cases = [c if release < c.native_from else c._replace(code=c.reference) for c in self.cases]
+        data = migrated(assemble(source(cases), 23), target=f"llvm-{release}").data
         results = self._run(compile_with(data, release, self.folder))
         wrong = {}
         for (at, one), expected, result in zip(self.inputs, self.expected, results, strict=True):
