@@ -31,7 +31,7 @@ def instructions(module: Module, release: int) -> Iterator[Lack]:
     Refused for `--target llvm-18`:
 
         define preserve_nonecc i32 @f(i32 %a)
-        %v = load atomic <2 x i32>, ptr %p monotonic, align 8
+        %v = load atomic <2 x ptr>, ptr %p monotonic, align 16
 
     An older reader loads an unknown convention as a number, and compiles it as that of C. Before
     LLVM 17, the outputs of `asm goto` may not be used after it has jumped.
