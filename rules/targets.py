@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from formats.ir import NEWEST_LLVM
 from rules.maps import GENERIC_ZERO, PRIVATE_ZERO, AddressMap
 
-OLDEST_PROMISED = 15
+OLDEST_PROMISED = 7
 
 
 class Nvptx(NamedTuple):

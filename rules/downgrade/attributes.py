@@ -14,6 +14,24 @@ _NO_CAPTURE, _CAPTURES, _DEAD_ON_RETURN, _DENORMAL_FPENV, _NO_OUTLINE = 11, 102,
 _WHOLE_OBJECT = (1 << 64) - 1
 # What can be lost without changing what the code computes.
 _HINTS = {
+    60: "immarg",
+    61: "willreturn",
+    62: "nofree",
+    63: "nosync",
+    64: "sanitize_memtag",
+    66: "nomerge",
+    68: "noundef",
+    70: "mustprogress",
+    71: "nocallback",
+    72: "hot",
+    73: "noprofile",
+    74: "vscale_range",
+    76: "nosanitize_coverage",
+    78: "disable_sanitizer_instrumentation",
+    79: "nosanitize_bounds",
+    80: "allocalign",
+    81: "allocptr",
+    82: "allockind",
     85: "skipprofile",
     87: "nofpclass",
     88: "optdebug",
@@ -35,7 +53,16 @@ _HINTS = {
     108: "flatten",
     109: "noipa",
 }
-_NAMES = {95: "hybrid_patchable"}
+_NAMES = {
+    59: "speculative_load_hardening",
+    65: "preallocated",
+    69: "byref",
+    75: "swiftasync",
+    83: "presplitcoroutine",
+    84: "fn_ret_thunk_extern",
+    95: "hybrid_patchable",
+}
+_UWTABLE, _NULL_IS_VALID = 33, 67
 # String attributes whose older verifier knows fewer values: the release, and the nearest value.
 _VALUES = {
     ("frame-pointer", "non-leaf-no-reserve"): (22, "non-leaf"),
@@ -154,6 +181,11 @@ class _Lowering:
             return self._replaced(group, kind, "captures", {}, None)
         if kind == _DEAD_ON_RETURN and number == _WHOLE_OBJECT and release >= _since(kind):
             return self._replaced(group, kind, _HINTS[kind], {kind: None}, "without a size")
+        if kind == _UWTABLE and number is not None and release < 15:
+            return self._replaced(group, kind, "uwtable", {kind: None}, "without a kind")
+        if kind == _NULL_IS_VALID and release < _since(kind):
+            name = "null-pointer-is-valid"
+            return self._replaced(group, kind, name.replace("-", "_"), {name: "true"}, f'"{name}"')
         if kind < self._first_lacked and not (kind == _DEAD_ON_RETURN and number is not None):
             return group
         if kind in _HINTS:

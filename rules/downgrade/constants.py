@@ -32,6 +32,8 @@ def constants(module: Module, release: int) -> Iterator[Lowering | Lack]:
         for shape in (CstCode.CE_CAST, FuncCode.INST_CAST):
             edit = Edit(shape, "set", "opcode", Cast.PTRTOINT, when=is_address)
             yield Lowering(edit, "ptrtoaddr", "ptrtoint")
+    if release < CstCode.POISON.since:
+        yield Lowering(Edit(CstCode.POISON, "recode", argument=CstCode.UNDEF), "poison", "undef")
     if release >= 19:
         return
     for shape in (CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE):

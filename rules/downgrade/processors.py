@@ -10,10 +10,12 @@ UNKNOWN_PROCESSOR = WarningKind(
     "unknown-processor", "The target's backend lacks the module's CPU, GPU or PTX version."
 )
 
-# The names that each release's backend added. LLVM 15 stands for all before it.
+# The names that each release's backend added. LLVM 7 stands for all before it.
 NVIDIA_GPUS = {
-    15: "sm_20 sm_21 sm_30 sm_32 sm_35 sm_37 sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72 sm_75 "
-    "sm_80 sm_86",
+    7: "sm_20 sm_21 sm_30 sm_32 sm_35 sm_37 sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72",
+    8: "sm_75",
+    11: "sm_80",
+    13: "sm_86",
     16: "sm_87 sm_89 sm_90",
     17: "sm_90a",
     20: "sm_100 sm_100a sm_101 sm_101a sm_120 sm_120a",
@@ -21,7 +23,7 @@ NVIDIA_GPUS = {
     22: "sm_88 sm_110 sm_110a sm_110f",
 }
 AMD_GPUS = {
-    15: "generic generic-hsa bonaire carrizo fiji hainan hawaii iceland kabini kaveri mullins "
+    7: "generic generic-hsa bonaire carrizo fiji hainan hawaii iceland kabini kaveri mullins "
     "oland pitcairn polaris10 polaris11 stoney tahiti tonga tongapro verde gfx600 gfx601 gfx602 "
     "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 "
     "gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx940 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 "
@@ -61,7 +63,8 @@ X86_CPUS = {
     22: "novalake wildcatlake",
     23: "c86-4g-m4 c86-4g-m6 c86-4g-m7 c86-4g-m8 znver6",
 }
-NEWEST_PTX = {15: 75, 16: 78, 17: 81, 18: 83, 19: 85, 20: 87, 21: 88, 22: 90, 23: 93}
+NEWEST_PTX = {7: 61, 8: 63, 9: 64, 10: 64, 11: 70, 12: 70, 13: 72, 14: 75}
+NEWEST_PTX |= {15: 75, 16: 78, 17: 81, 18: 83, 19: 85, 20: 87, 21: 88, 22: 90, 23: 93}
 _CPU, _FEATURES = "target-cpu", "target-features"
 
 

@@ -131,7 +131,8 @@ def _newer_fields(shape: Shape, release: int) -> Iterator[Lack]:
         is_set = between(field.name, 1)
         if field.name == "dialect" and shape.skips_tail:
             yield Lack(Edit(shape, "find", field, when=is_set), "unknown operand", shape.name, None)
-        elif field.since > release:
+        # Writers give an empty name an offset too, so only its size tells.
+        elif field.since > release and field.name != "partition_offset":
             edit = Edit(shape, "find", field, when=is_set if shape.skips_tail else None)
             yield Lack(edit, "operand", what, field.since)
         for mark, since in (field.added or {}).items():

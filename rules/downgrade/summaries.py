@@ -6,7 +6,9 @@ from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS, going_down
 
 # The newest version of a summary that each release reads, from that release on.
-_SUMMARY_VERSIONS = {15: 9, 19: 10, 20: 12}
+_SUMMARY_VERSIONS = {7: 4, 8: 6, 9: 7, 10: 8, 11: 9, 19: 10, 20: 12}
+# Before this version, the records have other fields.
+_SAME_RECORDS = 9
 _SUMMARIES = (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY)
 # The records of heap profiles, from here on, differ in every version.
 _HEAP_PROFILES = SummaryCode.PERMODULE_CALLSITE_INFO
@@ -45,7 +47,7 @@ def summaries(module: Module, options: Options) -> Findings:
         old = stated[0].get(0) if stated and stated[0].size() else 0
         codes = block.by_code()
         is_plain = all(code < _HEAP_PROFILES and shape_of(block.id, code) for code in codes)
-        if is_stale or (old > version and not is_plain):
+        if is_stale or (old > version and not (is_plain and version >= _SAME_RECORDS)):
             module.remove(block, *module.records.get(ModuleCode.HASH, ()))
             yield change(None, "summary for LTO", f"version {old}", None)
         elif stated and old > version:

@@ -10,6 +10,7 @@ from rules.maps import CONSTANT, GLOBAL, PRIVATE
 from rules.spir.detect import detect, is_spir
 
 _TARGET_TYPES_SINCE = 16
+_NAMES: dict[int, str] = {TypeCode.BFLOAT: "bfloat", TypeCode.X86_AMX: "x86_amx"}
 # What clang made of OpenCL's handles before it had types for them: a pointer into this space.
 _HANDLES = {
     "spirv.Image": GLOBAL,
@@ -79,6 +80,12 @@ def _newer(module: Module) -> Iterator[tuple[int, str, float]]:
             yield id, f"of code {code}", 1000
         elif code == TypeCode.TARGET_TYPE:
             yield id, f'target("{module.types.target_names[id]}")', shape.since
+        elif code == TypeCode.OPAQUE_POINTER:
+            yield id, "ptr", shape.since
+        elif code in _NAMES:
+            yield id, _NAMES[code], shape.since
+        elif id in scalable:
+            yield id, "scalable vector", 9
         elif code == TypeCode.BYTE:
             yield id, f"b{table.operands(id)[0]}", shape.since
         elif scalable and code == TypeCode.ARRAY and table.operands(id)[1] in scalable:
