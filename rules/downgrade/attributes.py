@@ -48,6 +48,8 @@ _VALUES = {
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 _DENORMAL, _DENORMAL_F32 = "denormal-fp-math", "denormal-fp-math-f32"
 _DYNAMIC_SINCE = 17
+# LLVM 19 to 23 write it, and none of them reads it.
+_HYBRID_PATCHABLE = 95
 
 
 @rule("downgrade-attributes", order=DETAILS)
@@ -87,7 +89,7 @@ def _since(kind: int) -> float:
 
 def _obstruct(module: Module, key: int) -> None:
     what = "of an unknown encoding" if key == UNREAD else _NAMES.get(key, f"of kind {key}")
-    oldest = int(_since(key)) if key in _NAMES else None
+    oldest = int(_since(key)) if key in _NAMES and key != _HYBRID_PATCHABLE else None
     lists = module.attributes.lists_with([key])
     places: list[Function | None] = [
         f for f in module.symbols.functions if f.attribute_list in lists
@@ -154,7 +156,8 @@ class _Lowering:
             return self._replaced(group, kind, "captures", {}, None)
         if kind == _DEAD_ON_RETURN and number == _WHOLE_OBJECT and release >= _since(kind):
             return self._replaced(group, kind, _HINTS[kind], {kind: None}, "without a size")
-        if kind < self._first_lacked and not (kind == _DEAD_ON_RETURN and number is not None):
+        is_sized = kind == _DEAD_ON_RETURN and number is not None
+        if kind < self._first_lacked and kind != _HYBRID_PATCHABLE and not is_sized:
             return group
         if kind in _HINTS:
             return self._replaced(group, kind, _HINTS[kind], {}, None)

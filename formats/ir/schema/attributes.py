@@ -45,7 +45,6 @@ class AttrKind:
 
 
 # Kinds are numbered as they were added: the first that each release brought.
-# LLVM 19 has a number for hybrid_patchable (95), but cannot read it.
 KINDS_ADDED: dict[int, float] = {
     38: 3.5,
     42: 3.7,
@@ -65,7 +64,7 @@ KINDS_ADDED: dict[int, float] = {
     87: 17,
     88: 18,
     92: 19,
-    95: 20,
+    96: 20,
     103: 21,
     104: 22,
     106: 23,

@@ -206,7 +206,6 @@ def test_branch_weights_survive():
     [
         ("define void @f(b8 %b) { ret void }", 23, 23, "the type b8 in @f"),
         ('declare void @f(target("mine"))', 22, 16, 'the type target("mine") in @f'),
-        ("define void @f() hybrid_patchable { ret void }", 22, 20, "hybrid_patchable in @f"),
         ('@g = global i8 0, code_model "large"', 22, 18, "code_model of GLOBALVAR in @g"),
         ("define void @f() !kcfi_type !{i32 1} { ret void }", 22, 16, "!kcfi_type in @f"),
         (
@@ -229,6 +228,11 @@ def test_a_refusal_names_the_construct_its_place_and_the_oldest_reader(
 ):
     assert f"{cause} (needs LLVM {oldest})" in refusal(source, oldest - 1, producer)
     down(source, oldest, producer)
+
+
+def test_an_attribute_that_no_release_reads_back_is_refused_for_all():
+    cause = refusal("define void @f() hybrid_patchable { ret void }", 22, 23)
+    assert cause.endswith("the attribute hybrid_patchable in @f")
 
 
 def test_a_refusal_names_everything_and_counts_the_rest():
