@@ -32,6 +32,15 @@ class Nvptx(NamedTuple):
     """Function attributes that another backend reads, and that have no form for this one."""
 
 
+class Spirv(NamedTuple):
+    """A program that turns LLVM IR into SPIR-V."""
+
+    is_backend: bool
+    """LLVM's own backend, and not Khronos's translator."""
+    handle_types: bool
+    """Takes images and other handles as target extension types, and not as pointers."""
+
+
 class Target(NamedTuple):
     name: str
     llvm: int = NEWEST_LLVM
@@ -42,6 +51,7 @@ class Target(NamedTuple):
     functions_in_zero: bool = False
     is_promise: bool = False
     """A module is written so that this reader loads it, or is refused."""
+    spirv: Spirv | None = None
 
 
 _ONLY_LIBNVVM = ("nvvm.kernel", "nvvm.local_maxnreg")
@@ -72,6 +82,19 @@ def _llvm(version: int) -> Target:
     )
 
 
+def _spirv(program: str, version: int) -> Target:
+    # Before 17, a translator tells a handle's kind from the struct that it points to.
+    is_modern = version >= 17
+    return Target(
+        f"{program}-spirv-{version}",
+        version,
+        opaque_pointers=is_modern,
+        address_map=PRIVATE_ZERO,
+        is_promise=True,
+        spirv=Spirv(is_backend=program == "llc", handle_types=is_modern),
+    )
+
+
 # Entries are the one form that every release of libNVVM reads.
 _LIBNVVM = Nvptx(
     entries=True,
@@ -98,12 +121,17 @@ TARGETS = {
     target.name: target
     for target in (
         *map(_llvm, range(7, NEWEST_LLVM + 1)),
+        *(_spirv("llvm", version) for version in range(14, NEWEST_LLVM + 1)),
+        *(_spirv("llc", version) for version in range(20, NEWEST_LLVM + 1)),
         Target("libnvvm", nvptx=_LIBNVVM),
         Target("libnvvm-legacy", llvm=15, opaque_pointers=False, nvptx=_LEGACY),
         Target("adaptivecpp", address_map=GENERIC_ZERO, functions_in_zero=True),
     )
 }
-CHOICES = f"llvm-7 to llvm-{NEWEST_LLVM}, libnvvm, libnvvm-legacy or adaptivecpp"
+CHOICES = (
+    f"llvm-7 to llvm-{NEWEST_LLVM}, llvm-spirv-14 to llvm-spirv-{NEWEST_LLVM}, "
+    f"llc-spirv-20 to llc-spirv-{NEWEST_LLVM}, libnvvm, libnvvm-legacy or adaptivecpp"
+)
 
 
 def parse(name: str) -> Target:
