@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
-from formats.errors import FormatError
+from formats.errors import FormatError, Refusal
 from formats.ir.body.bodies import Bodies
-from formats.ir.body.body import Call
+from formats.ir.body.body import Body, Call
 from formats.ir.schema.fields import OLDEST_LLVM
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constants
@@ -70,6 +70,14 @@ class Module(ModuleBlock):
         if NEW <= id < NEW + len(self.added_values):
             return self.added_values[id - NEW]
         raise FormatError(f"value {id} is not defined", self.block.start)
+
+    def define(self, name: str, type: Type) -> Body:
+        """Adds a function whose body is one `unreachable`. The module must already have a body."""
+        bodies, function = self.bodies, self.symbols.declare(name, type)
+        if function.id < NEW or not function.is_declaration:
+            raise Refusal(f"cannot define {function}: the name is taken")
+        self.symbols.make_definition(function)
+        return bodies.add(function)
 
     def address_taken(self, functions: Collection[Function]) -> set[Function]:
         """Those that something could call through a pointer."""

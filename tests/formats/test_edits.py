@@ -340,3 +340,38 @@ def test_a_rules_mistakes_are_named():
     }.items():
         with pytest.raises(ValueError, match=cause):
             mistake()
+
+
+@pytest.mark.parametrize("version", [7, 14, 22])
+def test_a_function_and_a_variable_can_be_added(version):
+    text = "@v = constant i32 7\ndeclare void @gone()\ndefine i32 @f(i32 %x) { ret i32 %x }"
+    file, module, body = opened(text, version)
+    module.symbols.erase(named(module, "gone"))
+    module.symbols.copy(named(module, "v"), module.symbols.free_name("v"))
+    added = module.define("g", body.function.value_type)
+    (end,) = added
+    builder = Builder(end)
+    builder.add("ret", value=builder.call(body.function, *added.arguments))
+    end.erase()
+    data = file.write()
+    llvm.verify(data, version)
+    text = llvm.dis(data, version)
+    assert "@v.1 = constant i32 7" in text
+    assert re.search(r"define i32 @g\(.*\n  %2 = call i32 @f\(i32 %0\)\n  ret i32 %2", text)
+
+
+def test_types_that_a_move_makes_equal_become_one():
+    text = """%s = type { i8 addrspace(1)*, %s addrspace(2)*, %s addrspace(1)* }
+    declare void @g(i8 addrspace(1)*, %s)
+    define void @f(i8 addrspace(2)* %p, %s %s) { ret void }"""
+    file, module, body = opened(text, 14)
+    module.types.move_spaces({2: 1})
+    module.types.merge_equal()
+    Builder(next(iter(body))).call(named(module, "g"), *body.arguments)
+    data = file.write()
+    llvm.verify(data, 14)
+    assert "%s = type { i8 addrspace(1)*, %s addrspace(1)*, %s addrspace(1)* }" in llvm.dis(
+        data, 14
+    )
+    again = BitcodeFile(data).modules[0]
+    assert named(again, "f").value_type is named(again, "g").value_type

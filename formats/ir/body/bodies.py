@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from formats.bitstream import Block, Record
+from formats.bitstream import Block, Record, Writer, read_blocks
 from formats.errors import FormatError
 from formats.ir.body.body import Body, Call, Instruction, codes_of
 from formats.ir.body.index import Index
-from formats.ir.schema import BlockId, Cast, CstCode
+from formats.ir.schema import BlockId, Cast, CstCode, FuncCode
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
@@ -92,6 +92,22 @@ class Bodies:
 
     def _keep(self, body: Body) -> None:
         self.edited[self._places[body.function]] = body
+
+    def add(self, function: Function) -> Body:
+        """See `Module.define`. Bodies are decoded from bytes, so this one starts as bytes too."""
+        last, writer = self.blocks[-1], Writer(b"")
+        records = [Record(FuncCode.DECLAREBLOCKS, [1]), Record(FuncCode.INST_UNREACHABLE, [])]
+        writer.write(self.module.find_blocks(BlockId.BLOCKINFO))
+        writer.write([Block(BlockId.FUNCTION, [*records], last.width)])
+        (*_, block), _ = read_blocks(writer.take(), 0)
+        self.module.add_block(block, self.module.block.items.index(last) + 1)
+        self._places[function] = len(self.blocks)
+        self.blocks.append(block)
+        self.functions.append(function)
+        self._function_types += self.symbols.stated_types([function])
+        body = self[function]
+        body.edit()
+        return body
 
     def __getitem__(self, function: Function) -> Body:
         """The body of a function that is defined."""

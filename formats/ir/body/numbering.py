@@ -32,11 +32,12 @@ class TypeNumbers:
     Any other type is appended when its number is first asked for. `numbers` has each plus 1, or 0.
     """
 
-    def __init__(self, types: TypeTable, dropped: Collection[int]) -> None:
+    def __init__(self, types: TypeTable, dropped: Collection[int], merged: dict[int, int]) -> None:
         id: cython.Py_ssize_t
         self.types = types
         self.numbers = Operands()
         self.count = 0
+        self.merged = merged
         self.appended: list[int] = []
         for id in range(types.original):
             is_kept: cython.bint = not dropped or id not in dropped
@@ -55,6 +56,9 @@ class TypeNumbers:
             last: cython.Py_ssize_t = waiting[-1]
             if self.numbers.at[last]:
                 waiting.pop()
+                continue
+            if last in self.merged:
+                self.numbers.at[last] = self.number(self.merged[last]) + 1
                 continue
             if last < self.types.original:
                 raise AssertionError(f"type {last} was dropped, but is used")

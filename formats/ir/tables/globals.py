@@ -25,6 +25,7 @@ _INITIALIZER = ModuleCode.GLOBALVAR.position("initializer")
 _SECTION = ModuleCode.GLOBALVAR.position("section")
 _EXTERNALLY_INITIALIZED = ModuleCode.GLOBALVAR.position("externally_initialized")
 _VARIABLE_ATTRIBUTES = ModuleCode.GLOBALVAR.position("attributes")
+_COMDAT = ModuleCode.FUNCTION.position("comdat")
 _ALIASES = (ModuleCode.ALIAS, ModuleCode.IFUNC, ModuleCode.ALIAS_OLD)
 _TARGET: dict[int, int] = {code: code.position("target") for code in _ALIASES}
 _LINKAGE: dict[int, int] = {
@@ -149,6 +150,10 @@ class Variable(Global):
         return int(self._get(_VARIABLE_ATTRIBUTES)) if stated else 0
 
     @property
+    def is_constant(self) -> bool:
+        return bool(self._get(flags_field) & 1)
+
+    @property
     def is_externally_initialized(self) -> bool:
         stated = _EXTERNALLY_INITIALIZED - self._shift < self.record.size()
         return bool(stated and self._get(_EXTERNALLY_INITIALIZED))
@@ -187,6 +192,11 @@ class Function(Global):
         if space_field - self._shift < self.record.size():
             self.module.retypings += 1
             self._set(space_field, space)
+
+    def leave_comdat(self) -> None:
+        if _COMDAT - self._shift < self.record.size():
+            self.module.symbols_changed = True
+            self._set(_COMDAT, 0)
 
     @property
     def parameters(self) -> list[Type]:

@@ -90,7 +90,7 @@ class Symbols:
         self._base = base = name_fields if module.version >= 2 else 0
         self._entries: dict[int, Record] = {}
         self.original = symbols = _read_globals(module, base)
-        self.added: list[Function] = []
+        self.added: list[Global] = []
         self.erased: list[Function] = []
         self._present = list(symbols)
         self._reserved: list[Global] | None = None
@@ -225,15 +225,48 @@ class Symbols:
         fields = [type.id, 0, 1, Linkage.EXTERNAL, *[0] * 6]
         record = Record(ModuleCode.FUNCTION, [0] * self._base + fields)
         function = Function(module, record, NEW + len(module.added_values), name)
+        self.functions.append(function)
+        self._add(function)
+        return function
+
+    def copy(self, variable: Variable, name: str) -> Variable:
+        """Adds a variable that is like another in all but its name."""
+        module = self._module
+        if name in self._by_name:
+            raise Refusal(f"cannot add @{name}: the name is taken")
+        record = Record(ModuleCode.GLOBALVAR, list(variable.record.ops))
+        copy = Variable(module, record, NEW + len(module.added_values), name)
+        self.variables.append(copy)
+        self._add(copy)
+        return copy
+
+    def _add(self, symbol: Global) -> None:
+        module = self._module
         module.touch()
         module.symbols_changed = True
-        module.added_values.append(function)
-        self.added.append(function)
-        self.functions.append(function)
-        self._present.append(function)
-        self._name(function, name)
-        self._by_name[name] = function
-        return function
+        module.added_values.append(symbol)
+        self.added.append(symbol)
+        self._present.append(symbol)
+        self._name(symbol, symbol.name)
+        self._by_name[symbol.name] = symbol
+
+    def free_name(self, name: str) -> str:
+        """This name, with a number after it if it is taken."""
+        number = 0
+        while (free := f"{name}.{number}" if number else name) in self._by_name:
+            number += 1
+        return free
+
+    def make_definition(self, function: Function) -> None:
+        """For an added declaration that is about to get the module's last body."""
+        function._set(is_declaration_field, 0)
+        block = self._module.find_block(BlockId.VALUE_SYMTAB)
+        if block and self._module.single(ModuleCode.VSTOFFSET):
+            if self._base:
+                block.items.append(Record(VstCode.FNENTRY, [function.id, 0]))
+            else:
+                self._entries[function.id].code = VstCode.FNENTRY
+                self._entries[function.id].ops.insert(1, 0)
 
     def erase(self, function: Function) -> None:
         """Erases a declaration, and frees its name. Its uses have to go before writing."""

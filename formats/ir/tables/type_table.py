@@ -205,14 +205,35 @@ class TypeTable:
                 counts[space[0]] = counts.get(space[0], 0) + 1
         return counts
 
-    def move_spaces(self, moves: dict[int, int]) -> None:
+    def move_spaces(self, moves: dict[int, int], but: Collection[int]) -> None:
         """Rewrites each pointer type in its slot, so everything that has the type follows."""
         id: cython.Py_ssize_t
         for id in range(self.starts.size):
             space: cython.p_ulonglong = self.space_at(id)
-            if space:
+            if space and id not in but:
                 space[0] = moves.get(space[0], space[0])
         self.buckets.size, self.is_rewritten = 0, True
+
+    def merge_equal(self) -> dict[int, int]:
+        """Each type that equals an earlier one, with that one, which parts then name instead."""
+        id: cython.Py_ssize_t
+        i: cython.Py_ssize_t
+        firsts: dict[tuple[int, ...], int] = {}
+        merged: dict[int, int] = {}
+        # Only a named struct may come before its parts, or after a type that names it.
+        for is_named in (False, True):
+            for id in range(self.starts.size):
+                record: cython.p_ulonglong = type_record(self, id)
+                if is_named != (record[0] in (named_struct, opaque_struct, target_type)):
+                    continue
+                first, end = self.part_range(id)
+                for i in range(first, end):
+                    record[2 + i] = merged.get(record[2 + i], record[2 + i])
+                key = (record[0], *self.operands(id))
+                if not is_named and firsts.setdefault(key, id) != id:
+                    merged[id] = firsts[key]
+        self.buckets.size = 0
+        return merged
 
     def store(self, block: Block) -> None:
         """Brings the block's records up to date with the types that were rewritten."""

@@ -1,6 +1,6 @@
 """Types as objects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -134,6 +134,8 @@ class Types:
         self.block = block
         self.table = table = TypeTable(block)
         self.released: set[int] = set()
+        # Each type that has become equal to an earlier one, with that one. It is not written.
+        self.merged: dict[int, int] = {}
         self._retyped = retyped
         self._views: dict[int, Type] = {}
         self._made: set[int] = set()
@@ -204,10 +206,18 @@ class Types:
         """How many types there are in each address space, without those that were only inferred."""
         return self.table.spaces(self._made)
 
-    def move_spaces(self, moves: dict[int, int]) -> None:
+    def move_spaces(self, moves: dict[int, int], but: Collection[int] = ()) -> None:
         """Rewrites each pointer type in its slot, so everything that has the type follows."""
         self._retyped()
-        self.table.move_spaces(moves)
-        for id, view in self._views.items():
+        self.table.move_spaces(moves, but)
+        for view in self._views.values():
             if view.code in _WITH_SPACE:
-                view._ops = self.table.operands(id)
+                view._ops = self.table.operands(view.id)
+
+    def merge_equal(self) -> None:
+        """Makes one type of those that have become equal. Older `Type` objects may be spent."""
+        self.merged = self.table.merge_equal()
+        self._views = {id: view for id, view in self._views.items() if id not in self.merged}
+        for id, view in self._views.items():
+            view._ops = self.table.operands(id)
+        self._views |= {id: self[first] for id, first in self.merged.items()}

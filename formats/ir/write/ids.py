@@ -32,7 +32,8 @@ def number(module: Module) -> None:
         module.types.table.store(module.type_block)
     _place_values(module)
     metadata_places = _place_metadata(metadata)
-    dropped = types.unused_types(module)
+    merged = {id for id in module.types.merged if id < module.types.table.original}
+    dropped = types.unused_types(module) | merged
     has_strings = any(isinstance(entry, str) for entry in metadata.added)
     ids_move = module.added_values or module.symbols.erased or has_strings or dropped
     all_move = bool(ids_move or bodies.passes)
@@ -63,7 +64,7 @@ def _encode(
 
     metadata, bodies = module.metadata, module.bodies
     split = [body for body in bodies.edited.values() if body.editor.moved_blocks]
-    type_numbers = TypeNumbers(module.types.table, dropped)
+    type_numbers = TypeNumbers(module.types.table, dropped, module.types.merged)
     encoder = Encoder(
         Shift(_value_places(module), module.constants.end),
         Shift(metadata_places, len(metadata.entries)),

@@ -34,7 +34,9 @@ def write_module(module: Module, writer: Writer) -> None:
             if bodies.blocks and not bodies.blocks[-1].written_at:
                 raise Refusal("the symbol table comes before bodies that it points to", item.start)
             erased = sorted(function.id for function in module.symbols.erased)
-            point_at_bodies(item, bodies.functions, bodies.blocks, origin, erased)
+            added = enumerate(module.symbols.added, len(module.symbols.original))
+            ids = {symbol: id for id, symbol in added}
+            point_at_bodies(item, bodies.functions, bodies.blocks, origin, erased, ids)
         elif item is digest and digest:
             _rehash(module, digest, writer)
         writer.write([item])

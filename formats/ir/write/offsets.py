@@ -6,7 +6,7 @@ import cython
 
 from formats.bitstream.tree import Block, Record
 from formats.ir.schema import VstCode
-from formats.ir.tables.globals import Function
+from formats.ir.tables.globals import Function, Global
 from formats.ir.tables.records import require
 
 
@@ -16,15 +16,19 @@ def point_at_bodies(
     bodies: list[Block],
     origin: cython.Py_ssize_t,
     erased: list[int],
+    added: dict[Global, int],
 ) -> None:
-    """Gives each FNENTRY the words from the byte `origin` to where its body was written."""
+    """Gives each FNENTRY the words from the byte `origin` to where its body was written.
+
+    `added` has the id that each added global would have if none were erased.
+    """
     function: Function
     body: Block
     record: Record
     written = {}
     for function, body in zip(functions, bodies, strict=True):
-        # Declarations are added after all definitions, so only erasing moves their ids.
-        id = function.id - bisect(erased, function.id) if erased else function.id
+        id = added.get(function, function.id) if added else function.id
+        id = id - bisect(erased, id) if erased else id
         written[id] = (body.written_at - origin) // 4
     for record in symtab.by_code().get(VstCode.FNENTRY, ()):
         if record.size() < 2:

@@ -19,7 +19,7 @@ _WITH_TYPES = (BlockId.CONSTANTS, BlockId.METADATA)
 
 def unused_types(module: Module) -> set[int]:
     """Where something that we cannot read may name a type, all are kept."""
-    candidates = _with_parts(module, module.types.released)
+    candidates = _with_parts(module, module.types.released) - {*module.types.merged.values()}
     known = SHAPES[BlockId.TYPE].keys() >= module.type_block.by_code().keys()
     if (
         candidates
