@@ -375,3 +375,36 @@ def test_types_that_a_move_makes_equal_become_one():
     )
     again = BitcodeFile(data).modules[0]
     assert named(again, "f").value_type is named(again, "g").value_type
+
+
+@pytest.mark.parametrize("version", [7, 22])
+def test_a_function_takes_attachments_of_new_kinds(version):
+    file = BitcodeFile(
+        llvm.assemble("define void @f() {\n ret void, !old !0\n}\n!0 = !{}", version)
+    )
+    module = file.modules[0]
+    body = module.bodies[module.symbols.functions[0]]
+    body.attach("first", module.metadata.node(1))
+    body.attach("second", module.metadata.node("two"))
+    assert body.attached("second").operands == ["two"]
+    assert body.attached("old") is None
+    module.set_triple("spir64")
+    text = llvm.dis(file.write(), version)
+    assert "@f() !first !0 !second !1 {\n  ret void, !old !2" in text
+    assert '!0 = !{i32 1}\n!1 = !{!"two"}' in text
+    assert 'triple = "spir64"' in text
+
+
+@pytest.mark.parametrize("version", [14, 22])
+def test_types_with_names_are_added_once(version):
+    file = BitcodeFile(llvm.assemble("declare i32 @f()", version))
+    module = file.modules[0]
+    types, void = module.types, module.types.void()
+    if version == 14:
+        made = [types.pointer(types.opaque(name), 1) for name in "aba"]
+        wanted = "@g(%a addrspace(1)*, %b addrspace(1)*, %a addrspace(1)*)"
+    else:
+        made = [types.target(name, [void], [3]) for name in "aba"]
+        wanted = '@g(target("a", void, 3), target("b", void, 3), target("a", void, 3))'
+    module.symbols.declare("g", types.function(void, *made))
+    assert wanted in llvm.dis(file.write(), version)

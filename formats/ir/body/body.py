@@ -410,6 +410,18 @@ class Body:
                 if record.get(at) == kind:
                     yield Attachment(self, handle, at + 1)
 
+    def attached(self, name: str) -> Node | None:
+        """The node of this kind that the function itself has."""
+        kind = self._module_metadata.kinds.get(name)
+        for found in () if kind is None else self.attachments(kind):
+            if found.position & 1:
+                return found.node
+        return None
+
+    def attach(self, name: str, node: Node) -> None:
+        """Gives the function a node of a kind that it lacks."""
+        self.edit().attach(self._module_metadata.add_kind(name), node.module_id)
+
     # Between objects and the arena's numbers
 
     def instruction(self, handle: int) -> Instruction:

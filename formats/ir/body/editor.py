@@ -48,7 +48,7 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 from formats.bitstream import Record
 from formats.errors import FormatError
 from formats.ir.body.plans import KIND_NAMES, STEPS
-from formats.ir.schema import BlockId, CstCode, FuncCode
+from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
 
 
 class Editor:
@@ -408,6 +408,19 @@ class Editor:
         if self.node(handle).role not in (PLAIN, DEBUG_RECORD):
             raise ValueError("an instruction or a constant cannot be dropped so")
         self.remove(handle)
+
+    def attach(self, kind: int, node: int) -> None:
+        """Attaches metadata to the function."""
+        arena: Arena = self.arena
+        block_id: cython.int = BlockId.METADATA_ATTACHMENT
+        end: cython.int = arena.head
+        while end != NONE and not (
+            arena.nodes[end].role == EXIT and arena.nodes[end].block_id == block_id
+        ):
+            end = arena.nodes[end].next
+        if end == NONE:
+            end = arena.add_block(block_id, NONE)
+        self.make(block_id, AttachmentCode.ATTACHMENT, [kind, node], end)
 
     def move_metadata(self, moves: dict[int, int]) -> None:
         """Wherever the function names one of these metadata ids, it names the other instead."""

@@ -163,10 +163,13 @@ class ModuleBlock:
         return self._string(ModuleCode.TRIPLE)
 
     def set_triple(self, triple: str) -> None:
-        """For a module that has one."""
         self.touch()
         self.symbols_changed = True
         self.triple = triple
+        if ModuleCode.TRIPLE not in self._singles:
+            # A reader settles the layout at the first global, and needs the triple by then.
+            record = self._singles[ModuleCode.TRIPLE] = Record(ModuleCode.TRIPLE, [])
+            self.block.items.insert(self.block.items.index(self.type_block) + 1, record)
         self._singles[ModuleCode.TRIPLE].ops = chars(triple)
 
     @cached_property

@@ -268,3 +268,14 @@ class ModuleMetadata(Scope):
                 if record.size() == 1 + len(name) and record.text(1) == name:
                     return record.ops[0]
         return None
+
+    def add_kind(self, name: str) -> int:
+        """One of `kinds`, added if the module lacks it."""
+        kinds = self.kinds
+        if name not in kinds:
+            self.touch()
+            kinds[name] = max(kinds.values(), default=-1) + 1
+            blocks = (*self.module.find_blocks(BlockId.METADATA_KIND), *self.blocks)
+            block = next((b for b in blocks if KindCode.KIND in b.by_code()), None) or self.block
+            block.items.append(Record(KindCode.KIND, [kinds[name], *chars(name)]))
+        return kinds[name]

@@ -135,6 +135,13 @@ class TypeTable:
         ops.load(operands)
         return int(self.intern(code, ops.at, ops.size))
 
+    def add(self, code: int, operands: list[int]) -> int:
+        """A type with a name, which is a new one whatever its record."""
+        ops: Operands = Operands()
+        ops.load(operands)
+        self.append(code, ops.at, ops.size)
+        return int(self.starts.size - 1)
+
     def pointer(self, pointee: cython.ulonglong, space: cython.ulonglong) -> cython.ulonglong:
         """A typed or an opaque pointer, as the module has them."""
         ops = cython.declare(cython.ulonglong[2], [pointee, space])

@@ -175,6 +175,27 @@ class Types:
         """A typed or an opaque pointer, as the module has them."""
         return self._make(self.table.pointer(pointee.id, space))
 
+    def opaque(self, name: str) -> Type:
+        """The struct without a body that has this name."""
+        return self._named(name, TypeCode.OPAQUE, [0])
+
+    def target(self, name: str, types: Sequence[Type] = (), integers: Sequence[int] = ()) -> Type:
+        """A target extension type."""
+        ops = [len(types), *(type.id for type in types), *integers]
+        known = self.target_names
+        type = self._named(name, TypeCode.TARGET_TYPE, ops)
+        known[type.id] = name
+        return type
+
+    def _named(self, name: str, code: int, ops: list[int]) -> Type:
+        table = self.table
+        for id in (id for id, known in self.names.items() if known == name):
+            if table.code(id) == code and table.operands(id) == ops:
+                return self[id]
+        id = table.add(code, ops)
+        self.names[id] = name
+        return self._make(id)
+
     @cached_property
     def names(self) -> dict[int, str]:
         """Those of structs and target types, by id."""

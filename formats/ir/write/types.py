@@ -9,6 +9,7 @@ from formats.bitstream import Record
 from formats.errors import Refusal
 from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId, TypeCode
+from formats.ir.tables.records import chars
 from formats.ir.write.attributes import type_operands
 
 if TYPE_CHECKING:
@@ -92,7 +93,10 @@ def store_numbered(module: Module, numbers: "TypeNumbers", dropped: set[int]) ->
             else:
                 record.ops = numbered(id)
         block.items = [item for item in block.items if item not in gone]
-    block.items += [Record(table.code(id), numbered(id)) for id in numbers.appended]
+    for id in numbers.appended:
+        if table.code(id) in (TypeCode.OPAQUE, TypeCode.TARGET_TYPE):
+            block.items.append(Record(TypeCode.STRUCT_NAME, chars(module.types.names[id])))
+        block.items.append(Record(table.code(id), numbered(id)))
     if dropped or numbers.appended:
         counts = block.by_code().get(TypeCode.NUMENTRY) or [Record(TypeCode.NUMENTRY, [])]
         counts[-1].ops = [table.original - len(dropped) + len(numbers.appended)]
