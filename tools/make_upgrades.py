@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from formats.intrinsics import RELEASES, Intrinsic, Pattern, intrinsics, lookup
-from formats.intrinsics.upgrades import PATH, READERS
+from formats.intrinsics.upgrades import PATH
 from tools.make_intrinsics import installed
 from tools.sample_calls import caller, instances
 
@@ -37,13 +37,15 @@ _EARLIER = {
     "nvvm.h2f": "float i16",
 }
 _RETURN_STATUS = 2
+_OPAQUE_POINTERS_SINCE = 15
 _MISFIT = re.compile(r"incorrect (return|argument)|not mangled|intrinsic .*(type|args)", re.I)
 
 
 class Reader:
     def __init__(self, release: int) -> None:
         self.release = release
-        self.llvm = ctypes.CDLL(str(installed(release) / f"lib/libLLVM-{release}.so"))
+        library = installed(release) / f"lib/libLLVM-{release}.so"
+        self.llvm = ctypes.CDLL(str(library) if library.exists() else f"{library.name}.1")
 
     def call(self, name: str, *arguments: object, result: Any = c_void_p) -> Any:
         function = getattr(self.llvm, f"LLVM{name}")
@@ -68,6 +70,9 @@ class Reader:
 
     def upgrades(self, base: str, name: str, types: list[str], constant: int) -> bool:
         # Under another name it reaches the bitcode as it is. The parser of text may upgrade more.
+        if self.release < _OPAQUE_POINTERS_SINCE:
+            name = re.sub(r"p0\b", "p0i8", name)
+            types = [re.sub(r"ptr( addrspace\(\d+\))?", r"i8\1*", type) for type in types]
         disguised = self.load(caller(name.replace("llvm.", "xlvm.", 1), types, constant).encode())
         if not disguised:
             return False
@@ -144,12 +149,12 @@ def main() -> None:
     readers: dict[Intrinsic, list[int]] = {}
     for release in RELEASES:
         present = set(_forms(release))
-        if release in READERS:
-            dropped = sorted(earlier - present, key=str)
-            upgraded = _upgraded(release, dropped)
-            print(f"LLVM {release} upgrades {len(upgraded)} of {len(dropped)}", file=sys.stderr)
-            for form in upgraded:
-                readers.setdefault(form, []).append(release)
+        dropped = sorted(earlier - present, key=str)
+        # LLVM 7 is packaged without a shared library, and upgrades the earlier forms as 8 does.
+        upgraded = _upgraded(max(release, 8), dropped)
+        print(f"LLVM {release} upgrades {len(upgraded)} of {len(dropped)}", file=sys.stderr)
+        for form in upgraded:
+            readers.setdefault(form, []).append(release)
         earlier |= present
     lines = (
         " ".join([name.removeprefix("llvm."), ",".join(map(str, found)), *map(str, signature)])

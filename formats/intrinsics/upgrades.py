@@ -9,10 +9,9 @@ from functools import cache
 
 from formats.intrinsics.matching import overloaded_types
 from formats.intrinsics.pattern import Pattern
-from formats.intrinsics.table import LONGEST_NAME, RELEASES, Intrinsic
+from formats.intrinsics.table import LONGEST_NAME, Intrinsic
 from formats.ir import Type
 
-READERS = range(15, RELEASES[-1] + 1)
 PATH = os.path.join(os.path.dirname(__file__), "upgrades.txt")
 
 

@@ -6,11 +6,11 @@ neither way out becomes an obstacle, and the last rule refuses the module with a
 promise         which release a module has to reach, and the order of the rules
 obstacles       what stands in the way
 reshaping       edits to every record of a shape, and the one look at the module that counts them
-flags, constants, ptrauth, types, calls
+flags, constants, records, operators, ptrauth, types, calls
                 instructions and what they are made of
-attributes, memory_effects, attachments, profiles
+attributes, string_attributes, memory_effects, attachments, profiles
                 what is said about functions and instructions
-debug_nodes, debug_fields, debug_variables, debug_records
+debug_nodes, debug_older_records, debug_fields, debug_variables, debug_records
                 debug info
 module_records, summaries, format
                 what a module says of itself

@@ -3,20 +3,23 @@ from collections import Counter
 from collections.abc import Callable
 
 from formats.intrinsics.matching import bits
-from formats.ir import BinaryOp, Instruction, Module, Predicate, Type, Value
+from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
 from formats.ir.schema import FuncCode
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
 from rules.downgrade.intrinsics.floats import extremum
+from rules.downgrade.intrinsics.integers import clamped_difference, pick
+from rules.downgrade.intrinsics.nvvm_atomics import NVPTX_ATOMIC_ACCESS
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
 
-_MONOTONIC, _ACQUIRE, _RELEASE, _ACQ_REL = range(2, 6)
+_MONOTONIC, _ACQUIRE, _RELEASE, _ACQ_REL, _SEQ_CST = range(2, 7)
 # A cmpxchg that fails writes nothing, so it has nothing to release.
 _ON_FAILURE = {_RELEASE: _MONOTONIC, _ACQ_REL: _ACQUIRE}
 _ELEMENTWISE = 1 << 5
 # The first releases with vectors in each place.
 _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
+_ALIGNED_SINCE, _FLOAT_EXCHANGE, _POINTER_EXCHANGE = 13, 9, 15
 
 Update = Callable[[Code, Value, Value], Value]
 
@@ -27,6 +30,10 @@ def _binary(opcode: int) -> Update:
 
 def _intrinsic(name: str) -> Update:
     return lambda code, old, operand: code.intrinsic(f"llvm.{name}", old.type, old, operand)
+
+
+def _picking(name: str) -> Update:
+    return lambda code, old, operand: pick(name, code, old, operand)
 
 
 def _extremum(least: bool, keeps_nan: bool) -> Update:
@@ -63,10 +70,10 @@ _OPERATIONS: tuple[tuple[str, int, Update], ...] = (
     ("nand", 0, _nand),
     ("or", 0, _binary(BinaryOp.OR)),
     ("xor", 0, _binary(BinaryOp.XOR)),
-    ("max", 0, _intrinsic("smax")),
-    ("min", 0, _intrinsic("smin")),
-    ("umax", 0, _intrinsic("umax")),
-    ("umin", 0, _intrinsic("umin")),
+    ("max", 0, _picking("smax")),
+    ("min", 0, _picking("smin")),
+    ("umax", 0, _picking("umax")),
+    ("umin", 0, _picking("umin")),
     ("fadd", 9, _binary(BinaryOp.ADD)),
     ("fsub", 9, _binary(BinaryOp.SUB)),
     ("fmax", 15, _intrinsic("maxnum")),
@@ -74,7 +81,7 @@ _OPERATIONS: tuple[tuple[str, int, Update], ...] = (
     ("uinc_wrap", 16, _increment),
     ("udec_wrap", 16, _decrement),
     ("usub_cond", 20, _subtract_if_enough),
-    ("usub_sat", 20, _intrinsic("usub.sat")),
+    ("usub_sat", 20, clamped_difference),
     ("fmaximum", 21, _extremum(least=False, keeps_nan=True)),
     ("fminimum", 21, _extremum(least=True, keeps_nan=True)),
     ("fmaximumnum", 23, _extremum(least=False, keeps_nan=False)),
@@ -106,12 +113,18 @@ def lower_atomics(module: Module, options: Options) -> Findings:
 
     The ordering, scope, alignment and volatility stay. An `elementwise` operation becomes one for
     each element. An atomic load or store of a vector becomes that of an integer, and a bitcast.
+    So does an `xchg` of a pointer before LLVM 15, and of a floating-point number before 9.
+
+    Before LLVM 13, a `cmpxchg` that succeeds is ordered at least as strongly as one that fails, and
+    an operation on less than its natural alignment is refused.
     """
     release = going_down(module, options)
     if not release:
         return
     counts: Counter[tuple[str, str]] = Counter()
     codes = {FuncCode.INST_ATOMICRMW, FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC}
+    if release < _ALIGNED_SINCE:
+        codes |= {FuncCode.INST_ATOMICRMW_OLD, FuncCode.INST_CMPXCHG}
     for body in module.bodies.among(module.bodies.index.with_records(codes)):
         for handle in body.editor.find(FuncCode.BLOCKS[0], codes):
             pending = [body.instruction(handle)]
@@ -125,7 +138,16 @@ def _lower(
     atomic: Instruction, release: int, counts: Counter[tuple[str, str]]
 ) -> list[Instruction]:
     """Gives the new instructions that may need lowering in their turn."""
-    type = atomic["value"].type if atomic.opcode == "store" else atomic.type
+    field = {"store": "value", "cmpxchg": "expected"}.get(atomic.opcode)
+    type = atomic[field].type if field else atomic.type
+    loses_alignment = atomic.opcode in ("atomicrmw", "cmpxchg") and release < _ALIGNED_SINCE
+    if loses_alignment and 0 < (atomic["align"] or 0) < _natural_align(atomic.module, type):
+        what = f"{atomic.opcode} on less than its natural alignment"
+        obstruct(atomic.module, "instruction", what, atomic.function, _ALIGNED_SINCE)
+    if atomic.opcode == "cmpxchg":
+        if _strengthen(atomic):
+            counts["cmpxchg that fails more strongly", "with that ordering on success too"] += 1
+        return []
     if atomic.opcode != "atomicrmw":
         # LLVM 22 loads them, but its backends stop at some.
         if type.is_vector and release <= _VECTOR_ACCESS:
@@ -149,6 +171,10 @@ def _lower(
         is_latest = is_elementwise or type.scalar.width is not None
         since = max(since, _INTEGER_VECTORS if is_latest else _FLOAT_VECTORS)
     if since <= release:
+        since = _FLOAT_EXCHANGE if type.space is None else _POINTER_EXCHANGE
+        if name == "xchg" and type.width is None and release < since:
+            _exchange_integer(atomic, release)
+            counts["atomicrmw xchg of another type", "that of an integer"] += 1
         return []
     what = f"atomicrmw {'elementwise ' * is_elementwise}{name}{' on a vector' * type.is_vector}"
     after, made = "a cmpxchg loop", []
@@ -177,8 +203,38 @@ def _size(module: Module, type: Type) -> int:
     return sizes.get(type.space, sizes[0])
 
 
+def _natural_align(module: Module, type: Type) -> int:
+    """As a record states it."""
+    return (_size(module, type) // 8).bit_length()
+
+
 def _access(atomic: Instruction) -> dict[str, int]:
-    return {name: atomic[name] for name in ("align", "volatile", "ordering", "sync_scope")}
+    """Before LLVM 13 only loads and stores state an alignment."""
+    fields = {name: atomic[name] for name in ("align", "volatile", "ordering", "sync_scope")}
+    return {name: number for name, number in fields.items() if number is not None}
+
+
+def _pointer_to(code: Code, type: Type, atomic: Instruction) -> Value:
+    pointer = atomic["pointer"]
+    return code.pointer_cast(pointer, code.types.pointer(type, pointer.type.space))
+
+
+def _strengthen(exchange: Instruction) -> bool:
+    success, failure = exchange["ordering"], exchange["failure_ordering"]
+    if failure == _ACQUIRE and success in (_MONOTONIC, _RELEASE):
+        exchange["ordering"] = _ACQUIRE if success == _MONOTONIC else _ACQ_REL
+    elif failure == _SEQ_CST:
+        exchange["ordering"] = _SEQ_CST
+    return bool(exchange["ordering"] != success)
+
+
+def _exchange_integer(atomic: Instruction, release: int) -> None:
+    code, type = Code(atomic, release), atomic.type
+    word = code.types.integer(_size(atomic.module, type))
+    there, back = (Cast.BITCAST,) * 2 if type.space is None else (Cast.PTRTOINT, Cast.INTTOPTR)
+    value, pointer = code.cast(there, atomic["value"], word), _pointer_to(code, word, atomic)
+    old = code.add("atomicrmw", pointer=pointer, value=value, operation=0, **_access(atomic))
+    atomic.replace(code.cast(back, old, type))
 
 
 def _through_integer(atomic: Instruction, type: Type, release: int) -> None:
@@ -210,10 +266,14 @@ def _by_element(atomic: Instruction, operation: int, release: int) -> list[Instr
 
 def _loop(atomic: Instruction, update: Update, release: int) -> None:
     """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
-    code, access, pointer = Code(atomic, release), _access(atomic), atomic["pointer"]
+    code, access = Code(atomic, release), _access(atomic)
     word = code.types.integer(_size(atomic.module, atomic.type))
+    pointer = _pointer_to(code, word, atomic)
     # A plain load that races with a store gives undef.
-    first = code.add("load", pointer=pointer, type=word, **{**access, "ordering": _MONOTONIC})
+    load = {"align": _natural_align(atomic.module, word), **access, "ordering": _MONOTONIC}
+    if release < NVPTX_ATOMIC_ACCESS and atomic.module.architecture.startswith("nvptx"):
+        load = {"align": load["align"], "volatile": 1}
+    first = code.add("load", pointer=pointer, type=word, **load)
     loop = Loop(atomic, release, first)
     code = loop.code
     old = code.bitcast(loop.phi, atomic.type)

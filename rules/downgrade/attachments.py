@@ -12,6 +12,8 @@ _ON_INSTRUCTION = AttachmentCode.ATTACHMENT
 _HINTS = {"DIAssignID": 16, "annotation": 17, "memprof": 20, "callsite": 20, "guid": 23}
 # Up to LLVM 16 a load that breaks one of these is undefined behaviour, and from 17 only poison.
 _LOOSENED = ("range", "nonnull", "align")
+# It limits a scope to one turn of a loop. Without it, the scope would hold for the whole function.
+_SCOPE_DECLARATION = "llvm.experimental.noalias.scope.decl"
 # These change the code or the object file, and an older reader would pass over them.
 _BINDING = {
     "kcfi_type": 16,
@@ -38,8 +40,9 @@ def attachments(module: Module, release: int) -> Iterator[Lowering | Lack]:
         %p = load ptr, ptr @p
 
     Before LLVM 17, breaking `!range`, `!nonnull` or `!align` is undefined behaviour, so they stay
-    only beside `!noundef`. A kind that the target does not know stays: it passes over those. One
-    that changes the code, such as `!kcfi_type`, is refused.
+    only beside `!noundef`. Before 12, alias scopes go with the intrinsic that declares them. A kind
+    that the target does not know stays: it passes over those. One that changes the code, such as
+    `!kcfi_type`, is refused.
     """
     kinds = module.metadata.kinds
 
@@ -58,8 +61,11 @@ def attachments(module: Module, release: int) -> Iterator[Lowering | Lack]:
     if release < 17:
         yield from drop("range", " of a vector", when=_has_type(TypeCode.VECTOR))
         defined = equals("kinds", kinds.get("noundef", 1 << 32))
-        for name in _LOOSENED:
+        for name in _LOOSENED if module.format >= 17 else ():
             yield from drop(name, " without !noundef", unless=defined)
+    if any(function.name.startswith(_SCOPE_DECLARATION) for function in module.symbols.erased):
+        yield from drop("alias.scope")
+        yield from drop("noalias")
     binding = dict(_BINDING)
     if not module.attributes.lists_with([_UNSPLIT_COROUTINE]):
         del binding["coro.outside.frame"]

@@ -1,14 +1,13 @@
 from collections import Counter
 
-from formats.ir import AttrKind, Function, Module
+from formats.ir import FUNCTION, AttrKind, Function, Module
 from formats.ir.schema.attributes import KINDS_ADDED, Encoding
-from formats.ir.tables.attributes import UNREAD, Group, Key, value_in, with_attribute
-from rules import Findings, Options, WarningKind, change, rule, warning
-from rules.downgrade import memory_effects
+from formats.ir.tables.attributes import UNREAD, Group, Key, with_attribute
+from rules import Findings, Options, change, rule, warning
+from rules.downgrade import memory_effects, string_attributes
 from rules.downgrade.obstacles import obstruct
-from rules.downgrade.promise import DETAILS, going_down
-
-INEXACT = WarningKind("inexact", "The target has only a form that says a little less, or more.")
+from rules.downgrade.promise import DETAILS, INEXACT, going_down
+from rules.downgrade.string_attributes import DENORMAL, DENORMAL_F32
 
 _NO_CAPTURE, _CAPTURES, _DEAD_ON_RETURN, _DENORMAL_FPENV, _NO_OUTLINE = 11, 102, 103, 106, 107
 _WHOLE_OBJECT = (1 << 64) - 1
@@ -62,19 +61,11 @@ _NAMES = {
     84: "fn_ret_thunk_extern",
     95: "hybrid_patchable",
 }
-_UWTABLE, _NULL_IS_VALID = 33, 67
-# String attributes whose older verifier knows fewer values: the release, and the nearest value.
-_VALUES = {
-    ("frame-pointer", "non-leaf-no-reserve"): (22, "non-leaf"),
-    ("frame-pointer", "reserved"): (19, "all"),
-    ("uniform-work-group-size", ""): (23, "true"),
-    ("branch-target-enforcement", ""): (19, "true"),
-    ("branch-protection-pauth-lr", ""): (19, "true"),
-    ("guarded-control-stack", ""): (19, "true"),
-}
+_UWTABLE, _NON_NULL, _NO_FREE, _NULL_IS_VALID, _NO_UNDEF, _ELEMENT_TYPE = 33, 39, 62, 67, 68, 77
+# The release from which each states a type. Before, it is the pointer's.
+_TYPED = {AttrKind.BY_VAL: ("byval", 9), AttrKind.STRUCT_RET: ("sret", 12), 38: ("inalloca", 13)}
+_LARGEST_ALIGNMENT = 1 << 29
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
-_DENORMAL, _DENORMAL_F32 = "denormal-fp-math", "denormal-fp-math-f32"
-_DYNAMIC_SINCE = 17
 # LLVM 19 to 23 write it, and none of them reads it.
 _HYBRID_PATCHABLE = 95
 
@@ -91,23 +82,25 @@ def attributes(module: Module, options: Options) -> Findings:
 
         declare i32 @get(ptr nocapture) argmemonly readonly
 
-    Nothing comes to promise more than it did: `memory` is widened to what the target can say, and
-    any `captures` but `none` goes. `denormal_fpenv` becomes the two string attributes. Before LLVM
-    17 their value `dynamic` has no spelling, so it goes with a warning. An attribute that is not
-    known, or that changes the code, is refused. The counts are of distinct attribute sets.
+    Nothing comes to promise more than it did: `memory` is widened to what the target can say, any
+    `captures` but `none` goes, and before LLVM 12 so does a `nonnull` without `noundef`.
+    `denormal_fpenv`, `null_pointer_is_valid` and `"frame-pointer"` become their older strings.
+
+    A string attribute that the target would ignore or misread gets the warning `inexact`: the
+    denormal mode `dynamic` before LLVM 17, or inline stack probes before 11. Any other attribute
+    that is not known, or that changes the code, is refused. The counts are of distinct sets.
     """
     release = going_down(module, options)
     if release is None:
         return
-    lowering = _Lowering(release)
+    lowering = _Lowering(module, release)
     module.attributes.rewrite(lowering.group)
     for key in lowering.left:
         _obstruct(module, key)
     for (before, after), count in lowering.counts.items():
         yield change(None, f"attribute {before} ({count})", before, after)
-    if lowering.lost_dynamic:
-        message = f"LLVM {release} has no dynamic denormal mode, and will assume that of IEEE"
-        yield warning(None, message, INEXACT)
+    for doubt in lowering.doubts:
+        yield warning(None, f"LLVM {release} {doubt}", INEXACT)
 
 
 def _since(kind: int) -> float:
@@ -127,28 +120,29 @@ def _obstruct(module: Module, key: int) -> None:
 
 
 class _Lowering:
-    def __init__(self, release: int) -> None:
-        self._release = release
+    def __init__(self, module: Module, release: int) -> None:
+        self._module, self._release = module, release
         self._first_lacked = min(first for first, since in KINDS_ADDED.items() if since > release)
         self.counts: Counter[tuple[str, str | None]] = Counter()
         self.left: dict[int, None] = {}
-        self.lost_dynamic = False
+        self.doubts: dict[str, None] = {}
 
     def group(self, slot: int, group: Group) -> Group:
         if UNREAD in group:
             self.left[UNREAD] = None
             return group
+        # Up to LLVM 11 a null pointer there is undefined behaviour, and from 12 only poison.
+        is_loose = _NON_NULL in group and _NO_UNDEF not in group
+        if is_loose and self._release < 12 <= self._module.format:
+            group = self._replaced(group, _NON_NULL, "nonnull without noundef", {}, None)
+        if _NO_FREE in group and slot != FUNCTION and self._release < 10:
+            group = self._replaced(group, _NO_FREE, _HINTS[_NO_FREE], {}, None)
         for key in [key for key in group if isinstance(key, int)]:
             group = self._kind(group, key)
-        for (name, value), (since, older) in _VALUES.items():
-            if self._release < since and name in group and value_in(group, name) == value:
-                spelled = f'"{name}"="{value}"' if value else f'"{name}"'
-                group = self._replaced(group, name, spelled, {name: older}, f'"{name}"="{older}"')
-        for name in (_DENORMAL, _DENORMAL_F32) if self._release < _DYNAMIC_SINCE else ():
-            if "dynamic" in (modes := str(value_in(group, name))):
-                older = modes.replace("dynamic", "ieee")
-                group = self._replaced(group, name, f'"{name}"="{modes}"', {name: older}, older)
-                self.lost_dynamic = True
+        for name in [key for key in group if isinstance(key, str)]:
+            if older := string_attributes.older(self._module, self._release, name, group):
+                group = self._replaced(group, name, older.before, older.new, older.after)
+                self.doubts.update(dict.fromkeys(filter(None, [older.doubt])))
         return group
 
     def _replaced(
@@ -189,6 +183,11 @@ class _Lowering:
             name = "null-pointer-is-valid"
             return self._replaced(group, kind, name.replace("-", "_"), {name: "true"}, f'"{name}"')
         is_sized = kind == _DEAD_ON_RETURN and number is not None
+        if kind == AttrKind.ALIGNMENT and (number or 0) > _LARGEST_ALIGNMENT and release < 14:
+            after = str(_LARGEST_ALIGNMENT)
+            return self._replaced(group, kind, "a large align", {kind: _LARGEST_ALIGNMENT}, after)
+        if kind in _TYPED or kind == _ELEMENT_TYPE:
+            return self._typed(group, kind)
         if kind < self._first_lacked and kind != _HYBRID_PATCHABLE and not is_sized:
             return group
         if kind in _HINTS:
@@ -197,14 +196,26 @@ class _Lowering:
             return self._replaced(group, kind, "nooutline", {"nooutline": None}, '"nooutline"')
         if kind == _DENORMAL_FPENV and number is not None:
             return self._replaced(
-                group, kind, "denormal_fpenv", _denormals(number), f'"{_DENORMAL}"'
+                group, kind, "denormal_fpenv", _denormals(number), f'"{DENORMAL}"'
             )
         self.left[kind] = None
         return group
+
+    def _typed(self, group: Group, kind: int) -> Group:
+        """Opaque pointers need these types until they have become typed ones."""
+        if not self._module.types.typed_pointers:
+            return group
+        if kind == _ELEMENT_TYPE:
+            is_kept = self._release >= 14
+            return group if is_kept else self._replaced(group, kind, "elementtype", {}, None)
+        name, since = _TYPED[kind]
+        if self._release >= since or group[kind][0] == Encoding.ENUM:
+            return group
+        return self._replaced(group, kind, f"{name}(T)", {kind: None}, name)
 
 
 def _denormals(number: int) -> dict[Key, str | int | None]:
     """Two bits each hold the mode of results and of inputs: of all types, then of `float`."""
     modes = [_DENORMAL_MODES[number >> shift & 3] for shift in (0, 2, 4, 6)]
     default, single = ",".join(modes[:2]), ",".join(modes[2:])
-    return {_DENORMAL: default, **({_DENORMAL_F32: single} if single != default else {})}
+    return {DENORMAL: default, **({DENORMAL_F32: single} if single != default else {})}

@@ -10,9 +10,15 @@ from rules.downgrade.promise import DETAILS, going_down
 from rules.downgrade.reshaping import Lack, reshapes
 
 _CONVENTION_BITS = 0x3FF
-# The calling conventions from LLVM 16 on: the first and last number, their names, and the release.
+# The calling conventions from LLVM 8 on: the first and last number, their names, and the release.
 _CONVENTIONS = [
+    (18, 19, "tailcc or cfguard_checkcc", 10),
+    (20, 20, "swifttailcc", 13),
     (21, 21, "preserve_nonecc", 19),
+    (97, 97, "aarch64_vector_pcs", 8),
+    (98, 99, "aarch64_sve_vector_pcs, or Emscripten's for invoke", 10),
+    (100, 100, "amdgpu_gfx", 12),
+    (101, 101, "m68k_intrcc", 13),
     (102, 103, "of AArch64's SME routines", 16),
     (104, 105, "amdgpu_cs_chain", 17),
     (106, 109, "m68k_rtdcc, graalcc or an ARM64EC thunk's", 18),
@@ -20,8 +26,18 @@ _CONVENTIONS = [
     (112, 123, "riscv_vls_cc", 21),
     (124, 127, "amdgpu_gfx_whole_wave, or one of CHERIoT's", 22),
 ]
-_OUTPUTS_AFTER_JUMPS_SINCE = 17
-_BUNDLES = {"kcfi": 16, "convergencectrl": 17, "deactivation-symbol": 22}
+_OUTPUTS_SINCE, _LABEL_CONSTRAINTS_SINCE, _OUTPUTS_AFTER_JUMPS_SINCE = 11, 15, 17
+_BUNDLES = {
+    "cfguardtarget": 10,
+    **dict.fromkeys(("preallocated", "gc-live"), 11),
+    "clang.arc.attachedcall": 14,
+    "ptrauth": 15,
+    "kcfi": 16,
+    "convergencectrl": 17,
+    "deactivation-symbol": 22,
+}
+# LLVM 11 and 12 have bundles on `llvm.assume`, but reject some tags and a third operand.
+_ASSUMED_BUNDLES_SINCE = 13
 
 
 @reshapes("downgrade-instructions")
@@ -34,10 +50,16 @@ def instructions(module: Module, release: int) -> Iterator[Lack]:
         %v = load atomic <2 x ptr>, ptr %p monotonic, align 16
 
     An older reader loads an unknown convention as a number, and compiles it as that of C. Before
-    LLVM 17, the outputs of `asm goto` may not be used after it has jumped.
+    LLVM 17, the outputs of `asm goto` may not be used after it has jumped. Before 15 its
+    labels are operands, so a later one is refused.
     """
     if release < _OUTPUTS_AFTER_JUMPS_SINCE:
         for jump in module.bodies.instructions("callbr"):
+            if release < _LABEL_CONSTRAINTS_SINCE <= module.format:
+                obstruct(module, "instruction", "callbr", jump.function, _LABEL_CONSTRAINTS_SINCE)
+            elif jump.has_result and release < _OUTPUTS_SINCE:
+                what = "callbr with a result"
+                obstruct(module, "instruction", what, jump.function, _OUTPUTS_SINCE)
             if jump.has_result and _is_used_after_jumping(jump):
                 what = "callbr whose result is used after it jumps"
                 obstruct(module, "instruction", what, jump.function, _OUTPUTS_AFTER_JUMPS_SINCE)
@@ -86,8 +108,9 @@ def bundles(module: Module, options: Options) -> Findings:
 
         call void @llvm.assume(i1 true) [ "separate_storage"(ptr %a, ptr %b) ]
 
-    After `--target llvm-15`, the call is gone. So is one that assumes a size that is no constant.
-    A bundle that changes the code, such as `"kcfi"`, is refused.
+    After `--target llvm-15`, the call is gone. So is one that assumes a size that is no constant,
+    and before LLVM 13 any with a bundle. A bundle that changes the code, such as `"kcfi"`, is
+    refused.
     """
     release, block = going_down(module, options), module.find_block(BlockId.OPERAND_BUNDLE_TAGS)
     if release is None or block is None:
@@ -104,7 +127,8 @@ def bundles(module: Module, options: Options) -> Findings:
                 values = [body.read(kind, number) for _, kind, number in operands[1:]]
                 sizes = values[1:] if tag.startswith("dereferenceable") else []
                 variable = release < 21 and any(getattr(v, "integer", None) is None for v in sizes)
-                if variable or (tag == "separate_storage" and release < 17):
+                since = 17 if tag == "separate_storage" else _ASSUMED_BUNDLES_SINCE
+                if variable or release < since:
                     rejected[call] = None
             elif release < _BUNDLES.get(tag, 0):
                 obstruct(module, "operand bundle", f'"{tag}"', body.function, _BUNDLES[tag])

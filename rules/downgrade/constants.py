@@ -26,6 +26,7 @@ def constants(module: Module, release: int) -> Iterator[Lowering | Lack]:
 
     A reader takes a constant that it does not know for `undef`, without a word. `inrange` is a
     hint, and goes. `ptrtoint` gives the same number as `ptrtoaddr`, and tells the optimiser less.
+    So does `undef`, which stands for `poison` before LLVM 12.
     """
     if release < 22:
         is_address = equals("opcode", Cast.PTRTOADDR)

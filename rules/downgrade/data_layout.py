@@ -11,7 +11,7 @@ _POWERPC, _SPIRV = r"(powerpc|ppc).*", r"spirv.*"
 _SPIR_VECTORS = "v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 _MIXED_POINTERS = "p270:32:32-p271:32:32-p272:64:64"
 
-# What each release changed: the architectures, its own parts, and those that it had before.
+# What each release changed: the architectures, a pattern for its parts, and those before it.
 _CHANGES: dict[int, list[tuple[str, str, str]]] = {
     23: [
         ("s390x|systemz", "S64", ""),
@@ -52,6 +52,15 @@ _CHANGES: dict[int, list[tuple[str, str, str]]] = {
         *((_POWERPC, part, "") for part in ("Fn32", "Fi32", "Fi64")),
     ],
     16: [("riscv64", "n32:64", "n64"), ("s390x|systemz", "v128:64", "")],
+    14: [
+        ("wasm.*", "p10:8:8-p20:8:8", ""),
+        (_X86, "f80:128-n8:16:32-a:0:32", "f80:32-n8:16:32-a:0:32"),
+    ],
+    13: [("wasm.*", "ni:1:10:20", ""), ("wasm.*", "f128:64", ""), (_POWERPC, "S128", "")],
+    12: [(_POWERPC, "v256:256:256-v512:512:512", ""), (".*", "G[0-9]+", "")],
+    11: [("bpf.*", "i128:128", "")],
+    10: [(_X86, _MIXED_POINTERS, "")],
+    9: [(_AMDGPU, "ni:7", ""), (".*", "F[in][0-9]+", "")],
 }
 # The letters after `p`: the release that has each, and what it says. `z` is what all assume.
 _POINTER_FLAGS = {
@@ -62,7 +71,11 @@ _POINTER_FLAGS = {
 }
 _NAMED_SPACES = 22
 # Spaces that an older backend does not have, though their pointers are as wide as any.
-_NEW_SPACES = {"nvptx(64)?": {6: 21, 7: 21}}
+_NEW_SPACES = {
+    "nvptx(64)?": {6: 21, 7: 21},
+    _AMDGPU: {7: 9},
+    _X86: dict.fromkeys((270, 271, 272), 10),
+}
 
 
 @rule("downgrade-data-layout", order=MODULE)
@@ -116,7 +129,7 @@ def _undone(module: Module, parts: list[str], release: int) -> list[str]:
         # z/OS has had its vector alignment from the start.
         is_exempt = new == "v128:64" and "zos" in module.triple
         if re.fullmatch(architectures, module.architecture) and not is_exempt:
-            string = string.replace(f"-{new}-", f"-{old}-" if old else "-")
+            string = re.sub(f"-{new}-", f"-{old}-" if old else "-", string)
     return string.split("-")[1:-1]
 
 

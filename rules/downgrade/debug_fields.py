@@ -3,12 +3,19 @@ from collections.abc import Iterator
 from formats.ir import Module
 from formats.ir.body.reshape import Edit
 from formats.ir.schema import SHAPES, BlockId, FuncCode, MetadataCode, Shape
-from formats.ir.schema.fields import between, equals, fields_in
+from formats.ir.schema.fields import ALL_BITS, between, equals, fields_in
 from rules.downgrade.reshaping import Lack, Lowering, reshapes
 
 _MEMBER, _TYPEDEF, _VARIANT, _VARIABLE = 0x0D, 0x16, 0x19, 0x34
 _PTRAUTH_TYPE, _TEMPLATE_ALIAS = 0x4300, 0x43
 _APPLE_NAME_TABLE, _DISTINCT = 3, 1
+_SET, _CONST, _NAMELIST, _IMMUTABLE = 0x20, 0x26, 0x2B, 0x4B
+_LINES, _DIRECTIVES = 2, 3
+# The DIFlags that each release added. Before LLVM 9, NonTrivial's bit says the opposite.
+_FLAGS = {8: 7 << 27, 9: 1 << 26, 10: 1 << 15}
+_WITH_FLAGS = (MetadataCode.DERIVED_TYPE, MetadataCode.COMPOSITE_TYPE, MetadataCode.SUBPROGRAM)
+# All the spFlags of the releases that have fewer.
+_SP_FLAGS = {8: 0x1F, 9: 0x1FF}
 # `debug_nodes` makes numbers of these, and one that it cannot stands in the way.
 _NEEDED = ("size", "offset")
 
@@ -54,6 +61,35 @@ def debug_fields(module: Module, release: int) -> Iterator[Lowering | Lack]:
         edit = Edit(MetadataCode.ASSIGN_ID, "recode", argument=MetadataCode.DISTINCT_NODE)
         yield Lowering(edit, "DIAssignID")
         yield Lowering(Edit(MetadataCode.ASSIGN_ID, "cut", "version"))
+    if release < 15:
+        yield from _before_15(release)
+
+
+def _before_15(release: int) -> Iterator[Lowering | Lack]:
+    derived, unit = MetadataCode.DERIVED_TYPE, MetadataCode.COMPILE_UNIT
+    if release < 14:
+        edit = Edit(derived, "set", "tag", _CONST, when=equals("tag", _IMMUTABLE))
+        yield Lowering(edit, "immutable types", "DW_TAG_const_type")
+        edit = Edit(MetadataCode.COMPOSITE_TYPE, "find", when=equals("tag", _NAMELIST))
+        yield Lack(edit, "debug info", "DW_TAG_namelist", 14)
+    if release < 13:
+        yield Lack(Edit(derived, "find", when=equals("tag", _SET)), "debug info", "set type", 13)
+        # `debug_variables` has taken its users away, and its id has to stay taken.
+        edit = Edit(MetadataCode.ARG_LIST, "recode", argument=MetadataCode.NODE)
+        yield Lowering(edit, "DIArgList")
+        yield Lowering(Edit(MetadataCode.ARG_LIST, "cut", "values"))
+    lacked = sum(bits for since, bits in _FLAGS.items() if release < since)
+    for shape in _WITH_FLAGS if lacked else ():
+        yield Lowering(Edit(shape, "mask", "flags", ALL_BITS ^ lacked), "flags of debug info")
+    if release in _SP_FLAGS:
+        edit = Edit(MetadataCode.SUBPROGRAM, "mask", "sp_flags", _SP_FLAGS[release])
+        yield Lowering(edit, "flags of debug info")
+    if release < 8:
+        # The field says whether there are GNU tables, and any other number would too.
+        edit = Edit(unit, "set", "name_table_kind", 0, when=between("name_table_kind", 2))
+        yield Lowering(edit, "no name tables", "the default")
+        edit = Edit(unit, "set", "emission_kind", _LINES, when=equals("emission_kind", _DIRECTIVES))
+        yield Lowering(edit, "DebugDirectivesOnly", "LineTablesOnly")
 
 
 def _cut(shape: Shape, release: int) -> Iterator[Lowering]:

@@ -16,15 +16,26 @@ _ASSIGN, _SIMPLE = FuncCode.DEBUG_RECORD_ASSIGN, FuncCode.DEBUG_RECORD_VALUE_SIM
 _BY_NAME = {INTRINSICS[code][0]: code for code in (_VALUE, _DECLARE, _ASSIGN)}
 _RECORDS: dict[int, Shape] = {code: code for code in (_VALUE, _DECLARE, _ASSIGN, _SIMPLE)}
 
-_FRAGMENT = 0x1000
+_CONSTU, _CONSTS, _FRAGMENT, _ARGUMENT = 0x10, 0x11, 0x1000, 0x1005
 # The DW_OPs that each release's verifier added to those that it accepts.
 OPERATIONS = {
     7: {
-        *(0x06, 0x10, 0x11, 0x12, 0x14, 0x16, 0x18, 0x1A, 0x1B, 0x1C, 0x1D, 0x1E, 0x20, 0x21),
-        *(0x22, 0x23, 0x24, 0x25, 0x26, 0x27, 0x30, 0x90, 0x92, 0x94, 0x97, 0x9F),
-        *range(0x50, 0x90),
-        *range(_FRAGMENT, 0x1006),
+        0x06,
+        0x10,
+        0x12,
+        0x16,
+        0x18,
+        *range(0x1A, 0x1F),
+        *range(0x20, 0x28),
+        0x30,
+        0x9F,
+        _FRAGMENT,
     },
+    9: {0x94, 0x1001, 0x1002},
+    10: {*range(0x50, 0x91), 0x92, 0x1003},
+    11: {0x97},
+    12: {0x11, 0x14, 0x1004},
+    13: {_ARGUMENT},
     17: set(range(0x29, 0x2F)),
     19: {0x1006, 0x1007},
     22: {0x17, 0x19, 0x1F},
@@ -47,14 +58,19 @@ def debug_variables(module: Module, options: Options) -> Findings:
 
     For LLVM 15, an assignment to a variable that lives in an alloca declares it there, and any
     other gives its value. Where an expression has an operator that the target lacks, the variable
-    has no location, since the reader would strip all debug info over it.
+    has no location, since the reader would strip all debug info over it. Before LLVM 13 that goes
+    for a `!DIArgList` too, unless it has one value.
     """
     release = going_down(module, options)
     if release is None or not module.metadata.named("llvm.dbg.cu"):
         return
+    if release < 13:
+        yield from _respelled(module, release)
     yield from _expressions(module, release)
     if release < 16:
         yield from _assignments(module)
+    if release < 13:
+        yield from _argument_lists(module)
 
 
 class _Site:
@@ -98,6 +114,39 @@ def _with_sites(module: Module, codes: Iterable[Shape]) -> Iterator[Body]:
     return module.bodies.among([*index.with_records(codes), *(index.calling(ids) if ids else ())])
 
 
+def _respelled(module: Module, release: int) -> Findings:
+    """A value that is no list is on the stack from the start, and a constant has the same bits."""
+
+    def respell(record: Record, _: object) -> list[int] | None:
+        ops = list(record.ops)
+        operations = list(debug_info.operations(ops))
+        for at in operations if release < 12 else ():
+            ops[at] = _CONSTU if ops[at] == _CONSTS else ops[at]
+        if ops[1:3] == [_ARGUMENT, 0] and all(ops[at] != _ARGUMENT for at in operations[1:]):
+            del ops[1:3]
+        return None if ops == record.ops else ops
+
+    if count := debug_info.edit_nodes(module.bodies, [MetadataCode.EXPRESSION], respell):
+        yield change(None, f"expressions ({count})", "DIExpression", "with older operators")
+
+
+def _nowhere(module: Module) -> int:
+    return module.metadata.wrap(module.constants.get(module.types.integer(1), CstCode.UNDEF))
+
+
+def _argument_lists(module: Module) -> Findings:
+    """Those that are left have an expression that reads only the first value."""
+    bodies, count = module.bodies, 0
+    listing = bodies.among(bodies.index.with_metadata([MetadataCode.ARG_LIST]))
+    for site in _sites(module, listing, [_VALUE, _DECLARE]):
+        entry = site.body.metadata.entry(site.fields["value"])
+        if isinstance(entry, Record) and entry.code == MetadataCode.ARG_LIST:
+            site.become(module, site.code, value=entry.get(0) if entry.ops else _nowhere(module))
+            count += 1
+    if count:
+        yield change(None, f"lists of one value ({count})", "DIArgList", "the value")
+
+
 def _expressions(module: Module, release: int) -> Findings:
     known = {op for since, ops in OPERATIONS.items() if since <= release for op in ops}
     # The expressions that were emptied, each with the body that has it, or None.
@@ -115,8 +164,7 @@ def _expressions(module: Module, release: int) -> Findings:
         return
     shared, codes, count = emptied.pop(None, set()), list(_RECORDS.values()), 0
     bodies = _with_sites(module, codes) if shared else [body for body in emptied if body]
-    undefined = module.constants.get(module.types.integer(1), CstCode.UNDEF)
-    nowhere = module.metadata.wrap(undefined)
+    nowhere = _nowhere(module)
     for site in _sites(module, bodies, codes):
         for expression, location in (("expression", "value"), ("address_expression", "address")):
             id = site.fields.get(expression)

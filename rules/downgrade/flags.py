@@ -50,18 +50,23 @@ def flags(module: Module, release: int) -> Iterator[Lowering]:
         is_icmp = between("predicate", Predicate.EQ)
         yield Lowering(Edit(FuncCode.INST_CMP2, "cut", "flags", when=is_icmp), "icmp samesign")
         for code in (TypeCode.STRUCT_ANON, TypeCode.STRUCT_NAMED):
-            yield from _fast_math_of_structs(equals(TYPE_OF, code))
+            yield from _fast_math_of("a struct", equals(TYPE_OF, code))
     if release < 19:
         edit = Edit(FuncCode.INST_GEP, "mask", "flags", _INBOUNDS)
         yield Lowering(edit, "getelementptr nuw and nusw")
     if release < 18:
         is_or = equals("opcode", BinaryOp.OR)
         yield Lowering(Edit(FuncCode.INST_BINOP, "cut", "flags", when=is_or), "or disjoint")
+    if release < 10:
+        yield from _fast_math_of("an array", equals(TYPE_OF, TypeCode.ARRAY))
+        yield Lowering(Edit(FuncCode.INST_PHI, "cut", "flags"), "fast-math flags of phi")
+    if release < 9:
+        yield Lowering(Edit(FuncCode.INST_VSELECT, "cut", "flags"), "fast-math flags of select")
 
 
-def _fast_math_of_structs(is_struct: Condition) -> Iterator[Lowering]:
-    what, call = "fast-math flags of a struct", FuncCode.INST_CALL
-    yield Lowering(Edit(call, "mask", "flags", ALL_BITS ^ CALL_FAST_MATH, when=is_struct))
-    yield Lowering(Edit(call, "cut", "fast_math", when=is_struct), what)
+def _fast_math_of(type: str, has_type: Condition) -> Iterator[Lowering]:
+    what, call = f"fast-math flags of {type}", FuncCode.INST_CALL
+    yield Lowering(Edit(call, "mask", "flags", ALL_BITS ^ CALL_FAST_MATH, when=has_type))
+    yield Lowering(Edit(call, "cut", "fast_math", when=has_type), what)
     for shape in (FuncCode.INST_PHI, FuncCode.INST_VSELECT):
-        yield Lowering(Edit(shape, "cut", "flags", when=is_struct), what)
+        yield Lowering(Edit(shape, "cut", "flags", when=has_type), what)

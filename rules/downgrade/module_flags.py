@@ -14,25 +14,24 @@ UNKNOWN_FLAG = WarningKind(
 
 _FLAGS = "llvm.module.flags"
 _BEHAVIOURS = ("Error", "Warning", "Require", "Override", "Append", "AppendUnique", "Max", "Min")
-_MAX, _MIN = 7, 8
+_ERROR, _WARNING, _MAX, _MIN = 1, 2, 7, 8
 _CODE_OBJECT, _OLD_CODE_OBJECT = "amdhsa_code_object_version", "amdgpu_code_object_version"
 _HIDDEN_ARGUMENTS = "llvm.amdgcn.implicitarg.ptr"
 
-# Those that LLVM 15 reads, that only a front end or a linker reads, or that are hints.
+# Those that every release reads, that only a front end or a linker reads, or that are hints.
 _HARMLESS = (
     "CG Profile|CSProfileSummary|CodeView|CodeViewGHash|Code Model|Cross-DSO CFI|DWARF64|"
     "CFI Canonical Jump Tables|Debug Info Version|Dwarf Version|EnableSplitLTOUnit|LTOPostLink|"
     "Large Data Threshold|MaxTLSAlign|MemProfProfileFilename|NumRegisterParameters|PIC Level|"
-    "PIE Level|ProfileSummary|RtLibUseGOT|SDK Version|SemanticInterposition|SkipRaxSetup|"
+    "PIE Level|ProfileSummary|RtLibUseGOT|SDK Version|SkipRaxSetup|"
     "SmallDataLimit|StrictVTablePointers|StrictVTablePointersRequirement|ThinLTO|UnifiedLTO|"
     "Virtual Function Elim|amdgpu_hostcall|branch-protection-pauth-lr|branch-target-enforcement|"
-    "cf-protection-branch|cf-protection-return|cfguard|debug-info-assignment-tracking|ehcontguard|"
-    "direct-access-external-data|frame-pointer|function_return_thunk_extern|ms-hotpatch|ms-kernel|"
+    "cf-protection-branch|cf-protection-return|debug-info-assignment-tracking|"
+    "direct-access-external-data|frame-pointer|ms-hotpatch|ms-kernel|"
     "guarded-control-stack|import-call-optimization|min_enum_size|nosanitize_address|"
     "nosanitize_hwaddress|nosanitize_memory|nosanitize_thread|nvvm-reflect-ftz|openmp|"
-    "openmp-device|override-stack-alignment|riscv-isa|sign-return-address|sign-return-address-all|"
-    "sign-return-address-with-bkey|stack-protector-guard|stack-protector-guard-offset|"
-    "stack-protector-guard-reg|stack-protector-guard-symbol|target-abi|uwtable|wchar_size|"
+    "openmp-device|riscv-isa|sign-return-address|sign-return-address-all|"
+    "sign-return-address-with-bkey|target-abi|uwtable|wchar_size|"
     "darwin.target_variant.triple|darwin.target_variant.SDK Version|probe-stack|stack-probe-size|"
     f"{_CODE_OBJECT}|{_OLD_CODE_OBJECT}"
 )
@@ -40,6 +39,11 @@ _HARMLESS_PREFIXES = ("Objective-C ", "Swift ", "wasm-feature-", "arm-eabi-")
 # Code that is compiled without these does not fit other code, or loses a protection. Each has the
 # release that reads it, and the values that ask for nothing.
 _NEEDED: dict[str, tuple[int, tuple[int | str, ...]]] = {
+    "cfguard": (10, (0, 1)),
+    "SemanticInterposition": (11, (0,)),
+    **dict.fromkeys(("override-stack-alignment", "ehcontguard"), (13, (0,))),
+    **{f"stack-protector-guard{part}": (13, ("",)) for part in ("", "-reg", "-offset")},
+    **dict.fromkeys(("stack-protector-guard-symbol", "function_return_thunk_extern"), (15, (0,))),
     **dict.fromkeys(("kcfi", "kcfi-offset", "indirect_branch_cs_prefix"), (16, (0,))),
     "amdgpu_printf_kind": (17, ("hostcall",)),
     **dict.fromkeys(("cfi-normalize-integers", "aarch64-elf-pauthabi-version"), (19, (0,))),
@@ -57,6 +61,7 @@ _NEEDED: dict[str, tuple[int, tuple[int | str, ...]]] = {
         (23, (0,)),
     ),
 }
+_MIN_SINCE = 15
 # From LLVM 22 the value 2 says that the functions have attributes for it too.
 _BRANCH_PROTECTION = (
     *("branch-target-enforcement", "branch-protection-pauth-lr", "guarded-control-stack"),
@@ -96,7 +101,9 @@ def module_flags(module: Module, options: Options) -> Findings:
     A flag that the target would ignore is refused if it changes an ABI or adds a protection, such
     as pointer authentication, KCFI, buffered `printf`, or code object version 6 before LLVM 19.
     LLVM 15 and 16 read the code object version only from `llc`'s command line, so any but their
-    default gets a warning. So does a flag that bcmigrate does not know, which is kept.
+    default gets a warning. So does a flag that bcmigrate does not know, which is kept. Before LLVM
+    15 there is no version 5, so a module that reads its hidden arguments is refused. So is the
+    behaviour Min, where it is not known what the older clang wrote.
     """
     release = going_down(module, options)
     if not release:
@@ -111,6 +118,8 @@ def module_flags(module: Module, options: Options) -> Findings:
             kept.append(node)
             continue
         older = _older(module, flag, values, release)
+        if older and release < _MIN_SINCE:
+            older = _before_15(module, older, release)
         if older == flag:
             kept.append(node)
             if not _is_known(flag.name):
@@ -188,6 +197,21 @@ def _older(
     return flag
 
 
+def _before_15(module: Module, flag: _Flag, release: int) -> _Flag | None:
+    name = flag.name
+    if name == "uwtable" and flag.value == 2:
+        return flag._replace(value=1)
+    if name == "Dwarf Version" and release < 10 <= module.format and flag.behaviour == _MAX:
+        return flag._replace(behaviour=_WARNING)
+    if flag.behaviour == _MIN and name in _BRANCH_PROTECTION:
+        return flag._replace(behaviour=_ERROR)
+    if flag.behaviour == _MIN and flag.value == 0:
+        return None  # A module without the flag counts as 0.
+    if flag.behaviour == _MIN:
+        obstruct(module, "module flag", f'"{name}", with the behaviour Min', None, _MIN_SINCE)
+    return flag
+
+
 def _float_abi(module: Module) -> str:
     return "hard" if "eabihf" in module.triple or "windows" in module.triple else "soft"
 
@@ -203,13 +227,21 @@ def _code_object_doubts(
     if not _is_hsa(module) or release >= 18:
         return
     version = values.get(_CODE_OBJECT, values.get(_OLD_CODE_OBJECT))
-    if version == 500 and release < 17:
+    reads_them = bool(module.symbols.with_names([_HIDDEN_ARGUMENTS]))
+    if release < 15 and (version == 500 if version else module.format >= 18):
+        if reads_them:
+            what = f"{_HIDDEN_ARGUMENTS} for code object version 5"
+            obstruct(module, "intrinsic", what, None, 15)
+        elif version:
+            message = f"LLVM {release} writes an older code object version than the module's 5"
+            yield warning(None, message, CODE_OBJECT_VERSION)
+    elif version == 500 and release < 17:
         message = (
             f"LLVM {release} ignores the module's code object version: "
             "give llc --amdhsa-code-object-version=5, or clang -mcode-object-version=5"
         )
         yield warning(None, message, CODE_OBJECT_VERSION)
-    elif not version and module.format >= 18 and module.symbols.with_names([_HIDDEN_ARGUMENTS]):
+    elif not version and module.format >= 18 and reads_them:
         message = (
             "the module reads hidden arguments and states no code object version. "
             f"Its LLVM assumed 5 or later, and LLVM {release} assumes 4: compile it for 5"

@@ -23,11 +23,15 @@ NVIDIA_GPUS = {
     22: "sm_88 sm_110 sm_110a sm_110f",
 }
 AMD_GPUS = {
-    7: "generic generic-hsa bonaire carrizo fiji hainan hawaii iceland kabini kaveri mullins "
-    "oland pitcairn polaris10 polaris11 stoney tahiti tonga tongapro verde gfx600 gfx601 gfx602 "
-    "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 "
-    "gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx940 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 "
-    "gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx1100 gfx1101 gfx1102 gfx1103",
+    7: "generic bonaire carrizo fiji hainan hawaii iceland kabini kaveri mullins "
+    "oland pitcairn polaris10 polaris11 stoney tahiti tonga verde gfx600 gfx601 gfx700 gfx701 "
+    "gfx702 gfx703 gfx704 gfx801 gfx802 gfx803 gfx810 gfx900 gfx902 gfx904 gfx906",
+    8: "gfx909",
+    9: "generic-hsa gfx908 gfx1010 gfx1011 gfx1012",
+    11: "gfx1030",
+    12: "tongapro gfx602 gfx705 gfx805 gfx90c gfx1031 gfx1032 gfx1033",
+    13: "gfx90a gfx1013 gfx1034 gfx1035",
+    15: "gfx940 gfx1036 gfx1100 gfx1101 gfx1102 gfx1103",
     17: "gfx941 gfx942 gfx1150 gfx1151",
     18: "gfx1200 gfx1201",
     19: "gfx1152 gfx9-generic gfx10-1-generic gfx10-3-generic gfx11-generic gfx12-generic",
@@ -39,6 +43,11 @@ AMD_GPUS = {
 # The later features that clang lists. An older backend has them from the GPU's name, and complains
 # of each one.
 AMD_FEATURES = {
+    9: "dot1-insts dot2-insts dot3-insts dot4-insts dot5-insts dot6-insts gfx8-insts gfx10-insts "
+    "mai-insts",
+    11: "gfx10-3-insts s-memtime-inst",
+    13: "dot7-insts extended-image-insts gfx90a-insts",
+    15: "atomic-fadd-rtn-insts dot8-insts image-insts",
     16: "dot9-insts",
     17: "atomic-buffer-global-pk-add-f16-insts atomic-ds-pk-add-16-insts dot10-insts "
     "atomic-flat-pk-add-16-insts atomic-global-pk-add-bf16-inst",
@@ -50,8 +59,15 @@ AMD_FEATURES = {
     "mcast-load-insts pk-add-min-max-insts qsad-insts s-wakeup-barrier-inst sad-insts tanh-insts "
     "tensor-cvt-lut-insts vmem-pref-insts",
 }
+# These were part of other features.
+X86_FEATURES = {9: "cx8", 14: "crc32"}
 # Only the later ones, for 64 bits.
 X86_CPUS = {
+    8: "cascadelake",
+    9: "cooperlake znver2",
+    10: "tigerlake",
+    12: "alderlake sapphirerapids x86-64-v2 x86-64-v3 x86-64-v4 znver3",
+    13: "rocketlake",
     16: "emeraldrapids grandridge graniterapids meteorlake raptorlake sierraforest znver4",
     17: "atom_sse4_2 atom_sse4_2_movbe core_2_duo_sse4_1 core_2_duo_ssse3 core_2nd_gen_avx "
     "core_3rd_gen_avx core_4th_gen_avx core_4th_gen_avx_tsx core_5th_gen_avx core_5th_gen_avx_tsx "
@@ -104,7 +120,8 @@ def processors(module: Module, options: Options) -> Findings:
         if architecture.startswith("nvptx"):
             doubts.update(dict.fromkeys(_nvptx_doubts(cpu, features, release)))
             continue
-        if architecture == "amdgcn" and (known := _known_features(features, release)) != features:
+        implied = AMD_FEATURES if architecture == "amdgcn" else X86_FEATURES
+        if (known := _known_features(implied, features, release)) != features:
             attributes = attributes.set(FUNCTION, _FEATURES, known)
             for function in functions:
                 function.attributes = attributes
@@ -121,7 +138,12 @@ def processors(module: Module, options: Options) -> Findings:
     for cpu, count in replaced.items():
         yield change(None, f"processor of functions ({count})", cpu, "x86-64")
     if trimmed:
-        yield change(None, f"GPU features of functions ({trimmed})", "later features", None)
+        yield change(
+            None,
+            f"{'GPU ' * (architecture == 'amdgcn')}features of functions ({trimmed})",
+            "later features",
+            None,
+        )
     for doubt in doubts:
         yield warning(None, doubt, UNKNOWN_PROCESSOR)
 
@@ -130,9 +152,9 @@ def _since(table: dict[int, str], name: str) -> int | None:
     return next((release for release, names in table.items() if name in names.split()), None)
 
 
-def _known_features(features: str, release: int) -> str:
+def _known_features(table: dict[int, str], features: str, release: int) -> str:
     listed = features.split(",")
-    return ",".join(f for f in listed if (_since(AMD_FEATURES, f[1:]) or 0) <= release)
+    return ",".join(f for f in listed if (_since(table, f[1:]) or 0) <= release)
 
 
 def _nvptx_doubts(gpu: str, features: str, release: int) -> list[str]:

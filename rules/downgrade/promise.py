@@ -1,12 +1,15 @@
 """Which release a module has to reach."""
 
 from formats.ir import Module
+from rules.finding import WarningKind
 from rules.options import Options
 
 # The order of the rules. They follow plugins, whose additions have to reach the reader too, and
 # those that add declarations or calls come before those that mend attributes and debug info.
 INSTRUCTIONS, MODULE, DETAILS, CHECKS, FORMAT = range(20, 25)
 FORMAT_RULE = "downgrade-format"
+
+INEXACT = WarningKind("inexact", "The target has only a form that says a little less, or more.")
 
 
 def promised(options: Options) -> int | None:

@@ -8,6 +8,14 @@ from rules.downgrade.promise import INSTRUCTIONS, going_down
 # The release that brought each. An older one takes it for unknown, or for another ABI. Those that
 # it takes for an equivalent, such as `wasip2` for `wasi`, are not listed.
 _ARCHITECTURES = {
+    r"(arm|thumb)(eb)?v8\.5-?a|mips(isa)?(32|64)?r6(el)?": 8,
+    r"aarch64_32|arm64_32|(arm|thumb)(eb)?v8\.1-?m\.main": 9,
+    r"ve": 10,
+    r"(arm|thumb)(eb)?v8\.6-?a": 11,
+    r"csky|ppcle|powerpcle|arm64e|(arm|thumb)(eb)?v8\.7-?a": 12,
+    r"m68k": 13,
+    r"spirv(32|64)|(arm|thumb)(eb)?v(8\.8|9(\.[1-3])?)-?a": 14,
+    r"dxil|spirv(32|64)v1\.[0-5]": 15,
     r"loongarch(32|64)|xtensa|(arm|thumb)(eb)?v(8\.9|9\.4)-?a": 16,
     r"arm64ec|spirv(1\.[0-9])?|spirv(32|64)v1\.6|(arm|thumb)(eb)?v9\.5-?a": 18,
     r"dxilv1\.[0-8]": 19,
@@ -16,6 +24,11 @@ _ARCHITECTURES = {
     r"x86_64_lfi": 23,
 }
 _SYSTEMS = {
+    "hurd|hermit": 8,
+    "emscripten|macabi": 9,
+    "zos|gnu_ilp32": 12,
+    "muslx32": 13,
+    "ps5|driverkit|shadermodel": 15,
     "gnuf32|gnusf": 16,
     "ohos|liteos": 17,
     "uefi|vulkan|xros|visionos": 18,

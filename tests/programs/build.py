@@ -14,7 +14,7 @@ from tests.programs import csmith
 from tests.tools import SOURCES, missing, run, tool
 
 FOLDER = SOURCES / "programs"
-CLANGS = ("clang22", "clang23")
+CLANGS = ("clang14", "clang22", "clang23")
 # clang's -O0 forbids optimising. `raw` has all of -O2's attributes, and leaves the work to `opt`.
 LEVELS = {"O2": ["-O2", "-g"], "O0": ["-O0"], "raw": ["-O2", "-Xclang", "-disable-llvm-passes"]}
 # conda-forge's clang finds the system's headers only under the system's triple.

@@ -30,13 +30,13 @@ class Place:
     """Where a node is: its id, and the body that has it, or None for the module."""
 
     def __init__(self, bodies: Bodies, body: Body | None) -> None:
-        self._module_scope = bodies.metadata
+        self.bodies = bodies
         self.body = body
         self.id = 0
 
     @property
     def scope(self) -> Scope:
-        return self.body.metadata if self.body else self._module_scope
+        return self.body.metadata if self.body else self.bodies.metadata
 
 
 # A record's new operands, or None if it stays as it is.

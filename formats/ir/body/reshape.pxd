@@ -6,7 +6,7 @@ from formats.ir.body.passes cimport Pass
 from formats.ir.body.plans cimport MOST_PLANS
 
 cdef enum:
-    FIND, MASK, SET, CUT, CUT_PAIR, RECODE, SPREAD, DROP
+    FIND, MASK, SET, CUT, CUT_PAIR, RECODE, SPREAD, DROP, UNTYPE
 
 cdef struct Action:
     int kind

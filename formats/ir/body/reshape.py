@@ -22,6 +22,7 @@ from cython.cimports.formats.ir.body.plans import (
     INSTRUCTION_ID,
     MENTION,
     MOST_PLANS,
+    RELATIVE,
     PlanPointer,
     find_plan,
     plans,
@@ -35,6 +36,7 @@ from cython.cimports.formats.ir.body.reshape import (
     RECODE,
     SET,
     SPREAD,
+    UNTYPE,
     Action,
     ActionPointer,
 )
@@ -56,6 +58,7 @@ _KINDS: dict[str, int] = {
     "recode": RECODE,
     "spread": SPREAD,
     "drop": DROP,
+    "untype": UNTYPE,
 }
 # A condition's subject is a field. With this before its name, it is the code of that field's type.
 # Without a name it is that of the record's own type.
@@ -79,10 +82,11 @@ class Edit(NamedTuple):
     recode      the argument becomes the record's code, and no later `find` sees the record
     spread      a number of vector type becomes the list of its equal elements, if it can
     drop        the record goes. It must be one that takes no id
+    untype      the field's value is written without its type, even if it is defined further down
     """
 
     shape: Shape
-    action: Literal["find", "mask", "set", "cut", "cut_pair", "recode", "spread", "drop"]
+    action: Literal["find", "mask", "set", "cut", "cut_pair", "recode", "spread", "drop", "untype"]
     field: str | Field = ""
     argument: int = 0
     when: Condition | None = None
@@ -213,6 +217,9 @@ class Reshape(Pass):
                 continue
             if kind == CUT:
                 _cut(arena, node, operand, 1)
+                acted = True
+            elif kind == UNTYPE:
+                operand.kind = RELATIVE
                 acted = True
             elif kind != CUT_PAIR:
                 new: cython.ulonglong = action.argument & (operand.value if kind == MASK else ~0)

@@ -6,6 +6,7 @@ from formats.ir.schema import TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering, declare
 from rules.downgrade.intrinsics.declared import base_name, declared, has, lacking
+from rules.downgrade.intrinsics.integers import pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, lower_all, rename
 from rules.downgrade.intrinsics.same_bits import keep_names
 from rules.downgrade.promise import INSTRUCTIONS, going_down
@@ -177,8 +178,8 @@ def _ldexp(site: Site) -> Value:
     value = _convert(site, Cast.FPEXT, value, _working_type(site, site.type))
     wide = exponent.type
     if (wide.scalar.width or 0) > 32:
-        exponent = site.intrinsic("llvm.smin", wide, exponent, site.integer(wide, 1 << 20))
-        exponent = site.intrinsic("llvm.smax", wide, exponent, site.integer(wide, -1 << 20))
+        exponent = pick("smin", site, exponent, site.integer(wide, 1 << 20))
+        exponent = pick("smax", site, exponent, site.integer(wide, -1 << 20))
     exponent = site.resize(exponent, site.integer_type(wide, 32), signed=True)
 
     element = value.type.scalar

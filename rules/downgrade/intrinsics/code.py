@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from formats import limits
 from formats.intrinsics import lookup, mangled_name, overloaded_types
+from formats.intrinsics.matching import bits
 from formats.ir import (
     BinaryOp,
     Builder,
@@ -70,6 +71,13 @@ class Code(Builder):
             return self.splat(type, self.body.integer(number, width))
         words = (signed_operand(number >> at & (1 << 64) - 1, 64) for at in range(0, width, 64))
         return self.splat(type, self.body.constant(type.scalar, CstCode.WIDE_INTEGER, *words))
+
+    def number(self, type: Type, encoding: int) -> Value:
+        """A floating-point constant with these bits."""
+        words = [encoding >> at & (1 << 64) - 1 for at in range(0, bits(type.scalar), 64)]
+        if type.scalar.code == TypeCode.X86_FP80:
+            words = [encoding >> 16, encoding & 0xFFFF]
+        return self.splat(type, self.body.constant(type.scalar, CstCode.FLOAT, *words))
 
     def splat(self, type: Type, constant: Value) -> Value:
         if type.is_scalable:

@@ -15,6 +15,7 @@ _SUFFIXES = re.compile(
 # These were `llvm.experimental.` and the same name.
 _ONCE_EXPERIMENTAL = (
     *("llvm.stepvector", "llvm.vector.reverse", "llvm.vector.splice"),
+    *("llvm.vector.extract", "llvm.vector.insert"),
     *("llvm.vector.interleave2", "llvm.vector.deinterleave2", "llvm.vector.partial.reduce.add"),
 )
 FORMER_NAMES = {

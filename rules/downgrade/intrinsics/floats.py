@@ -3,13 +3,23 @@
 from functools import partial, reduce
 
 from formats.intrinsics.matching import bits
-from formats.ir import BinaryOp, Predicate, Value
+from formats.ir import AttrKind, BinaryOp, Cast, Predicate, Type, Value
 from formats.ir.schema import TypeCode
 from rules.downgrade.intrinsics.code import Code, FloatPredicate, NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
 # Fast-math flags.
 _NO_NANS, _NO_SIGNED_ZEROS = 1 << 1, 1 << 3
+# The bits below the exponent. Those of x86_fp80 include the leading 1.
+_FRACTION_BITS: dict[int, int] = {
+    TypeCode.HALF: 10,
+    TypeCode.BFLOAT: 7,
+    TypeCode.FLOAT: 23,
+    TypeCode.DOUBLE: 52,
+    TypeCode.X86_FP80: 64,
+    TypeCode.FP128: 112,
+}
+_CLASS_BITS = ((6, 7, 8, 9, 0, 1), (5, 4, 3, 2, 0, 1))
 
 
 def extremum(
@@ -57,11 +67,103 @@ def _fraction_and_whole(site: Site) -> Value:
     return site.struct(site.type, [site.intrinsic("llvm.copysign", type, rest, number), whole])
 
 
+class _Format:
+    """The encodings of a floating-point type's positive numbers, which are ordered as those are."""
+
+    def __init__(self, type: Type) -> None:
+        if type.scalar.code not in _FRACTION_BITS:
+            raise NoLowering("on ppc_fp128")
+        self.width, self._fraction = bits(type.scalar), _FRACTION_BITS[type.scalar.code]
+        self.sign = 1 << self.width - 1
+        self._lead = 1 << 63 if type.scalar.code == TypeCode.X86_FP80 else 0
+        self._bias = (self.sign >> self._fraction + 1) - 1
+        self.least_normal, self.infinity = map(self.power, (1 - self._bias, self._bias + 1))
+        self.least_quiet = self.infinity | (self._lead or 1 << self._fraction) >> 1
+
+    def power(self, exponent: int) -> int:
+        """Of two, or infinity if that is too great."""
+        return min(exponent, self._bias + 1) + self._bias << self._fraction | self._lead
+
+
+def _in_class(site: Site) -> Value:
+    """Tests of the bits raise no exception, and see denormals in any mode."""
+    value, mask = site.arguments[0], site.immediate(1) or 0
+    form = _Format(value.type)
+    word = site.bitcast(value, site.integer_type(value.type, form.width))
+    # Zero, subnormal, normal, infinite, signalling and quiet, and the mask's bit for each.
+    starts = (
+        0,
+        1,
+        form.least_normal,
+        form.infinity,
+        form.infinity + 1,
+        form.least_quiet,
+        form.sign,
+    )
+    positive, negative = ([mask >> at & 1 for at in ats] for ats in _CLASS_BITS)
+    if positive == negative:
+        word, negative = site.both(word, form.sign - 1), []
+    spans: list[tuple[int, int]] = []
+    for sign, chosen in ((0, positive), (form.sign, negative)):
+        for at in (at for at, is_chosen in enumerate(chosen) if is_chosen):
+            start, end = sign + starts[at], sign + starts[at + 1]
+            spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, end))
+    tests = [
+        site.compare(
+            Predicate.ULE,
+            site.binary(BinaryOp.SUB, word, start) if start else word,
+            end - start - 1,
+        )
+        for start, end in spans
+    ]
+    return reduce(site.either, tests) if tests else site.integer(site.type, 0)
+
+
+def _saturated(signed: bool, site: Site) -> Value:
+    (value,) = site.arguments
+    form, type = _Format(value.type), site.type
+    magnitude = (type.scalar.width or 1) - signed
+    limit = form.power(magnitude)
+    low = site.number(value.type, form.sign | limit if signed else 0)
+    is_low = site.compare(FloatPredicate.OLE, value, low)
+    is_high = site.compare(FloatPredicate.OGE, value, site.number(value.type, limit))
+    # Older optimisers let poison through a select, so only what fits is converted.
+    is_outside = site.either(is_low, is_high)
+    is_outside = site.either(is_outside, site.compare(FloatPredicate.UNO, value, value))
+    inside = site.select(is_outside, site.body.null(value.type), value)
+    result: Value = site.cast(Cast.FPTOSI if signed else Cast.FPTOUI, inside, type)
+    if signed:
+        result = site.select(is_low, site.integer(type, 1 << magnitude), result)
+    return site.select(is_high, site.integer(type, (1 << magnitude) - 1), result)
+
+
+def _round_to_even(site: Site) -> Value:
+    if site.old.caller.attributes.slots(AttrKind.STRICT_FP):
+        raise NoLowering("where the rounding mode may be another")
+    return site.forward("llvm.nearbyint", *site.arguments)
+
+
+def _to_integer(rounding: str, site: Site) -> Value:
+    (value,) = site.arguments
+    return site.cast(Cast.FPTOSI, site.with_fast_math(rounding, value.type, value), site.type)
+
+
 def _selects(least: bool, keeps_nan: bool) -> Lowering:
     return Lowering("compares and selects", partial(_extremum, least, keeps_nan))
 
 
 LOWERINGS = {
+    "llvm.is.fpclass": Lowering("tests of the bits", _in_class),
+    "llvm.fptosi.sat": Lowering("compares and selects", partial(_saturated, True)),
+    "llvm.fptoui.sat": Lowering("compares and selects", partial(_saturated, False)),
+    "llvm.roundeven": Lowering("llvm.nearbyint", _round_to_even),
+    **{
+        f"llvm.{prefix}{name}": Lowering(
+            f"llvm.{name} and fptosi", partial(_to_integer, f"llvm.{name}")
+        )
+        for name in ("round", "rint")
+        for prefix in ("l", "ll")
+    },
     "llvm.minimum": _selects(least=True, keeps_nan=True),
     "llvm.maximum": _selects(least=False, keeps_nan=True),
     "llvm.minimumnum": _selects(least=True, keeps_nan=False),

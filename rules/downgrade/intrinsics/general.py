@@ -38,9 +38,13 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
 
     | `llvm.` | becomes |
     | --- | --- |
-    | `lifetime.*`, `masked.load`, `store`, `gather`, `scatter`, `coro.end`; x86's dot products | the older signature |
+    | `lifetime.*`, `masked.load`, `store`, `gather`, `scatter`, `coro.end`, `objectsize`, `powi`; x86's dot products | the older signature |
     | `threadlocal.address` | its operand. Refused in a coroutine that is not yet split |
     | `fake.use`, `coro.dead`; `allow.runtime.check`, `allow.ubsan.check` | nothing; `true` |
+    | `noalias.scope.decl`, `pseudoprobe`, `var.annotation`; `ptr.annotation`, `expect.with.probability`; `is.constant`; `ubsantrap` | nothing; the operand; `false`; `trap` |
+    | `smax` and kin, `abs`, `uadd.sat` and kin, `sshl.sat`, `fptosi.sat`, `is.fpclass` | compares and selects |
+    | `roundeven`; `lround`, `lrint` and their `ll` forms; `ptrmask` | `nearbyint`, unless the function is `strictfp`; `round` or `rint`, and `fptosi`; a `getelementptr` |
+    | `vector.reduce.*`, `vector.extract`, `insert`, `reverse`, `stepvector`, `get.active.lane.mask` | shuffles and plain instructions, in order where the order matters |
     | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
     | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; and these, `minimum` and `maximum` where the target has them but miscompiles or stops at them | compares and selects, with the same zeros and NaNs |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
@@ -48,7 +52,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | before 20 on x86-64 Linux, `sin`, `sqrt` and other math on `fp128` | calls to `sinf128` and kin, where the backend would call `sinl` |
     | `vector.interleave`, `deinterleave`, `splice`, `partial.reduce`, `compress`, `match`, `extract.last.active`, `cttz.elts` | shuffles and selects. Refused for scalable vectors, unless an older intrinsic does the same |
     | `lrint`, `lround`, their `ll` forms, `frexp` and `ptrmask`, on vectors | a call for each element |
-    | `memset.pattern`; `memcpy.inline` and `memset.inline` of a variable length | a loop; `memcpy` and `memset`, unless the function has `no-builtins` |
+    | `memset.pattern`; `memcpy.inline` and `memset.inline` | a loop; `memcpy` and `memset`, unless the function has `no-builtins` |
     """  # noqa: E501
     release = promised(options)
     if not release:

@@ -8,7 +8,7 @@ from formats.intrinsics.matching import bits
 from formats.ir import Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, change
-from rules.downgrade.intrinsics import floats, libm, vectors
+from rules.downgrade.intrinsics import floats, libm, signatures, vectors
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_call, refused
@@ -71,16 +71,6 @@ def _split_by_lane(site: Site) -> Value:
     return site.struct(site.type, site.each_lane(scalar, *site.arguments))
 
 
-def _not_inline(name: str, site: Site) -> Value:
-    """The plain intrinsic does the same, but a backend may call the C library for it."""
-    attributes = site.old.caller.attributes
-    is_freestanding = any(attributes.slots(key) for key in ("no-builtins", f"no-builtin-{name}"))
-    defined = [s for s in site.module.symbols.with_names([name]) if not s.is_declaration]
-    if is_freestanding or defined:
-        raise NoLowering(f"where {name} may not be called")
-    return site.forward(f"llvm.{name}", *site.arguments)
-
-
 _LAST_ACTIVE = "llvm.experimental.vector.extract.last.active"
 _SCALARS = "a call for each element"
 
@@ -101,7 +91,7 @@ GROWTHS = (
             19,
             "with a variable length",
             partial(_is_variable, 2),
-            Lowering(f"llvm.{name}", partial(_not_inline, name)),
+            Lowering(f"llvm.{name}", partial(signatures.not_inline, name)),
         )
         for name in ("memcpy", "memset")
     ),

@@ -3,8 +3,8 @@
 from functools import partial
 
 from formats import limits
-from formats.ir import FUNCTION, BinaryOp, Predicate, Value
-from rules.downgrade.intrinsics.code import NoLowering
+from formats.ir import FUNCTION, BinaryOp, Cast, Predicate, Value
+from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
 _DIVISIONS = {
@@ -13,6 +13,88 @@ _DIVISIONS = {
     "srem": BinaryOp.SREM,
     "urem": BinaryOp.UREM,
 }
+# The predicate under which each takes its first operand.
+PICKS = {"smax": Predicate.SGT, "smin": Predicate.SLT, "umax": Predicate.UGT, "umin": Predicate.ULT}
+_PICKS_SINCE, _SATURATING_SINCE = 12, 8
+
+
+def pick(name: str, code: Code, lhs: Value, rhs: Value) -> Value:
+    """`smax` or one of its kin, in the form that the release has."""
+    if code.release >= _PICKS_SINCE:
+        return code.intrinsic(f"llvm.{name}", lhs.type, lhs, rhs)
+    return code.select(code.compare(PICKS[name], lhs, rhs), lhs, rhs)
+
+
+def clamped_difference(code: Code, lhs: Value, rhs: Value) -> Value:
+    """`usub.sat`, in the form that the release has."""
+    if code.release >= _SATURATING_SINCE:
+        return code.intrinsic("llvm.usub.sat", lhs.type, lhs, rhs)
+    difference = code.binary(BinaryOp.SUB, lhs, rhs)
+    return code.select(code.compare(Predicate.UGT, lhs, rhs), difference, 0)
+
+
+def _picked(name: str, site: Site) -> Value:
+    return pick(name, site, *site.arguments)
+
+
+def _absolute(site: Site) -> Value:
+    value = site.arguments[0]
+    negated = site.binary(BinaryOp.SUB, site.integer(site.type, 0), value)
+    return site.select(site.compare(Predicate.SLT, value, 0), negated, value)
+
+
+def _clamped_sum(site: Site) -> Value:
+    total = site.binary(BinaryOp.ADD, *site.arguments)
+    return site.select(site.compare(Predicate.UGE, total, site.arguments[0]), total, -1)
+
+
+def _limit(site: Site, value: Value) -> Value:
+    """The least signed number for a value that is negative, and else the greatest."""
+    top = 1 << (site.type.scalar.width or 1) - 1
+    return site.select(site.compare(Predicate.SLT, value, 0), site.integer(site.type, top), top - 1)
+
+
+def _clamped_signed(opcode: int, site: Site) -> Value:
+    lhs, rhs = site.arguments
+    result = site.binary(opcode, lhs, rhs)
+    # Without an overflow, the result is less than `lhs` just if the step is downwards.
+    is_down = site.compare(Predicate.SLT if opcode == BinaryOp.ADD else Predicate.SGT, rhs, 0)
+    is_right = site.compare(Predicate.EQ, is_down, site.compare(Predicate.SLT, result, lhs))
+    return site.select(is_right, result, _limit(site, lhs))
+
+
+def _clamped_shift(signed: bool, site: Site) -> Value:
+    value, count = site.arguments
+    shifted = site.binary(BinaryOp.SHL, value, count)
+    back = site.binary(BinaryOp.ASHR if signed else BinaryOp.LSHR, shifted, count)
+    is_right = site.compare(Predicate.EQ, back, value)
+    return site.select(is_right, shifted, _limit(site, value) if signed else -1)
+
+
+def _with_overflow(base: str, site: Site) -> Value:
+    pair = site.type.with_parts([part.scalar for part in site.type.parts])
+
+    def scalar(*operands: Value) -> list[Value]:
+        both = site.intrinsic(base, pair, *operands)
+        return [site.field(both, 0), site.field(both, 1)]
+
+    return site.struct(site.type, site.each_lane(scalar, *site.arguments))
+
+
+def _masked_pointer(site: Site) -> Value:
+    """An offset keeps what the pointer may access, which `inttoptr` would lose."""
+
+    def scalar(pointer: Value, mask: Value) -> list[Value]:
+        byte = site.types.integer(8)
+        word = site.types.integer(site.module.layout.types.bits(pointer.type))
+        cleared = site.binary(BinaryOp.XOR, site.resize(mask, word), -1)
+        excess = site.both(site.cast(Cast.PTRTOINT, pointer, word), cleared)
+        offset = site.binary(BinaryOp.SUB, site.integer(word, 0), excess)
+        start = site.pointer_cast(pointer, site.types.pointer(byte, pointer.type.space or 0))
+        moved = site.add("getelementptr", source_type=byte, pointer=start, indices=[offset])
+        return [site.pointer_cast(moved, site.type.scalar)]
+
+    return site.each_lane(scalar, *site.arguments)[0]
 
 
 def _three_way(less: int, greater: int, site: Site) -> Value:
@@ -83,7 +165,24 @@ def _masked_division(opcode: int, site: Site) -> Value:
 
 _COMPARES, _BITS = "compares and a select", "shifts and masks"
 
+_OVERFLOWING = [
+    f"llvm.{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul")
+]
+
 LOWERINGS = {
+    **{f"llvm.{name}": Lowering(_COMPARES, partial(_picked, name)) for name in PICKS},
+    "llvm.abs": Lowering(_COMPARES, _absolute),
+    "llvm.uadd.sat": Lowering(_COMPARES, _clamped_sum),
+    "llvm.usub.sat": Lowering(_COMPARES, lambda site: clamped_difference(site, *site.arguments)),
+    "llvm.sadd.sat": Lowering(_COMPARES, partial(_clamped_signed, BinaryOp.ADD)),
+    "llvm.ssub.sat": Lowering(_COMPARES, partial(_clamped_signed, BinaryOp.SUB)),
+    "llvm.sshl.sat": Lowering(_COMPARES, partial(_clamped_shift, True)),
+    "llvm.ushl.sat": Lowering(_COMPARES, partial(_clamped_shift, False)),
+    **{
+        base: Lowering("a call for each element", partial(_with_overflow, base))
+        for base in _OVERFLOWING
+    },
+    "llvm.ptrmask": Lowering("an offset", _masked_pointer),
     "llvm.scmp": Lowering(_COMPARES, partial(_three_way, Predicate.SLT, Predicate.SGT)),
     "llvm.ucmp": Lowering(_COMPARES, partial(_three_way, Predicate.ULT, Predicate.UGT)),
     "llvm.clmul": Lowering("a product for each bit", _carryless_product),

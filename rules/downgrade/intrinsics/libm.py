@@ -6,6 +6,7 @@ from functools import partial
 from formats.ir import FUNCTION, AttrKind, Cast, Function, Module, Type, Value, parameter
 from formats.ir.schema import TypeCode
 from rules.downgrade.intrinsics.code import NoLowering
+from rules.downgrade.intrinsics.integers import pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
 _APPLE = "darwin|macos|ios|tvos|watchos|xros"
@@ -99,8 +100,8 @@ def _scale(site: Site) -> Value:
     def scalar(number: Value, exponent: Value) -> list[Value]:
         type, limit = exponent.type, 1 << _INT_BITS - 1
         if (type.width or 0) > _INT_BITS:
-            exponent = site.intrinsic("llvm.smax", type, exponent, site.integer(type, -limit))
-            exponent = site.intrinsic("llvm.smin", type, exponent, site.integer(type, limit - 1))
+            exponent = pick("smax", site, exponent, site.integer(type, -limit))
+            exponent = pick("smin", site, exponent, site.integer(type, limit - 1))
         as_int = site.resize(exponent, site.types.integer(_INT_BITS), signed=True)
         return [_call(site, "ldexp", number, as_int)]
 

@@ -2,7 +2,7 @@ import re
 from collections import Counter
 
 from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate, Value
-from formats.ir.schema import BlockId, FuncCode
+from formats.ir.schema import BlockId, FuncCode, TypeCode
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx
@@ -42,6 +42,9 @@ _ATOMS = {
 }
 _GENERIC, _GLOBAL, _SHARED = 0, 1, 3
 _SELECTS_WRAPPING = 21
+# Before this release the backend selects no atomic load or store. From it, they are volatile.
+NVPTX_ATOMIC_ACCESS = _SELECTS_FADD = 9
+_ACCESSES = {FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC}
 
 
 # Before the rule that makes loops of the operations that a release lacks.
@@ -70,6 +73,8 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     | 21 | the ordering of `cmpxchg` | `membar`s around it |
     | 21 | `uinc_wrap` and `udec_wrap` on `i32` | `llvm.nvvm.atomic.load.inc.32` and `dec.32` |
     | 20 | `fence`; the ordering of `load` and `store` | `membar`s |
+    | 9 | atomic `load` and `store` | volatile ones, which is what later backends make of them |
+    | 9 | `fadd` on `float` and `double` | `llvm.nvvm.atomic.load.add.f32` and `.f64` |
 
     An operation on the system that PTX has no one instruction for gets a warning.
     """
@@ -80,13 +85,14 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     codes = {code for code, since in _ORDERED_SINCE.items() if since in lost}
     codes |= {code for code, since in _SCOPED_SINCE.items() if since in lost}
     codes |= {FuncCode.INST_ATOMICRMW} if release < _SELECTS_WRAPPING else set()
+    codes |= {FuncCode.INST_ATOMICRMW_OLD, *_ACCESSES} if release < NVPTX_ATOMIC_ACCESS else set()
     counts: Counter[tuple[str, str]] = Counter()
     narrowed = 0
     bodies = module.bodies
     for body in bodies.among(bodies.index.with_records(codes)) if codes else ():
         for atomic in map(body.instruction, body.editor.find(BlockId.FUNCTION, codes)):
             opcode, shape = atomic.opcode, atomic.shape
-            if _ORDERED_SINCE[shape] in lost and _add_fences(atomic, release):
+            if _ORDERED_SINCE.get(shape) in lost and _add_fences(atomic, release):
                 counts[f"ordering of {opcode}", "membar"] += 1
             if _SCOPED_SINCE.get(shape) in lost and _needs_system_scope(atomic):
                 if _on_system(atomic, release):
@@ -95,6 +101,11 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
                 narrowed += 1
             if opcode == "atomicrmw" and release < _SELECTS_WRAPPING and _wrap(atomic, release):
                 counts["atomicrmw uinc_wrap or udec_wrap", "llvm.nvvm.atomic.load"] += 1
+            elif opcode == "atomicrmw" and release < _SELECTS_FADD and _add(atomic, release):
+                counts["atomicrmw fadd", "llvm.nvvm.atomic.load.add"] += 1
+            elif shape in _ACCESSES and release < NVPTX_ATOMIC_ACCESS <= module.format:
+                _make_volatile(atomic, release)
+                counts[f"atomic {opcode}", "volatile"] += 1
     for (before, after), count in counts.items():
         yield change(None, f"{before} ({count})", before, after)
     if narrowed:
@@ -176,3 +187,26 @@ def _wrap(atomic: Instruction, release: int) -> bool:
     name = f"llvm.nvvm.atomic.load.{_ATOMS[operation][0]}.32"
     atomic.replace(Code(atomic, release).intrinsic(name, atomic.type, pointer, atomic["value"]))
     return True
+
+
+def _add(atomic: Instruction, release: int) -> bool:
+    names: dict[int, str] = {TypeCode.FLOAT: "f32", TypeCode.DOUBLE: "f64"}
+    name, pointer = names.get(atomic.type.code), atomic["pointer"]
+    gpu = str(atomic.function.attributes.get(FUNCTION, "target-cpu"))
+    if atomic["operation"] != _FADD or not name or atomic["volatile"]:
+        return False
+    # That of a double came with sm_60, and a function that names no GPU may be for any.
+    if name == "f64" and not re.fullmatch(r"sm_([6-9][0-9]|[0-9]{3})[a-z]?", gpu):
+        return False
+    if pointer.type.space not in (_GENERIC, _GLOBAL, _SHARED):
+        return False
+    base = f"llvm.nvvm.atomic.load.add.{name}"
+    atomic.replace(Code(atomic, release).intrinsic(base, atomic.type, pointer, atomic["value"]))
+    return True
+
+
+def _make_volatile(atomic: Instruction, release: int) -> None:
+    _add_fences(atomic, release)
+    field = "type" if atomic.opcode == "load" else "value"
+    fields = {name: atomic[name] for name in ("pointer", field, "align")}
+    atomic.replace(Code(atomic, release).add(atomic.opcode, volatile=1, **fields))

@@ -40,6 +40,28 @@ def _coroutine_end(site: Site) -> Value:
     return site.forward("llvm.coro.end", *arguments, result=site.types.integer(1))
 
 
+def not_inline(name: str, site: Site) -> Value:
+    """The plain intrinsic does the same, but a backend may call the C library for it."""
+    attributes = site.old.caller.attributes
+    is_freestanding = any(attributes.slots(key) for key in ("no-builtins", f"no-builtin-{name}"))
+    defined = [s for s in site.module.symbols.with_names([name]) if not s.is_declaration]
+    if is_freestanding or defined:
+        raise NoLowering(f"where {name} may not be called")
+    return site.forward(f"llvm.{name}", *site.arguments)
+
+
+def _object_size(site: Site) -> Value:
+    """The last operand allows an answer that is computed as the program runs."""
+    return site.forward("llvm.objectsize", *site.arguments[:3])
+
+
+def _power(site: Site) -> Value:
+    base, exponent = site.arguments
+    if (exponent.type.width or 64) > 32:
+        raise NoLowering("with this exponent")
+    return site.forward("llvm.powi", base, site.resize(exponent, site.types.integer(32), True))
+
+
 _SIZED, _ALIGNED = "with the size -1", "with the alignment as an operand"
 _MASKED = {"load": 0, "gather": 0, "store": 1, "scatter": 1}
 
@@ -53,5 +75,11 @@ LOWERINGS = {
         for name, pointer in _MASKED.items()
     },
     "llvm.threadlocal.address": Lowering("the variable itself", _thread_local),
+    **{
+        f"llvm.{name}.inline": Lowering(f"llvm.{name}", partial(not_inline, name))
+        for name in ("memcpy", "memset")
+    },
+    "llvm.objectsize": Lowering("without its last operand", _object_size),
+    "llvm.powi": Lowering("with an i32", _power),
     "llvm.coro.end": Lowering("its older signature", _coroutine_end),
 }

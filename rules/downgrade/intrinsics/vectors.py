@@ -4,9 +4,18 @@ from functools import partial, reduce
 
 from formats.ir import BinaryOp, Predicate, Value
 from rules.downgrade.intrinsics.code import Loop, NoLowering
+from rules.downgrade.intrinsics.integers import PICKS, pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
 _SPLICE_IS_STABLE = 19
+_REASSOCIATE = 1 << 7
+_REDUCED = {
+    **dict.fromkeys(("add", "fadd"), BinaryOp.ADD),
+    **dict.fromkeys(("mul", "fmul"), BinaryOp.MUL),
+    "and": BinaryOp.AND,
+    "or": BinaryOp.OR,
+    "xor": BinaryOp.XOR,
+}
 
 
 def _interleave(site: Site) -> Value:
@@ -46,6 +55,68 @@ def splice(from_left: bool, site: Site) -> Value:
     lanes = (site.body.integer(lane + length * (not from_left)) for lane in range(length))
     indices = [site.binary(step, lane, offset) for lane in lanes]
     return site.vector([site.add("extractelement", vector=both, index=at) for at in indices])
+
+
+def _signed_splice(site: Site) -> Value:
+    first, second, _ = site.arguments
+    length, offset = site.lanes(site.type), site.immediate(2) or 0
+    start = offset if offset < 1 << 31 else length + offset - (1 << 32)
+    return site.shuffle(first, second, range(start, start + length))
+
+
+def _reverse(site: Site) -> Value:
+    (vector,) = site.arguments
+    return site.shuffle(vector, vector, range(site.lanes(site.type))[::-1])
+
+
+def _steps(site: Site) -> Value:
+    return site.constant_vector(site.type.scalar, range(site.lanes(site.type)))
+
+
+def _part(site: Site) -> Value:
+    vector, start = site.arguments[0], site.immediate(1) or 0
+    site.lanes(vector.type)
+    return site.shuffle(vector, vector, range(start, start + site.lanes(site.type)))
+
+
+def _with_part(site: Site) -> Value:
+    vector, part, _ = site.arguments
+    start, length, total = site.immediate(2) or 0, site.lanes(part.type), site.lanes(site.type)
+    spread = site.shuffle(part, part, [(lane - start) % length for lane in range(total)])
+    lanes = [lane + total * (start <= lane < start + length) for lane in range(total)]
+    return site.shuffle(vector, spread, lanes)
+
+
+def _active_lanes(site: Site) -> Value:
+    base, count = site.arguments
+    # The sum of the base and a lane's number might wrap, and this difference does not.
+    left = site.select(
+        site.compare(Predicate.ULT, base, count), site.binary(BinaryOp.SUB, count, base), 0
+    )
+    length = site.lanes(site.type)
+    left = site.resize(left, site.types.integer(max(left.type.width or 0, 32)))
+    one = site.vector([left])
+    steps = site.constant_vector(left.type, range(length))
+    return site.compare(Predicate.ULT, steps, site.shuffle(one, one, [0] * length))
+
+
+def _reduce(name: str, site: Site) -> Value:
+    """By halves where the order is free, as a vectoriser of these releases did it."""
+
+    def step(lhs: Value, rhs: Value) -> Value:
+        if name in PICKS:
+            return pick(name, site, lhs, rhs)
+        if name in ("fmax", "fmin"):
+            return site.with_fast_math(f"llvm.{name[1:]}num", lhs.type, lhs, rhs)
+        flags = {"flags": site.fast_math} if site.fast_math else {}
+        return site.add("binop", lhs=lhs, rhs=rhs, opcode=_REDUCED[name], **flags)
+
+    *start, vector = site.arguments
+    length = site.lanes(vector.type)
+    while length % 2 == 0 and length > 2 and (not start or site.fast_math & _REASSOCIATE):
+        length //= 2
+        vector = step(*(site.shuffle(vector, vector, range(at, at + length)) for at in (0, length)))
+    return reduce(step, [*start, *site.elements(vector)])
 
 
 def _partial_sum(site: Site) -> Value:
@@ -113,7 +184,30 @@ def _fill(site: Site) -> None:
 _SHUFFLES, _SELECTS = "shuffles", "a select for each element"
 _PARTIAL_SUM = Lowering("shuffles and additions", _partial_sum)
 
+_REDUCTIONS = {
+    name: Lowering("shuffles and the operation", partial(_reduce, name))
+    for name in (*_REDUCED, *PICKS, "fmax", "fmin")
+}
+
 LOWERINGS = {
+    **{f"llvm.vector.reduce.{name}": lowering for name, lowering in _REDUCTIONS.items()},
+    # LLVM 9 to 11 call them so. Older ones have the names with other meanings.
+    **{
+        f"llvm.experimental.vector.reduce.{'v2.' * (name in ('fadd', 'fmul'))}{name}": lowering
+        for name, lowering in _REDUCTIONS.items()
+    },
+    **{
+        f"llvm.{prefix}{name}": lowering
+        for prefix in ("", "experimental.")
+        for name, lowering in {
+            "vector.extract": Lowering(_SHUFFLES, _part),
+            "vector.insert": Lowering(_SHUFFLES, _with_part),
+            "vector.reverse": Lowering(_SHUFFLES, _reverse),
+            "vector.splice": Lowering(_SHUFFLES, _signed_splice),
+            "stepvector": Lowering("a constant", _steps),
+        }.items()
+    },
+    "llvm.get.active.lane.mask": Lowering("a compare", _active_lanes),
     **{f"llvm.vector.interleave{n}": Lowering(_SHUFFLES, _interleave) for n in range(2, 9)},
     **{f"llvm.vector.deinterleave{n}": Lowering(_SHUFFLES, _deinterleave) for n in range(2, 9)},
     "llvm.experimental.vector.interleave2": Lowering(_SHUFFLES, _interleave),

@@ -1,0 +1,157 @@
+from collections.abc import Callable
+
+from formats.bitstream import Record
+from formats.ir import Constant, Module
+from formats.ir.body.debug_info import Place, edit_nodes
+from formats.ir.schema import MetadataCode
+from rules import Findings, Options, change, rule
+from rules.downgrade.promise import DETAILS, going_down
+
+_DISTINCT, _IS_UNSIGNED, _IS_WIDE, _HAS_SP_FLAGS = 1, 2, 4, 4
+_WORD = (1 << 64) - 1
+_SHA256 = 3
+# The bits of spFlags, and the flag that says the last of them before LLVM 9.
+_VIRTUALITY, _LOCAL, _DEFINITION, _OPTIMIZED, _MAIN, _OLD_MAIN = 3, 4, 8, 16, 1 << 8, 1 << 21
+_SP_FLAGS, _FLAGS = map(MetadataCode.SUBPROGRAM.position, ("sp_flags", "flags"))
+
+
+# After `downgrade-debug-nodes`, which reads the later layouts.
+@rule("downgrade-debug-older-records", order=DETAILS)
+def debug_older_records(module: Module, options: Options) -> Findings:
+    """Lays out the debug info records that LLVM 11 and 8 rearranged as they were before.
+
+    Before:
+
+        !1 = !DISubrange(lowerBound: 1, upperBound: 8)
+        !2 = distinct !DISubprogram(name: "f", spFlags: DISPFlagDefinition | DISPFlagOptimized)
+
+    After `--target llvm-7`:
+
+        !1 = !DISubrange(count: 8, lowerBound: 1)
+        !2 = distinct !DISubprogram(name: "f", isLocal: false, isDefinition: true, isOptimized: true)
+
+    Before LLVM 11 an enumerator keeps its lowest 64 bits, a file loses a SHA-256 checksum, and an
+    array whose bounds the target cannot express has no length. Before 10, the declaration of a
+    function loses its `!dbg`, which only describes calls to it.
+    """  # noqa: E501
+    release = going_down(module, options)
+    if release is None or release >= 13:
+        return
+    for code, since, what, edit in _EDITS:
+        if release < since and (count := edit_nodes(module.bodies, [code], edit)):
+            yield change(None, f"{what} ({count})", what, "the older record")
+    if release < 10 and (count := _undescribe_declarations(module)):
+        yield change(None, f"!dbg of declarations ({count})", "!dbg", None)
+
+
+def _signed(operand: int) -> int:
+    return -(1 << 63) if operand == 1 else -(operand >> 1) if operand & 1 else operand >> 1
+
+
+def _rotated(number: int) -> int:
+    """Older debug records have the sign in bit 0 too, but the complement in the others."""
+    return (~(number << 1) if number < 0 else number << 1) & _WORD
+
+
+def _enumerator(record: Record, _: Place) -> list[int] | None:
+    if record.size() < 4 or not record.get(0) & _IS_WIDE:
+        return None
+    version, width, name, lowest, *_rest = record.ops
+    number = _signed(lowest)
+    if 0 < width < 64 and not version & _IS_UNSIGNED:
+        number -= (number >> width - 1 & 1) << width if number > 0 else 0
+    return [version & ~_IS_WIDE, _rotated(number), name]
+
+
+def _bound(place: Place, operand: int) -> int | None:
+    value = place.scope[operand - 1] if operand else None
+    number = value.integer if isinstance(value, Constant) else None
+    return None if number is None else number - (number >> 63 << 64)
+
+
+def _is_expression(place: Place, operand: int) -> bool:
+    entry = place.scope.entry(operand - 1) if operand else None
+    return isinstance(entry, Record) and entry.code == MetadataCode.EXPRESSION
+
+
+def _count(place: Place, number: int) -> int:
+    bodies = place.bodies
+    return bodies.metadata.wrap(bodies.constants.integer(number, 64)) + 1
+
+
+def _computed_count(record: Record, place: Place) -> list[int] | None:
+    if record.size() < 5 or not _is_expression(place, record.get(1)):
+        return None
+    return [record.get(0), _count(place, -1), *record.ops[2:]]
+
+
+def _subrange(record: Record, place: Place) -> list[int] | None:
+    if record.size() < 5 or record.get(0) >> 1 != 2:
+        return None
+    version, count, lower, upper, _ = record.ops[:5]
+    first, last = _bound(place, lower), _bound(place, upper)
+    if not count:
+        length = -1 if first is None or last is None else max(last - first + 1, 0)
+        count = _count(place, min(length, _WORD >> 1))
+    return [version & _DISTINCT | 1 << 1, count, _rotated(first or 0)]
+
+
+def _file(record: Record, _: Place) -> list[int] | None:
+    ops = record.ops
+    return [*ops[:3], 0, 0, *ops[5:]] if ops[3:4] == [_SHA256] else None
+
+
+def _main_subprogram(record: Record, _: Place) -> list[int] | None:
+    ops = list(record.ops)
+    if len(ops) <= _FLAGS or not ops[0] & _HAS_SP_FLAGS or not ops[_SP_FLAGS] & _MAIN:
+        return None
+    ops[_SP_FLAGS] ^= _MAIN
+    ops[_FLAGS] |= _OLD_MAIN
+    return ops
+
+
+def _subprogram(record: Record, _: Place) -> list[int] | None:
+    ops = record.ops
+    if len(ops) <= _FLAGS or not ops[0] & _HAS_SP_FLAGS:
+        return None
+    line, containing_type, packed, index, flags = ops[_SP_FLAGS - 2 : _FLAGS + 1]
+    local, defined, optimized = (int(bool(packed & b)) for b in (_LOCAL, _DEFINITION, _OPTIMIZED))
+    middle = [local, defined, line, containing_type, packed & _VIRTUALITY, index, flags, optimized]
+    return [ops[0] & ~_HAS_SP_FLAGS, *ops[1 : _SP_FLAGS - 2], *middle, *ops[_FLAGS + 1 :]]
+
+
+def _global_variable(record: Record, _: Place) -> list[int] | None:
+    """The declaration comes one later, after the place of an expression."""
+    ops = record.ops
+    if len(ops) < 12 or ops[0] >> 1 != 2:
+        return None
+    return [ops[0] & _DISTINCT | 1 << 1, *ops[1:9], 0, ops[9], *ops[11:]]
+
+
+_EDITS: tuple[tuple[int, int, str, Callable[[Record, Place], list[int] | None]], ...] = (
+    (MetadataCode.SUBRANGE, 13, "subranges with a computed count", _computed_count),
+    (MetadataCode.SUBRANGE, 11, "subranges", _subrange),
+    (MetadataCode.ENUMERATOR, 11, "enumerators", _enumerator),
+    (MetadataCode.FILE, 11, "files with a SHA-256 checksum", _file),
+    (MetadataCode.SUBPROGRAM, 9, "main subprograms", _main_subprogram),
+    (MetadataCode.SUBPROGRAM, 8, "subprograms", _subprogram),
+    (MetadataCode.GLOBAL_VAR, 8, "global variables", _global_variable),
+)
+
+
+def _undescribe_declarations(module: Module) -> int:
+    metadata, count = module.metadata, 0
+    declared = {function.id for function in module.symbols.functions if function.is_declaration}
+    kind = metadata.kind("dbg")
+    for block in metadata.blocks:
+        emptied = set()
+        for record in block.by_code().get(MetadataCode.GLOBAL_DECL_ATTACHMENT, ()):
+            ops = record.ops
+            if kind in ops[1::2] and ops[0] in declared:
+                metadata.touch()
+                at = 1 + 2 * ops[1::2].index(kind)
+                record.ops = ops[:at] + ops[at + 2 :]
+                emptied |= set() if record.size() > 1 else {record}
+                count += 1
+        block.items = [item for item in block.items if item not in emptied]
+    return count
