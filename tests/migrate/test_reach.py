@@ -34,9 +34,9 @@ def test_the_oldest_release_is_the_first_that_upgrade_does_not_refuse(tmp_path):
     cases = [llvm.assemble(path.read_text(), 22) for path in CASES]
     found = modules(*samples.write([("case.bc", data) for data in cases], tmp_path))
     for path, data, module in zip(CASES, cases, found, strict=True):
-        oldest = next(release for release in range(15, 23) if reaches(data, release))
-        assert (module["oldest_llvm"], bool(module["obstacles"])) == (oldest, oldest > 15), path
-    assert {module["oldest_llvm"] for module in found} >= {15, 19, 20}
+        oldest = next(release for release in range(7, 23) if reaches(data, release))
+        assert (module["oldest_llvm"], bool(module["obstacles"])) == (oldest, oldest > 7), path
+    assert {module["oldest_llvm"] for module in found} >= {7, 15, 19, 20}
 
 
 @pytest.mark.parametrize("name", ["both.bc", "both.ll"])
@@ -58,7 +58,7 @@ def test_the_obstacles_spare_the_tries_between(monkeypatch):
     monkeypatch.setattr(reach, "_try", lambda *given: tried.append(given[-1]) or real(*given))
     data = llvm.assemble(BOTH, 22)
     assert reach.reach(reach.BitcodeFile(data).modules[0], data, Options()).oldest == 20
-    assert tried == [15, 20]
+    assert tried == [7, 20]
 
 
 def test_each_member_has_its_own_answer_and_its_first_producer(tmp_path):
@@ -68,7 +68,7 @@ def test_each_member_has_its_own_answer_and_its_first_producer(tmp_path):
     members = [llvm.assemble(BOTH, 22), plain, twice, frozen("llvm-7/typed")]
     archive = samples.saved(samples.archive([("m.bc", m) for m in members], tmp_path), tmp_path)
     found = modules(archive)
-    assert [module["oldest_llvm"] for module in found] == [20, 15, 15, 7]
+    assert [module["oldest_llvm"] for module in found] == [20, 7, 7, 7]
     first = found[1]["producer"]
     assert [module["first_producer"] for module in found] == [first] * 3 + [found[3]["producer"]]
     assert (
