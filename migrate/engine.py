@@ -1,16 +1,18 @@
 """Runs the rules over every module in some bytes. `audit` and `upgrade` both come through here."""
 
 import gc
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from formats import containers
 from formats.containers import Rewritten
-from formats.errors import BcmigrateError, Crash, FormatError, Refusal
+from formats.errors import BcmigrateError, FormatError, Refusal
 from formats.ir import BitcodeFile, Module
 from formats.text import encode
 from migrate import text
-from rules import Finding, Options, Rule, WarningKind, change, note, warning
+from migrate.rule_run import Run
+from rules import Finding, Options, WarningKind, change, note, warning
 from rules.general import file_warnings
 from rules.registry import is_downgrade
 
@@ -86,6 +88,7 @@ class Migration:
         self.other_files: dict[str, bytes] = {}
         self.findings: list[Finding] = []
         self.modules: list[ModuleInfo] = []
+        self._runs: list[Run] = []
         self.from_text = self.to_text = False
         # Set it to a list to have the modules of each changed bitcode file kept.
         self.edits: list[Edit] | None = None
@@ -155,43 +158,42 @@ class Migration:
         file = BitcodeFile(data)
         several = len(file.modules) > 1
         places = [f"{member}[module {i}]" if several else member for i in range(len(file.modules))]
-        for module, place in zip(file.modules, places, strict=True):
-            if self.from_text:
-                module.llvm = text.version(module)
-            self.modules.append(ModuleInfo(place, module.producer, module.triple))
-            try:
-                if module.has_ir:
-                    self.module(module, place)
-            except BcmigrateError as error:
-                error.member = place
-                if isinstance(error, FormatError) and error.offset is None:
-                    error.offset = module.block.start
-                raise
+        for module in file.modules if self.from_text else ():
+            module.llvm = text.version(module)
+        result = self.migrate(file, dict(zip(places, file.modules, strict=True)))
         renames = {
             linker_name(module, old): linker_name(module, new)
             for module in file.modules
             if module.revision
             for old, new in module.symbols.renames.items()
         }
-        result = file.write()
         if self.options.verify or self.options.verify_with:
             self._verify(data, result, places)
         if self.edits is not None and result is not data:
             self.edits += _edits(data, result, places)
         return Rewritten(result, renames)
 
+    def migrate(self, file: BitcodeFile, modules: Mapping[str, Module]) -> bytes:
+        """Runs the rules on some of a file's modules, given by their places, and writes it."""
+        try:
+            for place, module in modules.items():
+                self.modules.append(ModuleInfo(place, module.producer, module.triple))
+                if module.has_ir:
+                    _in_module(module, place, partial(self.module, module, place))
+            result = file.write()
+            for run in self._runs:
+                if run.waits:
+                    _in_module(run.module, run.member, run.go_on)
+        finally:
+            found = [finding for run in self._runs for finding in run.findings]
+            self.findings += found
+            self._runs = []
+        return result if any(finding.kind == "change" for finding in found) else file.data
+
     def module(self, module: Module, member: str) -> None:
         for rule in self.rules:
-            revision = module.revision
-            found = _apply(rule, module, self.options)
-            if module.revision != revision and not any(f.kind == "change" for f in found):
-                raise Refusal(f"the rule {rule.name} edited the module without reporting a change")
-            for finding in found:
-                needs = finding.needs_llvm
-                risen = needs if needs and needs > module.llvm else None
-                self.findings.append(
-                    finding._replace(needs_llvm=risen, rule=rule.name, member=member)
-                )
+            self._runs.append(Run(rule, module, member, self.options))
+            self._runs[-1].go_on()
 
     def _verify(self, before: bytes, after: bytes, places: list[str]) -> None:
         from migrate import verify
@@ -234,6 +236,17 @@ class Migration:
         """A member without bitcode, such as a native object, is normal and gets no finding."""
 
 
+def _in_module(module: Module, member: str, work: Callable[[], None]) -> None:
+    """An error is told where it is."""
+    try:
+        work()
+    except BcmigrateError as error:
+        error.member = member
+        if isinstance(error, FormatError) and error.offset is None:
+            error.offset = module.block.start
+        raise
+
+
 def _edits(before: bytes, after: bytes, places: list[str]) -> list[Edit]:
     old, new = BitcodeFile(before), BitcodeFile(after)
     return [
@@ -241,15 +254,6 @@ def _edits(before: bytes, after: bytes, places: list[str]) -> list[Edit]:
         for old_module, module, place in zip(old.modules, new.modules, places, strict=True)
         if module.has_ir
     ]
-
-
-def _apply(rule: Rule, module: Module, options: Options) -> list[Finding]:
-    try:
-        return list(rule.apply(module, options))
-    except (BcmigrateError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        raise Crash(f"the rule {rule.name} crashed: {error!r}") from error
 
 
 def linker_name(module: Module, name: str) -> bytes:

@@ -52,6 +52,10 @@ class _NamedWarning(Finding):
 
 Findings = Iterator[Finding]
 
+# A rule whose edits are made as the module is written yields this. It goes on after the writing,
+# and can then report how many there were, or refuse.
+UNTIL_WRITTEN = Finding("note", "")
+
 
 def _name(symbol: Global | str | None) -> str | None:
     return str(symbol)[1:] if isinstance(symbol, Global) else symbol

@@ -12,7 +12,7 @@ class BitcodeFile:
     def __init__(self, data: bytes) -> None:
         if not data.startswith(MAGIC):
             raise FormatError("not LLVM bitcode", 0)
-        self._data = data
+        self.data = data
         self.blocks, self._end = read_blocks(data, len(MAGIC))
         if len(data) - self._end > 8 and any(data[self._end :]):
             raise FormatError("the bytes after the last block are no block", self._end)
@@ -37,17 +37,17 @@ class BitcodeFile:
     def alone(self, module: Module) -> bytes:
         """A file of one module as it was read, for readers that take no more."""
         blocks = (module.identification, module.block, module.strtab.block)
-        return b"".join([MAGIC, *(self._data[b.start - 8 : b.end] for b in blocks if b)])
+        return b"".join([MAGIC, *(self.data[b.start - 8 : b.end] for b in blocks if b)])
 
     def write(self) -> bytes:
         """The file with its edits, or the same bytes if there are none. It ends the editing."""
         if not any(module.revision for module in self.modules):
-            return self._data
+            return self.data
         modules = {module.block: module for module in self.modules}
         for strtab in self._strtabs:
             strtab.flush()
         symbols_changed = any(module.symbols_changed for module in self.modules)
-        writer = Writer(MAGIC, len(self._data) + len(self._data) // 16)
+        writer = Writer(MAGIC, len(self.data) + len(self.data) // 16)
         for block in self.blocks:
             module = modules.get(block)
             if module and module.revision:
@@ -57,4 +57,4 @@ class BitcodeFile:
                 if module:
                     block.revert()
                 writer.write([block])
-        return writer.take() + self._data[self._end :]
+        return writer.take() + self.data[self._end :]

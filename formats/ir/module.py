@@ -134,11 +134,12 @@ class Module(ModuleBlock):
         from formats.ir.body.passes import TypeSearch
 
         search, found = TypeSearch(self.types.table, ids), set()
-        for symbol in self.bodies.survey(search) if ids else ():
+        for arena in self.bodies.all_arenas() if ids else ():
+            search.visit(arena)
             if len(search.unseen) < len(ids):
                 used = set(ids) - search.unseen
                 found |= used
-                yield from ((symbol, id) for id in sorted(used))
+                yield from ((self.bodies.global_of(arena.owner), id) for id in sorted(used))
                 search.restart(ids)
         yield from ((None, id) for id in sorted(set(ids) - found))
 

@@ -9,6 +9,7 @@ signature   how well they fit the real ones
 choice      the reading that fits best
 rewriting   that reading, written in another map
 shapes      overloads that are renamed alike
+parameters  the types that a plain function's name gives its parameters
 renamer, interface   the way in
 """
 

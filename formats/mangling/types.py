@@ -51,8 +51,9 @@ class Types(Cursor, ABC):
                 node = self.instance(node)
         elif self.text.startswith(CONSTRUCTORS, start):
             self.at += 1
-            place = tree.POINTEE if self.source_name() == "block_pointer" else ""
-            node = self.add(tree.OTHER, start, "", (put(self.type(), place),))
+            word = self.source_name()
+            place = tree.POINTEE if word == "block_pointer" else ""
+            node = self.add(tree.OTHER, start, word, (put(self.type(), place),))
         elif code in CV_QUALIFIERS or self.at_vendor_qualifier():
             node = self.qualified_type()
         else:
@@ -99,7 +100,7 @@ class Types(Cursor, ABC):
         self.at += 2
         if code == "v":
             size = self.dimension()
-            return self.add(tree.VECTOR, start, "", (*size, self.type()))
+            return self.add(tree.VECTOR, start, self.text[start : self.at], (*size, self.type()))
         if code == "p":
             return self.add(tree.EXPANSION, start, "", (self.type(),))
         if code in ("t", "T"):

@@ -105,8 +105,7 @@ def _text_after(migration: Migration, bitcode: bytes, rule: str | None) -> list[
     if migration.from_text:
         module.llvm = text.version(module)
     try:
-        partly.module(module, "")
-        return text.printed(file.write()).data.decode().splitlines() or None
+        return text.printed(partly.migrate(file, {"": module})).data.decode().splitlines() or None
     except BcmigrateError:
         return None
 

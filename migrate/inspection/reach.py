@@ -44,10 +44,11 @@ def _try(module: Module, bitcode: bytes, given: Options, release: int) -> list[O
     options = Options(target=f"llvm-{release}")
     options.from_map = given.from_map
     # Rules edit a module, so each try needs its own.
-    fresh = next(m for m in BitcodeFile(bitcode).modules if m.block.start == module.block.start)
+    file = BitcodeFile(bitcode)
+    fresh = next(m for m in file.modules if m.block.start == module.block.start)
     fresh.llvm = module.llvm
     try:
-        Migration(options).module(fresh, "")
+        Migration(options).migrate(file, {"": fresh})
     except Obstructed as refusal:
         return refusal.obstacles
     except BcmigrateError as error:

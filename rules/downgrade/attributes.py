@@ -182,6 +182,8 @@ class _Lowering:
         if kind == _NULL_IS_VALID and release < _since(kind):
             name = "null-pointer-is-valid"
             return self._replaced(group, kind, name.replace("-", "_"), {name: "true"}, f'"{name}"')
+        if kind == AttrKind.ELEMENTTYPE:
+            return group  # Typed pointers take over what it says, and then it goes.
         is_sized = kind == _DEAD_ON_RETURN and number is not None
         if kind == AttrKind.ALIGNMENT and (number or 0) > _LARGEST_ALIGNMENT and release < 14:
             after = str(_LARGEST_ALIGNMENT)

@@ -1,11 +1,11 @@
-from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from formats.ir import Function, Module
 from formats.ir.body.debug_calls import INTRINSICS, DebugCalls
 from formats.ir.body.reshape import Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
-from rules.downgrade.reshaping import Lowering, reshapes
+from rules.downgrade.reshaping import Counted, Lowering, reshapes
 
 RECORDS_SINCE = 19
 
@@ -18,15 +18,19 @@ def declare(module: Module, code: Shape) -> Function:
     return module.symbols.declare(name, types.function(types.void(), *arguments))
 
 
-def _call_instead(module: Module, codes: Counter[int]) -> None:
-    callees = {code: declare(module, code) for code in INTRINSICS if code in codes}
+def _call_instead(module: Module) -> Iterator[Counted]:
+    metadata, bodies = module.metadata, module.bodies
+    callees = {code: declare(module, code) for code in INTRINSICS if bodies.have_record(code)}
     if callees:
-        metadata = module.metadata
-        module.bodies.passes.append(DebugCalls(callees, len(metadata.entries), metadata.entry))
+        calls = DebugCalls(callees, len(metadata.entries), metadata.entry)
+        bodies.add_pass(calls)
+        for code, callee in callees.items():
+            what = f"#dbg_{callee.name.rpartition('.')[2]}"
+            yield Counted(partial(calls.counts.__getitem__, code), what, f"calls to {callee.name}")
 
 
-@reshapes("downgrade-debug-records", then=_call_instead)
-def debug_records(module: Module, release: int) -> Iterator[Lowering]:
+@reshapes("downgrade-debug-records")
+def debug_records(module: Module, release: int) -> Iterator[Lowering | Counted]:
     """Turns debug records into calls, for readers before LLVM 19.
 
     Before:
@@ -40,8 +44,7 @@ def debug_records(module: Module, release: int) -> Iterator[Lowering]:
     Each call stands where its record stood, so every variable keeps its location. Before LLVM 22
     a `#dbg_declare_value`, which only coroutines have, is dropped.
     """
-    for code, (name, _) in INTRINSICS.items() if release < RECORDS_SINCE else ():
-        what = f"#dbg_{name.rpartition('.')[2]}"
-        yield Lowering(Edit(code, "find"), what, f"calls to {name}")
+    if release < RECORDS_SINCE:
+        yield from _call_instead(module)
     if release < FuncCode.DEBUG_RECORD_DECLARE_VALUE.since:
         yield Lowering(Edit(FuncCode.DEBUG_RECORD_DECLARE_VALUE, "drop"), "#dbg_declare_value")

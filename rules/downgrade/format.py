@@ -2,7 +2,8 @@ from formats.ir import NEWEST_LLVM, Module
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import Obstructed, obstacles, obstruct
 from rules.downgrade.promise import FORMAT, FORMAT_RULE, going_down
-from rules.downgrade.reshaping import survey
+from rules.downgrade.reshaping import reshaping
+from rules.finding import UNTIL_WRITTEN
 
 
 @rule(FORMAT_RULE, order=FORMAT)
@@ -21,15 +22,24 @@ def write_format(module: Module, options: Options) -> Findings:
     later release stands in the way, unless one of the other rules took it away. So does whatever
     the schema does not know. The symbol table is dropped, and a linker makes its own.
     """
-    release = going_down(module, options)
-    if release is not None:
-        survey(module, options)
-        if module.format > NEWEST_LLVM:
-            obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
-    if options.target and obstacles(module):
-        raise Obstructed(options.target.name, obstacles(module))
-    if release is not None:
-        before = module.producer
+    release, shared = going_down(module, options), reshaping(module, options)
+    if release is None or shared is None:
+        _refuse_obstacles(module, options)
+        return
+    if module.format > NEWEST_LLVM:
+        obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
+    before = module.producer
+    if obstacles(module):
+        shared.run_without_writing()
+    else:
         module.name_release(release)
         module.symbols_changed = True
-        yield change(None, "format", before, f"LLVM {release}")
+        yield UNTIL_WRITTEN
+    shared.obstruct()
+    _refuse_obstacles(module, options)
+    yield change(None, "format", before, f"LLVM {release}")
+
+
+def _refuse_obstacles(module: Module, options: Options) -> None:
+    if options.target and obstacles(module):
+        raise Obstructed(options.target.name, obstacles(module))

@@ -6,7 +6,8 @@ from rules.options import Options
 
 # The order of the rules. They follow plugins, whose additions have to reach the reader too, and
 # those that add declarations or calls come before those that mend attributes and debug info.
-INSTRUCTIONS, MODULE, DETAILS, CHECKS, FORMAT = range(20, 25)
+INSTRUCTIONS, MODULE, DETAILS, CHECKS, POINTERS, FORMAT = range(20, 26)
+POINTERS_RULE = "downgrade-pointers"
 FORMAT_RULE = "downgrade-format"
 
 INEXACT = WarningKind("inexact", "The target has only a form that says a little less, or more.")
@@ -22,3 +23,9 @@ def going_down(module: Module, options: Options) -> int | None:
     """The same, but only if the module is in a later release's format."""
     release = promised(options)
     return release if release and module.format > release else None
+
+
+def becomes_typed(module: Module, options: Options) -> bool:
+    """Whether the module has opaque pointers, and is going to be written with typed ones."""
+    wants_typed = promised(options) and options.target and not options.target.opaque_pointers
+    return bool(wants_typed and not module.types.typed_pointers and options.runs(POINTERS_RULE))

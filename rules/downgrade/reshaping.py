@@ -1,7 +1,7 @@
 """Edits to every record of a shape, which one compiled pass makes as the module is written.
 
-The rules that have such edits share one look at the module. It counts each rule's edits, and finds
-whatever the schema says is newer than the target and no edit takes away.
+The rules that have such edits share that pass. It counts each rule's edits, and finds whatever the
+schema says is newer than the target and no edit takes away. So they report after the writing.
 """
 
 from collections import Counter
@@ -16,6 +16,7 @@ from formats.ir.schema.fields import between, fields_in, has
 from rules import Findings, Options, Rule, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import CHECKS, FORMAT_RULE, going_down
+from rules.finding import UNTIL_WRITTEN
 
 
 class Lowering(NamedTuple):
@@ -35,33 +36,27 @@ class Lack(NamedTuple):
     oldest: float | None
 
 
-Steps = Callable[[Module, int], Iterable[Lowering | Lack]]
+class Counted(NamedTuple):
+    """What a pass of the rule's own has done, once the module is written."""
+
+    total: Callable[[], int]
+    what: str
+    after: str | None
+
+
+Steps = Callable[[Module, int], Iterable[Lowering | Lack | Counted]]
 _FAMILIES: dict[str, Steps] = {}
 
 
-def reshapes(
-    name: str, then: Callable[[Module, Counter[int]], None] | None = None
-) -> Callable[[Steps], Rule]:
-    """Makes a rule of a function that gives the steps for a release.
-
-    If they apply anywhere, `then` is told how often they do to records of each code.
-    """
+def reshapes(name: str) -> Callable[[Steps], Rule]:
+    """Makes a rule of a function that gives the steps for a release."""
 
     def make(steps: Steps) -> Rule:
         def apply(module: Module, options: Options) -> Findings:
-            found = survey(module, options).get(name, [])
-            reports: Counter[tuple[str, str | None]] = Counter()
-            codes: Counter[int] = Counter()
-            for lowering, count in found:
-                reports[lowering.what, lowering.after] += count
-                codes[lowering.edit.shape] += count
-            reports.pop(("", None), None)
-            if reports:
-                module.touch()
-                if then:
-                    then(module, codes)
-            for (what, after), count in reports.items():
-                yield change(None, f"{what} ({count})", what, after)
+            if shared := reshaping(module, options):
+                yield UNTIL_WRITTEN
+                for (what, after), count in shared.reports(name).items():
+                    yield change(None, f"{what} ({count})", what, after)
 
         _FAMILIES[name], apply.__doc__ = steps, steps.__doc__
         return rule(name, CHECKS)(apply)
@@ -69,41 +64,56 @@ def reshapes(
     return make
 
 
-def survey(module: Module, options: Options) -> dict[str, list[tuple[Lowering, int]]]:
-    """For each rule, the edits that apply and how often. The first call finds the obstacles."""
+class Reshaping:
+    def __init__(self, module: Module, options: Options, release: int) -> None:
+        families = (item for item in _FAMILIES.items() if options.runs(item[0]))
+        named = [(name, step) for name, steps in families for step in steps(module, release)]
+        self._module = module
+        self._lowerings = [(name, step) for name, step in named if isinstance(step, Lowering)]
+        self._counted = [(name, step) for name, step in named if isinstance(step, Counted)]
+        self._lacks = [step for _, step in named if isinstance(step, Lack)]
+        edits = [step.edit for _, step in self._lowerings]
+        if options.runs(FORMAT_RULE):
+            taken = {_key(edit.shape) for edit in edits if _takes_all(edit)}
+            self._lacks += [n for n in _newer_than(release) if _key(n.edit.shape) not in taken]
+        self._pass = Reshape([*edits, *(lack.edit for lack in self._lacks)], len(edits))
+        module.bodies.add_pass(self._pass)
+
+    def reports(self, rule: str) -> Counter[tuple[str, str | None]]:
+        found: Counter[tuple[str, str | None]] = Counter()
+        for (name, step), count in zip(self._lowerings, self._pass.counts(), strict=False):
+            if name == rule and step.what:
+                found[step.what, step.after] += count
+        for name, counted in self._counted:
+            if name == rule:
+                found[counted.what, counted.after] += counted.total()
+        return +found
+
+    def run_without_writing(self) -> None:
+        """For a module that will be refused, so that the refusal names everything."""
+        bodies = self._module.bodies
+        for arena in bodies.all_arenas():
+            for each in bodies.passes:
+                each.visit(arena)
+
+    def obstruct(self) -> None:
+        """With what the pass has found."""
+        module = self._module
+        for at, owner in self._pass.places:
+            _, kind, what, oldest = self._lacks[at - len(self._lowerings)]
+            symbol = module.bodies.global_of(owner)
+            obstruct(module, kind, what, symbol, None if oldest is None else int(oldest))
+
+
+def reshaping(module: Module, options: Options) -> Reshaping | None:
+    """None unless the module goes down."""
     release = going_down(module, options)
-    if release is not None and Reshape not in module.views:
-        module.views[Reshape] = _survey(module, options, release)
-    found = module.views.get(Reshape, {})
-    assert isinstance(found, dict)
-    return found
-
-
-def _survey(module: Module, options: Options, release: int) -> object:
-    families = (item for item in _FAMILIES.items() if options.runs(item[0]))
-    named = [(name, step) for name, steps in families for step in steps(module, release)]
-    lowerings = [(name, step) for name, step in named if isinstance(step, Lowering)]
-    lacks = [step for _, step in named if isinstance(step, Lack)]
-    if options.runs(FORMAT_RULE):
-        taken = {_key(step.edit.shape) for _, step in lowerings if _takes_all(step.edit)}
-        lacks += [lack for lack in _newer_than(release) if _key(lack.edit.shape) not in taken]
-    edits = [step.edit for _, step in lowerings]
-    counter = Reshape([*edits, *(lack.edit for lack in lacks)])
-    hits = counter.hits
-    for symbol in module.bodies.survey(counter):
-        if hits:
-            for at in sorted(hits) if max(hits) >= len(edits) else ():
-                if at >= len(edits):
-                    _, kind, what, oldest = lacks[at - len(edits)]
-                    obstruct(module, kind, what, symbol, None if oldest is None else int(oldest))
-            hits.clear()
-    found: dict[str, list[tuple[Lowering, int]]] = {}
-    for (name, lowering), count in zip(lowerings, counter.counts(), strict=False):
-        found.setdefault(name, []).extend([(lowering, count)] * bool(count))
-    if any(found.values()) or options.runs(FORMAT_RULE):
-        editor = Reshape([lowering.edit for used in found.values() for lowering, _ in used])
-        editor.dry = False
-        module.bodies.passes.insert(0, editor)
+    if release is None:
+        return None
+    if Reshaping not in module.views:
+        module.views[Reshaping] = Reshaping(module, options, release)
+    found = module.views[Reshaping]
+    assert isinstance(found, Reshaping)
     return found
 
 

@@ -5,21 +5,11 @@ from formats.ir.schema import TypeCode, shape_of
 from formats.ir.write.types import unused_types
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
-from rules.downgrade.promise import DETAILS, going_down
-from rules.maps import CONSTANT, GLOBAL, PRIVATE
-from rules.spir.detect import detect, is_spir
+from rules.downgrade.pointers.handles import handles
+from rules.downgrade.promise import DETAILS, becomes_typed, going_down
 
 _TARGET_TYPES_SINCE = 16
 _NAMES: dict[int, str] = {TypeCode.BFLOAT: "bfloat", TypeCode.X86_AMX: "x86_amx"}
-# What clang made of OpenCL's handles before it had types for them: a pointer into this space.
-_HANDLES = {
-    "spirv.Image": GLOBAL,
-    "spirv.Pipe": GLOBAL,
-    "spirv.Sampler": CONSTANT,
-    **dict.fromkeys(
-        ("spirv.Event", "spirv.DeviceEvent", "spirv.Queue", "spirv.ReserveId"), PRIVATE
-    ),
-}
 
 
 @rule("downgrade-types", order=DETAILS)
@@ -41,14 +31,16 @@ def types(module: Module, options: Options) -> Findings:
     if release is None:
         return
     table = module.types
-    if release < _TARGET_TYPES_SINCE and table.target_names and is_spir(module):
-        # The address spaces have moved by now, so the module tells its map.
-        numbers = detect(module).map
-        for id, name in list(table.target_names.items()):
-            if name in _HANDLES:
-                table.make_pointer(id, space := numbers.number(_HANDLES[name]))
-                yield change(None, "type", f'target("{name}")', f"ptr addrspace({space})")
     lacked = {id: (what, since) for id, what, since in _newer(module) if since > release}
+    if becomes_typed(module, options):
+        for id in (*handles(module), *table.table.with_code(TypeCode.OPAQUE_POINTER)):
+            lacked.pop(id, None)
+    elif release < _TARGET_TYPES_SINCE:
+        for id, (_, space) in handles(module).items():
+            name = table.target_names[id]
+            table.make_pointer(id, space)
+            lacked.pop(id, None)
+            yield change(None, "type", f'target("{name}")', f"ptr addrspace({space})")
     if not lacked:
         return
     table.released |= lacked.keys() | _holders(module, set(lacked))

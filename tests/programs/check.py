@@ -20,7 +20,9 @@ def check(program, target):
     with tempfile.TemporaryDirectory() as scratch:
         new, old, optimised = (Path(scratch, f"{name}.bc") for name in ("new", "old", "optimised"))
         new.write_bytes(program.bitcode)
-        bcmigrate("upgrade", new, "-o", old, f"--target=llvm-{target}", "--strict", "--ignore=inexact")
+        bcmigrate(
+            "upgrade", new, "-o", old, f"--target=llvm-{target}", "--strict", "--ignore=inexact"
+        )
         bcmigrate("audit", old, f"--target=llvm-{target}")
         _finish(program, old, target, optimised)
 

@@ -66,6 +66,7 @@ cdef class Arena:
     cdef Operands boundaries
     cdef list extras
     cdef unsigned int constant_type_abbrev
+    cdef public object owner
     cdef readonly str unknown
     cdef readonly Py_ssize_t offset
     cdef int clear(self, Py_ssize_t offset) except -1
@@ -75,6 +76,7 @@ cdef class Arena:
     cdef int add_local(self, u64 type_id, int node) except -1
     cdef int add_extra(self, int node, extra) except -1
     cdef int add_block(self, u64 block_id, int following) except -1
+    cdef int constants_end(self) except -1
     cdef int metadata_entries(self, Operands entries) except -2
     cdef void link(self, int node, int following) noexcept
     cdef void unlink(self, int node) noexcept

@@ -12,6 +12,7 @@ boundaries  the node for each boundary. A branch names the boundary before its t
             the one after its predecessor. So splitting a block changes no branch and no phi.
 extras      the Python object that a node's `extra` names: a blob or an abbreviation.
 
+`owner` is the function, or for one record of the module, that record.
 `unknown` describes the first thing in the body that may hold ids, and that the schema lacks.
 """
 
@@ -28,7 +29,7 @@ from cython.cimports.formats.ir.body.arena import (
     OperandPointer,
     new_node,
 )
-from cython.cimports.formats.ir.body.plans import ENTER, EXIT
+from cython.cimports.formats.ir.body.plans import ABBREVIATION, BOUNDARY, ENTER, EXIT, PLAIN
 from cython.cimports.formats.ir.tables.constants import ConstantTypes, field_number
 from cython.cimports.formats.ir.tables.globals import Global
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
@@ -41,6 +42,7 @@ from formats.ir.tables.constants import Constant
 ABBREV_WIDTH = cython.declare(cython.int, 4)
 _ENTRIES = [code for code in SHAPES[BlockId.METADATA].values() if code.role == "metadata"]
 takes_id = cython.declare(cython.ulonglong, sum([1 << code for code in _ENTRIES]))
+constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
 strings = cython.declare(cython.ulonglong, MetadataCode.STRINGS)
 # Handles are C ints.
@@ -105,6 +107,7 @@ class Arena:
         self.first_local = module.count
         self.arguments, self.boundaries = Operands(), Operands()
         self.extras: list[object] = []
+        self.owner: object = None
         self.clear(0)
 
     def __dealloc__(self) -> None:
@@ -123,6 +126,15 @@ class Arena:
         if self.extras:
             self.extras = []
         return 0
+
+    def take_fields(self, constants: ConstantTypes) -> None:
+        """The first scan of a module with opaque pointers leaves the fields out."""
+        i: cython.Py_ssize_t
+        first: cython.Py_ssize_t = self.module.count - constants.fields.size
+        if first < 0:
+            raise ValueError("these are not the module's constants")
+        for i in range(constants.fields.size):
+            self.module.fields.at[first + i] = constants.fields.at[i]
 
     def reserve(self, operands: cython.Py_ssize_t) -> cython.int:
         """Makes room for this many more operands. It may move them all."""
@@ -179,6 +191,18 @@ class Arena:
         self.link(start, following)
         self.link(end, following)
         return end
+
+    def constants_end(self) -> cython.int:
+        """The node that ends the block of constants, which is added if there is none."""
+        handle: cython.int = self.head
+        while handle != NONE and self.nodes[handle].role != BOUNDARY:
+            if self.nodes[handle].role == EXIT and self.nodes[handle].block_id == constants_block:
+                return handle
+            handle = self.nodes[handle].next
+        handle = self.head
+        while handle != NONE and self.nodes[handle].role in (PLAIN, ABBREVIATION):
+            handle = self.nodes[handle].next
+        return self.add_block(constants_block, handle)
 
     def metadata_entries(self, entries: Operands) -> cython.int:
         """Gives the node of each of the function's own metadata ids. Returns their block's end."""

@@ -46,7 +46,6 @@ class Bodies:
         self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
         self._function_types = symbols.stated_types(self.functions)
         self._retypings = -1
-        # Each visits every record of the module and of its bodies, as they are written.
         self.passes: list[Pass] = []
 
     @cached_property
@@ -139,10 +138,12 @@ class Bodies:
         decoder, edited = self.decoder, self.edited
         for place in places:
             if place in edited:
-                yield place, edited[place].editor.arena
+                arena = edited[place].editor.arena
             else:
                 type_id = self._function_types[place]
-                yield place, decoder.body(self.blocks[place], type_id, decoder.scratch)
+                arena = decoder.body(self.blocks[place], type_id, decoder.scratch)
+            arena.owner = self.functions[place]
+            yield place, arena
 
     def module_arenas(
         self, block: Block, records: Iterable[Record]
@@ -153,25 +154,36 @@ class Bodies:
         for record in records:
             yield record, decoder.record(block, record)
 
-    def survey(self, visitor: "Pass") -> Iterator[Global | None]:
-        """Shows a pass every record. After each part it yields the part's global, if any."""
-        owners: dict[Record, Global] = {symbol.record: symbol for symbol in self.symbols}
+    def add_pass(self, new: "Pass") -> None:
+        """It will visit every record of the module and of its bodies, as they are written."""
+        self.module.touch()
+        self.passes = sorted([*self.passes, new], key=lambda each: each.order)
+
+    def all_arenas(self) -> Iterator["Arena"]:
+        """Every record that may hold an id: those of the module, and then the bodies."""
         block = self.module.block
         added = {
             BlockId.MODULE: [function.record for function in self.symbols.added],
             BlockId.METADATA: [e for e in self.metadata.added if isinstance(e, Record)],
         }
-        for record, arena in self.module_arenas(block, block.records):
-            visitor.visit(arena)
-            yield owners.get(record)
-        others = [(b, b.records) for b in block.blocks if b.id in WITH_IDS]
-        for other, records in (*others, *((Block(id, []), added[id]) for id in added)):
-            for _, arena in self.module_arenas(other, records):
-                visitor.visit(arena)
-            yield None
-        for place, arena in self.arenas(range(len(self.blocks))):
-            visitor.visit(arena)
-            yield self.functions[place]
+        blocks = [(b, b.records) for b in (block, *block.blocks) if b is block or b.id in WITH_IDS]
+        for other, records in (*blocks, *((Block(id, []), added[id]) for id in added)):
+            yield from (arena for _, arena in self.module_arenas(other, records))
+        yield from (arena for _, arena in self.arenas(range(len(self.blocks))))
+
+    @cached_property
+    def _globals(self) -> dict[object, Global]:
+        return {symbol.record: symbol for symbol in self.symbols}
+
+    def global_of(self, owner: object) -> Global | None:
+        """The global that an arena's `owner` is, or is the record of."""
+        return owner if isinstance(owner, Global) else self._globals.get(owner)
+
+    def have_record(self, code: int) -> bool:
+        """Whether any has a record with this code in the function's own block."""
+        if any(place not in self.edited for place in self.index.with_records([code])):
+            return True
+        return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.edited.values())
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""

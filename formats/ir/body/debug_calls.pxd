@@ -5,6 +5,7 @@ from formats.ir.body.passes cimport Pass
 
 cdef class DebugCalls(Pass):
     cdef dict callees
+    cdef readonly dict counts
     cdef object module_entry
     cdef u64 first_local
     cdef OperandReader reader

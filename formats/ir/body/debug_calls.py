@@ -48,6 +48,7 @@ musttail = cython.declare(cython.ulonglong, CALL_MUSTTAIL)
 class DebugCalls(Pass):
     """`callees` has the declared intrinsic for each record's code. Other records stay.
 
+    `counts` tells how many of each code there were.
     `entries` has the node of each of a function's own metadata ids, which start at `first_local`.
     `wrapped` has the metadata id, plus 1, of each of its values that has been wrapped.
     """
@@ -63,6 +64,7 @@ class DebugCalls(Pass):
             for code, (_, fields) in INTRINSICS.items()
             if (function := callees.get(code))
         }
+        self.counts = dict.fromkeys(self.callees, 0)
         self.first_local = first_local
         self.module_entry = module_entry
         self.ops, self.entries, self.wrapped = Operands(), Operands(), Operands()
@@ -79,6 +81,7 @@ class DebugCalls(Pass):
             elif node.role == INSTRUCTION and node.code == inst_call and node.count > 1:
                 must_return = arena.operands[node.first + 1].value & musttail
             elif node.role == DEBUG_RECORD and node.code in self.callees:
+                self.counts[node.code] += 1
                 # No call may come between a musttail call and its return.
                 if not must_return:
                     self.convert(arena, handle)

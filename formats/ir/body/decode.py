@@ -66,10 +66,16 @@ class Decoder:
         """The scratch arena, with one record of the module as node 0. Records come in order."""
         arena: Arena = self.scratch
         arena.clear(block.start)
+        arena.owner = record
         record.load_into(self.ops)
         plan: PlanPointer = find_plan(block.id, record.code)
         arena.link(self.module_reader.read(block.id, record.code, plan, self.ops), NONE)
         return arena
+
+    def empty(self) -> Arena:
+        """The scratch arena, for questions about the module's values."""
+        self.scratch.clear(0)
+        return self.scratch
 
     def start_block(self) -> cython.void:
         """Comes before the records of each block: a summary has a version of its own."""

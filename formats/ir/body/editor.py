@@ -364,7 +364,7 @@ class Editor:
         if key in self.constants:
             return self.constants[key]
         if self.constants_end == NONE:
-            self.constants_end = _constants_end(arena)
+            self.constants_end = arena.constants_end()
         handle: cython.int = self.make(BlockId.CONSTANTS, code, ops, self.constants_end)
         self.constants[key] = arena.first_local + arena.add_local(type_id, handle)
         self.settle([handle])
@@ -551,17 +551,3 @@ class Editor:
             is_used = any([kind != "mention" for _, _, kind in self.uses(id)])  # noqa: C419
             if self.arena.nodes[handle].role == CONSTANT and not is_used:
                 self.remove(handle)
-
-
-def _constants_end(arena: Arena) -> cython.int:
-    """The node that ends the block of constants, which is added if there is none."""
-    block_id: cython.int = BlockId.CONSTANTS
-    handle: cython.int = arena.head
-    while handle != NONE and arena.nodes[handle].role != BOUNDARY:
-        if arena.nodes[handle].role == EXIT and arena.nodes[handle].block_id == block_id:
-            return handle
-        handle = arena.nodes[handle].next
-    handle = arena.head
-    while handle != NONE and arena.nodes[handle].role in (PLAIN, ABBREVIATION):
-        handle = arena.nodes[handle].next
-    return arena.add_block(block_id, handle)

@@ -5,9 +5,9 @@ from formats.bitstream.scanner cimport Scanner
 from formats.bitstream.tree cimport Block
 from formats.ir.tables.type_table cimport TypeTable
 
-# The words that the index has for each body.
+# The words that the index has for each body. LATE_OPCODES has the codes from 64 up.
 cdef enum:
-    OPCODES, CASTS, CONSTANTS, METADATA, ATTACHMENTS, DOUBTS, WORDS
+    OPCODES, LATE_OPCODES, CASTS, CONSTANTS, METADATA, ATTACHMENTS, DOUBTS, WORDS
 
 @cython.final
 cdef class Index:

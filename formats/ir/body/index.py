@@ -16,6 +16,7 @@ from cython.cimports.formats.ir.body.index import (
     CASTS,
     CONSTANTS,
     DOUBTS,
+    LATE_OPCODES,
     METADATA,
     OPCODES,
     WORDS,
@@ -120,7 +121,7 @@ class Index:
     def record(self, index: cython.Py_ssize_t) -> cython.int:
         code: cython.ulonglong = self.scanner.cursor.code
         ops: Operands = self.scanner.cursor.ops
-        self.current[OPCODES] |= _bit(code)
+        self.current[OPCODES if code < 64 else LATE_OPCODES] |= _bit(code & 63)
         if code > last_code:
             self.current[DOUBTS] |= ANY_CALLEE | UNKNOWN_RECORD
         elif calls & self.wanted & _bit(code):
@@ -207,7 +208,10 @@ class Index:
             raise ValueError("this index has not followed the calls")
 
     def with_records(self, codes: Iterable[int]) -> list[int]:
-        return self.having(OPCODES, _bits(codes))
+        sought = list(codes)
+        early = self.having(OPCODES, _bits([code for code in sought if code < 64]))
+        late = self.having(LATE_OPCODES, _bits([code & 63 for code in sought if code >= 64]))
+        return sorted({*early, *late})
 
     def with_constants(self, codes: Iterable[int]) -> list[int]:
         return self.having(CONSTANTS, _bits(codes))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
+from cython.cimports.formats.ir.tables.type_table import TypeTable
 
 from formats.errors import FormatError
 from formats.ir.tables.values import GONE
@@ -27,12 +27,14 @@ class Shift:
 
 
 class TypeNumbers:
-    """The module's own types keep their order, without the dropped ones.
+    """The module's own types keep their order, without those that are set aside.
 
     Any other type is appended when its number is first asked for. `numbers` has each plus 1, or 0.
     """
 
-    def __init__(self, types: TypeTable, dropped: Collection[int], merged: dict[int, int]) -> None:
+    def __init__(
+        self, types: TypeTable, set_aside: Collection[int], merged: dict[int, int]
+    ) -> None:
         id: cython.Py_ssize_t
         self.types = types
         self.numbers = Operands()
@@ -40,18 +42,17 @@ class TypeNumbers:
         self.merged = merged
         self.appended: list[int] = []
         for id in range(types.original):
-            is_kept: cython.bint = not dropped or id not in dropped
+            is_kept: cython.bint = not set_aside or id not in set_aside
             self.count += is_kept
             self.numbers.push(self.count if is_kept else 0)
 
     def number(self, id: cython.ulonglong) -> cython.ulonglong:
-        i: cython.Py_ssize_t
         while self.numbers.size < self.types.starts.size:
             self.numbers.push(0)
         if id >= cython.cast(cython.ulonglong, self.numbers.size):
             raise FormatError("a record needs a type that is not in the type table")
         # A type's parts come before it.
-        waiting = [id]
+        waiting, begun = [id], set()
         while waiting:
             last: cython.Py_ssize_t = waiting[-1]
             if self.numbers.at[last]:
@@ -60,11 +61,11 @@ class TypeNumbers:
             if last in self.merged:
                 self.numbers.at[last] = self.number(self.merged[last]) + 1
                 continue
-            if last < self.types.original:
-                raise AssertionError(f"type {last} was dropped, but is used")
-            parts: cython.p_ulonglong = type_record(self.types, last) + 2
-            first, end = self.types.part_range(last)
-            missing = [parts[i] for i in range(first, end) if not self.numbers.at[parts[i]]]
+            _, ops, parts = self.types.written(last)
+            missing = [part for part in ops[parts] if not self.numbers.at[part]]
+            if missing and last in begun:
+                raise FormatError("a type is made of itself")
+            begun.add(last)
             waiting += missing
             if not missing:
                 self.count += 1

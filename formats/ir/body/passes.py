@@ -31,6 +31,12 @@ ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 
 
 class Pass:
+    # As a module is written, each arena goes through the passes in this order.
+    order = 0
+
+    def prepare(self) -> None:
+        """Comes before the module's values are numbered, and is the last chance to add one."""
+
     def visit(self, arena: Arena) -> cython.int:
         i: cython.Py_ssize_t
         for i in range(arena.node_count):

@@ -29,8 +29,8 @@ cdef class Reshape(Pass):
     cdef Py_ssize_t size
     cdef Operands firsts
     cdef u64 constant_type
-    cdef public bint dry
-    cdef readonly set hits
+    cdef Py_ssize_t first_placed
+    cdef readonly dict places
     cdef int node(self, Arena arena, Node* node) except -1
     cdef u64 type_at(self, Arena arena, Node* node, Operand* operand) noexcept
     cdef bint holds(self, Arena arena, Node* node, Action* action) noexcept

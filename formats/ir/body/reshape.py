@@ -9,7 +9,6 @@ from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.body.arena import (
     NONE,
     Arena,
-    Node,
     NodePointer,
     OperandPointer,
     find_field,
@@ -41,7 +40,7 @@ from cython.cimports.formats.ir.body.reshape import (
     ActionPointer,
 )
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
-from cython.cimports.libc.string import memcpy, memmove
+from cython.cimports.libc.string import memmove
 
 from formats import limits
 from formats.ir.body.passes import Pass
@@ -102,12 +101,15 @@ def _step(plan_first: int, plan_end: int, field: str | Field) -> int:
 
 
 class Reshape(Pass):
-    """Applies the edits to each record, in order. While it is `dry` it edits only a copy.
+    """Applies the edits to each record, in order. `counts` tells how often each applied.
 
-    `hits` gets the index of each edit that applied, and `counts` tells how often.
+    For those from `first_placed` on, `places` gets the index and the arena's owner each time.
     """
 
-    def __init__(self, edits: Sequence[Edit]) -> None:
+    # It changes codes and cuts operands, after which a record no longer fits its plan.
+    order = 2
+
+    def __init__(self, edits: Sequence[Edit], first_placed: int) -> None:
         i: cython.Py_ssize_t
         self.size = len(edits)
         self.actions = cython.cast(
@@ -115,8 +117,8 @@ class Reshape(Pass):
         )
         if not self.actions:
             raise MemoryError
-        self.dry = True
-        self.hits: set[int] = set()
+        self.first_placed = first_placed
+        self.places: dict[tuple[int, object], None] = {}
         self.constant_type = NO_TYPE
         # For each plan, its first action plus 1.
         self.firsts = Operands()
@@ -149,22 +151,14 @@ class Reshape(Pass):
         at: cython.int = self.firsts.at[node.plan - plans] - 1
         if at == NONE:
             return 0
-        copy = cython.declare(Node)
-        if self.dry:
-            # The copy's operands lie in the room after the arena's own.
-            arena.reserve(node.count)
-            copy = node[0]
-            copy.first = arena.operand_count
-            size: cython.Py_ssize_t = node.count * cython.sizeof(arena.operands[0])
-            memcpy(arena.operands + copy.first, arena.operands + node.first, size)
-            node = cython.address(copy)
         code: cython.ulonglong = node.code
         while at != NONE:
             action: ActionPointer = self.actions + at
             applies: cython.bint = action.kind != FIND or node.code == code
             if applies and self.holds(arena, node, action) and self.act(arena, node, action):
                 action.count += 1
-                self.hits.add(at)
+                if at >= self.first_placed:
+                    self.places[at, arena.owner] = None
             at = action.next
         return 0
 
@@ -229,7 +223,7 @@ class Reshape(Pass):
                 _cut(arena, node, operand, 2)
                 acted = True
         is_spent: cython.bint = kind == DROP or (kind == CUT_PAIR and node.count < 2)
-        if acted and is_spent and not self.dry and node.role != ERASED:
+        if acted and is_spent and node.role != ERASED:
             arena.unlink(node - arena.nodes)
             node.role = ERASED
         return acted
@@ -252,13 +246,12 @@ class Reshape(Pass):
         elif element[0] >= 64 or not floats >> element[0] & 1:
             return False
         node.code = data
-        if not self.dry:
-            arena.reserve(whole[2])
-            for i in range(arena.operand_count, arena.operand_count + whole[2]):
-                arena.operands[i] = arena.operands[node.first]
-                arena.operands[i].value = value
-            node.first, node.count = arena.operand_count, whole[2]
-            arena.operand_count += node.count
+        arena.reserve(whole[2])
+        for i in range(arena.operand_count, arena.operand_count + whole[2]):
+            arena.operands[i] = arena.operands[node.first]
+            arena.operands[i].value = value
+        node.first, node.count = arena.operand_count, whole[2]
+        arena.operand_count += node.count
         return True
 
 

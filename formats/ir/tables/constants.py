@@ -129,7 +129,7 @@ class Constants:
         self._blocks = blocks = module.find_blocks(BlockId.CONSTANTS)
         if blocks and module.block.items.index(blocks[0]) < module.after_globals():
             raise Refusal("constants come before a global, which no LLVM writes", blocks[0].start)
-        types = module.types
+        self.types = types = module.types
         self.scanned = ConstantTypes(blocks, types.integer(32).id, types.typed_pointers)
         self.first, self.end = first, first + len(self.scanned)
 

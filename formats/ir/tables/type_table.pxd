@@ -14,6 +14,7 @@ cdef class TypeTable:
     cdef public bint typed_pointers
     cdef readonly bint is_rewritten
     cdef public set target_pointers
+    cdef public u64 default_pointee
     cdef u64* space_at(self, u64 id) except? NULL
     cdef int append(self, u64 code, u64* ops, Py_ssize_t size) except -1
     cdef Py_ssize_t bucket(self, u64 code, u64* ops, Py_ssize_t size) noexcept

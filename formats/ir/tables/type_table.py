@@ -40,6 +40,8 @@ class TypeTable:
         self.starts, self.words, self.buckets = Operands(), Operands(), Operands()
         self.words.load([0, 0])
         self.typed_pointers = self.is_rewritten = False
+        # If there is one, opaque pointers are written as typed pointers to it.
+        self.default_pointee = NO_TYPE
         # The target types whose first integer is an address space.
         self.target_pointers: set[int] = set()
         for record in block.records:
@@ -181,16 +183,27 @@ class TypeTable:
             return 1, 1 + record[2]
         return 0, 0
 
+    def written(self, id: cython.ulonglong) -> tuple[int, list[int], slice]:
+        """The code and operands of a type's record, and which of those are types."""
+        if self.code(id) == opaque_pointer and self.default_pointee != NO_TYPE:
+            return typed_pointer, [self.default_pointee, type_record(self, id)[2]], slice(0, 1)
+        first, end = self.part_range(id)
+        return self.code(id), self.operands(id), slice(first, end)
+
     def with_code(self, code: cython.ulonglong) -> list[int]:
         id: cython.Py_ssize_t
         return [id for id in range(self.starts.size) if self.code(id) == code]
 
-    def make_pointer(self, id: cython.ulonglong, space: int) -> None:
-        """Rewrites a target type in its slot, as an opaque pointer."""
-        record: cython.p_ulonglong = type_record(self, id)
-        if record[0] != target_type:
+    def make_pointer(self, id: cython.ulonglong, space: int, pointee: int | None) -> None:
+        """Rewrites a target type in its slot, as a pointer."""
+        if self.code(id) != target_type:
             raise ValueError("only a target type can become a pointer")
-        record[0], record[1], record[2] = opaque_pointer, 1, space
+        words = (
+            [opaque_pointer, 1, space] if pointee is None else [typed_pointer, 2, pointee, space]
+        )
+        self.starts.at[id] = self.words.size
+        for word in words:
+            self.words.push(word)
         self.buckets.size, self.is_rewritten = 0, True
 
     def space_at(self, id: cython.ulonglong) -> cython.p_ulonglong:

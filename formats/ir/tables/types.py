@@ -37,7 +37,9 @@ class Type:
 
     @property
     def pointee(self) -> "Type | None":
-        """What a typed pointer points to."""
+        """What a pointer points to, if it is typed or will be written so."""
+        if self.code == TypeCode.OPAQUE_POINTER and self._types.become_typed:
+            return self._types[self._types.table.default_pointee]
         return self._types[self._ops[0]] if self.code == TypeCode.POINTER else None
 
     def in_space(self, space: int) -> "Type":
@@ -215,13 +217,31 @@ class Types:
         names = [name.text() for name, record in pairs if record.code == TypeCode.TARGET_TYPE]
         return dict(zip(ids, names, strict=True))
 
-    def make_pointer(self, id: int, space: int) -> None:
-        """Rewrites a target type in its slot as an opaque pointer, so all that has it follows."""
+    def make_pointer(self, id: int, space: int, pointee: Type | None = None) -> None:
+        """Rewrites a target type in its slot as a pointer, so all that has it follows.
+
+        A pointee is only for a module whose pointers are all written as typed ones.
+        """
         self._retyped()
         del self.target_names[id]
+        self.names.pop(id, None)
         self.released.update(self.table.operands(id)[slice(*self.table.part_range(id))])
-        self.table.make_pointer(id, space)
+        self.table.make_pointer(id, space, pointee.id if pointee else None)
         self._views.pop(id, None)
+
+    @property
+    def become_typed(self) -> bool:
+        """Whether its opaque pointers will be written as typed ones."""
+        return bool(self.table.code(self.table.default_pointee))
+
+    def typed_pointer(self, pointee: Type, like: Type) -> Type:
+        """For types that `become_typed`: the pointer, or vector of them, with another pointee."""
+        space = like.scalar.space
+        if space is None:
+            raise FormatError("an attribute or a signature needs a pointer", self.block.start)
+        if pointee.id == self.table.default_pointee:
+            return like.with_scalar(self.get(TypeCode.OPAQUE_POINTER, space))
+        return like.with_scalar(self.get(TypeCode.POINTER, pointee.id, space))
 
     def spaces(self) -> dict[int, int]:
         """How many types there are in each address space, without those that were only inferred."""

@@ -27,16 +27,17 @@ def number(module: Module) -> None:
     metadata, bodies = module.metadata, module.bodies
     for body in bodies.edited.values():
         body.editor.sweep()
+    for each in bodies.passes:
+        each.prepare()
     lists = number_lists(module)
     if module.types.table.is_rewritten:
         module.types.table.store(module.type_block)
     _place_values(module)
     metadata_places = _place_metadata(metadata)
-    merged = {id for id in module.types.merged if id < module.types.table.original}
-    dropped = types.unused_types(module) | merged
     has_strings = any(isinstance(entry, str) for entry in metadata.added)
-    ids_move = module.added_values or module.symbols.erased or has_strings or dropped
-    all_move = bool(ids_move or bodies.passes)
+    all_move = bool(module.added_values or module.symbols.erased or has_strings or bodies.passes)
+    aside = types.set_aside(module, all_move)
+    all_move |= bool(aside)
     for block in metadata.blocks:
         if metadata.changed or all_move:
             # The index holds bit offsets. Without it, a reader loads the block whole.
@@ -49,14 +50,14 @@ def number(module: Module) -> None:
         module.types.released or metadata.changed
     )
     if all_move or bodies.edited or metadata.added or module.attributes.added or names_new_types:
-        _encode(module, metadata_places, lists, dropped, all_move)
+        _encode(module, metadata_places, lists, aside, all_move)
 
 
 def _encode(
     module: Module,
     metadata_places: list[int],
     lists: ListNumbers,
-    dropped: set[int],
+    aside: set[int],
     all_move: bool,
 ) -> None:
     from formats.ir.body.encode import Encoder, block_numbers
@@ -64,7 +65,7 @@ def _encode(
 
     metadata, bodies = module.metadata, module.bodies
     split = [body for body in bodies.edited.values() if body.editor.moved_blocks]
-    type_numbers = TypeNumbers(module.types.table, dropped, module.types.merged)
+    type_numbers = TypeNumbers(module.types.table, aside, module.types.merged)
     encoder = Encoder(
         Shift(_value_places(module), module.constants.end),
         Shift(metadata_places, len(metadata.entries)),
@@ -94,7 +95,7 @@ def _encode(
             _encode_block(module, encoder, block, all_move or bool(metadata.added))
         elif block.id in WITH_IDS and (all_move or (split and block.id == BlockId.CONSTANTS)):
             _encode_block(module, encoder, block, all_move)
-    types.store_numbered(module, type_numbers, dropped)
+    types.store_numbered(module, type_numbers, aside)
 
 
 def _encode_block(module: Module, encoder: "Encoder", block: Block, strict: bool) -> None:

@@ -1,4 +1,7 @@
-"""Finds the types that edits left unused, and writes the type table without them."""
+"""Writes the type table, without the types that edits left unused.
+
+A type that is *set aside* loses its place, and gets one at the end if a written record names it.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +13,7 @@ from formats.errors import Refusal
 from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId, TypeCode
 from formats.ir.tables.records import chars
+from formats.ir.tables.type_table import TypeTable
 from formats.ir.write.attributes import type_operands
 
 if TYPE_CHECKING:
@@ -19,17 +23,49 @@ _WITH_TYPES = (BlockId.CONSTANTS, BlockId.METADATA)
 
 
 def unused_types(module: Module) -> set[int]:
-    """Where something that we cannot read may name a type, all are kept."""
-    candidates = _with_parts(module, module.types.released) - {*module.types.merged.values()}
-    known = SHAPES[BlockId.TYPE].keys() >= module.type_block.by_code().keys()
-    if (
-        candidates
-        and known
-        and all(block.id in SHAPES or not block.id for block in module.block.blocks)
-    ):
+    """It takes a search of the bodies."""
+    if candidates := doubtful_types(module):
         with suppress(Refusal):
             return _unseen(module, candidates)
     return set()
+
+
+def doubtful_types(module: Module) -> set[int]:
+    """Those that may be unused. Where something that we cannot read may name one, all are kept."""
+    table = module.types.table
+    candidates = _with_parts(module, module.types.released) - {*module.types.merged.values()}
+    if not candidates or not _all_known(module):
+        return set()
+    # A type that was unused from the start stays, and needs its parts.
+    return candidates - _with_parts(module, set(range(table.original)) - candidates)
+
+
+def set_aside(module: Module, all_encoded: bool) -> set[int]:
+    """If every record is encoded anyway, that tells which types are used."""
+    table = module.types.table
+    if module.types.become_typed:
+        if not _all_known(module):
+            raise Refusal("cannot follow the ids: a type or an attribute is not known")
+        return set(range(table.original))
+    merged = {id for id in module.types.merged if id < table.original}
+    if all_encoded:
+        doubtful = doubtful_types(module)
+        # Only a struct that holds a pointer to itself comes after a type that it is part of.
+        if all(part < id for id in doubtful for part in _parts(table, id)):
+            return doubtful | merged
+    return unused_types(module) | merged
+
+
+def _all_known(module: Module) -> bool:
+    return (
+        SHAPES[BlockId.TYPE].keys() >= module.type_block.by_code().keys()
+        and all(block.id in SHAPES or not block.id for block in module.block.blocks)
+        and type_operands(module) is not None
+    )
+
+
+def _parts(table: TypeTable, id: int) -> list[int]:
+    return table.operands(id)[slice(*table.part_range(id))]
 
 
 def _with_parts(module: Module, ids: set[int]) -> set[int]:
@@ -37,20 +73,17 @@ def _with_parts(module: Module, ids: set[int]) -> set[int]:
     while waiting:
         if (id := waiting.pop()) not in found:
             found.add(id)
-            waiting += table.operands(id)[slice(*table.part_range(id))]
+            waiting += _parts(table, id)
     return {id for id in found if id < table.original}
 
 
 def _unseen(module: Module, candidates: set[int]) -> set[int]:
     from formats.ir.body.passes import TypeSearch
 
-    bodies, table, in_groups = module.bodies, module.types.table, type_operands(module)
-    if in_groups is None:
-        return set()
-    search = TypeSearch(table, candidates)
-    # A type that was unused from the start stays, and needs its parts. Constants start out as i32.
-    others = set(range(table.original)) - candidates
-    for id in (*others, *(record.get(at) for record, at in in_groups), module.types.integer(32).id):
+    bodies, in_groups = module.bodies, type_operands(module) or ()
+    search = TypeSearch(module.types.table, candidates)
+    # Constants start out as i32.
+    for id in (*(record.get(at) for record, at in in_groups), module.types.integer(32).id):
         search.see(id)
     for block in (module.block, *(b for b in module.block.blocks if b.id in _WITH_TYPES)):
         for _, arena in bodies.module_arenas(block, block.records if search.unseen else ()):
@@ -72,33 +105,39 @@ def _records(module: Module) -> Iterator[tuple[int, Record, Record | None]]:
             name = None
 
 
-def store_numbered(module: Module, numbers: "TypeNumbers", dropped: set[int]) -> None:
+def store_numbered(module: Module, numbers: "TypeNumbers", aside: set[int]) -> None:
     """Comes last, since a type is only written once something has asked for its number."""
-    block, table = module.type_block, module.types.table
+    block, types, table = module.type_block, module.types, module.types.table
 
-    def numbered(id: int) -> list[int]:
-        ops, parts = table.operands(id), slice(*table.part_range(id))
+    def store(id: int, record: Record) -> Record:
+        record.code, ops, parts = table.written(id)
         ops[parts] = map(numbers.number, ops[parts])
-        return ops
+        record.ops = ops
+        return record
 
     # An added attribute, such as byval(T), may name an added type.
-    if dropped or module.attributes.added:
+    if aside or module.attributes.added:
         for record, at in type_operands(module) or ():
             record.set(at, numbers.number(record.get(at)))
-    if dropped:
-        gone = set()
-        for id, record, name in _records(module):
-            if id in dropped:
-                gone |= {record, name}
-            else:
-                record.ops = numbered(id)
+    if types.become_typed:
+        # LLVM 15 and 16 take a module without any pointer type for an opaque one.
+        numbers.number(types.pointer(types.integer(8), 0).id)
+    names = types.names if numbers.appended else {}
+    moved: dict[int, tuple[Record, Record | None]] = {}
+    for id, record, name in _records(module) if aside else ():
+        if id in aside:
+            moved[id] = record, name
+        else:
+            store(id, record)
+    if gone := {record for records in moved.values() for record in records}:
         block.items = [item for item in block.items if item not in gone]
     for id in numbers.appended:
-        if table.code(id) in (TypeCode.OPAQUE, TypeCode.TARGET_TYPE):
-            block.items.append(Record(TypeCode.STRUCT_NAME, chars(module.types.names[id])))
-        block.items.append(Record(table.code(id), numbered(id)))
-    if dropped or numbers.appended:
+        record, name = moved.get(id) or (Record(0, []), None)
+        if id in names:
+            block.items.append(name or Record(TypeCode.STRUCT_NAME, chars(names[id])))
+        block.items.append(store(id, record))
+    if aside or numbers.appended:
         counts = block.by_code().get(TypeCode.NUMENTRY) or [Record(TypeCode.NUMENTRY, [])]
-        counts[-1].ops = [table.original - len(dropped) + len(numbers.appended)]
+        counts[-1].ops = [table.original - len(aside) + len(numbers.appended)]
         if counts[-1] not in block.items:
             block.items.insert(0, counts[-1])

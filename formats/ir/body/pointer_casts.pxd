@@ -1,0 +1,43 @@
+cimport cython
+
+from formats.bitstream.abbrev cimport Operands, u64
+from formats.ir.body.arena cimport Arena, Node
+from formats.ir.body.operands cimport OperandReader
+from formats.ir.tables.type_table cimport TypeTable
+
+@cython.final
+cdef class PointerCasts:
+    cdef TypeTable types
+    cdef object constants
+    cdef Operands globals
+    cdef Arena arena
+    cdef OperandReader reader
+    cdef Operands ops
+    cdef Operands opaque_types
+    cdef Operands anchors
+    cdef dict shared
+    cdef dict nearby
+    cdef dict assembly
+    cdef dict own_assembly
+    cdef int constants_end
+    cdef readonly Py_ssize_t count
+    cdef int start(self, Arena arena) except -1
+    cdef bint is_opaque(self, u64 type_id) noexcept
+    cdef bint was_opaque(self, u64 id) noexcept
+    cdef u64 opaque_type(self, u64 id) noexcept
+    cdef u64 typed(self, u64 id) noexcept
+    cdef bint is_constant(self, u64 id) noexcept
+    cdef u64 scalar(self, u64 type_id) noexcept
+    cdef u64 pointee(self, u64 type_id) noexcept
+    cpdef u64 pointer_to(self, u64 pointee, u64 like) except? 0
+    cdef bint is_alike(self, u64 type_id, u64 opaque) except -1
+    cdef u64 address(self, int handle, u64 source, u64 like) except? 0
+    cdef void restate(self, int handle) noexcept
+    cdef int convert(self, int handle, Py_ssize_t index, u64 type_id) except -1
+    cdef u64 cast_constant(self, u64 id, u64 type_id) except? 0
+    cdef u64 cast_local(self, u64 id, u64 type_id, int user) except? 0
+    cdef int make(self, u64 block_id, u64 code, int following) except -1
+    cdef u64 constant(self, int handle, u64 id) except? 0
+    cdef int own_constant(self, int handle) except -1
+
+cdef u64 _key(u64 id, u64 type_id) noexcept

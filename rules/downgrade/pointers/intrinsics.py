@@ -1,0 +1,57 @@
+"""The pointees of intrinsics, which the verifier checks and the name spells."""
+
+import re
+
+from formats.intrinsics import Pattern, lookup, overloaded_types
+from formats.ir import Function, Type
+from formats.ir.schema import TypeCode
+from formats.ir.tables.types import Types
+
+# The table lets these take any pointer, but the verifier or a backend wants one to the data. This
+# is the place of the data: 0 is the result, and -1 the last parameter.
+_DATA = {
+    r"llvm\.((masked|vp)\.load|nvvm\.(ld[gu]\.global|atomic)|amdgcn\.atomic)\.": 0,
+    r"llvm\.(masked|vp)\.store\.": 1,
+    r"llvm\.amdgcn\.(flat|global)\.atomic\.": -1,
+}
+_SIMPLE = {
+    "half": TypeCode.HALF,
+    "float": TypeCode.FLOAT,
+    "double": TypeCode.DOUBLE,
+    "x86_mmx": TypeCode.X86_MMX,
+}
+
+
+def pointees(function: Function, release: int) -> dict[int, Type]:
+    """By place: 0 is the result, and parameters count from 1."""
+    intrinsic, types = lookup(function.name, release), function.module.types
+    chosen = intrinsic and overloaded_types(intrinsic, function.value_type, release)
+    if not intrinsic or chosen is None:
+        return {}
+    parts, found = function.value_type.parts, {}
+    for place, pattern in enumerate(intrinsic.signature):
+        pattern = pattern.parts[0] if pattern.kind == "vector" else pattern
+        if pattern.kind in ("ptr", "anyptr", "anyptrs") and pattern.parts:
+            found[place] = _type(types, pattern.parts[0], chosen)
+        elif pattern.kind == "anyptr" and place:
+            for names, data in _DATA.items():
+                found |= {place: parts[data]} if re.match(names, function.name) else {}
+    return found
+
+
+def _type(types: Types, pattern: Pattern, chosen: list[Type]) -> Type:
+    number, inner = pattern.number or 0, [_type(types, part, chosen) for part in pattern.parts]
+    match pattern.kind:
+        case "same":
+            return chosen[number]
+        case "element":
+            return chosen[number].scalar
+        case "ptr":
+            return types.typed_pointer(inner[0], types.get(TypeCode.OPAQUE_POINTER, number))
+        case "vector":
+            return types.get(TypeCode.VECTOR, number, inner[0].id)
+        case "struct":
+            return types.get(TypeCode.STRUCT_ANON, 0, *(part.id for part in inner))
+        case kind if kind in _SIMPLE:
+            return types.get(_SIMPLE[kind])
+    return types.integer(int(pattern.kind.removeprefix("i")))
