@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rules import maps, targets
 from rules.finding import Finding
-from rules.registry import built_in, warning_kinds
+from rules.registry import DOWNGRADES, SPIRV, built_in, warning_kinds
 from rules.rule import Rule
 
 IMAGE_FORMS = ("both", "attribute", "annotation", "enum")
@@ -56,8 +56,10 @@ class Options:
 
     @cached_property
     def active(self) -> list[Rule]:
-        """The same, though it may leave out the downgrades where they have nothing to do."""
-        return self.rules if self._may_downgrade else [*_by_name(built_in(False)).values()]
+        """The same, though it may leave out the folders of rules that have nothing to do."""
+        is_needed = {DOWNGRADES: self._may_downgrade, SPIRV: self.target and self.target.spirv}
+        without = (folder for folder, needed in is_needed.items() if not needed)
+        return [*_by_name(built_in(*without)).values()]
 
     @property
     def _may_downgrade(self) -> bool:

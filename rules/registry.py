@@ -8,7 +8,7 @@ from importlib import import_module
 from rules.finding import WarningKind
 from rules.rule import Rule
 
-_DOWNGRADES = "rules.downgrade."
+DOWNGRADES, SPIRV = "rules.downgrade.", "rules.spirv."
 
 
 def rules_in(namespace: Mapping[str, object]) -> list[Rule]:
@@ -27,21 +27,21 @@ def _module_names(folder: str, package: str) -> Iterator[str]:
 
 
 @cache
-def _definitions(downgrades: bool) -> list[Rule | WarningKind]:
+def _definitions(without: tuple[str, ...]) -> list[Rule | WarningKind]:
     names = sorted(_module_names(os.path.dirname(__file__), "rules"))
-    names = [name for name in names if downgrades or not name.startswith(_DOWNGRADES)]
+    names = [name for name in names if not name.startswith(without)]
     values = (value for name in names for value in vars(import_module(name)).values())
     return list(dict.fromkeys(value for value in values if isinstance(value, (Rule, WarningKind))))
 
 
-def built_in(downgrades: bool = True) -> tuple[Rule, ...]:
-    """Without `downgrades`, their folder is not imported, which shortens the start."""
-    return tuple(value for value in _definitions(downgrades) if isinstance(value, Rule))
+def built_in(*without: str) -> tuple[Rule, ...]:
+    """The packages in `without` are not imported, which shortens the start."""
+    return tuple(value for value in _definitions(without) if isinstance(value, Rule))
 
 
 def is_downgrade(rule: Rule) -> bool:
-    return getattr(rule.apply, "__module__", "").startswith(_DOWNGRADES)
+    return getattr(rule.apply, "__module__", "").startswith(DOWNGRADES)
 
 
 def warning_kinds() -> list[WarningKind]:
-    return sorted(value for value in _definitions(True) if isinstance(value, WarningKind))
+    return sorted(value for value in _definitions(()) if isinstance(value, WarningKind))

@@ -10,6 +10,7 @@ choice      the reading that fits best
 rewriting   that reading, written in another map
 shapes      overloads that are renamed alike
 parameters  the types that a plain function's name gives its parameters
+overloads   the parameters of an OpenCL C function, to write them as today's clang does
 renamer, interface   the way in
 """
 

@@ -131,6 +131,7 @@ class UseListCode:
 class CallingConv:
     C = 0
     PTX_KERNEL = 71
+    SPIR_FUNC = 75
     SPIR_KERNEL = 76
     AMDGPU_KERNEL = 91
 

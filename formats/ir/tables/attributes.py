@@ -25,6 +25,8 @@ Group = dict[Key, tuple[int, ...]]
 
 # Stands for everything from an encoding that is not known to the end of its group.
 UNREAD = -1
+# Stands for the attributes of an LLVM 3.2 slot that `_OLD_BITS` does not name, as their mask.
+OLD_MASK = -2
 _OLD_BITS = {AttrKind.STRUCT_RET: 1 << 4, AttrKind.BY_VAL: 1 << 7}
 
 
@@ -138,6 +140,11 @@ class AttributeTable:
         self._parsed: dict[int, Group] = {}
         self._views = {0: Attributes({})}
 
+    @property
+    def has_masks(self) -> bool:
+        """Whether its lists are LLVM 3.2's, which have a mask for each slot and no groups."""
+        return not self.groups and self._predates_groups()
+
     def group(self, id: int) -> Group:
         if id not in self._parsed:
             try:
@@ -164,6 +171,8 @@ class AttributeTable:
             for slot, mask in zip(record.ops[::2], record.ops[1::2], strict=False):
                 kinds = (kind for kind, bit in _OLD_BITS.items() if mask & bit)
                 groups[slot] = {kind: (Encoding.ENUM, kind) for kind in kinds}
+                if others := mask & ~sum(_OLD_BITS.values()):
+                    groups[slot][OLD_MASK] = (others,)
             return Attributes(groups)
         for group_id in dict.fromkeys(record.ops):
             group = self.group(group_id)
@@ -173,7 +182,8 @@ class AttributeTable:
 
     def replace(self, id: int, attributes: Attributes) -> int:
         """The id for a function or call that had the list `id`, and now has these attributes."""
-        if not self.groups and self._predates_groups():
+        known = {OLD_MASK, *_OLD_BITS}
+        if self.has_masks and any(group.keys() - known for group in attributes.groups.values()):
             raise Refusal(
                 "an LLVM 3.2 attribute table has no groups, and cannot hold the attribute"
             )
@@ -257,6 +267,19 @@ def with_attribute(group: Group, key: Key, value: str | int | None = None) -> Gr
 def value_in(group: Group, key: Key) -> str | int | None:
     """As `Attributes.get` gives it."""
     return Attributes({0: group}).get(0, key)
+
+
+def mask_operands(attributes: Attributes) -> tuple[int, ...]:
+    """Those of an LLVM 3.2 list."""
+    masks = (
+        (
+            slot,
+            sum(ops[0] if key == OLD_MASK else _OLD_BITS[int(key)] for key, ops in group.items()),
+        )
+        for slot, group in sorted(attributes.groups.items())
+        if group
+    )
+    return tuple(op for pair in masks for op in pair)
 
 
 def group_operands(group: Group) -> list[int]:

@@ -10,7 +10,7 @@ from formats.bitstream import Block, Record
 from formats.ir.module import Module
 from formats.ir.schema import AttributeCode, BlockId, GroupCode
 from formats.ir.schema.attributes import Encoding
-from formats.ir.tables.attributes import FUNCTION, UNREAD, Attributes, group_operands
+from formats.ir.tables.attributes import FUNCTION, UNREAD, Attributes, group_operands, mask_operands
 from formats.ir.tables.values import NEW
 
 
@@ -36,11 +36,12 @@ def number_lists(module: Module) -> ListNumbers:
     groups = _Groups(module)
     # The list that each added one turns out to be.
     same: dict[int, int] = {}
+    code = AttributeCode.ENTRY_OLD if table.has_masks else AttributeCode.ENTRY
     for id in sorted(id for id in used if 0 <= id - NEW < len(table.added)):
-        key = groups.ids_for(table[id])
+        key = groups.ids_for(table[id]) if code == AttributeCode.ENTRY else mask_operands(table[id])
         same[id] = ids.setdefault(key, id) if key else 0
         if same[id] == id:
-            records[id] = Record(AttributeCode.ENTRY, list(key))
+            records[id] = Record(code, list(key))
 
     unused = (table.released & set(range(1, old))) - used - set(same.values())
     if unused:
