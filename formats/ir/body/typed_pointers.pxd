@@ -26,6 +26,7 @@ cdef class TypedPointers(Pass):
     cdef int stage
     cpdef int visit(self, Arena arena) except -1
     cdef int collect(self) except -1
+    cdef int keep_allocas_first(self, int first) except -1
     cdef bint has_pointers(self, int handle) noexcept
     cdef int state(self, u64 id) noexcept
     cdef int infer(self, int handle, bint is_last) except -1

@@ -197,6 +197,27 @@ class TypedPointers(Pass):
                 self.blocks.push(block)
             handle = node.previous
         self.blocks.push(block)
+        return self.keep_allocas_first(following)
+
+    def keep_allocas_first(self, first: cython.int) -> cython.int:
+        """Their casts, and the arguments', follow the last of them. SPIR-V's translator insists."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        anchors: cython.p_ulonglong = self.casts.anchors.at
+        last: cython.int = NONE
+        handle: cython.int = first
+        while handle != NONE:
+            if arena.nodes[handle].role == INSTRUCTION:
+                if arena.nodes[handle].code != inst_alloca:
+                    break
+                last = handle
+            handle = arena.nodes[handle].next
+        while first != handle:
+            if arena.nodes[first].role == INSTRUCTION and arena.nodes[first].local != NONE:
+                anchors[arena.nodes[first].local] = last + 1
+            first = arena.nodes[first].next
+        for i in range(arena.arguments.size if last != NONE else 0):
+            anchors[arena.arguments.at[i]] = last + 1
         return 0
 
     def has_pointers(self, handle: cython.int) -> cython.bint:

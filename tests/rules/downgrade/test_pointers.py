@@ -217,3 +217,13 @@ def test_libclc_differs_only_in_its_casts():
         down(path.read_bytes())
         data = down(path.read_bytes(), 15)
         assert without_casts(only_typed(data)) == without_casts(data)
+
+
+def test_no_cast_comes_before_an_alloca():
+    after = text("""define void @f(ptr %p) {
+        %a = alloca i32
+        %b = alloca i32
+        store i16 0, ptr %a
+        store i32 0, ptr %p
+        ret void }""")
+    assert re.findall(r"= (alloca|bitcast)", after) == ["alloca"] * 2 + ["bitcast"] * 2
