@@ -15,6 +15,7 @@ from migrate.rule_run import Run
 from rules import Finding, Options, WarningKind, change, note, warning
 from rules.general import file_warnings
 from rules.registry import is_downgrade
+from rules.spir.entry_points import UNKNOWN_KERNEL, named_kernels, unknown_kernels
 
 THIN_ARCHIVE = (
     "a thin archive's members are other files: upgrade it --in-place, or make a regular one"
@@ -90,6 +91,9 @@ class Migration:
         self.modules: list[ModuleInfo] = []
         self._runs: list[Run] = []
         self.from_text = self.to_text = False
+        # The names of `--kernel` that were found. Another input may have the others.
+        self.kernels: set[str] = set()
+        self.is_only_input = True
         # Set it to a list to have the modules of each changed bitcode file kept.
         self.edits: list[Edit] | None = None
 
@@ -107,7 +111,9 @@ class Migration:
         return self.result(data)
 
     def result(self, data: bytes) -> Result:
-        findings = self.options.reported(self.findings)
+        unknown = unknown_kernels(self.options, self.kernels) if self.is_only_input else []
+        findings = [*self.findings, *(warning(None, text, UNKNOWN_KERNEL) for text in unknown)]
+        findings = self.options.reported(findings)
         warnings = sum(finding.kind == "warning" for finding in findings)
         if self.options.strict and warnings:
             first = next(finding for finding in findings if finding.kind == "warning")
@@ -191,6 +197,7 @@ class Migration:
         return result if any(finding.kind == "change" for finding in found) else file.data
 
     def module(self, module: Module, member: str) -> None:
+        self.kernels.update(function.name for function in named_kernels(module, self.options))
         for rule in self.rules:
             self._runs.append(Run(rule, module, member, self.options))
             self._runs[-1].go_on()

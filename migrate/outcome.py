@@ -1,7 +1,7 @@
 """What a run is asked to do with one file, and what came of it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from formats.errors import BcmigrateError
@@ -64,3 +64,5 @@ class Outcome(NamedTuple):
     sha256_before: str | None = None
     sha256_after: str | None = None
     diffs: Sequence[Diff] = ()
+    kernels: Collection[str] = ()
+    """The names of `--kernel` that it has."""

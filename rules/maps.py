@@ -26,12 +26,16 @@ PRIVATE_ZERO = AddressMap(())
 GENERIC_ZERO = AddressMap(((PRIVATE, 4), (GENERIC, 0)))
 AMDGPU = AddressMap(((PRIVATE, 5), (CONSTANT, 4), (GENERIC, 0)))
 NAMED = {"private-zero": PRIVATE_ZERO, "generic-zero": GENERIC_ZERO, "amdgpu": AMDGPU}
+# No map, but what `--from-map` calls code that has all its pointers, allocas and globals in 0.
+FLAT = "flat"
 
 
 def parse(text: str) -> AddressMap:
     """A map's name, or pairs such as `0:4,4:0`."""
     if named := NAMED.get(text.strip().lower()):
         return named
+    if text.strip().lower() == FLAT:
+        raise ValueError(f"nothing is migrated to {FLAT}: it only goes with --from-map")
     pairs: dict[int, int] = {}
     for pair in text.split(","):
         match = re.fullmatch(r"\s*([0-9]{1,8})\s*:\s*([0-9]{1,8})\s*", pair)

@@ -28,10 +28,18 @@ class Options:
         strict: bool = False,
         verify_with: Iterable[str] = (),
         keep_format: bool = False,
+        kernel: Iterable[str] = (),
     ) -> None:
         self.target = None if target is None else targets.parse(target)
         self.address_map = None if address_map is None else maps.parse(address_map)
-        self.from_map = None if from_map is None else maps.parse(from_map)
+        # Flat code is taken to private-zero first, and that is the map that later rules see.
+        self.flat = from_map is not None and from_map.strip().lower() == maps.FLAT
+        self.from_map = maps.PRIVATE_ZERO if self.flat else None
+        if from_map is not None and not self.flat:
+            self.from_map = maps.parse(from_map)
+        self.kernel = frozenset(_words(kernel))
+        if "" in self.kernel:
+            raise ValueError("--kernel needs a function's name")
         self.image_form = image_form.strip().lower()
         if self.image_form not in IMAGE_FORMS:
             raise ValueError(f"'{image_form}' is no image form: use {', '.join(IMAGE_FORMS)}")

@@ -9,6 +9,8 @@ from rules.finding import WarningKind
 from rules.rule import Rule
 
 DOWNGRADES, SPIRV = "rules.downgrade.", "rules.spirv."
+# It has no rules. Those that need it import it, so that other runs start sooner.
+_ON_DEMAND = "rules.spir.flat"
 
 
 def rules_in(namespace: Mapping[str, object]) -> list[Rule]:
@@ -18,7 +20,7 @@ def rules_in(namespace: Mapping[str, object]) -> list[Rule]:
 def _module_names(folder: str, package: str) -> Iterator[str]:
     """Skips names such as `__pycache__`, and an editor's hidden files."""
     for entry in os.scandir(folder):
-        if not entry.name[0].isalpha():
+        if not entry.name[0].isalpha() or f"{package}.{entry.name}" == _ON_DEMAND:
             continue
         if entry.is_dir():
             yield from _module_names(entry.path, f"{package}.{entry.name}")

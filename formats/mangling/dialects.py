@@ -12,6 +12,7 @@ class Dialect(Enum):
     CXX = "SYCL and HIP: generic, whatever its number"
     TRANSLATOR = "llvm-spirv: space 0, with no slot"
     SPIR_1_2 = "the same, and OpenCL's own types take no slot either"
+    FLAT = "only to prefer: as llvm-spirv for a name that a builtin could have, or else as SYCL"
 
 
 SYCL_NAMESPACES = ("N4sycl", "K4sycl", "2cl4sycl", "7hipsycl")
@@ -34,6 +35,8 @@ def candidates(name: str, parsed: "Tree", generic: int, prefer: Dialect | None) 
     # OpenCL has no virtual functions, and so none of the tables and thunks that start with _ZT.
     if is_sycl(name) or name.startswith("_ZT") or (generic != 0 and qualifier(0) in name):
         return [Dialect.CXX]
+    if prefer is Dialect.FLAT:
+        return [Dialect.TRANSLATOR, Dialect.OPENCL, Dialect.CXX] if parsed.plain else [Dialect.CXX]
     if parsed.mentions_std:  # OpenCL has no standard library
         order = [Dialect.CXX, Dialect.OPENCL]
     elif not parsed.plain:

@@ -29,6 +29,7 @@ class Worker(NamedTuple):
     roots: Sequence[str] = ()
     """Where a thin archive's members may be written."""
     diffs: bool = False
+    is_only_input: bool = False
 
     def first_pass(self, job: Job) -> Outcome | None:
         """Runs a job beside others, or returns None if it must wait until they have ended.
@@ -44,6 +45,7 @@ class Worker(NamedTuple):
 
     def run(self, job: Job) -> Outcome:
         migration, before = Migration(self.options), None
+        migration.is_only_input = False
         try:
             if not job.named and kind_of(job.input) is None:
                 if compressed := compressed_kind_of(job.input):
@@ -55,6 +57,7 @@ class Worker(NamedTuple):
             before = self._hash(data)
             migration = self._migration(job, data)
             migration.edits = [] if self.diffs else None
+            migration.is_only_input = self.is_only_input
             result = migration.run(data, text.has_suffix(job.input), self._wants_bitcode(job))
             if not result.modules and not job.named:
                 return Outcome(job, "skipped", result.findings, (), None, before, before)
@@ -67,6 +70,7 @@ class Worker(NamedTuple):
             status: Status = "changed" if result.changed else "unchanged"
             job = job._replace(output=None) if self.copies else job
             outcome = Outcome(job, status, result.findings, result.modules, None, before, after)
+            outcome = outcome._replace(kernels=migration.kernels)
             if self.diffs:
                 from migrate.diff.module import diffs
 

@@ -12,6 +12,7 @@ from migrate.outcome import Failure, Job, Outcome
 from migrate.output import files
 from migrate.output.console import Console
 from migrate.output.counts import Counts
+from rules.spir.entry_points import unknown_kernels
 
 
 def run(
@@ -26,7 +27,8 @@ def run(
 
     `settled` are outcomes that need no job, and come last.
     """
-    counts = Counts()
+    counts, kernels = Counts(), set[str]()
+    worker = worker._replace(is_only_input=len(jobs) == 1)
     with ExitStack() as stack:
         writers = []
         if reports:
@@ -37,6 +39,7 @@ def run(
         with console.progress(len(jobs)):
             for outcome in chain(outcomes, settled):
                 counts.add(outcome)
+                kernels.update(outcome.kernels)
                 console.show(outcome)
                 for writer in writers:
                     writer.add(outcome)
@@ -44,6 +47,9 @@ def run(
             writer.finish(counts)
     if len(jobs) > 1 or any(job.input == job.output for job in jobs):
         files.sweep({os.path.dirname(_target(job.output)) for job in jobs if job.output})
+    if len(jobs) > 1 and not counts.files["failed"]:
+        for message in unknown_kernels(worker.options, kernels):
+            console.note(message)
     console.close(counts)
     return counts
 

@@ -22,6 +22,7 @@ _OPTIONS = (
     "keep_format",
     "address_map",
     "from_map",
+    "kernel",
     "image_form",
     "select",
     "ignore",

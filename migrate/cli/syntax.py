@@ -37,7 +37,8 @@ class Command(NamedTuple):
 _FROM_MAP = Flag(
     ("--from-map",),
     "MAP",
-    "The map that a module is in, where that cannot be told. Any triple is then remapped.",
+    "The map that a module is in, where that cannot be told, or flat for code with all its "
+    "pointers in 0. Any triple is then remapped.",
 )
 _PLUGIN = Flag(("--plugin",), "FILE.py", "Add the rules in this file.", ())
 _EXCLUDE = Flag(
@@ -53,6 +54,7 @@ _SHARED = (
         "numbers, such as 0:4,4:0.",
     ),
     _FROM_MAP,
+    Flag(("--kernel",), "NAME", "Make this function a SPIR kernel. It may be repeated.", ()),
     Flag(("--image-form",), "FORM", "both (default), attribute, annotation or enum.", "both"),
     Flag(("--select",), "RULE,...", "Run only these rules.", ()),
     Flag(("--ignore",), "NAME,...", "Skip these rules, or silence these warnings.", ()),

@@ -96,7 +96,7 @@ class _Inspection(ThinMigration):
         return result
 
     def module(self, module: Module, member: str) -> None:
-        found = facts(module, self.options.from_map, reach(module, self._bitcode, self.options))
+        found = facts(module, self.options, reach(module, self._bitcode, self.options))
         kind = "textual IR" if self.from_text else "bitcode"
         self._title(member, kind)
         if self._form == "json":

@@ -7,11 +7,10 @@ from formats.errors import Refusal
 from formats.ir import FUNCTION, Global, Module
 from migrate.inspection.kernels import Kernel, integers, kernels
 from migrate.inspection.reach import Reach, Stop
-from rules import maps
-from rules.maps import AddressMap
+from rules import Options, maps
 from rules.nvvm.annotations import Annotations
 from rules.spir import marker
-from rules.spir.detect import detect, is_spir
+from rules.spir.detect import detect, is_flat, is_spir
 
 _GPUS = ("nvptx", "amdgcn", "r600", "spir")
 _SPACES = ("private", "global", "constant", "local", "generic")
@@ -44,7 +43,7 @@ class Facts(TypedDict):
     annotations: list[str]
 
 
-def facts(module: Module, from_map: AddressMap | None, reach: Reach) -> Facts:
+def facts(module: Module, options: Options, reach: Reach) -> Facts:
     functions = module.symbols.functions
     declared = sum(function.is_declaration for function in functions)
     is_host = bool(module.triple) and not module.architecture.startswith(_GPUS)
@@ -61,7 +60,9 @@ def facts(module: Module, from_map: AddressMap | None, reach: Reach) -> Facts:
         ptx_versions=_ptx_versions(module),
         nvvmir_versions=_nvvmir_versions(module),
         code_object_version=_code_object_version(module),
-        address_map=_map(module, from_map) if is_spir(module) or from_map is not None else None,
+        address_map=_map(module, options)
+        if is_spir(module) or options.from_map is not None
+        else None,
         kernels=list(kernels(module)),
         annotations=_annotations(module),
     )
@@ -97,9 +98,11 @@ def _code_object_version(module: Module) -> int | None:
     return None
 
 
-def _map(module: Module, from_map: AddressMap | None) -> Map:
+def _map(module: Module, options: Options) -> Map:
     try:
-        found, why = detect(module, from_map)
+        if options.flat and is_flat(module):
+            return Map(name=maps.FLAT, why="--from-map says so", spaces={}, marker=[])
+        found, why = detect(module, options.from_map)
         marked = [str(fact) for fact in marker.read(module)]
     except Refusal as refusal:
         return Map(name=None, why=refusal.cause, spaces={}, marker=[])

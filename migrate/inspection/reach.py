@@ -42,7 +42,7 @@ def reach(module: Module, bitcode: bytes, options: Options) -> Reach:
 
 def _try(module: Module, bitcode: bytes, given: Options, release: int) -> list[Obstacle]:
     options = Options(target=f"llvm-{release}")
-    options.from_map = given.from_map
+    options.from_map, options.flat = given.from_map, given.flat
     # Rules edit a module, so each try needs its own.
     file = BitcodeFile(bitcode)
     fresh = next(m for m in file.modules if m.block.start == module.block.start)

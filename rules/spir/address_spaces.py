@@ -10,7 +10,14 @@ from rules.spir.functions import Globals
 from rules.spir.intrinsics import move_intrinsics
 from rules.spir.mangled_names import record_kept_names
 from rules.spir.marker import Fact
-from rules.spir.move import ADDRESS_SPACES, Move, between, destination, pins_functions
+from rules.spir.move import (
+    ADDRESS_SPACES,
+    LEGAL_POINTERS,
+    Move,
+    between,
+    destination,
+    pins_functions,
+)
 from rules.spir.readers import oldest_reader
 
 # Their debug info has DWARF's own numbers for address spaces.
@@ -57,9 +64,11 @@ def address_spaces(module: Module, options: Options) -> Findings:
     detected = detect(module, options.from_map)
     yield from _unused_from_map(module, options.from_map, detected, target)
     move, pinned = between(detected.map, target), pins_functions(options, target)
-    if options.target is not None and is_spir(module):
-        yield from spirv_doubts(module, move, for_reader=True)
-    if move.source != target or (pinned and module.layout.program_space):
+    moves = move.source != target or (pinned and module.layout.program_space)
+    is_repaired = options.target and options.target.spirv and options.runs(LEGAL_POINTERS)
+    if not is_repaired and (moves or (options.target is not None and is_spir(module))):
+        yield from spirv_doubts(module, move)
+    if moves:
         yield from _move(module, options, move, pinned)
 
 
@@ -83,8 +92,6 @@ def _move(module: Module, options: Options, move: Move, pinned: bool) -> Finding
     string, facts = moved_layout(module, move, program_space, used)
 
     findings = list(stray_functions(module, symbols.strays()))
-    if options.target is None or not is_spir(module):
-        findings += spirv_doubts(module, move, for_reader=False)
     for space, count in sorted(pointers.items()):
         if space != move(space):
             what = f"address space of pointer types ({count})"

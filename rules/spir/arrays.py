@@ -7,12 +7,14 @@ where they are, and entries in the functions' space follow the functions.
 from collections.abc import Sequence
 from itertools import cycle
 
-from formats.ir import Constant, CstCode, Global, Linkage, Module, Type, Value
+from formats.ir import Constant, CstCode, Global, Linkage, Module, Type, Value, Variable
 from formats.ir.schema import TypeCode
 from rules import Findings, change
 from rules.spir import marker
 from rules.spir.marker import Fact
 from rules.spir.move import Move
+
+USED = ("llvm.used", "llvm.compiler.used")
 
 
 def is_llvm_array(symbol: Global) -> bool:
@@ -39,12 +41,26 @@ class Arrays:
                 wanted.append(None if space is None else program_space if is_code else move(space))
                 if not is_code and wanted[-1] == program_space:
                     facts.append(Fact("data", move.target, place))
-            now, entries = _entry_spaces(array.value_type), array.initializer
-            if wanted != now and entries and entries.type is array.value_type:
-                array.initializer = entries = _with_entry_spaces(self._module, entries, wanted)
-                array.value_type = entries.type
+            now = _entry_spaces(array.value_type)
+            if self._set(array, wanted):
                 yield change(array, "address spaces of its entries", _spell(now), _spell(wanted))
         yield from marker.write(self._module, "data", facts)
+
+    def restore(self) -> None:
+        """Gives the entries the spaces that they had, except in the lists of used symbols."""
+        for array, before in self._spaces.items():
+            if array.name not in USED:
+                self._set(array, before)
+
+    def _set(self, array: Variable, spaces: list[int | None]) -> bool:
+        entries = array.initializer
+        if spaces == _entry_spaces(array.value_type) or not entries:
+            return False
+        if entries.type is not array.value_type:
+            return False
+        array.initializer = entries = _with_entry_spaces(self._module, entries, spaces)
+        array.value_type = entries.type
+        return True
 
 
 def _spell(spaces: list[int | None]) -> str:

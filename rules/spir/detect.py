@@ -21,6 +21,12 @@ def is_spir(module: Module) -> bool:
     return module.architecture.partition("v1.")[0] in _ARCHITECTURES
 
 
+def is_flat(module: Module) -> bool:
+    """Whether `--from-map flat` applies: nothing shows that the module has a map."""
+    has_map = marker.read(module, "flat") or marker.read(module, "map")
+    return not has_map and {module.layout.alloca_space, *module.bodies.alloca_spaces()} == {0}
+
+
 def without_marker(
     alloca_space: int, has_allocas: bool, from_map: AddressMap | None
 ) -> Detected | None:

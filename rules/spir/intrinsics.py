@@ -1,9 +1,10 @@
 """Renames overloaded intrinsics, and keeps the pointers that an intrinsic fixes in their space."""
 
 import re
+from collections.abc import Collection, Generator
 
 from formats.ir import Function, Global, Module, Type
-from rules import Findings, Refusal, change
+from rules import Finding, Findings, Refusal, change
 from rules.maps import GENERIC
 from rules.spir.bridge import bridge, is_cast_from
 from rules.spir.intrinsic_signature import Signature, is_one_of, pointer_in
@@ -45,10 +46,20 @@ def _moved_suffix(suffix: str, move: Move) -> tuple[str, list[int]]:
 
 def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> Findings:
     """Runs after the types have moved. `moved_from` gives the old number of each space that did."""
+    names = yield from intrinsic_names(module, move, moved_from)
+    changes = [change(function, "name", function.name, name) for function, name in names.items()]
+    module.symbols.rename(names)
+    yield from changes
+
+
+def intrinsic_names(
+    module: Module, move: Move, moved_from: dict[int, int], but: Collection[Function] = ()
+) -> Generator[Finding, None, dict[Global, str]]:
+    """The same, but it returns the new names for the caller to give."""
     names: dict[Global, str] = {}
     bridged: dict[Function, Type] = {}
     for function in module.symbols.with_prefix("llvm."):
-        if not isinstance(function, Function):
+        if not isinstance(function, Function) or function in but:
             continue
         parts = function.value_type.parts
         renames = _moved_suffix(function.name, move)[0] != function.name
@@ -80,9 +91,7 @@ def move_intrinsics(module: Module, move: Move, moved_from: dict[int, int]) -> F
             )
     for function, type in bridged.items():
         function.value_type = type
-    changes = [change(function, "name", function.name, name) for function, name in names.items()]
-    module.symbols.rename(names)
-    yield from changes
+    return names
 
 
 def _refusal(

@@ -82,6 +82,37 @@ def _renamer(source: AddressMap, target: AddressMap, writes_zero: bool = False) 
     return Renamer(move.before, move.after, writes_zero)
 
 
+class Signatures:
+    """The IR parameters of a module's functions, as they were when first asked for."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._known: dict[Global, Signature] = {}
+
+    def of(self, symbol: Global) -> Signature:
+        if symbol not in self._known:
+            self._known[symbol] = self._read_parameters(symbol)
+        return self._known[symbol]
+
+    def _read_parameters(self, symbol: Global) -> Signature:
+        type = symbol.value_type
+        if not type.is_function:
+            return None
+        spaces = [part.space for part in type.parts[1:]]
+        roles: dict[int, str] = {}
+        if isinstance(symbol, Function) and symbol.attribute_list in self._with_roles:
+            roles = {
+                slot: role for key, role in _ROLES.items() for slot in symbol.attributes.slots(key)
+            }
+        return tuple(
+            [Parameter(space, roles.get(parameter(i), "")) for i, space in enumerate(spaces)]
+        )
+
+    @cached_property
+    def _with_roles(self) -> set[int]:
+        return self._module.attributes.lists_with(_ROLES, on_parameters=True)
+
+
 class _Names:
     """Takes names from `source` to `target`, in a module whose types are in `now`."""
 
@@ -99,7 +130,7 @@ class _Names:
         self._zero_is_written_in = marker.only(module, "zero")
         self._host_names = HostNames(module, now.number(PRIVATE))
         self._ways_back: dict[AddressMap, Renamer] = {}
-        self._parameters: dict[Global, Signature] = {}
+        self._signatures = Signatures(module)
         self._known = {fact.spellings[1]: fact for fact in marker.read(module, "name")}
         self._renamed: dict[str, str] = {}
         self._warnings: list[Finding] = []
@@ -184,30 +215,10 @@ class _Names:
 
     def _signature(self, symbol: Global, in_map: AddressMap) -> Signature:
         """The IR parameters as they would be in a map."""
-        if symbol not in self._parameters:
-            self._parameters[symbol] = self._read_parameters(symbol)
-        parameters = self._parameters[symbol]
+        parameters = self._signatures.of(symbol)
         if parameters is None or in_map == self._now:
             return parameters
         move = between(self._now, in_map)
         return tuple(
             [p if p.space is None else Parameter(move(p.space), p.role) for p in parameters]
         )
-
-    def _read_parameters(self, symbol: Global) -> Signature:
-        type = symbol.value_type
-        if not type.is_function:
-            return None
-        spaces = [part.space for part in type.parts[1:]]
-        roles: dict[int, str] = {}
-        if isinstance(symbol, Function) and symbol.attribute_list in self._with_roles:
-            roles = {
-                slot: role for key, role in _ROLES.items() for slot in symbol.attributes.slots(key)
-            }
-        return tuple(
-            [Parameter(space, roles.get(parameter(i), "")) for i, space in enumerate(spaces)]
-        )
-
-    @cached_property
-    def _with_roles(self) -> set[int]:
-        return self._module.attributes.lists_with(_ROLES, on_parameters=True)

@@ -9,6 +9,7 @@ Each node is a list of strings that starts with the version, so linking joins ma
     "v1", "layout", MAP, OLD, NEW     the data layout NEW was OLD in MAP
     "v1", "data", MAP, ARRAY, FIELD   this field points to data, though in the functions' space
     "v1", "alias", MAP, NAME          this alias of a function is a data pointer in the same way
+    "v1", "flat", MAP                 it was flat code, and was taken to MAP
 """
 
 from typing import NamedTuple
@@ -19,7 +20,16 @@ from rules.maps import AddressMap
 
 NAME = "bcmigrate.address_spaces"
 VERSION = "v1"
-_LENGTHS = {"map": 3, "names": 3, "name": 5, "layout": 5, "data": 5, "alias": 4, "zero": 3}
+_LENGTHS = {
+    "map": 3,
+    "names": 3,
+    "name": 5,
+    "layout": 5,
+    "data": 5,
+    "alias": 4,
+    "zero": 3,
+    "flat": 3,
+}
 
 
 class Fact(NamedTuple):

@@ -9,6 +9,7 @@ from rules.maps import AMDGPU, GENERIC_ZERO, PRIVATE_ZERO, SPIR_SPACES, AddressM
 from rules.spir.detect import is_spir
 
 ADDRESS_SPACES, MANGLED_NAMES = "address-spaces", "mangled-names"
+LEGAL_POINTERS = "legal-pointers"
 
 
 def destination(module: Module, options: Options) -> AddressMap | None:

@@ -237,8 +237,10 @@ class Bodies:
                     alloca["address_space"] = moves[space]
 
     def address_space_casts(self) -> Iterator[tuple[Function, int | None, int | None]]:
-        """The spaces between which each body casts."""
-        places = sorted({*self.index.with_cast(Cast.ADDRSPACECAST), *self.edited})
+        """The spaces between which each body casts, in instructions and in its own constants."""
+        index = self.index
+        casting = (*index.with_cast(Cast.ADDRSPACECAST), *index.with_constants([CstCode.CE_CAST]))
+        places = sorted({*casting, *self.edited})
         if not places:
             return
         from formats.ir.body.passes import CastSearch
@@ -249,4 +251,8 @@ class Bodies:
             found, search.found = sorted(search.found), set()
             for source, result in found:
                 if max(source, result) < len(types.table):
-                    yield self.functions[place], types[source].space, types[result].space
+                    yield (
+                        self.functions[place],
+                        types[source].scalar.space,
+                        types[result].scalar.space,
+                    )

@@ -110,6 +110,12 @@ class Block:
             handles.append(body.editor.neighbour(handles[-1], True))
         return iter([body.instruction(handle) for handle in handles[1:-1]])
 
+    @property
+    def terminator(self) -> "Instruction":
+        editor = self.body.editor
+        end = editor.boundary(editor.boundary_node(self.start), True)
+        return self.body.instruction(editor.neighbour(editor.boundary_node(end), False))
+
 
 class Instruction(Local):
     """`instruction[name]` is one of its shape's fields. One without a result has the id -1."""
@@ -351,6 +357,10 @@ class Body:
     def instructions(self, *opcodes: str) -> list[Instruction]:
         handles = self.editor.find(BlockId.FUNCTION, codes_of(opcodes))
         return [self.instruction(handle) for handle in handles]
+
+    @property
+    def first(self) -> Instruction:
+        return self.instruction(self.editor.neighbour(self.editor.boundary_node(0), True))
 
     @property
     def arguments(self) -> list[Local]:

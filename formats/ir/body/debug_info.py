@@ -107,15 +107,40 @@ def operations(ops: list[int]) -> Iterator[int]:
         at += 1 + operands.get(ops[at], 0)
 
 
-def move_spaces(bodies: Bodies, moves: dict[int, int]) -> int:
+def _moved_expression(ops: list[int], moves: dict[int, int]) -> list[int]:
+    ops = list(ops)
+    for at in operations(ops):
+        if ops[at] == _CONSTU and ops[at + 2 : at + 4] == [_SWAP, _XDEREF]:
+            ops[at + 1] = moves.get(ops[at + 1], ops[at + 1])
+    return ops
+
+
+def move_variables(metadata: ModuleMetadata, moves: dict[int, dict[int, int]]) -> None:
+    """Moves the space in the locations of some globals, given by id. Locals may share the nodes."""
+    kind = metadata.kind("dbg")
+    for block in metadata.blocks:
+        for record in block.by_code().get(MetadataCode.GLOBAL_DECL_ATTACHMENT, ()):
+            owner, *pairs = record.ops or [-1]
+            for attached, id in zip(pairs[::2], pairs[1::2], strict=False):
+                if owner in moves and attached == kind:
+                    _move_location(metadata, metadata.entry(id), moves[owner])
+
+
+def _move_location(metadata: ModuleMetadata, node: Record | str, moves: dict[int, int]) -> None:
+    at = MetadataCode.GLOBAL_VAR_EXPR.position("expression")
+    if isinstance(node, Record) and node.code == MetadataCode.GLOBAL_VAR_EXPR and node.ops[at:]:
+        old = metadata.entry(node.get(at) - 1) if node.get(at) else None
+        if isinstance(old, Record) and (ops := _moved_expression(old.ops, moves)) != old.ops:
+            node.set(at, metadata.intern((old.code, *ops)) + 1)
+
+
+def move_spaces(bodies: Bodies, moves: dict[int, int], expressions: bool = True) -> int:
     """Moves pointer types' address spaces, and N in `DW_OP_constu N, DW_OP_swap, DW_OP_xderef`."""
 
     def edit(record: Record, _: object) -> list[int] | None:
         ops = list(record.ops)
         if record.code == MetadataCode.EXPRESSION:
-            for at in operations(ops):
-                if ops[at] == _CONSTU and ops[at + 2 : at + 4] == [_SWAP, _XDEREF]:
-                    ops[at + 1] = moves.get(ops[at + 1], ops[at + 1])
+            ops = _moved_expression(ops, moves) if expressions else ops
         elif len(ops) > _ADDRESS_SPACE and ops[_ADDRESS_SPACE] - 1 in moves:
             ops[_ADDRESS_SPACE] = moves[ops[_ADDRESS_SPACE] - 1] + 1
         return None if ops == record.ops else ops

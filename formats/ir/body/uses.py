@@ -1,7 +1,7 @@
 """Finds and mends the uses of a module's values: in constants, globals, metadata and bodies."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from formats.bitstream import Block, Record
 from formats.ir.body.bodies import Bodies
@@ -10,9 +10,11 @@ from formats.ir.body.passes import ValueSearch
 from formats.ir.schema import BlockId, Cast, CstCode, FuncCode, MetadataCode
 from formats.ir.schema.constants import CODE_ADDRESSES
 from formats.ir.tables.constants import Constant
-from formats.ir.tables.globals import Alias, Function, Global, Variable
+from formats.ir.tables.globals import Alias, Global, Variable
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
+
+_V = TypeVar("_V", bound=Value)
 
 _SYMBOL_BUNDLES = ("clang.arc.attachedcall", "deactivation-symbol")
 
@@ -132,14 +134,14 @@ def _cast_code_address(bodies: Bodies, use: Use) -> bool:
     return True
 
 
-def address_taken(bodies: Bodies, functions: Collection[Function]) -> set[Function]:
-    """Those that something could call through a pointer.
+def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
+    """Those that something could call through a pointer. Of other values, those that are used.
 
     Direct calls do not count, nor do metadata and LLVM's own arrays, such as `llvm.used`.
     """
     # The functions that each constant or alias is made of.
-    holding: dict[Value, set[Function]] = {function: {function} for function in functions}
-    taken: set[Function] = set()
+    holding: dict[Value, set[_V]] = {function: {function} for function in functions}
+    taken: set[_V] = set()
     fresh: list[Value] = list(holding)
     while fresh:
         uses, fresh = uses_of(bodies, fresh), []
@@ -153,6 +155,12 @@ def address_taken(bodies: Bodies, functions: Collection[Function]) -> set[Functi
                 fresh += [holder] * (not held <= holding.setdefault(holder, set()))
                 holding[holder] |= held
     return taken
+
+
+def is_operand(constant: LocalConstant) -> bool:
+    """Whether an instruction uses it, if only by way of other constants."""
+    body = constant.body
+    return any(_escapes(body, handle, kind) for handle, _, kind in body.editor.uses(constant.id))
 
 
 def _escapes(body: Body, handle: int, kind: str) -> bool:

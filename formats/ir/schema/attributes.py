@@ -33,6 +33,7 @@ class AttrKind:
     NO_UNWIND = 18
     READ_NONE = 20
     READ_ONLY = 21
+    RETURNED = 22
     S_EXT = 24
     STACK_ALIGNMENT = 25
     STRUCT_RET = 29

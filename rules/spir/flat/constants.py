@@ -1,0 +1,165 @@
+"""Constant addresses: a global under casts and getelementptrs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from formats import limits
+from formats.errors import FormatError
+from formats.ir import Body, Builder, Cast, Constant, CstCode, Instruction, Module, Type, Value
+from formats.ir.body.body import USES, LocalConstant
+from formats.ir.body.uses import address_taken, is_operand, uses_of
+from formats.ir.schema import SHAPES, BlockId
+from rules.maps import CONSTANT, GENERIC, GLOBAL
+from rules.spir.flat.pointers import in_space, space_of
+from rules.spir.legality import cast_spaces, illegal_pairs
+
+# Where the pointer is in each record of a getelementptr. The old ones may lack their first field.
+_POINTER_AT = {
+    **dict.fromkeys((CstCode.CE_GEP_OLD, CstCode.CE_INBOUNDS_GEP), None),
+    **dict.fromkeys((CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD), 3),
+    CstCode.CE_GEP_WITH_INRANGE: 6,
+}
+_EXPRESSIONS = (CstCode.CE_CAST, *_POINTER_AT)
+_ILLEGAL = illegal_pairs()
+
+
+def _pointer_at(constant: Constant) -> int | None:
+    """The operand that an address is derived from. The one before it has its type."""
+    record = constant.record
+    if record.code == CstCode.CE_CAST:
+        derives = record.get(0) in (Cast.BITCAST, Cast.ADDRSPACECAST)
+        return 2 if derives and space_of(constant) is not None else None
+    if record.code in SHAPES[BlockId.CONSTANTS] and record.code in _POINTER_AT:
+        return _POINTER_AT[SHAPES[BlockId.CONSTANTS][record.code]] or 1 + (record.size() & 1)
+    return None
+
+
+class Address(NamedTuple):
+    base: Value
+    steps: list[tuple[Constant, int]]
+    """From the base outwards, each with the operand that names the one before."""
+
+    @staticmethod
+    def of(value: Value) -> "Address":
+        steps = []
+        while isinstance(value, Constant) and (at := _pointer_at(value)):
+            steps.append((value, at))
+            value = value.operand(value.record.get(at))
+            if len(steps) > limits.CAST_DEPTH:
+                raise FormatError(f"constants nest more than {limits.CAST_DEPTH} deep")
+        return Address(value, steps[::-1])
+
+    @property
+    def has_illegal_cast(self) -> bool:
+        return any(cast_spaces(step) in _ILLEGAL for step, _ in self.steps)
+
+    def in_own_space(self, body: Body | None = None) -> Value:
+        """The same address without any addrspacecast. With a body, it is that one's constant."""
+        value, space = self.base, space_of(self.base) or 0
+        make = body.constant if body else value.module.constants.get
+        for step, at in self.steps:
+            type, ops = in_space(step.type, space), list(step.record.ops)
+            ops[at - 1 : at + 1] = value.type.id, value.id
+            if step.record.code != CstCode.CE_CAST:
+                value = make(type, step.record.code, *ops)
+            elif type is not value.type:
+                value = make(type, CstCode.CE_CAST, Cast.BITCAST, *ops[1:])
+        return value
+
+
+def set_cast(constant: Constant, opcode: int, source: Value) -> None:
+    ops = [opcode, source.type.id, source.id]
+    if isinstance(constant, LocalConstant):
+        constant.rewrite(constant.type, CstCode.CE_CAST, *ops)
+    else:
+        constant.module.touch()
+        constant.record.code, constant.record.ops = CstCode.CE_CAST, ops
+
+
+def cast_last(module: Module) -> None:
+    """In an initialiser, LLVM's backend takes a cast of a getelementptr, but not the reverse."""
+    for constant in module.constants.with_code(*_POINTER_AT):
+        address = Address.of(constant)
+        if space_of(address.base) == GLOBAL and space_of(constant) == GENERIC:
+            set_cast(constant, Cast.ADDRSPACECAST, address.in_own_space())
+
+
+def _shorten(cast: Constant, body: Body | None) -> None:
+    """Where illegal casts end in one that would be legal from the start, only that one stays."""
+    opcode, source = cast.cast_source or (None, cast)
+    is_integer = opcode == Cast.PTRTOINT
+    address = Address.of(source if is_integer else cast)
+    spaces = space_of(address.base), GENERIC if is_integer else space_of(cast)
+    if opcode == Cast.BITCAST or not address.has_illegal_cast or spaces in _ILLEGAL:
+        return
+    own = (address if is_integer else Address.of(source)).in_own_space(body)
+    opcode = Cast.BITCAST if spaces[0] == spaces[1] else Cast.ADDRSPACECAST
+    if is_integer:
+        make = body.constant if body else cast.module.constants.get
+        own = make(in_space(own.type, GENERIC), CstCode.CE_CAST, opcode, own.type.id, own.id)
+    set_cast(cast, Cast.PTRTOINT if is_integer else opcode, own)
+
+
+def bodies_with_illegal_casts(module: Module) -> list[Body]:
+    """Also those that only use a constant of the module that has one."""
+    bodies, constants = module.bodies, module.constants
+    tainted = [c for c in constants.with_code(*_EXPRESSIONS) if Address.of(c).has_illegal_cast]
+    for cast in constants.with_code(CstCode.CE_CAST) if tainted else ():
+        _shorten(cast, None)
+    found = [use.holder for use in uses_of(bodies, tainted) if isinstance(use.holder, Body)]
+    casting = [f for f, *spaces in bodies.address_space_casts() if tuple(spaces) in _ILLEGAL]
+    return list(dict.fromkeys([*found, *(bodies[function] for function in casting)]))
+
+
+def casts_to_instructions(body: Body) -> None:
+    """Each operand that has an illegal constant cast becomes a cast instruction."""
+    for id in [cast.id for cast in body.constants(CstCode.CE_CAST)]:
+        cast = body.value(id)
+        assert isinstance(cast, Constant)
+        _shorten(cast, body)
+    for instruction in body:
+        made: dict[tuple[Instruction, Value], Value] = {}
+        for position, operand, before in _illegal_operands(instruction):
+            if (before, operand) not in made:
+                own, type = Address.of(operand).in_own_space(body), operand.type
+                builder = Builder(before, located=False)
+                made[before, operand] = _cast(builder, own, type)
+            body.edit().set(instruction.handle, position, made[before, operand].id)
+
+
+def _cast(builder: Builder, own: Value, type: Type) -> Value:
+    return own if own.type is type else builder.cast(Cast.ADDRSPACECAST, own, type)
+
+
+def _illegal_operands(instruction: Instruction) -> Iterator[tuple[int, Value, Instruction]]:
+    """Each one's position, and the instruction before which its value is needed."""
+    body = instruction.body
+    operands = body.editor.operands(instruction.handle)
+    for position, (_, kind, id) in enumerate(operands):
+        value = body.value(id) if kind in USES else None
+        if isinstance(value, Constant) and Address.of(value).has_illegal_cast:
+            before = instruction
+            if instruction.opcode == "phi":
+                before = body.read(*operands[position + 1][1:]).terminator
+            yield position, value, before
+
+
+def constant_bases(module: Module) -> Iterator[Value]:
+    """What is in the constant space, and is cast out of it by a constant that something uses."""
+
+    def leaves(cast: Constant) -> bool:
+        spaces = cast_spaces(cast)
+        return bool(spaces and spaces[0] == CONSTANT)
+
+    bodies = module.bodies
+    casts: list[Constant] = [*filter(leaves, module.constants.with_code(CstCode.CE_CAST))]
+    used = address_taken(bodies, casts)
+    casts = [cast for cast in casts if cast in used]
+    for function in dict.fromkeys(
+        f for f, old, _ in bodies.address_space_casts() if old == CONSTANT
+    ):
+        casts += (
+            c for c in bodies[function].constants(CstCode.CE_CAST) if leaves(c) and is_operand(c)
+        )
+    bases = (Address.of(cast).base for cast in casts)
+    return (base for base in bases if space_of(base) == CONSTANT)

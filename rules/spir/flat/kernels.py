@@ -1,0 +1,95 @@
+"""Entry points. SPIR-V cannot call one, and a caller's pointers need not be global."""
+
+from collections.abc import Generator
+
+from formats.ir import FUNCTION, Attributes, Builder, CallingConv, Function, Linkage, Module
+from formats.ir.body import debug_info
+from formats.ir.schema import BlockId, MetadataCode, ModuleCode, TypeCode
+from rules import Finding, Findings, Refusal, change
+from rules.spir.flat.pointers import calls_by_callee
+
+# These describe the function's body, and not the kernel that a host sees.
+_OF_THE_BODY = ("dbg", "prof", "guid", "type", "kcfi_type", "section_prefix")
+LOCAL_LINKAGES = (Linkage.INTERNAL, Linkage.PRIVATE)
+
+
+def make_kernels(module: Module, functions: list[Function]) -> Findings:
+    for function in functions:
+        type = function.value_type
+        if type.parts[0].code != TypeCode.VOID or type.is_vararg:
+            raise Refusal(f"{function} cannot be a kernel: it returns a value, or takes varargs")
+    wrappers = yield from wrap_called(module, functions)
+    for function in functions:
+        kernel = wrappers.get(function, function)
+        kernel.convention = CallingConv.SPIR_KERNEL
+        yield change(kernel, "calling convention", None, "spir_kernel")
+        if kernel.linkage in LOCAL_LINKAGES:
+            kernel.linkage = Linkage.EXTERNAL
+            yield change(kernel, "linkage", "local", "external, for the host")
+
+
+def wrap_called(
+    module: Module, kernels: list[Function]
+) -> Generator[Finding, None, dict[Function, Function]]:
+    """Each that is also called becomes a plain function. Returns the kernel for each."""
+    calls, taken = calls_by_callee(module, kernels), module.address_taken(kernels)
+    called = {kernel: kernel.name for kernel in kernels if calls[kernel] or kernel in taken}
+    for kernel in called:
+        if kernel.is_declaration:
+            raise Refusal(
+                f"the kernel {kernel} is called here and defined elsewhere, and SPIR-V cannot call "
+                f"a kernel: link the two modules first"
+            )
+    module.symbols.rename(
+        {k: module.symbols.free_name(f"{name}.body") for k, name in called.items()}
+    )
+    wrappers = {function: _wrapper(module, function, name) for function, name in called.items()}
+    for function, wrapper in wrappers.items():
+        # To a linker, the wrapper has taken the function's place.
+        del module.symbols.former_names[function]
+        function.leave_comdat()
+        function.linkage, function.convention = Linkage.INTERNAL, CallingConv.SPIR_FUNC
+        for call in calls[function]:
+            call.convention = function.convention
+        yield change(wrapper, "kernel that is also called", None, f"a wrapper of {function}")
+    if wrappers:
+        _hand_over_metadata(module, wrappers)
+        summaries = (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY)
+        if blocks := [block for id in summaries for block in module.find_blocks(id)]:
+            module.remove(*blocks, *module.records.get(ModuleCode.HASH, ()))
+            yield change(None, "summary for LTO", "without the wrappers", None)
+    return wrappers
+
+
+def _wrapper(module: Module, function: Function, name: str) -> Function:
+    body = module.define(name, function.value_type)
+    wrapper, groups = body.function, function.attributes.groups
+    wrapper.convention, wrapper.linkage = CallingConv.SPIR_KERNEL, function.linkage
+    (end,) = body
+    builder = Builder(end)
+    call = builder.call(function, *body.arguments)
+    call.convention = CallingConv.SPIR_FUNC
+    if groups:
+        wrapper.attributes = Attributes(dict(groups))
+        call.attributes = Attributes({s: group for s, group in groups.items() if s != FUNCTION})
+    builder.add("ret")
+    end.erase()
+    return wrapper
+
+
+def _hand_over_metadata(module: Module, wrappers: dict[Function, Function]) -> None:
+    """Such as `!reqd_work_group_size`, and the entries of `!opencl.kernels`."""
+    metadata = module.metadata
+    ids = {function.id: wrapper.id for function, wrapper in wrappers.items()}
+    for record in metadata.records([MetadataCode.VALUE]):
+        if record.get(1) in ids:
+            metadata.touch()
+            record.set(1, ids[record.get(1)])
+    kinds = {name: kind for name, kind in metadata.kinds.items() if name not in _OF_THE_BODY}
+    for function, wrapper in wrappers.items():
+        body = module.bodies[function]
+        for name, kind in kinds.items():
+            if node := body.attached(name):
+                debug_info.move_to_module(body, [node.id], metadata)
+                module.bodies[wrapper].attach(name, body.attached(name) or node)
+                next(found for found in body.attachments(kind) if found.position & 1).remove()
