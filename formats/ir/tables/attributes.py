@@ -251,6 +251,8 @@ class AttributeTable:
             self.added[at] = Attributes(groups)
         if emptied and self._group_block:
             records = {self.groups.pop(id) for id in emptied}
+            # A group that is added may take one of these ids.
+            self._parsed = {id: group for id, group in self._parsed.items() if id not in emptied}
             self._group_block.items = [i for i in self._group_block.items if i not in records]
             for record in self.lists:
                 record.ops = [id for id in record.ops if id not in emptied]
