@@ -16,6 +16,8 @@ module_records, summaries, format
                 what a module says of itself
 triple          the triple's older spelling
 processors      the CPUs, GPUs and PTX versions that each backend knows
+backend_defaults
+                what a module leaves to its backend, and an older one would choose otherwise
 data_layout     the layout that the target's backend has
 padding         keeps fields in place where that layout aligns a type less
 wide_arguments  the arguments that it would pass elsewhere

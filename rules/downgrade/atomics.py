@@ -20,6 +20,11 @@ _ELEMENTWISE = 1 << 5
 # The first releases with vectors in each place.
 _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
 _ALIGNED_SINCE, _FLOAT_EXCHANGE, _POINTER_EXCHANGE = 13, 9, 15
+# Earlier releases load these, but their backends cannot select them.
+_SELECTED_SINCE = {
+    **{name: {"uinc_wrap": 17, "udec_wrap": 17, "nand": 8} for name in ("amdgcn", "r600")},
+    **{name: {"nand": 15, "fsub": 15} for name in ("nvptx", "nvptx64")},
+}
 
 Update = Callable[[Code, Value, Value], Value]
 
@@ -164,8 +169,8 @@ def _lower(
         obstruct(atomic.module, "instruction", f"atomicrmw {operation}", atomic.function, None)
         return []
     name, since, update = _OPERATIONS[operation]
-    if name.endswith("_wrap") and atomic.module.architecture in ("amdgcn", "r600"):
-        since = 17  # LLVM 16 loads it, but cannot select it for these.
+    selected = _SELECTED_SINCE.get(atomic.module.architecture, {}).get(name, 0)
+    since = selected if since < selected <= atomic.module.format else since
     is_elementwise = operation != atomic["operation"]
     if type.is_vector:
         is_latest = is_elementwise or type.scalar.width is not None

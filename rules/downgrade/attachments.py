@@ -9,7 +9,13 @@ from rules.downgrade.reshaping import Lack, Lowering, reshapes
 _UNSPLIT_COROUTINE = 83
 _ON_INSTRUCTION = AttachmentCode.ATTACHMENT
 # Hints whose node an older verifier rejects, and the release from which they may stay.
-_HINTS = {"DIAssignID": 16, "annotation": 17, "memprof": 20, "callsite": 20, "guid": 23}
+_HINTS = {
+    **dict.fromkeys(("dereferenceable", "dereferenceable_or_null"), 10),
+    "DIAssignID": 16,
+    "annotation": 17,
+    **dict.fromkeys(("memprof", "callsite"), 20),
+    "guid": 23,
+}
 # Up to LLVM 16 a load that breaks one of these is undefined behaviour, and from 17 only poison.
 _LOOSENED = ("range", "nonnull", "align")
 # It limits a scope to one turn of a loop. Without it, the scope would hold for the whole function.

@@ -1,6 +1,7 @@
 from collections import Counter
 
-from formats.ir import FUNCTION, AttrKind, Function, Module
+from formats.ir import FUNCTION, AttrKind, Call, Function, Module
+from formats.ir.schema import TypeCode
 from formats.ir.schema.attributes import KINDS_ADDED, Encoding
 from formats.ir.tables.attributes import UNREAD, Group, Key, with_attribute
 from rules import Findings, Options, change, rule, warning
@@ -61,9 +62,7 @@ _NAMES = {
     84: "fn_ret_thunk_extern",
     95: "hybrid_patchable",
 }
-_UWTABLE, _NON_NULL, _NO_FREE, _NULL_IS_VALID, _NO_UNDEF, _ELEMENT_TYPE = 33, 39, 62, 67, 68, 77
-# The release from which each states a type. Before, it is the pointer's.
-_TYPED = {AttrKind.BY_VAL: ("byval", 9), AttrKind.STRUCT_RET: ("sret", 12), 38: ("inalloca", 13)}
+_UWTABLE, _NON_NULL, _NO_FREE, _NULL_IS_VALID, _NO_UNDEF = 33, 39, 62, 67, 68
 _LARGEST_ALIGNMENT = 1 << 29
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 # LLVM 19 to 23 write it, and none of them reads it.
@@ -93,6 +92,8 @@ def attributes(module: Module, options: Options) -> Findings:
     release = going_down(module, options)
     if release is None:
         return
+    if release == 12 and (count := _unalign_vectors(module)):
+        yield change(None, f"attribute align of vectors ({count})", "align", None)
     lowering = _Lowering(module, release)
     module.attributes.rewrite(lowering.group)
     for key in lowering.left:
@@ -101,6 +102,21 @@ def attributes(module: Module, options: Options) -> Findings:
         yield change(None, f"attribute {before} ({count})", before, after)
     for doubt in lowering.doubts:
         yield warning(None, f"LLVM {release} {doubt}", INEXACT)
+
+
+def _unalign_vectors(module: Module) -> int:
+    """Only LLVM 12's verifier rejects `align` on a vector of pointers."""
+    types, kind, count = module.types, AttrKind.ALIGNMENT, 0
+    if all(types[id].scalar.space is None for id in types.table.with_code(TypeCode.VECTOR)):
+        return 0
+    users: list[Function | Call] = [*module.symbols.functions, *module.bodies.calls_with(kind)]
+    for user in users:
+        parts = (user["function_type"] if isinstance(user, Call) else user.value_type).parts
+        for slot in user.attributes.slots(kind):
+            if slot < len(parts) and parts[slot].is_vector:
+                user.attributes = user.attributes.remove(slot, kind)
+                count += 1
+    return count
 
 
 def _since(kind: int) -> float:
@@ -188,8 +204,6 @@ class _Lowering:
         if kind == AttrKind.ALIGNMENT and (number or 0) > _LARGEST_ALIGNMENT and release < 14:
             after = str(_LARGEST_ALIGNMENT)
             return self._replaced(group, kind, "a large align", {kind: _LARGEST_ALIGNMENT}, after)
-        if kind in _TYPED or kind == _ELEMENT_TYPE:
-            return self._typed(group, kind)
         if kind < self._first_lacked and kind != _HYBRID_PATCHABLE and not is_sized:
             return group
         if kind in _HINTS:
@@ -202,18 +216,6 @@ class _Lowering:
             )
         self.left[kind] = None
         return group
-
-    def _typed(self, group: Group, kind: int) -> Group:
-        """Opaque pointers need these types until they have become typed ones."""
-        if not self._module.types.typed_pointers:
-            return group
-        if kind == _ELEMENT_TYPE:
-            is_kept = self._release >= 14
-            return group if is_kept else self._replaced(group, kind, "elementtype", {}, None)
-        name, since = _TYPED[kind]
-        if self._release >= since or group[kind][0] == Encoding.ENUM:
-            return group
-        return self._replaced(group, kind, f"{name}(T)", {kind: None}, name)
 
 
 def _denormals(number: int) -> dict[Key, str | int | None]:

@@ -9,7 +9,12 @@ from rules.downgrade.promise import DETAILS, going_down
 
 _DISTINCT, _IS_UNSIGNED, _IS_WIDE, _HAS_SP_FLAGS = 1, 2, 4, 4
 _WORD = (1 << 64) - 1
-_SHA256 = 3
+_SHA256, _CLASS, _UNION, _VARIANT_PART = 3, 0x02, 0x17, 0x33
+_SCOPE, _EXTRA = map(MetadataCode.DERIVED_TYPE.position, ("scope", "extra_data"))
+_FILE, _NAME = (
+    MetadataCode.COMPOSITE_TYPE.position("file"),
+    MetadataCode.GLOBAL_VAR.position("name"),
+)
 # The bits of spFlags, and the flag that says the last of them before LLVM 9.
 _VIRTUALITY, _LOCAL, _DEFINITION, _OPTIMIZED, _MAIN, _OLD_MAIN = 3, 4, 8, 16, 1 << 8, 1 << 21
 _SP_FLAGS, _FLAGS = map(MetadataCode.SUBPROGRAM.position, ("sp_flags", "flags"))
@@ -30,9 +35,11 @@ def debug_older_records(module: Module, options: Options) -> Findings:
         !1 = !DISubrange(count: 8, lowerBound: 1)
         !2 = distinct !DISubprogram(name: "f", isLocal: false, isDefinition: true, isOptimized: true)
 
-    Before LLVM 11 an enumerator keeps its lowest 64 bits, a file loses a SHA-256 checksum, and an
-    array whose bounds the target cannot express has no length. Before 10, the declaration of a
-    function loses its `!dbg`, which only describes calls to it.
+    A class or union without a file gets `<unknown>` before LLVM 12, and a global variable without a
+    name, such as a string literal, gets `.unnamed` before 9. Before 11 an enumerator keeps its
+    lowest 64 bits, a file loses a SHA-256 checksum, and an array whose bounds the target cannot
+    express has no length. Before 9, the declaration of a function loses its `!dbg`, which only
+    describes calls to it. For LLVM 7, the variants of Rust's enums lose their discriminants.
     """  # noqa: E501
     release = going_down(module, options)
     if release is None or release >= 13:
@@ -40,7 +47,7 @@ def debug_older_records(module: Module, options: Options) -> Findings:
     for code, since, what, edit in _EDITS:
         if release < since and (count := edit_nodes(module.bodies, [code], edit)):
             yield change(None, f"{what} ({count})", what, "the older record")
-    if release < 10 and (count := _undescribe_declarations(module)):
+    if release < 9 and (count := _undescribe_declarations(module)):
         yield change(None, f"!dbg of declarations ({count})", "!dbg", None)
 
 
@@ -56,10 +63,11 @@ def _rotated(number: int) -> int:
 def _enumerator(record: Record, _: Place) -> list[int] | None:
     if record.size() < 4 or not record.get(0) & _IS_WIDE:
         return None
-    version, width, name, lowest, *_rest = record.ops
+    version, width, name, lowest = record.ops[:4]
     number = _signed(lowest)
-    if 0 < width < 64 and not version & _IS_UNSIGNED:
-        number -= (number >> width - 1 & 1) << width if number > 0 else 0
+    # The bits above a narrow number's width are 0, whatever its sign.
+    if 0 < width < 64 and not version & _IS_UNSIGNED and number >> width - 1 == 1:
+        number -= 1 << width
     return [version & ~_IS_WIDE, _rotated(number), name]
 
 
@@ -101,6 +109,24 @@ def _file(record: Record, _: Place) -> list[int] | None:
     return [*ops[:3], 0, 0, *ops[5:]] if ops[3:4] == [_SHA256] else None
 
 
+def _class_without_file(record: Record, place: Place) -> list[int] | None:
+    ops, metadata = record.ops, place.bodies.metadata
+    if len(ops) <= _FILE or ops[1] not in (_CLASS, _UNION):
+        return None
+    file = place.scope.entry(ops[_FILE] - 1) if ops[_FILE] else None
+    if isinstance(file, Record) and any(file.ops[1:2]):
+        return None
+    unknown = metadata.intern((MetadataCode.FILE, 0, metadata.intern("<unknown>") + 1, 0, 0, 0))
+    return [*ops[:_FILE], unknown + 1, *ops[_FILE + 1 :]]
+
+
+def _unnamed_variable(record: Record, place: Place) -> list[int] | None:
+    ops = record.ops
+    if len(ops) <= _NAME or ops[_NAME]:
+        return None
+    return [*ops[:_NAME], place.bodies.metadata.intern(".unnamed") + 1, *ops[_NAME + 1 :]]
+
+
 def _main_subprogram(record: Record, _: Place) -> list[int] | None:
     ops = list(record.ops)
     if len(ops) <= _FLAGS or not ops[0] & _HAS_SP_FLAGS or not ops[_SP_FLAGS] & _MAIN:
@@ -120,6 +146,18 @@ def _subprogram(record: Record, _: Place) -> list[int] | None:
     return [ops[0] & ~_HAS_SP_FLAGS, *ops[1 : _SP_FLAGS - 2], *middle, *ops[_FLAGS + 1 :]]
 
 
+def _variant(record: Record, place: Place) -> list[int] | None:
+    """LLVM 7 does not read a discriminator, and its backend crashes on a value without one."""
+    ops = record.ops
+    if len(ops) <= _EXTRA or not (ops[_EXTRA] and ops[_SCOPE]):
+        return None
+    scope = place.scope.entry(ops[_SCOPE] - 1)
+    kind = (scope.code, *scope.ops[1:2]) if isinstance(scope, Record) else None
+    if kind != (MetadataCode.COMPOSITE_TYPE, _VARIANT_PART):
+        return None
+    return [*ops[:_EXTRA], 0, *ops[_EXTRA + 1 :]]
+
+
 def _global_variable(record: Record, _: Place) -> list[int] | None:
     """The declaration comes one later, after the place of an expression."""
     ops = record.ops
@@ -130,11 +168,14 @@ def _global_variable(record: Record, _: Place) -> list[int] | None:
 
 _EDITS: tuple[tuple[int, int, str, Callable[[Record, Place], list[int] | None]], ...] = (
     (MetadataCode.SUBRANGE, 13, "subranges with a computed count", _computed_count),
+    (MetadataCode.COMPOSITE_TYPE, 12, "classes without a file", _class_without_file),
     (MetadataCode.SUBRANGE, 11, "subranges", _subrange),
     (MetadataCode.ENUMERATOR, 11, "enumerators", _enumerator),
     (MetadataCode.FILE, 11, "files with a SHA-256 checksum", _file),
     (MetadataCode.SUBPROGRAM, 9, "main subprograms", _main_subprogram),
+    (MetadataCode.GLOBAL_VAR, 9, "global variables without a name", _unnamed_variable),
     (MetadataCode.SUBPROGRAM, 8, "subprograms", _subprogram),
+    (MetadataCode.DERIVED_TYPE, 8, "variants with a discriminant", _variant),
     (MetadataCode.GLOBAL_VAR, 8, "global variables", _global_variable),
 )
 

@@ -1,6 +1,7 @@
 from collections import Counter
 
 from formats.ir import Module, Node
+from formats.ir.body.body import Attachment
 from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS, going_down
 
@@ -20,6 +21,7 @@ def profiles(module: Module, options: Options) -> Findings:
         !3 = !{!"branch_weights", i32 2000, i32 1}
 
     With the word, an older reader loses the weights. A profile that says "unknown" is dropped.
+    So are the two weights of an `invoke` for LLVM 10, whose verifier wants one.
     """
     release, kind = going_down(module, options), module.metadata.kind("prof")
     if release is None or release >= _UNKNOWN_SINCE or kind is None:
@@ -28,7 +30,7 @@ def profiles(module: Module, options: Options) -> Findings:
     for body in bodies.among(bodies.index.with_attachment(kind)):
         for attachment in list(body.attachments(kind)):
             operands = attachment.node.operands if attachment.node else []
-            if operands[:1] == ["unknown"]:
+            if operands[:1] == ["unknown"] or (release == 10 and _is_on_invoke(attachment)):
                 attachment.remove()
                 counts[False] += 1
             elif operands[:2] == ["branch_weights", "expected"] and release < _EXPECTED_SINCE:
@@ -38,4 +40,10 @@ def profiles(module: Module, options: Options) -> Findings:
     if counts[True]:
         yield change(None, f"branch weights ({counts[True]})", '"expected"', "the weights alone")
     if counts[False]:
-        yield change(None, f"unknown profiles ({counts[False]})", '!prof "unknown"', None)
+        yield change(None, f"unreadable profiles ({counts[False]})", "!prof", None)
+
+
+def _is_on_invoke(attachment: Attachment) -> bool:
+    body = attachment.body
+    record = body.editor.record(attachment.handle)
+    return bool(record.size() & 1) and body.instruction(record.get(0)).opcode == "invoke"

@@ -49,6 +49,9 @@ def records(module: Module, release: int) -> Iterator[Lowering | Lack]:
         # `downgrade-atomics` refuses an alignment that is less than the one that is then implied.
         for shape in (update, FuncCode.INST_ATOMICRMW_OLD, FuncCode.INST_CMPXCHG):
             yield Lowering(Edit(shape, "cut", "align"), f"alignment of {shape.opcode}")
+    if release < 12:
+        edit = Edit(FuncCode.INST_PHI, "find", unless=between("blocks", 0))
+        yield Lack(edit, "instruction", "phi without values", 12)
 
 
 def _assembly(release: int) -> Iterator[Lowering | Lack]:

@@ -27,7 +27,16 @@ _IGNORED = {
     "patchable-function-prefix": 10,
     "zero-call-used-regs": 15,
 }
-_NAMES = {*(name for name, _ in _VALUES), *_IGNORED, DENORMAL, DENORMAL_F32, "probe-stack"}
+# A later verifier rejects these without `allockind`.
+_WITH_ALLOCKIND = ("alloc-family", "alloc-variant-zeroed")
+_NAMES = {
+    *_WITH_ALLOCKIND,
+    *(name for name, _ in _VALUES),
+    *_IGNORED,
+    DENORMAL,
+    DENORMAL_F32,
+    "probe-stack",
+}
 
 
 class Older(NamedTuple):
@@ -52,6 +61,8 @@ def older(module: Module, release: int, name: str, group: Group) -> Older | None
             doubt = "has no dynamic denormal mode, and will assume that of IEEE"
         if release < 11:
             value = value.partition(",")[0]  # The mode of results then stands for inputs too.
+    elif name in _WITH_ALLOCKIND and release < 15:
+        new = {}
     elif name == "frame-pointer" and release < 8:
         new = _FRAME_POINTERS.get(value)
     elif (name, value) == ("probe-stack", "inline-asm") and release < 11:

@@ -57,7 +57,7 @@ def test_keep_format_gives_the_same_bytes_and_a_warning(here):
         ({"target": "llvm-21", "keep_format": True}, True),
         ({"target": "llvm-21", "ignore": "downgrade-format"}, True),
         ({"target": "llvm-21", "select": "reader-version"}, True),
-        ({"target": "llvm-14"}, True),
+        ({"target": "llvm-14", "keep_format": True}, True),
         ({"target": "libnvvm-legacy"}, True),
     ],
 )

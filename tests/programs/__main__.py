@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.programs.build import build, names
+from tests.programs.build import build, names, older
 from tests.programs.check import TARGETS, check
 
 PROGRAMS = ("c++", "rust", "lua", "csmith", "sqlite")
@@ -32,7 +32,7 @@ def main():
     for word in given.programs:
         for name in names(word, given.seeds) if word in PROGRAMS else [word]:
             program = build(name)
-            for target in () if given.build_only else given.targets:
+            for target in () if given.build_only else older(name, given.targets):
                 start, fault = time.monotonic(), None
                 try:
                     check(program, target)

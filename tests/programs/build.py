@@ -41,6 +41,12 @@ def names(program, seeds=200):
     return [f"{program}-{producer}-{level}" for producer in producers for level in ("O0", "O2")]
 
 
+def older(name, targets):
+    """Those that are older than a build's clang."""
+    producer = name.split("-")[1]
+    return [t for t in targets if not producer.startswith("clang") or t < int(producer[-2:])]
+
+
 def outputs(program, object_file):
     """Links an object of the program, and runs it."""
     executable = object_file.with_suffix("")

@@ -6,23 +6,25 @@ from pathlib import Path
 from tests.programs.build import outputs
 from tests.tools import attempt, bcmigrate, run, tool
 
-TARGETS = range(22, 14, -1)
+TARGETS = range(22, 6, -1)
 
 
 def _silently(*command):
     """LLVM only warns where it strips debug info or ignores something."""
     done = attempt(*command)
     said = done.stderr.decode(errors="replace")
-    assert (done.returncode, said) == (0, ""), f"{Path(command[0]).name}: {said[:2000]}"
+    assert (done.returncode, said) == (0, ""), (
+        f"{Path(command[0]).name}: {said[:2000] or 'crashed'}"
+    )
 
 
 def check(program, target):
     with tempfile.TemporaryDirectory() as scratch:
         new, old, optimised = (Path(scratch, f"{name}.bc") for name in ("new", "old", "optimised"))
         new.write_bytes(program.bitcode)
-        bcmigrate(
-            "upgrade", new, "-o", old, f"--target=llvm-{target}", "--strict", "--ignore=inexact"
-        )
+        # Before LLVM 11 there are no inline stack probes, and before 10 there is no freeze.
+        strict = ["--strict", *["--ignore=inexact"] * (target < 11)]
+        bcmigrate("upgrade", new, "-o", old, f"--target=llvm-{target}", *strict)
         bcmigrate("audit", old, f"--target=llvm-{target}")
         _finish(program, old, target, optimised)
 

@@ -6,10 +6,11 @@ from tests.programs.build import build
 from tests.programs.check import check
 
 SAMPLE = {
-    "c++-clang23-O2": (22, 20, 16),
-    "c++-clang22-O0": (21, 18),
-    "csmith2-clang23-raw": (19,),
-    "rust-rustc-O0": (17,),
+    "c++-clang23-O2": (22, 20, 16, 12, 10),
+    "c++-clang14-O2": (13, 8),
+    "c++-clang22-O0": (21, 18, 14),
+    "csmith2-clang23-raw": (19, 11, 9),
+    "rust-rustc-O0": (17, 7),
     "lua-clang22-O2": (15,),
 }
 

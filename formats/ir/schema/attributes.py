@@ -50,6 +50,7 @@ class AttrKind:
 
 
 # Kinds are numbered as they were added: the first that each release brought.
+# LLVM 12 has a number for noprofile (73), but cannot read it.
 KINDS_ADDED: dict[int, float] = {
     38: 3.5,
     42: 3.7,
@@ -62,7 +63,7 @@ KINDS_ADDED: dict[int, float] = {
     60: 9,
     65: 11,
     69: 12,
-    74: 13,
+    73: 13,
     78: 14,
     79: 15,
     85: 16,

@@ -1,7 +1,7 @@
 from functools import partial
 
 from formats.intrinsics import RELEASES, lookup
-from formats.ir import BinaryOp, Cast, Function, Module, Type, Value
+from formats.ir import BinaryOp, Cast, Function, Module, Predicate, Type, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering, declare
@@ -33,6 +33,7 @@ _NAMES = {
     "llvm.ldexp": f"{_AMDGCN}ldexp",
     f"{_AMDGCN}exp2": "llvm.exp2",
     f"{_AMDGCN}log": "llvm.log2",
+    f"{_AMDGCN}sqrt": "llvm.sqrt",
 }
 _MOST_WORDS = 1024
 
@@ -58,6 +59,7 @@ def amdgpu(module: Module, options: Options) -> Findings:
     | 19 | `fdot2` on `bfloat` | the same on `i16` |
     | 17 | `llvm.ldexp`, `llvm.frexp` | `amdgcn.ldexp`, `amdgcn.frexp.mant` and `.exp` |
     | 17 | `amdgcn.exp2`, `amdgcn.log` | `llvm.exp2`, `llvm.log2`, which are the bare instructions |
+    | 11; 9 | `amdgcn.sqrt`, `ballot`; `wavefrontsize` | `llvm.sqrt`, `amdgcn.icmp`; 64 |
 
     `llvm.sqrt` is correctly rounded only from LLVM 18, and `llvm.exp` and `llvm.log` and their kin
     heed denormals only from 17. They stay, with a warning.
@@ -71,7 +73,7 @@ def amdgpu(module: Module, options: Options) -> Findings:
     if module.architecture == "amdgcn":
         yield from lower_all(module, release, _GCN_MATH)
     yield from _lane_operations(module, release)
-    yield from lower_all(module, release, _BUFFERS)
+    yield from lower_all(module, release, _OTHERS)
     yield from keep_names(module, release, _AMDGCN)
 
 
@@ -214,10 +216,19 @@ def _buffer_resource(site: Site) -> Value:
     return site.forward(f"{_AMDGCN}make.buffer.rsrc", pointer, stride, size, flags)
 
 
+def _ballot(site: Site) -> Value:
+    vote = site.resize(site.arguments[0], site.types.integer(32))
+    operands = vote, site.integer(vote.type, 0), site.body.integer(Predicate.NE)
+    return site.forward(f"{_AMDGCN}icmp", *operands)
+
+
 _GCN_MATH = {
     "llvm.ldexp": Lowering(f"{_AMDGCN}ldexp", _ldexp),
     "llvm.frexp": Lowering(f"{_AMDGCN}frexp.mant and .exp", _frexp),
 }
-_BUFFERS = {
+_OTHERS = {
+    f"{_AMDGCN}ballot": Lowering(f"{_AMDGCN}icmp", _ballot),
+    # The first GPU with waves of 32 came with the intrinsic.
+    f"{_AMDGCN}wavefrontsize": Lowering("64", lambda site: site.integer(site.type, 64)),
     f"{_AMDGCN}make.buffer.rsrc": Lowering("the same, with an i32", _buffer_resource),
 }

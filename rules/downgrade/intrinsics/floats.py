@@ -140,7 +140,18 @@ def _saturated(signed: bool, site: Site) -> Value:
 def _round_to_even(site: Site) -> Value:
     if site.old.caller.attributes.slots(AttrKind.STRICT_FP):
         raise NoLowering("where the rounding mode may be another")
-    return site.forward("llvm.nearbyint", *site.arguments)
+    return site.forward("llvm.rint", *site.arguments)
+
+
+def round_away(site: Site) -> Value:
+    """`llvm.round`, from the fraction that `llvm.trunc` leaves."""
+    (value,) = site.arguments
+    form, type = _Format(site.type), site.type
+    whole = site.intrinsic("llvm.trunc", type, value)
+    rest = site.intrinsic("llvm.fabs", type, site.binary(BinaryOp.SUB, value, whole))
+    one = site.intrinsic("llvm.copysign", type, site.number(type, form.power(0)), value)
+    goes_up = site.compare(FloatPredicate.OGE, rest, site.number(type, form.power(-1)))
+    return site.select(goes_up, site.binary(BinaryOp.ADD, whole, one), whole)
 
 
 def _to_integer(rounding: str, site: Site) -> Value:
@@ -156,7 +167,7 @@ LOWERINGS = {
     "llvm.is.fpclass": Lowering("tests of the bits", _in_class),
     "llvm.fptosi.sat": Lowering("compares and selects", partial(_saturated, True)),
     "llvm.fptoui.sat": Lowering("compares and selects", partial(_saturated, False)),
-    "llvm.roundeven": Lowering("llvm.nearbyint", _round_to_even),
+    "llvm.roundeven": Lowering("llvm.rint", _round_to_even),
     **{
         f"llvm.{prefix}{name}": Lowering(
             f"llvm.{name} and fptosi", partial(_to_integer, f"llvm.{name}")

@@ -43,10 +43,12 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `fake.use`, `coro.dead`; `allow.runtime.check`, `allow.ubsan.check` | nothing; `true` |
     | `noalias.scope.decl`, `pseudoprobe`, `var.annotation`; `ptr.annotation`, `expect.with.probability`; `is.constant`; `ubsantrap` | nothing; the operand; `false`; `trap` |
     | `smax` and kin, `abs`, `uadd.sat` and kin, `sshl.sat`, `fptosi.sat`, `is.fpclass` | compares and selects |
-    | `roundeven`; `lround`, `lrint` and their `ll` forms; `ptrmask` | `nearbyint`, unless the function is `strictfp`; `round` or `rint`, and `fptosi`; a `getelementptr` |
+    | `roundeven`; `lround`, `lrint` and their `ll` forms; `ptrmask` | `rint`, unless the function is `strictfp`; `round` or `rint`, and `fptosi`; a `getelementptr` |
     | `vector.reduce.*`, `vector.extract`, `insert`, `reverse`, `stepvector`, `get.active.lane.mask` | shuffles and plain instructions, in order where the order matters |
     | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
     | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; and these, `minimum` and `maximum` where the target has them but miscompiles or stops at them | compares and selects, with the same zeros and NaNs |
+    | before 9 on NVPTX, `round` | `trunc` and a select, where the backend would round halves to even |
+    | before 16 on a GPU, `roundeven` | `rint` |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |
     | before 20 on x86-64 Linux, `sin`, `sqrt` and other math on `fp128` | calls to `sinf128` and kin, where the backend would call `sinl` |

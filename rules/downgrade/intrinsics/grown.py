@@ -47,6 +47,14 @@ def _is_for_x86(function: Function) -> bool:
     return "86" in function.module.architecture
 
 
+def _is_for_nvptx(function: Function) -> bool:
+    return function.module.architecture.startswith("nvptx")
+
+
+def _is_for_gpu(function: Function) -> bool:
+    return function.module.architecture.startswith(("nvptx", "amdgcn"))
+
+
 def _is_long(call: Call) -> bool:
     return call.type.scalar.code in (TypeCode.X86_FP80, TypeCode.FP128)
 
@@ -72,6 +80,7 @@ def _split_by_lane(site: Site) -> Value:
 
 
 _LAST_ACTIVE = "llvm.experimental.vector.extract.last.active"
+_ACTIVE_LANES = "llvm.get.active.lane.mask"
 _SCALARS = "a call for each element"
 
 GROWTHS = (
@@ -122,7 +131,14 @@ GROWTHS = (
         Growth(base, 22, "on x86", bool, floats.LOWERINGS[base], _is_for_x86)
         for base in ("llvm.minimumnum", "llvm.maximumnum")
     ),
+    # In LLVM 11 its second operand is the last lane that is active.
+    Growth(_ACTIVE_LANES, 12, "", bool, vectors.LOWERINGS[_ACTIVE_LANES]),
+    # Before LLVM 9 the NVPTX backend rounds halves to even.
+    Growth(
+        "llvm.round", 9, "on NVPTX", bool, Lowering("llvm.trunc", floats.round_away), _is_for_nvptx
+    ),
     # Older releases load the rest, but their backends stop or hang at them.
+    Growth("llvm.roundeven", 16, "on a GPU", bool, floats.LOWERINGS["llvm.roundeven"], _is_for_gpu),
     Growth("llvm.modf", 23, "on half", _is_half, floats.LOWERINGS["llvm.modf"]),
     Growth(_LAST_ACTIVE, 23, "", _on_fixed_vector, vectors.LOWERINGS[_LAST_ACTIVE]),
     Growth("llvm.frexp", 20, "on vectors", _on_fixed_vector, Lowering(_SCALARS, _split_by_lane)),

@@ -54,6 +54,7 @@ def nvvm(module: Module, options: Options) -> Findings:
     | 21 | `barrier.cta.arrive.*` | inline PTX |
     | 21 | `fabs`, `fabs.ftz` | one name for each type; on `half`, `llvm.fabs` |
     | 17 | all on `bfloat` | the same on `i16` or `i32` |
+    | 15 | `match.any.sync.i64`, `match.all.sync.i64p` | inline PTX |
     """
     release = going_down(module, options)
     if release and module.symbols.with_prefix(_NVVM):
@@ -78,6 +79,8 @@ def _lowerings() -> dict[str, Lowering]:
         for operation in ("popc", "and", "or"):
             reduce = partial(_reduce, opcode, operation)
             found[f"barrier.cta.red.{operation}.{kind}"] = Lowering("the older barrier", reduce)
+    found["match.any.sync.i64"] = Lowering("inline PTX", _match_any)
+    found["match.all.sync.i64p"] = Lowering("inline PTX", _match_all)
     return {_NVVM + base: lowering for base, lowering in found.items()}
 
 
@@ -104,6 +107,19 @@ def _sync_all(site: Site) -> None:
 
 def _arrive(opcode: str, site: Site) -> None:
     inline_ptx(site, f"{opcode}.arrive $0, $1;", site.type, *site.arguments, convergent=True)
+
+
+def _match_any(site: Site) -> Value:
+    """The older intrinsic gives a mask of 64 bits, which `ptxas` rejects."""
+    text = "match.any.sync.b64 $0, $2, $1;"
+    return inline_ptx(site, text, site.type, *site.arguments, convergent=True)
+
+
+def _match_all(site: Site) -> Value:
+    """The mask is 0 unless all the values match, and it has the thread itself if they do."""
+    text = "match.all.sync.b64 $0, $2, $1;"
+    mask = inline_ptx(site, text, site.type.parts[0], *site.arguments, convergent=True)
+    return site.struct(site.type, [mask, site.compare(Predicate.NE, mask, 0)])
 
 
 def _reduce(opcode: str, operation: str, site: Site) -> Value:

@@ -89,6 +89,8 @@ def _with_part(site: Site) -> Value:
 
 def _active_lanes(site: Site) -> Value:
     base, count = site.arguments
+    if site.module.format < 12:
+        raise NoLowering("with a last lane in place of a count")
     # The sum of the base and a lane's number might wrap, and this difference does not.
     left = site.select(
         site.compare(Predicate.ULT, base, count), site.binary(BinaryOp.SUB, count, base), 0

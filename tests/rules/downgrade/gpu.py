@@ -11,6 +11,9 @@ from tests.tools import attempt, run, sample, tool
 
 TARGETS = range(15, 23)
 SOME_TARGETS = sample(TARGETS, 3)
+# Those with typed pointers. By default: 7, 10 and 13.
+OLD_TARGETS = range(7, 15)
+SOME_OLD_TARGETS = sample(OLD_TARGETS, 3)
 CUDA = (
     "--target=x86_64-linux-gnu -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc "
     "-nocudalib --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx75"

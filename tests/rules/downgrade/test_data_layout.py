@@ -6,7 +6,7 @@ import pytest
 
 from formats.ir import BitcodeFile
 from tests.llvm import assemble, case, dis
-from tests.rules.downgrade.gpu import TARGETS, clang, down, refusal
+from tests.rules.downgrade.gpu import SOME_OLD_TARGETS, TARGETS, clang, down, refusal
 from tests.tools import run, tool
 
 TRIPLES = [
@@ -71,6 +71,22 @@ def test_the_layout_becomes_that_of_the_targets_clang(triple):
     for release in TARGETS:
         result = down(newest, release, select=["downgrade-data-layout"])
         assert layout(result.data) == layout(clang_layout(triple, release)), release
+
+
+@pytest.mark.parametrize(
+    "triple",
+    [
+        *("x86_64-linux-gnu", "i686-pc-windows-msvc", "aarch64-linux-gnu", "armv7-linux-gnueabihf"),
+        *("nvptx64", "amdgcn-amd-amdhsa", "r600", "wasm32", "powerpc64le-linux-gnu", "bpfel"),
+    ],
+)
+def test_the_layout_becomes_that_of_an_old_backend(triple):
+    newest = clang_layout(triple, 23)
+    for release in SOME_OLD_TARGETS:
+        first_pass = "-stop-after=pre-isel-intrinsic-lowering"
+        own = run(tool("llc", release), f"-mtriple={triple}", first_pass, stdin=b"").decode()
+        result = down(newest, release, select=["downgrade-data-layout"])
+        assert f'datalayout = "{layout(result.data)}"' in own, release
 
 
 def output(data, release, tmp_path):

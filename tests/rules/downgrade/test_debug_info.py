@@ -124,14 +124,14 @@ def test_only_a_location_with_a_newer_operator_is_lost(operations, since):
     assert older == ["i1 undef", "i64 %n"]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", range(7, 23))
 def test_the_target_accepts_the_operators_that_are_said_to_be_its_own(target):
     special = {0x9F, 0x16, 0x1000, 0x1003, 0x1005}  # These may only stand in certain places.
     operands = {0x10: 1, 0x11: 1, 0x23: 1, 0x90: 1, 0x94: 1, 0x1002: 1, 0x92: 2, 0x1001: 2}
     operands |= {0x1006: 2, 0x1007: 2} | dict.fromkeys(range(0x70, 0x90), 1)
     known = {op for since, ops in OPERATIONS.items() if since <= target for op in ops} - special
     expressions = (f"!DIExpression({op}{', 1' * operands.get(op, 0)})" for op in sorted(known))
-    source = f"!all = !{{{', '.join(expressions)}}}{DEBUG}"
+    source = f"!all = !{{{', '.join(expressions)}}}"
     done = attempt(*llvm.command("llvm-as", target), stdin=source.encode())
     assert (done.returncode, done.stderr) == (0, b"")
 

@@ -1,5 +1,7 @@
 """Each lowering gives the values that LLVM 23 computes."""
 
+import re
+
 import pytest
 
 from tests.llvm import assemble, migrated
@@ -187,15 +189,26 @@ def _atomics():
     yield Case(("<2 x i32>",), "<2 x i32>", code, memory="i64")
 
 
+def _cases():
+    return [*_integers(), *_floats(), *_library(), *_vectors(), *_memory(), *_atomics()]
+
+
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory):
-    cases = [*_integers(), *_floats(), *_library(), *_vectors(), *_memory(), *_atomics()]
-    return Suite(cases, tmp_path_factory.mktemp("lowerings"))
+    return Suite(_cases(), tmp_path_factory.mktemp("lowerings"))
 
 
 @pytest.mark.parametrize("release", TARGETS)
 def test_values(suite, release):
     assert suite.differences(release) == {}
+
+
+@pytest.mark.parametrize("release", sample(range(7, 15), 8))
+def test_values_with_typed_pointers(release, tmp_path):
+    """Without what these backends cannot compile, or need their own runtime library for."""
+    lacked = "half|thread.pointer|expandload|compressstore"
+    cases = [case for case in _cases() if not re.search(lacked, case.code)]
+    assert Suite(cases, tmp_path).differences(release) == {}
 
 
 def _status(data, release, tmp_path, *options):

@@ -10,6 +10,7 @@ from tests.llvm import assemble, case, dis
 from tests.rules.downgrade.gpu import (
     CUDA,
     HIP,
+    OLD_TARGETS,
     SOME_TARGETS,
     TARGETS,
     clang,
@@ -131,7 +132,7 @@ def test_a_triple_that_the_target_lacks_is_refused(triple, oldest):
     assert f"triple {triple} (needs LLVM {oldest})" in refusal(data, oldest - 1)
 
 
-@pytest.mark.parametrize("release", TARGETS)
+@pytest.mark.parametrize("release", [*OLD_TARGETS, *TARGETS])
 def test_the_tables_have_each_backends_processors(release):
     def listed(table):
         return {

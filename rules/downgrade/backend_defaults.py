@@ -1,0 +1,118 @@
+from collections import Counter
+
+from formats.ir import FUNCTION, Attributes, CallingConv, Function, Linkage, Module
+from formats.ir.schema import BlockId, TypeCode
+from formats.ir.tables.records import chars
+from rules import Findings, Options, change, rule, warning
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import DETAILS, INEXACT, going_down
+from rules.downgrade.string_attributes import DENORMAL, DENORMAL_F32
+
+_DENORMALS_SINCE, _ONE_SPACE_SINCE, _HALF_ABI_SINCE, _FP128_WITHOUT_MMX_SINCE = 11, 9, 15, 10
+_FEATURES = "target-features"
+# What an AMDGPU kernel has by default from a release on, and whether only with HSA.
+_KERNEL_DEFAULTS = (
+    (10, "amdgpu-flat-work-group-size", "1,1024", False),
+    (14, "amdgpu-implicitarg-num-bytes", "56", True),
+)
+
+
+# After `downgrade-attributes`, which spells LLVM 23's denormal modes as strings.
+@rule("downgrade-backend-defaults", order=DETAILS)
+def backend_defaults(module: Module, options: Options) -> Findings:
+    """States what a module leaves to its backend, where an older one would choose otherwise.
+
+    Before, for AMDGPU and `llvm-10`, which flushes denormals unless it is told not to:
+
+        define amdgpu_kernel void @k()
+
+    After:
+
+        define amdgpu_kernel void @k() "target-features"="+fp32-denormals"
+
+    | before LLVM | backend | what |
+    | --- | --- | --- |
+    | 15 | x86 | `half` is passed in other registers, so a function that others can call with one is refused. Any other use gets the warning `inexact` |
+    | 14, 10 | AMDGPU | a kernel states its hidden arguments, and that it takes groups of 1024 |
+    | 11 | AMDGPU, NVPTX | the denormal mode becomes features, or `"nvptx-f32ftz"` |
+    | 10 | x86-64 | a module with `fp128` gets the feature `mmx`, without which that is passed in other registers than the runtime library takes it |
+    | 9 | AMDGPU | a `one-as` scope becomes the one for all address spaces |
+    """  # noqa: E501
+    release, architecture = going_down(module, options), module.architecture
+    if not release or release >= _HALF_ABI_SINCE:
+        return
+    lost = range(release + 1, int(module.format) + 1)
+    if architecture in ("amdgcn", "x86_64") or architecture.startswith("nvptx"):
+        yield from _state_defaults(module, lost)
+    if architecture == "amdgcn" and _ONE_SPACE_SINCE in lost:
+        yield from _widen_scopes(module)
+    if "86" in architecture and _HALF_ABI_SINCE in lost:
+        yield from _check_halves(module, release)
+
+
+def _state_defaults(module: Module, lost: range) -> Findings:
+    groups: dict[tuple[int, bool], list[Function]] = {}
+    for function in module.symbols.definitions():
+        is_kernel = function.convention == CallingConv.AMDGPU_KERNEL
+        groups.setdefault((function.attribute_list, is_kernel), []).append(function)
+    counts: Counter[tuple[str, str]] = Counter()
+    for (_, is_kernel), functions in groups.items():
+        attributes = functions[0].attributes
+        if module.architecture == "x86_64":
+            added = _mmx(module, attributes) if _FP128_WITHOUT_MMX_SINCE in lost else {}
+        else:
+            added = _denormals(module, attributes) if _DENORMALS_SINCE in lost else {}
+        for since, key, value, only_hsa in _KERNEL_DEFAULTS if is_kernel else ():
+            applies = since in lost and ("amdhsa" in module.triple or not only_hsa)
+            if applies and attributes.get(FUNCTION, key) is None:
+                added[key] = value
+        for key, value in added.items():
+            counts[key, value] += len(functions)
+            listed = attributes.get(FUNCTION, key) if key == _FEATURES else None
+            attributes = attributes.set(FUNCTION, key, f"{listed},{value}" if listed else value)
+        for function in functions if added else ():
+            function.attributes = attributes
+    for (key, value), count in counts.items():
+        yield change(None, f"{key} of functions ({count})", None, value)
+
+
+def _mmx(module: Module, attributes: Attributes) -> dict[str, str]:
+    is_stated = "mmx" in str(attributes.get(FUNCTION, _FEATURES))
+    is_needed = not is_stated and module.types.table.with_code(TypeCode.FP128)
+    return {_FEATURES: "+mmx"} if is_needed else {}
+
+
+def _denormals(module: Module, attributes: Attributes) -> dict[str, str]:
+    general = attributes.get(FUNCTION, DENORMAL) or "ieee"
+    single = attributes.get(FUNCTION, DENORMAL_F32) or general
+    keeps_general, keeps_single = (str(mode).startswith("ieee") for mode in (general, single))
+    if module.architecture != "amdgcn":
+        return {"nvptx-f32ftz": "true"} if str(single).startswith("preserve-sign") else {}
+    features = ["+fp32-denormals"] * keeps_single + ["-fp64-fp16-denormals"] * (not keeps_general)
+    return {_FEATURES: ",".join(features)} if features else {}
+
+
+def _widen_scopes(module: Module) -> Findings:
+    """A reader takes two entries with one name for the same scope."""
+    block = module.find_block(BlockId.SYNC_SCOPE_NAMES)
+    for record in block.records if block else ():
+        if (name := record.text()).endswith("one-as"):
+            module.touch()
+            record.ops = chars(wider := name.removesuffix("one-as").removesuffix("-"))
+            yield change(None, "scope", name, wider or "the system's")
+
+
+def _check_halves(module: Module, release: int) -> Findings:
+    if not module.types.table.with_code(TypeCode.HALF):
+        return
+    for function in module.symbols.functions:
+        is_own = function.linkage in (Linkage.INTERNAL, Linkage.PRIVATE)
+        has_half = any(part.scalar.code == TypeCode.HALF for part in function.value_type.parts)
+        if has_half and not is_own and not function.name.startswith("llvm."):
+            what = "of type half, which would be passed elsewhere"
+            obstruct(module, "argument", what, function, _HALF_ABI_SINCE)
+    message = (
+        f"LLVM {release} may compute half without rounding each step, and calls a runtime "
+        "library that passes it as an integer: link that of the same LLVM"
+    )
+    yield warning(None, message, INEXACT)

@@ -1,0 +1,58 @@
+"""What holds for every downgrade, on seeded random modules and on the cases."""
+
+import random
+import re
+
+import pytest
+
+from migrate import Options, Refusal, upgrade
+from tests import llvm
+from tests.rules.downgrade.test_old_records import CASES
+from tests.rules.downgrade.test_records import case, down, status
+from tests.tools import run, sample, tool
+
+TARGETS = range(7, 22)
+
+
+def stress(seed, version):
+    words = [f"-seed={seed}", "-size=120"]
+    return llvm.assemble(run(tool("llvm-stress", version), *words, "-o", "-").decode(), version)
+
+
+@pytest.mark.parametrize("version", [14, 22])
+@pytest.mark.parametrize("seed", sample(range(40), 20))
+def test_a_random_module_loads_in_every_target_and_settles(seed, version):
+    data = stress(seed, version)
+    for target in TARGETS:
+        down(data, target)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_two_steps_run_as_one_does(name, tmp_path):
+    chance, data = random.Random(name), llvm.assemble(case(name), 22)
+    for _ in sample(range(12), 12):
+        last, first = sorted(chance.sample(TARGETS, 2))
+        assert status(down(down(data, first), last), last, tmp_path) == 0, (first, last)
+
+
+@pytest.mark.parametrize("seed", sample(range(40), 10))
+def test_two_steps_give_the_code_of_one(seed):
+    last, first = sorted(random.Random(seed).sample(TARGETS, 2))
+    data = stress(seed, 22)
+    direct, stepped = (llvm.dis(down(start, last), last) for start in (data, down(data, first)))
+    assert re.sub(r"%\d+", "%", stepped) == re.sub(r"%\d+", "%", direct)
+
+
+@pytest.mark.parametrize("name", ["refuse-types", "refuse-callbr", "refuse-calling-convention"])
+def test_a_step_between_gets_no_module_further(name):
+    def reaches(data, target):
+        try:
+            return upgrade(data, Options(target=f"llvm-{target}")).data
+        except Refusal:
+            return None
+
+    data = llvm.assemble(case(name), 22)
+    results = {target: reaches(data, target) for target in TARGETS}
+    oldest = min(target for target, result in results.items() if result)
+    assert all(results[target] for target in TARGETS if target > oldest)
+    assert not reaches(results[oldest], oldest - 1)
