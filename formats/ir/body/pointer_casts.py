@@ -188,7 +188,9 @@ class PointerCasts:
         node: NodePointer = self.arena.nodes + handle
         ops: OperandPointer = self.arena.operands + node.first
         for i in range(node.count - 1):
-            if ops[i].kind == TYPE_OF_NEXT and self.is_opaque(ops[i].value):
+            # In a blockaddress, Zig states the function's own type, which later readers ignore.
+            is_pointer: cython.bint = self.is_opaque(ops[i].value) or ops[i + 1].kind == MENTION
+            if ops[i].kind == TYPE_OF_NEXT and is_pointer:
                 ops[i].value = self.typed(ops[i + 1].value)
 
     def convert(

@@ -212,6 +212,10 @@ def test_what_compilers_write_loads_in_llvm_14(name):
     down(producers.produce(name).data)
 
 
+def test_zigs_blockaddresses_state_a_pointer():
+    assert "blockaddress(" in llvm.dis(down(producers.produce("zig-host-O2").data), 14)
+
+
 def test_libclc_differs_only_in_its_casts():
     for path in sample(real_inputs("libclc-22")[1:], 9):
         down(path.read_bytes())
