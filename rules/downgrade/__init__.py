@@ -22,6 +22,7 @@ data_layout     the layout that the target's backend has
 padding         keeps fields in place where that layout aligns a type less
 wide_arguments  the arguments that it would pass elsewhere
 module_flags    flags, and the string attributes that go with them
+endless_loops   keeps an older optimiser from deleting a call that may not return
 atomics         newer atomic operations, as loops
 pointers/       opaque pointers become typed
 intrinsics/     older forms of intrinsics, and the check that the reader has all that are left

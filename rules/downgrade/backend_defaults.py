@@ -102,8 +102,13 @@ def _widen_scopes(module: Module) -> Findings:
             yield change(None, "scope", name, wider or "the system's")
 
 
+def _uses(module: Module, code: int) -> bool:
+    """Some producers list every type. A use that has no owner is that of a constant, or none."""
+    return any(owner for owner, _ in module.users_of_types(module.types.table.with_code(code)))
+
+
 def _check_halves(module: Module, release: int) -> Findings:
-    if not module.types.table.with_code(TypeCode.HALF):
+    if not _uses(module, TypeCode.HALF):
         return
     for function in module.symbols.functions:
         is_own = function.linkage in (Linkage.INTERNAL, Linkage.PRIVATE)

@@ -8,7 +8,7 @@ from formats.intrinsics.matching import bits
 from formats.ir import Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, change
-from rules.downgrade.intrinsics import floats, libm, signatures, vectors
+from rules.downgrade.intrinsics import floats, integers, libm, signatures, vectors
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_call, refused
@@ -53,6 +53,10 @@ def _is_for_nvptx(function: Function) -> bool:
 
 def _is_for_gpu(function: Function) -> bool:
     return function.module.architecture.startswith(("nvptx", "amdgcn"))
+
+
+def _has_odd_width(function: Function) -> bool:
+    return (function.value_type.parts[0].scalar.width or 1).bit_count() > 1
 
 
 def _is_long(call: Call) -> bool:
@@ -133,6 +137,18 @@ GROWTHS = (
     ),
     # In LLVM 11 its second operand is the last lane that is active.
     Growth(_ACTIVE_LANES, 12, "", bool, vectors.LOWERINGS[_ACTIVE_LANES]),
+    # LLVM 7 shifts these by a wrong amount.
+    *(
+        Growth(
+            f"llvm.fsh{side}",
+            8,
+            "of a width that is no power of two",
+            bool,
+            Lowering("shifts", partial(integers.funnel_shift, side == "l")),
+            _has_odd_width,
+        )
+        for side in "lr"
+    ),
     # Before LLVM 9 the NVPTX backend rounds halves to even.
     Growth(
         "llvm.round", 9, "on NVPTX", bool, Lowering("llvm.trunc", floats.round_away), _is_for_nvptx

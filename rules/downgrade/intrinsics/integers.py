@@ -71,6 +71,21 @@ def _clamped_shift(signed: bool, site: Site) -> Value:
     return site.select(is_right, shifted, _limit(site, value) if signed else -1)
 
 
+def funnel_shift(to_left: bool, site: Site) -> Value:
+    """The other half moves in two steps, since a shift by the whole width would be poison."""
+    high, low, count = site.arguments
+    width = site.type.scalar.width or 1
+    count = site.binary(BinaryOp.UREM, count, width)
+    rest = site.binary(BinaryOp.SUB, site.integer(site.type, width - 1), count)
+    if to_left:
+        low = site.binary(BinaryOp.LSHR, low, 1)
+    else:
+        high, count, rest = site.binary(BinaryOp.SHL, high, 1), rest, count
+    return site.either(
+        site.binary(BinaryOp.SHL, high, count), site.binary(BinaryOp.LSHR, low, rest)
+    )
+
+
 def _with_overflow(base: str, site: Site) -> Value:
     pair = site.type.with_parts([part.scalar for part in site.type.parts])
 

@@ -25,6 +25,7 @@ def _integers():
             code = f"""%n = and {type} %b, {seven}
                 %r = call {type} @llvm.{name}.sat({type} %a, {type} %n)"""
             yield Case((type, type), type, code)
+        yield from (call(name, type, type, type, type) for name in ("fshl", "fshr"))
     for name in ("sadd", "usub", "umul", "smul"):
         yield call(f"{name}.with.overflow", f"{{{I4}, {M4}}}", I4, I4)
     code = """%q = getelementptr i8, ptr %p, i8 %a

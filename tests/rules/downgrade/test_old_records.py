@@ -124,6 +124,29 @@ def test_refusals(source, oldest, cause, producer):
     down(source, oldest, producer)
 
 
+@BOTH
+@pytest.mark.parametrize("target", [11, 7])
+def test_a_check_that_ends_in_an_endless_loop_stays(producer, target):
+    source = """define internal void @panic() noinline noreturn nounwind readnone {
+          br label %again
+        again: br label %again }
+        define void @check(i1 %bad) noinline nounwind readnone {
+          br i1 %bad, label %fail, label %fine
+        fail: call void @panic()
+          unreachable
+        fine: ret void }
+        define void @f(i1 %bad) { call void @check(i1 %bad)\n ret void }"""
+    optimised = llvm.dis(llvm.opt(down(source, target, producer), target, "-O2"), target)
+    assert re.findall(r"call .*@(panic|check)", optimised) == ["panic", "check"]
+
+
+def test_a_summary_that_the_target_cannot_read_is_dropped(tmp_path):
+    data = clang("int main(void) { return 0; }", 22, "--target=x86_64-linux-gnu -O1 -flto=thin")
+    (tmp_path / "main.bc").write_bytes(down(data, 9))
+    run(tool("llvm-lto2", 9), "run", "main.bc", "-r=main.bc,main,plx", "-o=out", cwd=tmp_path)
+    assert b"T main" in run(tool("nm"), tmp_path / "out.0")
+
+
 def test_half_is_not_passed_to_other_modules_on_x86():
     assert "type half" in refusal(f"{HOST}declare void @f(half)", 14)
 

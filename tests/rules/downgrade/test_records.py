@@ -259,7 +259,9 @@ def test_the_identification_names_the_target_and_the_first_producer():
     assert llvm.dis(down(down(data, 19), 16), 16) == llvm.dis(down(data, 16), 16)
 
 
-@pytest.mark.parametrize(("producer", "target"), [(22, 15), (22, 19), (23, 17), (23, 22)])
+@pytest.mark.parametrize(
+    ("producer", "target"), [(22, 14), (22, 11), (14, 12), (22, 15), (22, 19), (23, 17), (23, 22)]
+)
 def test_thin_lto_still_imports_with_the_targets_tools(producer, target, tmp_path):
     sources = {
         "callee": "static int n; int callee(int x) { return x + n++ + 777; }",
