@@ -67,7 +67,7 @@ def _subtract_if_enough(code: Code, old: Value, operand: Value) -> Value:
 
 
 # In the order of their codes: the name, the first release that has it, and the value to store.
-_OPERATIONS: tuple[tuple[str, int, Update], ...] = (
+OPERATIONS: tuple[tuple[str, int, Update], ...] = (
     ("xchg", 0, lambda code, old, operand: operand),
     ("add", 0, _binary(BinaryOp.ADD)),
     ("sub", 0, _binary(BinaryOp.SUB)),
@@ -165,10 +165,10 @@ def _lower(
                 obstruct(atomic.module, "instruction", what, atomic.function, _VECTOR_ACCESS)
         return []
     operation = atomic["operation"] & ~_ELEMENTWISE
-    if operation >= len(_OPERATIONS):
+    if operation >= len(OPERATIONS):
         obstruct(atomic.module, "instruction", f"atomicrmw {operation}", atomic.function, None)
         return []
-    name, since, update = _OPERATIONS[operation]
+    name, since, update = OPERATIONS[operation]
     selected = _SELECTED_SINCE.get(atomic.module.architecture, {}).get(name, 0)
     since = selected if since < selected <= atomic.module.format else since
     is_elementwise = operation != atomic["operation"]
@@ -188,7 +188,7 @@ def _lower(
         if is_elementwise and _size(atomic.module, type.scalar) % 8 == 0:
             after, made = "one for each element", _by_element(atomic, operation, release)
         else:
-            _loop(atomic, update, release)
+            exchange_loop(atomic, update, release)
     except NoLowering as why:
         obstruct(atomic.module, "instruction", f"{what} {why}", atomic.function, since)
     counts.update([(what, after)] * (atomic.module.revision != revision))
@@ -269,7 +269,7 @@ def _by_element(atomic: Instruction, operation: int, release: int) -> list[Instr
     return made
 
 
-def _loop(atomic: Instruction, update: Update, release: int) -> None:
+def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
     """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
     code, access = Code(atomic, release), _access(atomic)
     word = code.types.integer(_size(atomic.module, atomic.type))

@@ -30,7 +30,7 @@ def operators(module: Module, options: Options) -> Findings:
     if not release:
         return
     if release < FuncCode.INST_FREEZE.since:
-        exact = [_thaw(freeze) for freeze in module.bodies.instructions("freeze")]
+        exact = [thaw(freeze) for freeze in module.bodies.instructions("freeze")]
         if exact:
             yield change(None, f"freeze ({len(exact)})", "freeze", "its operand")
         if not all(exact):
@@ -42,7 +42,7 @@ def operators(module: Module, options: Options) -> Findings:
             yield change(None, f"fneg ({count})", "fneg", "fsub from -0.0")
 
 
-def _thaw(freeze: Instruction) -> bool:
+def thaw(freeze: Instruction) -> bool:
     """Tells whether the result is exact."""
     value = freeze["operand"]
     # Only code that cannot be reached may use its own result.

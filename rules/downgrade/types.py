@@ -6,7 +6,7 @@ from formats.ir.write.types import unused_types
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.pointers.handles import handles
-from rules.downgrade.promise import DETAILS, becomes_typed, going_down
+from rules.downgrade.promise import DETAILS, becomes_typed, going_down, promised
 
 _TARGET_TYPES_SINCE = 16
 _NAMES: dict[int, str] = {TypeCode.BFLOAT: "bfloat", TypeCode.X86_AMX: "x86_amx"}
@@ -27,15 +27,15 @@ def types(module: Module, options: Options) -> Findings:
     Clang 15 has the same spaces. Any other type that the target lacks is refused if it is used:
     other target extension types, byte types, and scalable vectors inside structs and arrays.
     """
-    release = going_down(module, options)
-    if release is None:
+    release, table = promised(options), module.types
+    # For SPIR-V's later readers, a module of any format may have been given target types.
+    if release is None or not (going_down(module, options) or table.target_names):
         return
-    table = module.types
     lacked = {id: (what, since) for id, what, since in _newer(module) if since > release}
     if becomes_typed(module, options):
         for id in (*handles(module), *table.table.with_code(TypeCode.OPAQUE_POINTER)):
             lacked.pop(id, None)
-    elif release < _TARGET_TYPES_SINCE:
+    elif release < _TARGET_TYPES_SINCE and not table.typed_pointers:
         for id, (_, space) in handles(module).items():
             name = table.target_names[id]
             table.make_pointer(id, space)

@@ -4,5 +4,9 @@ reader      which of them has to take the module, and the order of the rules
 triple      the triple and layout that each wants
 names       mangled names in today's spelling
 kernels     `!opencl.kernels` as attachments
+literals    the strings that SPIR 1.2 left in private memory
 handles/    images, samplers, events and their kin in the reader's types
+intrinsics, instructions, builtins
+            what LLVM has and a reader cannot translate, in a form that it can
+check       refuses what is left, and notes what needs an extension
 """

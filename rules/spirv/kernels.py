@@ -5,6 +5,10 @@ from rules.spirv.reader import KERNELS, spirv_reader
 LIST = "opencl.kernels"
 
 
+def had_list(module: Module) -> bool:
+    return LIST in module.views or bool(module.metadata.named(LIST))
+
+
 @rule("spirv-kernels", order=KERNELS)
 def kernels(module: Module, options: Options) -> Findings:
     """Moves the facts in `!opencl.kernels` onto their functions, for a SPIR-V target.
@@ -45,5 +49,6 @@ def kernels(module: Module, options: Options) -> Findings:
     for call in module.bodies.calls(unmarked):
         call.convention = CallingConv.SPIR_KERNEL
     if entries:
+        module.views[LIST] = True
         module.metadata.set_named(LIST, [])
         yield change(None, f"!{LIST}", f"{len(entries)} kernel(s)", None)

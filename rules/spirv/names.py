@@ -3,7 +3,7 @@ import re
 from formats.ir import CallingConv, Function, Global, Module
 from formats.mangling import Dialect, overloads
 from rules import Findings, Options, change, rule
-from rules.spirv.kernels import LIST
+from rules.spirv.kernels import had_list
 from rules.spirv.reader import NAMES, spirv_reader
 
 # LLVM 3.9 put a kernel's facts on the function, and clang 6 gave private pointees a slot.
@@ -35,7 +35,7 @@ def names(module: Module, options: Options) -> Findings:
     metadata = module.metadata
     is_opencl = metadata.named("opencl.ocl.version") or metadata.named("opencl.spir.version")
     is_early = bool(is_opencl) and module.format < _PRIVATE_SLOT_SINCE
-    is_old = bool(metadata.named(LIST)) or (
+    is_old = had_list(module) or (
         is_early and module.format < _ATTACHMENTS_SINCE and _MODERN_KIND not in metadata.kinds
     )
     renames: dict[Global, str] = {}

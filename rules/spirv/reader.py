@@ -1,15 +1,26 @@
 """Which program has to turn a module into SPIR-V."""
 
+from typing import NamedTuple
+
 from formats.ir import Module
 from rules.options import Options
 from rules.spir.detect import is_spir
-from rules.targets import Spirv
 
-# The order of the rules. They follow the address spaces, and come before the downgrades.
-TRIPLE, NAMES, KERNELS, HANDLES = range(10, 14)
+# The order of the rules. The first two come before the repair of pointers. The others follow
+# it, and come before the downgrades.
+KERNELS, LITERALS = -2, 0
+TRIPLE, NAMES, HANDLES, CODE, BUILTINS = range(10, 15)
 
 
-def spirv_reader(module: Module, options: Options) -> Spirv | None:
+class Reader(NamedTuple):
+    release: int
+    is_backend: bool
+    handle_types: bool
+
+
+def spirv_reader(module: Module, options: Options) -> Reader | None:
     """None too for a module of another architecture, which is refused."""
     target = options.target
-    return target.spirv if target and not options.keep_format and is_spir(module) else None
+    if not target or not target.spirv or options.keep_format or not is_spir(module):
+        return None
+    return Reader(target.llvm, *target.spirv)

@@ -8,14 +8,8 @@ import pytest
 from formats.mangling import Dialect, overloads
 from tests import llvm
 from tests.spirv.kernels import check_images
-from tests.spirv.tools import Rejected, disassemble, image, launch, link, translate
-from tests.tools import SOURCES, sample
-
-READERS = ["llvm-spirv-15", "llvm-spirv-19", "llc-spirv-22"]
-
-
-def spirv(data, reader):
-    return translate(llvm.migrated(data, target=reader).data, reader)
+from tests.spirv.tools import READERS, Rejected, disassemble, image, launch, link, spirv_for
+from tests.tools import SOURCES
 
 
 def old(name, version=14):
@@ -25,13 +19,13 @@ def old(name, version=14):
 @pytest.mark.parametrize("reader", READERS)
 def test_the_image_is_written(reader):
     pixels = image(np.zeros((1, 1, 4), np.int32))
-    (written,) = launch(spirv(old("image"), reader), "k", pixels, size=(1,))
+    (written,) = launch(spirv_for(old("image"), reader), "k", pixels, size=(1,))
     assert written.ravel().tolist() == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("reader", READERS)
 def test_a_wrong_group_size_is_rejected(reader):
-    module = spirv(old("wgsize"), reader)
+    module = spirv_for(old("wgsize"), reader)
     assert "LocalSize 2 1 1" in disassemble(module)
     with pytest.raises(Rejected, match="INVALID_WORK_GROUP_SIZE"):
         launch(module, "k", np.zeros(1, np.int32), size=(4,), group=(4,))
@@ -40,7 +34,7 @@ def test_a_wrong_group_size_is_rejected(reader):
 @pytest.mark.parametrize("reader", READERS)
 def test_an_old_user_links_with_a_new_library(reader):
     library = llvm.compile_spir(SOURCES / "spirv/new_lib.cl", 14)
-    linked = disassemble(link(spirv(old("old_user"), reader), spirv(library, reader)))
+    linked = disassemble(link(spirv_for(old("old_user"), reader), spirv_for(library, reader)))
     assert "OpFunctionCall" in linked
     assert not re.search("LinkageAttributes .* Import", linked)
 
@@ -52,11 +46,11 @@ def test_an_old_user_links_with_a_new_library(reader):
         ("llvm-spirv-15", 14, "intel"),
         ("llc-spirv-22", 14, "pocl"),
         ("llvm-spirv-19", 22, "pocl"),
-        *sample([None, ("llvm-spirv-14", 7, "pocl"), ("llc-spirv-22", 22, "intel")], 9)[1:],
+        ("llvm-spirv-14", 7, "intel"),
     ],
 )
 def test_images_and_samplers_reach_the_functions_that_use_them(reader, version, runtime):
-    module = spirv(old("old_images", version), reader)
+    module = spirv_for(old("old_images", version), reader)
     assert sorted(re.findall(r"OpTypeImage .* (\w+)", disassemble(module))) == [
         "ReadOnly",
         "WriteOnly",

@@ -7,8 +7,10 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+from tests import llvm
 from tests.tools import attempt, find, missing, run, tool
 
+READERS = ("llvm-spirv-15", "llvm-spirv-19", "llc-spirv-22")
 RUNTIMES = ("pocl", "intel")
 SAMPLER = ("sampler",)
 _ICD = {"pocl": "pocl/etc/OpenCL/vendors/pocl.icd", "intel": "intel/intel.icd"}
@@ -35,7 +37,8 @@ def _installed(path):
 def _output(*command, **options):
     done = attempt(*command, **options)
     if done.returncode:
-        raise Rejected(f"{Path(command[0]).name}: {done.stderr.decode(errors='replace')[:2000]}")
+        cause = done.stderr.decode(errors="replace")
+        raise Rejected(f"{Path(command[0]).name}: {cause[:1000] + cause[1000:][-1000:]}")
     return done.stdout
 
 
@@ -49,6 +52,11 @@ def translate(bitcode, reader, *options):
     spirv = _output(*command, *options, "-", "-o", "-", stdin=bitcode)
     _output(_installed("pocl/bin/spirv-val"), "-", stdin=spirv)
     return spirv
+
+
+def spirv_for(bitcode, reader, *options):
+    """The same, of a module that was migrated for the reader."""
+    return translate(llvm.migrated(bitcode, target=reader).data, reader, *options)
 
 
 def disassemble(spirv):

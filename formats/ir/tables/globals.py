@@ -24,6 +24,7 @@ alias_space_field = cython.declare(cython.Py_ssize_t, ModuleCode.ALIAS.position(
 _INITIALIZER = ModuleCode.GLOBALVAR.position("initializer")
 _SECTION = ModuleCode.GLOBALVAR.position("section")
 _EXTERNALLY_INITIALIZED = ModuleCode.GLOBALVAR.position("externally_initialized")
+_THREAD_LOCAL = ModuleCode.GLOBALVAR.position("thread_local")
 _VARIABLE_ATTRIBUTES = ModuleCode.GLOBALVAR.position("attributes")
 _COMDAT = ModuleCode.FUNCTION.position("comdat")
 _ALIASES = (ModuleCode.ALIAS, ModuleCode.IFUNC, ModuleCode.ALIAS_OLD)
@@ -152,6 +153,11 @@ class Variable(Global):
     @property
     def is_constant(self) -> bool:
         return bool(self._get(flags_field) & 1)
+
+    @property
+    def is_thread_local(self) -> bool:
+        stated = _THREAD_LOCAL - self._shift < self.record.size()
+        return bool(stated and self._get(_THREAD_LOCAL))
 
     @property
     def is_externally_initialized(self) -> bool:

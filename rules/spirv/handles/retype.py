@@ -121,7 +121,9 @@ class Retyping:
                 self._choose_overload(call, ports)
         self._retype_instructions()
         for member, type in self._types.items():
-            if isinstance(member, Operand) and member.type is not type:
+            # A member's own type may yet follow from its operands'.
+            is_outside = isinstance(member, Operand) and member.value not in self._types
+            if isinstance(member, Operand) and is_outside and member.type is not type:
                 member.set(self._converted(member, type))
         for user, value, type in self._others:
             self._cast_back(user, value, type)

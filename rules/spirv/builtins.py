@@ -1,0 +1,156 @@
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import reduce
+
+from formats.ir import (
+    FUNCTION,
+    Builder,
+    Call,
+    CstCode,
+    Function,
+    Instruction,
+    Local,
+    Module,
+    Predicate,
+    Type,
+    Value,
+)
+from formats.ir.body.body import USES
+from formats.ir.schema import TypeCode
+from formats.mangling import overloads
+from rules import Findings, Options, change, rule
+from rules.downgrade.intrinsics.code import Code
+from rules.downgrade.pointers.builtins import pointees
+from rules.spirv.reader import BUILTINS, Reader, spirv_reader
+
+_ANY_OR_ALL = r"_Z3(any|all)(Dv(2|3|4|8|16)_)?[csil]"
+_COPY, _STRIDED_COPY = "_Z21async_work_group_copy", "_Z29async_work_group_strided_copy"
+_HALVES = r"_Z[0-9]+v(load|store)a?_half.*"
+
+
+@rule("spirv-builtins", order=BUILTINS)
+def builtins(module: Module, options: Options) -> Findings:
+    """Rewrites the calls to OpenCL's builtins of which a reader would make invalid SPIR-V.
+
+    | for | before | after |
+    | --- | --- | --- |
+    | readers from 17 on | an array that is passed whole to `printf`, `vload_half` or `vstore_half` | a `getelementptr` of its first element, which tells the reader the pointee |
+    | the backend | `any` and `all` | tests of the sign bits |
+    | the backend | `async_work_group_copy`, whose stride it makes too narrow | `async_work_group_strided_copy`, with both pointees told |
+    | the backend | a null event with several uses | one `freeze` of it in each function |
+
+    The same readers fail on these in the output of their own release's clang.
+    """  # noqa: E501
+    reader = spirv_reader(module, options)
+    if reader and reader.handle_types:
+        for (before, after), count in Counter(_edits(module, reader)).items():
+            yield change(None, f"{before} ({count})", before, after)
+
+
+def _declared(module: Module, pattern: str) -> list[Function]:
+    symbols = module.symbols.with_prefix(("_Z", "printf"))
+    found = (s for s in symbols if s.is_declaration and re.fullmatch(pattern, s.name))
+    return [symbol for symbol in found if isinstance(symbol, Function)]
+
+
+def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
+    types, calls = module.types, module.bodies.calls
+    for pattern, index, element in (
+        ("printf", 0, types.integer(8)),
+        (_HALVES, -1, types.get(TypeCode.HALF)),
+    ):
+        for call in calls(_declared(module, pattern)):
+            is_whole = call["arguments"] and _is_variable(call["arguments"][index])
+            if is_whole and _point_at(call, index, element):
+                yield "variable passed to a builtin", "its first element"
+    if reader.is_backend:
+        for call in calls(_declared(module, _ANY_OR_ALL)):
+            if _test_signs(call, reader):
+                yield "any or all", "tests of the sign bits"
+        yield from _copies(module)
+        yield from _freeze_nulls(module)
+
+
+def _is_variable(pointer: Value) -> bool:
+    return (
+        pointer.opcode == "alloca"
+        if isinstance(pointer, Instruction)
+        else not isinstance(pointer, Local)
+    )
+
+
+def _point_at(call: Call, index: int, element: Type) -> bool:
+    """A reader folds the constant that says the same, but keeps an instruction."""
+    arguments = call["arguments"]
+    pointer = arguments[index]
+    if pointer.type.space is None or pointer.type.pointee not in (None, element):
+        return False
+    if isinstance(pointer, Instruction) and pointer.opcode == "getelementptr":
+        source = pointer["source_type"] or pointer["pointer"].type.pointee
+        if source is element and len(pointer["indices"]) == 1:
+            return False
+    first = [call.body.integer(0)]
+    arguments[index] = Builder(call).add(
+        "getelementptr", source_type=element, pointer=pointer, indices=first
+    )
+    call["arguments"] = arguments
+    return True
+
+
+def _copies(module: Module) -> Iterator[tuple[str, str]]:
+    functions = _declared(module, f"({_COPY}|{_STRIDED_COPY}).*")
+    named = dict(pointees(module)) if functions else {}
+    for call in module.bodies.calls(functions):
+        old = call.callee
+        if not old or call["callee"] is not old or len(old.parameters) < 4:
+            continue
+        element = old.parameters[0].pointee or named[old].get(1)
+        for index in (0, 1):
+            if element and _point_at(call, index, element):
+                yield "pointer passed to a copy", "its first element"
+        overload = overloads.read(old.name)
+        if overload and overload.head == _COPY and (width := old.parameters[2].width):
+            *spelled, event = overload.parameters
+            name = overloads.Overload(_STRIDED_COPY, (*spelled, spelled[-1], event), "")
+            *parts, event_type = old.value_type.parts
+            type = module.types.function(*parts, parts[-1], event_type)
+            strided = module.symbols.declare(str(name), type)
+            strided.convention = old.convention
+            if old.attributes.groups.get(FUNCTION) and not strided.attribute_list:
+                strided.attributes = old.attributes.only(FUNCTION)
+            *arguments, before = call["arguments"]
+            stride = call.body.integer(1, width)
+            call.replace(Builder(call).call(strided, *arguments, stride, before))
+            yield "async_work_group_copy", "one with a stride of 1"
+
+
+def _test_signs(call: Call, reader: Reader) -> bool:
+    arguments = call["arguments"]
+    if len(arguments) != 1 or not arguments[0].type.scalar.width or call.type.width != 32:
+        return False
+    code = Code(call, reader.release)
+    signs = code.compare(Predicate.SLT, arguments[0], 0)
+    join = code.either if call.callee and call.callee.name.startswith("_Z3any") else code.both
+    answer = reduce(join, code.elements(signs)) if signs.type.is_vector else signs
+    call.replace(code.resize(answer, call.type))
+    return True
+
+
+def _freeze_nulls(module: Module) -> Iterator[tuple[str, str]]:
+    """Backends 21 and 22 append an operand to the constant for each further use."""
+    bodies = module.bodies
+    if "spirv.Event" not in module.types.target_names.values():
+        return
+    for body in bodies.among(bodies.index.with_constants([CstCode.NULL])):
+        for null in body.constants(CstCode.NULL):
+            if null.type.code != TypeCode.TARGET_TYPE or null.type.name != "spirv.Event":
+                continue
+            uses = [(h, at) for h, at, kind in body.editor.uses(null.id) if kind in USES]
+            uses = [(handle, at) for handle, at in uses if body.user(handle)]
+            if len(uses) > 1:
+                first = next(i for i in body.blocks[0] if i.opcode != "alloca")
+                frozen = Builder(first, located=False).add("freeze", operand=null)
+                for handle, at in uses:
+                    body.edit().set(handle, at, frozen.id)
+                yield "null event", "a freeze of it"

@@ -1,0 +1,237 @@
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from formats.ir import (
+    Cast,
+    Constant,
+    Function,
+    Global,
+    Module,
+    Type,
+    Variable,
+    strip_aliases,
+)
+from formats.ir.schema import TypeCode
+from formats.ir.schema.constants import INLINE_ASSEMBLY
+from formats.ir.schema.module import ModuleCode
+from formats.ir.tables.type_layout import TypeLayout
+from rules import Findings, Options, WarningKind, note, rule, warning
+from rules.downgrade import atomics
+from rules.downgrade.intrinsics.declared import declared
+from rules.downgrade.intrinsics.lowering import refused
+from rules.downgrade.obstacles import Obstructed, obstacles, obstruct
+from rules.downgrade.promise import CHECKS
+from rules.maps import GENERIC, PRIVATE_ZERO
+from rules.spir.detect import detect
+from rules.spirv.instructions import FLOAT_ATOMIC, fixed_count
+from rules.spirv.intrinsics import base_of, takes
+from rules.spirv.reader import Reader, spirv_reader
+
+ODD_INTEGER = WarningKind(
+    "odd-integer", "LLVM's SPIR-V backend widens an odd integer, and then may compute wrongly."
+)
+
+_WIDTHS, _LENGTHS = (1, 8, 16, 32, 64), (2, 3, 4, 8, 16)
+# OpenCL's five; two for unified memory; builtin variables; and functions, as Intel has them.
+_SPACES = (*range(8), 9)
+_LACKED_TYPES: dict[int, str] = {
+    TypeCode.FP128: "fp128",
+    TypeCode.X86_FP80: "x86_fp80",
+    TypeCode.PPC_FP128: "ppc_fp128",
+    TypeCode.X86_AMX: "x86_amx",
+}
+_LACKED_INSTRUCTIONS = ("invoke", "resume", "callbr", "indirectbr")
+# The first releases that take each.
+_BFLOAT, _ALIASES, _VARARGS = (19, 22), (19, 22), 23
+_NO_CONSTRUCTORS = ("llvm.global_ctors", "llvm.global_dtors")
+
+_GENERIC = (
+    "generic pointers need a device with the generic address space, which is optional in OpenCL 3.0"
+)
+_RECURSION = "OpenCL forbids recursion, and only some runtimes can run it"
+
+
+def _needs(what: str, extension: str) -> str:
+    return f"{what}: give the reader --spirv-ext=+{extension}, which the runtime has to have too"
+
+
+@rule("spirv-check", order=CHECKS)
+def check(module: Module, options: Options) -> Findings:
+    """Refuses what a SPIR-V target cannot hold, and notes what needs an extension.
+
+    Before:
+
+        @n = thread_local addrspace(1) global i32 0
+
+    After `--target llvm-spirv-19`, which would share it between all work-items:
+
+        llvm-spirv-19 cannot take the variable of each thread in @n
+
+    [SPIR-V](spirv.md#what-is-refused) lists both kinds.
+    """
+    reader = spirv_reader(module, options)
+    if not reader or not options.target:
+        return
+    if (found := detect(module).map) != PRIVATE_ZERO:
+        obstruct(module, "address map", f"{found}, since it reads {PRIVATE_ZERO}", None, None)
+    yield from _types(module, reader)
+    _layout(module, reader)
+    _symbols(module, reader)
+    notes = {*_instructions(module, reader), *_calls(module)}
+    yield from map(note, sorted(notes))
+    # The downgrades' checks have run, and textual IR does not reach their refusal.
+    if obstacles(module):
+        raise Obstructed(options.target.name, obstacles(module))
+
+
+def _types(module: Module, reader: Reader) -> Findings:
+    types = module.types
+    lacked: dict[int, str] = {}
+    needed: dict[int, str] = {}
+    for type in map(types.__getitem__, range(len(types.table))):
+        if what := _lacked(type, reader):
+            lacked[type.id] = what
+        elif what := _extension(type, reader):
+            needed[type.id] = what
+    notes: dict[str, tuple[Global, Type]] = {}
+    for symbol, id in module.users_of_types({*lacked, *needed}):
+        if symbol and not symbol.name.startswith("llvm."):
+            if id in lacked:
+                obstruct(module, "type", lacked[id], symbol, None)
+            else:
+                notes.setdefault(needed[id], (symbol, types[id]))
+    for message, (symbol, type) in notes.items():
+        if type.width and reader.is_backend:
+            message = f"without an extension, its i{type.width} is not cut to its width. {message}"
+            yield warning(symbol, message, ODD_INTEGER)
+        else:
+            yield note(message)
+
+
+def _lacked(type: Type, reader: Reader) -> str | None:
+    if type.code == TypeCode.BFLOAT and reader.release < _BFLOAT[reader.is_backend]:
+        return "bfloat"
+    if type.space is not None and type.space not in _SPACES:
+        return f"pointer into address space {type.space}"
+    if type.code == TypeCode.ARRAY and not type.length:
+        return "array without elements"
+    if type.is_vector and (type.is_scalable or type.scalar.space is not None):
+        return "scalable vector" if type.is_scalable else "vector of pointers"
+    if type.is_vector and type.length not in _LENGTHS and reader.is_backend:
+        return f"vector of {type.length} element(s)"
+    if (type.width or 0) > 64 and reader.is_backend and reader.release < 22:
+        return f"i{type.width}"
+    return _LACKED_TYPES.get(type.code)
+
+
+def _extension(type: Type, reader: Reader) -> str | None:
+    if type.space == GENERIC:
+        return _GENERIC
+    if type.width and type.width not in _WIDTHS:
+        vendor = "ALTERA" if reader.release >= 22 else "INTEL"
+        what = "For integers of other than 8, 16, 32 or 64 bits"
+        return _needs(what, f"SPV_{vendor}_arbitrary_precision_integers")
+    if type.is_vector and type.length not in _LENGTHS:
+        what = "For vectors of other than 2, 3, 4, 8 or 16 elements"
+        return _needs(what, "SPV_INTEL_vector_compute")
+    return _needs("For bfloat", "SPV_KHR_bfloat16") if type.code == TypeCode.BFLOAT else None
+
+
+def _layout(module: Module, reader: Reader) -> None:
+    """SPIR-V states no offsets, so a runtime aligns everything naturally."""
+    own, types = module.layout, module.types
+    if not own.string or (reader.is_backend and "ve" in own.parts):
+        return
+    bits = 64 if "64" in module.architecture else 32
+    natural = TypeLayout([f"p:{bits}:{bits}", "i64:64", "i128:128"])
+    # The first field is the size, and the last the offsets.
+    moved = {
+        id: type.name and f"%{type.name}"
+        for id, type in enumerate(map(types.__getitem__, range(len(types.table))))
+        if (type.is_struct or type.code == TypeCode.ARRAY or type.space is not None)
+        and own.types.place(type)[::2] != natural.place(type)[::2]
+    }
+    for symbol, id in module.users_of_types(moved):
+        if symbol:
+            what = moved[id] or ("a pointer" if types[id].space is not None else "an aggregate")
+            obstruct(module, "layout", f"of {what}, which is not OpenCL's,", symbol, None)
+
+
+def _symbols(module: Module, reader: Reader) -> None:
+    symbols = module.symbols
+    if any(record.text().strip() for record in module.records.get(ModuleCode.ASM, ())):
+        obstruct(module, "module's", "assembly", None, None)
+    for variable in symbols.variables:
+        if variable.is_thread_local:
+            obstruct(module, "variable", "of each thread", variable, None)
+        if reader.is_backend and variable.name in _NO_CONSTRUCTORS and variable.value_type.length:
+            obstruct(module, "constructors", "or destructors", variable, None)
+    for alias in symbols.aliases:
+        is_taken = reader.release >= _ALIASES[reader.is_backend] or not (
+            reader.is_backend or isinstance(strip_aliases(alias), Variable)
+        )
+        if alias.is_ifunc or not is_taken:
+            obstruct(module, "symbol", "ifunc" if alias.is_ifunc else "alias", alias, None)
+    if not reader.is_backend or reader.release < _VARARGS:
+        variadic = [f for f in symbols.functions if f.value_type.is_vararg and not _is_builtin(f)]
+        called = {call.callee for call in module.bodies.calls(variadic)}
+        for function in variadic:
+            if function in called or not function.is_declaration:
+                obstruct(module, "function", "with varargs", function, None)
+    lacked = [f for f in declared(module) if not takes(reader, f) and f not in refused(module)]
+    for call in module.bodies.calls(lacked):
+        assert call.callee
+        obstruct(module, "intrinsic", base_of(call.callee), call.caller, None)
+
+
+def _is_builtin(function: Function) -> bool:
+    return function.is_declaration and ("printf" in function.name or "llvm." in function.name)
+
+
+def _instructions(module: Module, reader: Reader) -> Iterator[str]:
+    bodies, types = module.bodies, module.types
+    for instruction in bodies.instructions(*_LACKED_INSTRUCTIONS):
+        obstruct(module, "instruction", instruction.opcode, instruction.function, None)
+    if not reader.is_backend or reader.release < _VARARGS:
+        for instruction in bodies.instructions("va_arg"):
+            obstruct(module, "instruction", "va_arg", instruction.function, None)
+    vectors = map(types.__getitem__, types.table.with_code(TypeCode.VECTOR))
+    if any(vector.scalar.width == 1 for vector in vectors):
+        for body in bodies.among(bodies.index.with_cast(Cast.BITCAST)):
+            for cast in body.instructions("cast"):
+                widths = {type.scalar.width == 1 for type in (cast.type, cast["source"].type)}
+                if cast["opcode"] == Cast.BITCAST and len(widths) > 1:
+                    obstruct(module, "instruction", "bitcast of booleans", body.function, None)
+    for instruction in bodies.instructions("alloca", "atomicrmw"):
+        if instruction.opcode == "alloca":
+            if fixed_count(instruction) != 1:
+                yield _needs("For an alloca with a count", "SPV_INTEL_variable_length_array")
+            continue
+        for name, _, _ in atomics.OPERATIONS[instruction["operation"] :][:1]:
+            if name in FLOAT_ATOMIC:
+                kind = "min_max" if name.startswith("fm") else "add"
+                yield _needs(f"For atomicrmw {name}", f"SPV_EXT_shader_atomic_float_{kind}")
+
+
+def _calls(module: Module) -> Iterator[str]:
+    callees: dict[Function, set[Function]] = {}
+    through_pointers = False
+    for body in module.bodies:
+        callees[body.function] = set()
+        for id in {id for _, id in body.editor.calls()}:
+            callee = strip_aliases(body.value(id))
+            if isinstance(callee, Function):
+                callees[body.function].add(callee)
+            elif isinstance(callee, Constant) and callee.record.code in INLINE_ASSEMBLY:
+                yield _needs("For inline assembly", "SPV_INTEL_inline_assembly")
+            else:
+                through_pointers = True
+    # The readers make direct calls of OpenCL's blocks.
+    plain = [f for f in module.symbols.functions if "_block_invoke" not in f.name]
+    has_blocks = len(plain) < len(module.symbols.functions)
+    if (through_pointers and not has_blocks) or module.address_taken(plain):
+        yield _needs("For function pointers", "SPV_INTEL_function_pointers")
+    try:
+        TopologicalSorter(callees).prepare()
+    except CycleError:
+        yield _RECURSION

@@ -1,0 +1,129 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from formats.ir import Block, Body, Builder, CallingConv, Constant, Instruction, Module
+from formats.ir.schema import FuncCode, TypeCode
+from rules import Findings, Options, change, rule
+from rules.downgrade import atomics
+from rules.downgrade.intrinsics.code import NoLowering
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.operators import thaw
+from rules.spir.flat.kernels import wrap_called
+from rules.spirv.reader import CODE, Reader, spirv_reader
+
+# The first translator that was seen to take `freeze`, and atomic arithmetic on floats.
+_LATER_TRANSLATOR = 19
+_ATOMIC = ("xchg", "add", "sub", "and", "or", "xor", "max", "min", "umax", "umin")
+FLOAT_ATOMIC = ("fadd", "fsub", "fmax", "fmin")
+
+
+@rule("spirv-instructions", order=CODE)
+def instructions(module: Module, options: Options) -> Findings:
+    """Replaces the instructions that a SPIR-V target's LLVM has, but that it cannot translate.
+
+    | before | after |
+    | --- | --- |
+    | `freeze`, for a translator before 19 | its operand, as later ones do. SPIR-V has no poison |
+    | `add nsw` that feeds an earlier `phi`, for the same | no flags, which it would state twice |
+    | `atomicrmw nand`, `uinc_wrap` and later ones; before 19, those on floats | a `cmpxchg` loop |
+    | `alloca i32, i64 4` | `alloca [4 x i32]`, which needs no extension |
+    | an `alloca` after other code, for a translator | one at the function's start |
+    | a call to a kernel, for the backend | a call to its body, of which the kernel is a wrapper |
+
+    An `alloca` in a loop gives new memory each time, so a translator's target refuses it.
+    """
+    reader = spirv_reader(module, options)
+    if not reader:
+        return
+    counts = Counter(_edits(module, reader))
+    for (before, after), count in counts.items():
+        yield change(None, f"{before} ({count})", before, after)
+    if reader.is_backend:
+        kernels = module.symbols.with_convention(CallingConv.SPIR_KERNEL)
+        called = {call.callee for call in module.bodies.calls(kernels)}
+        yield from wrap_called(module, [kernel for kernel in kernels if kernel in called])
+
+
+def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
+    bodies = module.bodies
+    is_early = not reader.is_backend and reader.release < _LATER_TRANSLATOR
+    for freeze in bodies.instructions("freeze") if is_early else ():
+        thaw(freeze)
+        yield "freeze", "its operand"
+    for phi in bodies.instructions("phi") if is_early else ():
+        for value in phi["values"]:
+            is_ahead = isinstance(value, Instruction) and value.id >= phi.id
+            if is_ahead and value.opcode == "binop" and value.type.scalar.width and value["flags"]:
+                value["flags"] = 0
+                yield "flags on a loop's counter", "none"
+    for atomic in list(bodies.instructions("atomicrmw")):
+        # What LLVM itself lacks is left to the downgrade.
+        for name, _, update in atomics.OPERATIONS[atomic["operation"] :][:1]:
+            is_taken = name in _ATOMIC or (name in FLOAT_ATOMIC and not is_early)
+            if not is_taken or atomic.type.is_vector:
+                try:
+                    atomics.exchange_loop(atomic, update, reader.release)
+                    yield f"atomicrmw {name}", "a cmpxchg loop"
+                except NoLowering as why:
+                    what = f"atomicrmw {name} {why}"
+                    obstruct(module, "instruction", what, atomic.function, None)
+    for body in bodies.among(bodies.index.with_records([FuncCode.INST_ALLOCA])):
+        yield from _allocas(module, body, reader)
+
+
+def fixed_count(alloca: Instruction) -> int | None:
+    size = alloca["size"]
+    return size.integer if isinstance(size, Constant) else None
+
+
+def _allocas(module: Module, body: Body, reader: Reader) -> Iterator[tuple[str, str]]:
+    allocas, entry = body.instructions("alloca"), body.blocks[0]
+    if not allocas:
+        return
+    start, leading = allocas[0], set()
+    if start.block is entry and not start.previous:
+        while start.opcode == "alloca" and start.next:
+            leading.add(start)
+            start = start.next
+    else:
+        start = next(iter(entry))
+    in_loops: set[Block] | None = None
+    replaced = []
+    for alloca in allocas:
+        count = fixed_count(alloca)
+        is_late = alloca not in leading and not reader.is_backend
+        if not count or (count == 1 and not is_late):
+            continue
+        if alloca not in leading:
+            in_loops = _in_loops(body) if in_loops is None else in_loops
+            if alloca.block in in_loops:
+                if is_late:
+                    obstruct(module, "instruction", "alloca in a loop", body.function, None)
+                continue
+        type = alloca.type.pointee or alloca["type"]
+        whole = type if count == 1 else module.types.get(TypeCode.ARRAY, count, type.id)
+        new = Builder(start, located=False).add("alloca", type=whole, align=alloca["align"])
+        replaced.append((alloca, new))
+        yield ("late alloca", "a first one") if count == 1 else ("alloca with a count", "an array")
+    for alloca, new in replaced:
+        place = start if alloca in leading else alloca
+        alloca.replace(Builder(place).pointer_cast(new, alloca.type))
+
+
+def _in_loops(body: Body) -> set[Block]:
+    """Those on a cycle, and those between two."""
+    after = {block: set([*block][-1].successors) for block in body.blocks}
+    before: dict[Block, set[Block]] = {block: set() for block in after}
+    for block, successors in after.items():
+        for successor in successors:
+            before[successor].add(block)
+    waiting = list(after)
+    while waiting:
+        block = waiting.pop()
+        if block in after and not (after[block] and before[block]):
+            for successor in after[block]:
+                before[successor].remove(block)
+            for predecessor in before[block]:
+                after[predecessor].remove(block)
+            waiting += after.pop(block) | before.pop(block)
+    return set(after)

@@ -1,0 +1,128 @@
+"""What LLVM has and a reader cannot translate takes a form that computes the same."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from tests import llvm
+from tests.spirv.tools import READERS, launch, spirv_for
+
+NUMBERS = [0, 1, -1, 2, -2, 46341, -46341, 65536, 2**30, 2**31 - 1, -(2**31)]
+FLOATS = [0.0, -0.0, 0.5, -2.5, math.inf, math.nan, 3e9]
+
+
+def computed(reader, inputs, steps, declarations=""):
+    """For each pair `%a`, `%b` of 32-bit inputs, the `i32 %r` of each step."""
+    type = "float" if inputs.dtype.kind == "f" else "i32"
+    calls = (
+        f"%r{n} = call spir_func i32 @step{n}({type} %a, {type} %b)\n"
+        f"%at{n} = getelementptr [{len(steps)} x i32], ptr addrspace(1) %out, i64 %id, i64 {n}\n"
+        f"store i32 %r{n}, ptr addrspace(1) %at{n}\n"
+        for n in range(len(steps))
+    )
+    functions = (
+        f"define internal spir_func i32 @step{n}({type} %a, {type} %b) {{\n{step}\nret i32 %r }}\n"
+        for n, step in enumerate(steps)
+    )
+    text = f"""{llvm.SPIR}{declarations}{"".join(functions)}
+        declare spir_func i64 @_Z13get_global_idj(i32)
+        define spir_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {{
+          %id = call spir_func i64 @_Z13get_global_idj(i32 0)
+          %first = getelementptr [2 x {type}], ptr addrspace(1) %in, i64 %id, i64 0
+          %second = getelementptr [2 x {type}], ptr addrspace(1) %in, i64 %id, i64 1
+          %a = load {type}, ptr addrspace(1) %first
+          %b = load {type}, ptr addrspace(1) %second
+          {"".join(calls)}ret void }}"""
+    module = spirv_for(llvm.assemble(text, 22), reader)
+    out = np.zeros((len(inputs), len(steps)), np.int32)
+    return launch(module, "k", inputs, out, size=(len(inputs),))[1]
+
+
+def overflow(name):
+    return f"""%p = call {{i32, i1}} @llvm.{name}.with.overflow.i32(i32 %a, i32 %b)
+        %o = extractvalue {{i32, i1}} %p, 1
+        %v = extractvalue {{i32, i1}} %p, 0
+        %r = select i1 %o, i32 77, i32 %v"""
+
+
+def checked(result, least):
+    return result if least <= result < least + 2**32 else 77
+
+
+def unsigned(number):
+    return number % 2**32
+
+
+PAIR = """%h = insertelement <2 x i32> poison, i32 %a, i32 0
+    %v = insertelement <2 x i32> %h, i32 %b, i32 1
+"""
+INTEGERS = {
+    overflow("sadd"): lambda a, b: checked(a + b, -(2**31)),
+    overflow("ssub"): lambda a, b: checked(a - b, -(2**31)),
+    overflow("smul"): lambda a, b: checked(a * b, -(2**31)),
+    overflow("uadd"): lambda a, b: checked(unsigned(a) + unsigned(b), 0),
+    overflow("usub"): lambda a, b: checked(unsigned(a) - unsigned(b), 0),
+    overflow("umul"): lambda a, b: checked(unsigned(a) * unsigned(b), 0),
+    "%r = call i32 @llvm.scmp.i32.i32(i32 %a, i32 %b)": lambda a, b: (a > b) - (a < b),
+    "%r = call i32 @llvm.uadd.sat.i32(i32 %a, i32 %b)": lambda a, b: min(
+        unsigned(a) + unsigned(b), 2**32 - 1
+    ),
+    PAIR + "%r = call i32 @llvm.vector.reduce.smax.v2i32(<2 x i32> %v)": max,
+    PAIR + "%r = call spir_func i32 @_Z3anyDv2_i(<2 x i32> %v)": lambda a, b: a < 0 or b < 0,
+    PAIR + "%r = call spir_func i32 @_Z3allDv2_i(<2 x i32> %v)": lambda a, b: a < 0 and b < 0,
+    "%r = call spir_func i32 @_Z3anyi(i32 %a)": lambda a, b: a < 0,
+    "call void @llvm.sideeffect()\n%r = freeze i32 %a": lambda a, b: a,
+    """%x = add i32 %a, 1
+    br label %late
+    late: %s = alloca i32, i64 2
+    %t = getelementptr i32, ptr %s, i64 1
+    store i32 %x, ptr %s
+    store i32 %b, ptr %t
+    %i = and i32 %a, 1
+    %at = getelementptr i32, ptr %s, i32 %i
+    %r = load i32, ptr %at""": lambda a, b: b if a & 1 else a + 1,
+    """%id = call spir_func i64 @_Z13get_global_idj(i32 0)
+    %at = getelementptr [128 x i32], ptr addrspace(1) @cells, i64 0, i64 %id
+    store i32 %a, ptr addrspace(1) %at
+    %old = atomicrmw nand ptr addrspace(1) %at, i32 %b seq_cst
+    %r = load i32, ptr addrspace(1) %at""": lambda a, b: ~(a & b),
+}
+DECLARED = """@cells = addrspace(1) global [128 x i32] zeroinitializer
+    declare spir_func i32 @_Z3anyDv2_i(<2 x i32>)
+    declare spir_func i32 @_Z3allDv2_i(<2 x i32>)
+    declare spir_func i32 @_Z3anyi(i32)
+"""
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_integers(reader):
+    pairs = list(itertools.product(NUMBERS, repeat=2))
+    found = computed(reader, np.int32(pairs), list(INTEGERS), DECLARED).view(np.uint32)
+    assert found.tolist() == [[unsigned(f(*pair)) for f in INTEGERS.values()] for pair in pairs]
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_floats(reader):
+    calls = {
+        "minimum.f32(float %a, float %b)": np.minimum,
+        "atan2.f32(float %a, float %b)": np.arctan2,
+        "ldexp.f32.i32(float %a, i32 3)": lambda a, b: a * 8,
+        "tanh.f32(float %a)": lambda a, b: np.tanh(a),
+    }
+    steps = [f"%f = call float @llvm.{call}\n%r = bitcast float %f to i32" for call in calls]
+    pairs = np.float32(list(itertools.product(FLOATS, repeat=2)))
+    wanted = np.array([function(*pairs.T) for function in calls.values()]).T
+    np.testing.assert_allclose(computed(reader, pairs, steps).view(np.float32), wanted, rtol=1e-5)
+
+
+def test_the_backend_takes_a_kernel_that_another_calls(tmp_path):
+    source = tmp_path / "k.cl"
+    source.write_text(
+        "kernel void twice(global int *n) { *n *= 2; }"
+        "kernel void k(global int *n) { twice(n); twice(n); }"
+    )
+    module = spirv_for(llvm.compile_spir(source, 14), "llc-spirv-22")
+    assert launch(module, "k", np.int32([3]), size=(1,))[0] == 12
+    assert launch(module, "twice", np.int32([3]), size=(1,))[0] == 6
