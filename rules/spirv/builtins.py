@@ -5,8 +5,10 @@ from functools import reduce
 
 from formats.ir import (
     FUNCTION,
+    BinaryOp,
     Builder,
     Call,
+    Constant,
     CstCode,
     Function,
     Instruction,
@@ -26,18 +28,22 @@ from rules.spirv.reader import BUILTINS, Reader, spirv_reader
 
 _ANY_OR_ALL = r"_Z3(any|all)(Dv(2|3|4|8|16)_)?[csil]"
 _COPY, _STRIDED_COPY = "_Z21async_work_group_copy", "_Z29async_work_group_strided_copy"
+_CHANNEL_TYPE = r"_Z27get_image_channel_data_type.*"
+# CLK_SNORM_INT8, which SPIR-V numbers 0.
+_FIRST_CHANNEL_TYPE = 0x10D0
 _HALVES = r"_Z[0-9]+v(load|store)a?_half.*"
 
 
 @rule("spirv-builtins", order=BUILTINS)
 def builtins(module: Module, options: Options) -> Findings:
-    """Rewrites the calls to OpenCL's builtins of which a reader would make invalid SPIR-V.
+    """Rewrites the calls to OpenCL's builtins of which a reader would make invalid or wrong SPIR-V.
 
     | for | before | after |
     | --- | --- | --- |
     | readers from 17 on | an array that is passed whole to `printf`, `vload_half` or `vstore_half` | a `getelementptr` of its first element, which tells the reader the pointee |
     | the backend | `any` and `all` | tests of the sign bits |
     | the backend | `async_work_group_copy`, whose stride it makes too narrow | `async_work_group_strided_copy`, with both pointees told |
+    | the backend | `get_image_channel_data_type`, which gives SPIR-V's number | the same, raised to OpenCL's if it is lower |
     | the backend | a null event with several uses | one `freeze` of it in each function |
 
     The same readers fail on these in the output of their own release's clang.
@@ -68,6 +74,9 @@ def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
         for call in calls(_declared(module, _ANY_OR_ALL)):
             if _test_signs(call, reader):
                 yield "any or all", "tests of the sign bits"
+        for call in calls(_declared(module, _CHANNEL_TYPE)):
+            if _raise_channel_type(call, reader):
+                yield "get_image_channel_data_type", "with OpenCL's numbers"
         yield from _copies(module)
         yield from _freeze_nulls(module)
 
@@ -134,6 +143,21 @@ def _test_signs(call: Call, reader: Reader) -> bool:
     join = code.either if call.callee and call.callee.name.startswith("_Z3any") else code.both
     answer = reduce(join, code.elements(signs)) if signs.type.is_vector else signs
     call.replace(code.resize(answer, call.type))
+    return True
+
+
+def _raise_channel_type(call: Call, reader: Reader) -> bool:
+    """It is right too in a release that adds the difference itself."""
+    users = call.users
+    tests = (u["rhs"] for u in users if u.opcode == "cmp" and u["predicate"] == Predicate.ULT)
+    if call.type.width != 32 or any(
+        isinstance(bound, Constant) and bound.integer == _FIRST_CHANNEL_TYPE for bound in tests
+    ):
+        return False
+    code = Code(call, reader.release, after=True)
+    is_low = code.compare(Predicate.ULT, call, _FIRST_CHANNEL_TYPE)
+    raised = code.select(is_low, code.binary(BinaryOp.ADD, call, _FIRST_CHANNEL_TYPE), call)
+    call.replace_uses(raised, but=[user for user in call.users if user not in users])
     return True
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests import llvm
-from tests.spirv.tools import READERS, launch, spirv_for
+from tests.spirv.tools import READERS, image, launch, spirv_for
 
 NUMBERS = [0, 1, -1, 2, -2, 46341, -46341, 65536, 2**30, 2**31 - 1, -(2**31)]
 FLOATS = [0.0, -0.0, 0.5, -2.5, math.inf, math.nan, 3e9]
@@ -126,3 +126,15 @@ def test_the_backend_takes_a_kernel_that_another_calls(tmp_path):
     module = spirv_for(llvm.compile_spir(source, 14), "llc-spirv-22")
     assert launch(module, "k", np.int32([3]), size=(1,))[0] == 12
     assert launch(module, "twice", np.int32([3]), size=(1,))[0] == 6
+
+
+def test_the_backend_tells_an_images_channels_in_opencls_numbers(tmp_path):
+    source = tmp_path / "k.cl"
+    source.write_text(
+        "kernel void k(image2d_t a, global int *n) {"
+        "n[0] = get_image_channel_data_type(a) - CLK_FLOAT;"
+        "n[1] = get_image_channel_order(a) - CLK_RGBA; }"
+    )
+    module = spirv_for(llvm.compile_spir(source, 22, "-O2"), "llc-spirv-22")
+    pixels = image(np.zeros((1, 1, 4), np.float32))
+    assert launch(module, "k", pixels, np.int32([1, 1]), size=(1,))[1].tolist() == [0, 0]
