@@ -5,6 +5,8 @@ triple      the triple and layout that each wants
 names       mangled names in today's spelling
 kernels     `!opencl.kernels` as attachments
 literals    the strings that SPIR 1.2 left in private memory
+version     OpenCL's version, without which the translator knows no builtins
+initialisers, used, memset   what the readers get wrong about variables
 handles/    images, samplers, events and their kin in the reader's types
 intrinsics, instructions, builtins
             what LLVM has and a reader cannot translate, in a form that it can

@@ -48,8 +48,6 @@ def test_each_is_valid_and_keeps_its_access_and_group_sizes(reader):
     paths = real_inputs("opencl-cts-spir")
     seen = set()
     for path in sorted({*sample(paths, 70), *(p for p in paths if re.search(RARE, p.name))}):
-        if path.name == UNLISTED and reader.startswith("llvm-"):
-            continue
         data = path.read_bytes()
         wanted = kernels_in_spir(llvm.dis(data, 14))
         assert kernels_in_spirv(disassemble(spirv_for(data, reader))) == wanted, path.name
@@ -58,14 +56,12 @@ def test_each_is_valid_and_keeps_its_access_and_group_sizes(reader):
 
 
 @pytest.mark.parametrize("release", [15, 19])
-def test_the_one_exception_is_the_translators_own(release, tmp_path):
+def test_a_variable_that_only_an_initialiser_names_gets_into_the_interface(release, tmp_path):
     reader, source = f"llvm-spirv-{release}", tmp_path / "k.cl"
     source.write_text('constant char *s = "abc"; kernel void k(global int *n) { *n += s[*n]; }')
     typed = ["-Xclang", "-no-opaque-pointers"] * (release == 15)
     with pytest.raises(Rejected, match="not listed as an interface"):
         translate(llvm.compile_spir(source, release, *typed), reader)
     (old,) = (path.read_bytes() for path in real_inputs("opencl-cts-spir") if path.name == UNLISTED)
-    with pytest.raises(Rejected, match="not listed as an interface"):
-        spirv_for(old, reader)
-    module = spirv_for(old, reader, "--spirv-max-version=1.3")
+    module = spirv_for(old, reader)
     assert launch(module, "k", np.int32([0]), size=(1,))[0] == len("spir conformance")

@@ -48,9 +48,15 @@ CALLED int list(int i, int *data) {
   return total(&a);
 }
 
-static struct node last = {0, 4}, first = {&last, 6};
-static const int *const rows[3] = {primes, primes + 4, &primes[7]};
-CALLED int initialisers(int i, int *data) { return total(i & 1 ? &first : &last) + *rows[i % 3]; }
+static const struct node last = {0, 4}, first = {(struct node *)&last, 6};
+static const int evens[4] = {0, 2, 4, 6}, *const tables[2] = {primes, evens};
+CALLED int initialisers(int i, int *data) { return total(i & 1 ? &first : &last) + tables[i & 1][2]; }
+
+// These two are not among the checks: pocl gets them wrong, also from OpenCL C.
+static struct node tail = {0, 4}, head = {&tail, 6};
+CALLED int mutable_addresses(int i, int *data) { return total(i & 1 ? &head : &tail); }
+static const int *const rows[4] = {primes + 4, &primes[7], &bigs[1].a[5], primes + 8};
+CALLED int inner_addresses(int i, int *data) { return rows[i & 3][-1]; }
 
 CALLED int length(const char *s) { int n = 0; while (s[n]) n++; return n; }
 CALLED int strings(int i, int *data) { return length(i & 1 ? "flat" : "generic") + "abcdefgh"[i]; }
@@ -87,9 +93,13 @@ CALLED int named_spaces(int i, int *data) {
 }
 
 CALLED int atomics(int i, int *data) {
+#if defined HOST || __clang_major__ >= 19
   int expected = data[6];
   __atomic_fetch_add(data + 7, i, __ATOMIC_RELAXED);
   __atomic_compare_exchange_n(data + 6, &expected, 77, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+#else  // An older clang calls a library.
+  data[7] += i, data[6] = 77;
+#endif
   return data[7] + data[6];
 }
 

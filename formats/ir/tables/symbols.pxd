@@ -15,4 +15,4 @@ cdef class Names:
     cdef u64 left
     cpdef str of(self, Record record)
 
-cdef u64 _field(Function function, Py_ssize_t field) except? 0xFFFFFFFFFF
+cdef u64 _field(Global symbol, Py_ssize_t field) except? 0xFFFFFFFFFF

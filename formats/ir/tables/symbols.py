@@ -91,7 +91,7 @@ class Symbols:
         self._entries: dict[int, Record] = {}
         self.original = symbols = _read_globals(module, base)
         self.added: list[Global] = []
-        self.erased: list[Function] = []
+        self.erased: list[Global] = []
         self._present = list(symbols)
         self._reserved: list[Global] | None = None
         self.former_names: dict[Global, str] = {}
@@ -268,28 +268,31 @@ class Symbols:
                 self._entries[function.id].code = VstCode.FNENTRY
                 self._entries[function.id].ops.insert(1, 0)
 
-    def erase(self, function: Function) -> None:
-        """Erases a declaration, and frees its name. Its uses have to go before writing."""
-        if not function.is_declaration:
-            raise ValueError(f"{function} is defined, and only a declaration can be erased")
+    def erase(self, symbol: Function | Variable) -> None:
+        """Erases a declaration or a variable, and frees its name. Its uses have to go too."""
+        if isinstance(symbol, Function) and not symbol.is_declaration:
+            raise ValueError(f"{symbol} is defined, and only a declaration can be erased")
         module = self._module
         module.touch()
         module.symbols_changed = True
-        module.types.released.add(_field(function, type_field))
-        module.attributes.released.add(function.attribute_list)
-        self.functions.remove(function)
-        self._present.remove(function)
-        self._reserved = None
-        self._by_name.pop(function.name, None)
-        self.former_names.pop(function, None)
-        if function.id >= NEW:
-            self.added.remove(function)
+        module.types.released.add(_field(symbol, type_field))
+        module.attributes.released.add(symbol.attribute_list)
+        if isinstance(symbol, Function):
+            self.functions.remove(symbol)
         else:
-            self.erased.append(function)
+            self.variables.remove(symbol)
+        self._present.remove(symbol)
+        self._reserved = None
+        self._by_name.pop(symbol.name, None)
+        self.former_names.pop(symbol, None)
+        if symbol.id >= NEW:
+            self.added.remove(symbol)
+        else:
+            self.erased.append(symbol)
 
 
-def _field(function: Function, field: cython.Py_ssize_t) -> cython.ulonglong:
-    return function._get(field)
+def _field(symbol: Global, field: cython.Py_ssize_t) -> cython.ulonglong:
+    return symbol._get(field)
 
 
 def _name_start(entry: Record) -> int:

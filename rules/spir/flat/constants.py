@@ -8,6 +8,7 @@ from formats.errors import FormatError
 from formats.ir import Body, Builder, Cast, Constant, CstCode, Instruction, Module, Type, Value
 from formats.ir.body.body import USES, LocalConstant
 from formats.ir.body.uses import address_taken, is_operand, uses_of
+from formats.ir.memory_types import gep_source
 from formats.ir.schema import SHAPES, BlockId
 from rules.maps import CONSTANT, GENERIC, GLOBAL
 from rules.spir.flat.pointers import in_space, space_of
@@ -19,7 +20,7 @@ _POINTER_AT = {
     **dict.fromkeys((CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD), 3),
     CstCode.CE_GEP_WITH_INRANGE: 6,
 }
-_EXPRESSIONS = (CstCode.CE_CAST, *_POINTER_AT)
+EXPRESSIONS = (CstCode.CE_CAST, *_POINTER_AT)
 _ILLEGAL = illegal_pairs()
 
 
@@ -53,6 +54,29 @@ class Address(NamedTuple):
     def has_illegal_cast(self) -> bool:
         return any(cast_spaces(step) in _ILLEGAL for step, _ in self.steps)
 
+    @property
+    def geps(self) -> list[tuple[Type | None, Value]]:
+        """The type that each getelementptr indexes, and its pointer."""
+        found = ((s, s.operand(s.record.get(at))) for s, at in self.steps if not s.cast_source)
+        return [(gep_source(step) or pointer.type.pointee, pointer) for step, pointer in found]
+
+    def offset(self) -> int | None:
+        """The bytes from the base, if all indices are plain numbers."""
+        offset, place = 0, self.base.module.layout.types.place
+        steps = [(step, at) for step, at in self.steps if not step.cast_source]
+        for (step, at), (type, _) in zip(steps, self.geps, strict=True):
+            for depth, index in enumerate(map(step.operand, step.record.ops[at + 2 :: 2])):
+                if type is None or not isinstance(index, Constant) or index.integer is None:
+                    return None
+                sign = 1 << (index.type.width or 1) - 1
+                number = (index.integer ^ sign) - sign
+                if depth and type.is_struct:
+                    offset, type = offset + place(type).offsets[number], type.parts[number]
+                else:
+                    type = type.parts[0] if depth else type
+                    offset += number * place(type).size
+        return offset
+
     def in_own_space(self, body: Body | None = None) -> Value:
         """The same address without any addrspacecast. With a body, it is that one's constant."""
         value, space = self.base, space_of(self.base) or 0
@@ -77,7 +101,7 @@ def set_cast(constant: Constant, opcode: int, source: Value) -> None:
 
 
 def cast_last(module: Module) -> None:
-    """In an initialiser, LLVM's backend takes a cast of a getelementptr, but not the reverse."""
+    """In an initialiser, SPIR-V's readers take a cast of a getelementptr, but not the reverse."""
     for constant in module.constants.with_code(*_POINTER_AT):
         address = Address.of(constant)
         if space_of(address.base) == GLOBAL and space_of(constant) == GENERIC:
@@ -103,7 +127,7 @@ def _shorten(cast: Constant, body: Body | None) -> None:
 def bodies_with_illegal_casts(module: Module) -> list[Body]:
     """Also those that only use a constant of the module that has one."""
     bodies, constants = module.bodies, module.constants
-    tainted = [c for c in constants.with_code(*_EXPRESSIONS) if Address.of(c).has_illegal_cast]
+    tainted = [c for c in constants.with_code(*EXPRESSIONS) if Address.of(c).has_illegal_cast]
     for cast in constants.with_code(CstCode.CE_CAST) if tainted else ():
         _shorten(cast, None)
     found = [use.holder for use in uses_of(bodies, tainted) if isinstance(use.holder, Body)]
