@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from formats.intrinsics import releases_with
 from formats.ir import (
     Cast,
     Constant,
@@ -48,6 +49,9 @@ _NO_CONSTRUCTORS = ("llvm.global_ctors", "llvm.global_dtors")
 _GENERIC = (
     "generic pointers need a device with the generic address space, which is optional in OpenCL 3.0"
 )
+_UNKNOWN_INTRINSICS = (
+    "For a producer's own intrinsics: give the reader --spirv-allow-unknown-intrinsics"
+)
 _RECURSION = "OpenCL forbids recursion, and only some runtimes can run it"
 
 
@@ -77,7 +81,7 @@ def check(module: Module, options: Options) -> Findings:
     yield from _types(module, reader)
     _layout(module, reader)
     _symbols(module, reader)
-    notes = {*_instructions(module, reader), *_calls(module)}
+    notes = {*_intrinsics(module, reader), *_instructions(module, reader), *_calls(module)}
     yield from map(note, sorted(notes))
     # The downgrades' checks have run, and textual IR does not reach their refusal.
     if obstacles(module):
@@ -178,10 +182,18 @@ def _symbols(module: Module, reader: Reader) -> None:
         for function in variadic:
             if function in called or not function.is_declaration:
                 obstruct(module, "function", "with varargs", function, None)
+
+
+def _intrinsics(module: Module, reader: Reader) -> Iterator[str]:
     lacked = [f for f in declared(module) if not takes(reader, f) and f not in refused(module)]
+    own = {f for f in lacked if not reader.is_backend and not releases_with(f.name)}
+    bases = {function: base_of(function) for function in lacked}
     for call in module.bodies.calls(lacked):
         assert call.callee
-        obstruct(module, "intrinsic", base_of(call.callee), call.caller, None)
+        if call.callee in own:
+            yield _UNKNOWN_INTRINSICS
+        else:
+            obstruct(module, "intrinsic", bases[call.callee], call.caller, None)
 
 
 def _is_builtin(function: Function) -> bool:

@@ -86,6 +86,7 @@ def test_a_note_names_the_option_that_the_reader_needs(text, reader):
         ("SPV_INTEL_inline_assembly", function('call void asm "nop", ""()')),
         ("SPV_INTEL_vector_compute", function("", "<5 x i32> %v")),
         ("SPV_INTEL_arbitrary_precision_integers", function("", "i33 %n")),
+        ("allow-unknown", "declare void @llvm.own()\n" + function("call void @llvm.own()")),
         ("recursion", function("call spir_func void @f()")),
     ],
 )

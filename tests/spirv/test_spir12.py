@@ -95,3 +95,9 @@ def test_an_old_declaration_meets_its_new_definition_in_one_module():
     after = llvm.dis(llvm.migrated(llvm.assemble(text, 14), target="llvm-spirv-14").data, 14)
     assert "declare" not in after
     assert "call spir_func i32 @_Z3getPU3AS1Ki(" in after
+
+
+def test_a_library_that_defines_both_spellings_keeps_both():
+    names = "_Z1fPKU3AS1i", "_Z1fPU3AS1Ki"
+    text = "".join(f"define void @{name}(i32 addrspace(1)*) {{ ret void }}" for name in names)
+    assert not llvm.migrated(llvm.assemble(llvm.SPIR + text, 14), target="llvm-spirv-14").changed
