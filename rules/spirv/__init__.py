@@ -8,7 +8,7 @@ literals    the strings that SPIR 1.2 left in private memory
 version     OpenCL's version, without which the translator knows no builtins
 initialisers, used, memset   what the readers get wrong about variables
 handles/    images, samplers, events and their kin in the reader's types
-intrinsics, instructions, builtins
+intrinsics, instructions, integers, phis, builtins
             what LLVM has and a reader cannot translate, in a form that it can
 check       refuses what is left, and notes what needs an extension
 """

@@ -25,6 +25,7 @@ from rules.downgrade.promise import CHECKS
 from rules.maps import GENERIC, PRIVATE_ZERO
 from rules.spir.detect import detect
 from rules.spirv.instructions import FLOAT_ATOMIC, fixed_count
+from rules.spirv.integers import WIDTHS
 from rules.spirv.intrinsics import base_of, takes
 from rules.spirv.reader import Reader, spirv_reader
 
@@ -32,7 +33,7 @@ ODD_INTEGER = WarningKind(
     "odd-integer", "LLVM's SPIR-V backend widens an odd integer, and then may compute wrongly."
 )
 
-_WIDTHS, _LENGTHS = (1, 8, 16, 32, 64), (2, 3, 4, 8, 16)
+_LENGTHS = (2, 3, 4, 8, 16)
 # OpenCL's five; two for unified memory; builtin variables; and functions, as Intel has them.
 _SPACES = (*range(8), 9)
 _LACKED_TYPES: dict[int, str] = {
@@ -52,6 +53,7 @@ _GENERIC = (
 _UNKNOWN_INTRINSICS = (
     "For a producer's own intrinsics: give the reader --spirv-allow-unknown-intrinsics"
 )
+_DEBUG_INFO = "the translator stops at some debug info, and writes some that spirv-val rejects"
 _RECURSION = "OpenCL forbids recursion, and only some runtimes can run it"
 
 
@@ -81,7 +83,9 @@ def check(module: Module, options: Options) -> Findings:
     yield from _types(module, reader)
     _layout(module, reader)
     _symbols(module, reader)
-    notes = {*_intrinsics(module, reader), *_instructions(module, reader), *_calls(module)}
+    notes = {*_intrinsics(module, reader), *_instructions(module, reader), *_calls(module, reader)}
+    if module.metadata.named("llvm.dbg.cu") and not reader.is_backend:
+        notes.add(_DEBUG_INFO)
     yield from map(note, sorted(notes))
     # The downgrades' checks have run, and textual IR does not reach their refusal.
     if obstacles(module):
@@ -131,7 +135,7 @@ def _lacked(type: Type, reader: Reader) -> str | None:
 def _extension(type: Type, reader: Reader) -> str | None:
     if type.space == GENERIC:
         return _GENERIC
-    if type.width and type.width not in _WIDTHS:
+    if type.width and type.width not in WIDTHS:
         vendor = "ALTERA" if reader.release >= 22 else "INTEL"
         what = "For integers of other than 8, 16, 32 or 64 bits"
         return _needs(what, f"SPV_{vendor}_arbitrary_precision_integers")
@@ -225,7 +229,7 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
                 yield _needs(f"For atomicrmw {name}", f"SPV_EXT_shader_atomic_float_{kind}")
 
 
-def _calls(module: Module) -> Iterator[str]:
+def _calls(module: Module, reader: Reader) -> Iterator[str]:
     callees: dict[Function, set[Function]] = {}
     through_pointers = False
     for body in module.bodies:
@@ -238,9 +242,10 @@ def _calls(module: Module) -> Iterator[str]:
                 yield _needs("For inline assembly", "SPV_INTEL_inline_assembly")
             else:
                 through_pointers = True
-    # The readers make direct calls of OpenCL's blocks.
-    plain = [f for f in module.symbols.functions if "_block_invoke" not in f.name]
-    has_blocks = len(plain) < len(module.symbols.functions)
+    # The translator makes direct calls of OpenCL's blocks.
+    functions = module.symbols.functions
+    plain = [f for f in functions if reader.is_backend or "_block_invoke" not in f.name]
+    has_blocks = len(plain) < len(functions)
     if (through_pointers and not has_blocks) or module.address_taken(plain):
         yield _needs("For function pointers", "SPV_INTEL_function_pointers")
     try:

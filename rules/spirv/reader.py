@@ -9,7 +9,7 @@ from rules.spir.detect import is_spir
 # The order of the rules. The first two come before the repair of pointers. The others follow
 # it, and come before the downgrades.
 KERNELS, LITERALS = -2, 0
-TRIPLE, NAMES, HANDLES, CODE, BUILTINS = range(10, 15)
+TRIPLE, NAMES, HANDLES, CODE, INTEGERS, BUILTINS = range(10, 16)
 
 
 class Reader(NamedTuple):

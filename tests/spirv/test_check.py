@@ -32,7 +32,7 @@ REFUSED = {
     "module's assembly": 'module asm "nop"',
     "function with varargs in @f": function("", "i32 %a, ..."),
     "indirectbr in @f": function("indirectbr ptr %a, [label %x]\nx:", "ptr %a"),
-    "bitcast of booleans": function("%r = bitcast <8 x i1> %a to i8", "<8 x i1> %a"),
+    "bitcast of booleans": function("%r = bitcast <16 x i1> %a to half", "<16 x i1> %a"),
     "llvm.readcyclecounter in @f": function("%r = call i64 @llvm.readcyclecounter()"),
     "llvm.nvvm.read.ptx.sreg.tid.x": function("%r = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()"),
     "layout of %s": 'target datalayout = "e-i64:32"\n%s = type { i32, i64 }\n'

@@ -58,7 +58,52 @@ def unsigned(number):
 PAIR = """%h = insertelement <2 x i32> poison, i32 %a, i32 0
     %v = insertelement <2 x i32> %h, i32 %b, i32 1
 """
+
+
+def signed(number, width):
+    return (number + (1 << width - 1)) % (1 << width) - (1 << width - 1)
+
+
+def narrow(operation, back):
+    """On 5 bits, with a right operand of 1 to 4 for shifts, or -7 to -4 for the others."""
+    base = 1 if "sh" in operation else -7
+    return f"""%x = trunc i32 %a to i5
+        %low = trunc i32 %b to i2
+        %more = zext i2 %low to i5
+        %y = add nsw i5 %more, {base}
+        %z = {operation} i5 %x, %y
+        %r = {back} {"i1" if "icmp" in operation else "i5"} %z to i32"""
+
+
 INTEGERS = {
+    narrow("mul", "zext"): lambda a, b: a * (b % 4 - 7) % 32,
+    narrow("sub", "sext"): lambda a, b: signed(a - (b % 4 - 7), 5),
+    narrow("sdiv", "sext"): lambda a, b: int(signed(a, 5) / (b % 4 - 7)),
+    narrow("urem", "zext"): lambda a, b: a % 32 % (b % 4 + 25),
+    narrow("ashr", "zext"): lambda a, b: (signed(a, 5) >> b % 4 + 1) % 32,
+    narrow("shl", "zext"): lambda a, b: (a << b % 4 + 1) % 32,
+    narrow("icmp slt", "zext"): lambda a, b: signed(a, 5) < b % 4 - 7,
+    narrow("icmp ult", "zext"): lambda a, b: a % 32 < b % 4 + 25,
+    PAIR
+    + """%w = sext <2 x i32> %v to <2 x i33>
+    %m = mul <2 x i33> %w, <i33 -3, i33 undef>
+    %e = extractelement <2 x i33> %m, i32 0
+    %s = lshr i33 %e, 2
+    %r = trunc i33 %s to i32""": lambda a, b: a * -3 % 2**33 >> 2,
+    PAIR
+    + """%c = icmp slt <2 x i32> %v, zeroinitializer
+    %n = bitcast <2 x i1> %c to i2
+    switch i2 %n, label %other [i2 -1, label %end  i2 1, label %end  i2 0, label %more]
+    other: br label %more
+    more: %m = phi i3 [-2, %other], [1, %0]
+    br label %end
+    end: %p = phi i3 [3, %0], [%m, %more], [3, %0]
+    %f = sitofp i3 %p to float
+    %r = fptosi float %f to i32""": lambda a, b: 3 if a < 0 else -2 if b < 0 else 1,
+    """%n = trunc i32 %a to i8
+    %c = bitcast i8 %n to <8 x i1>
+    %e = extractelement <8 x i1> %c, i32 2
+    %r = zext i1 %e to i32""": lambda a, b: a >> 2 & 1,
     overflow("sadd"): lambda a, b: checked(a + b, -(2**31)),
     overflow("ssub"): lambda a, b: checked(a - b, -(2**31)),
     overflow("smul"): lambda a, b: checked(a * b, -(2**31)),

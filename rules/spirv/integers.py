@@ -1,0 +1,211 @@
+"""An optimiser makes integers of any width, and packs booleans into them. SPIR-V has neither."""
+
+from functools import reduce
+
+from formats.ir import (
+    BinaryOp,
+    Body,
+    Cast,
+    CstCode,
+    Instruction,
+    Module,
+    Predicate,
+    Type,
+    Value,
+)
+from formats.ir.body.body import LocalConstant
+from formats.ir.schema import TypeCode
+from formats.ir.tables.constants import signed_operand
+from rules import Findings, Options, change, rule
+from rules.downgrade.intrinsics.code import Code
+from rules.spirv.reader import INTEGERS, spirv_reader
+
+WIDTHS = (1, 8, 16, 32, 64)
+# These move an integer without looking at it.
+_MOVES = ("select", "phi", "freeze", "extractelement", "insertelement", "shufflevector")
+_WIDENED = ("binop", "cmp", "cast", "switch", *_MOVES)
+_SIGNED = (BinaryOp.SDIV, BinaryOp.SREM, BinaryOp.ASHR)
+_EMPTY = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
+
+
+@rule("spirv-integers", order=INTEGERS)
+def integers(module: Module, options: Options) -> Findings:
+    """Widens odd integers of up to 64 bits, and unpacks vectors of booleans, for a SPIR-V target.
+
+    Before:
+
+        %wide = zext i32 %n to i33
+        %square = mul i33 %wide, %wide
+
+    After:
+
+        %wide = zext i32 %n to i64
+        %whole = mul i64 %wide, %wide
+        %square = and i64 %whole, 8589934591
+
+    The translator would need an extension, and the backend would leave the upper bits in. A
+    `bitcast` between a vector and an integer becomes shifts, if either has such a type. A function
+    that loads, stores or passes an odd integer keeps them all.
+    """
+    reader = spirv_reader(module, options)
+    if not reader:
+        return
+    types = module.types
+    ids = (*types.table.with_code(TypeCode.INTEGER), *types.table.with_code(TypeCode.VECTOR))
+    unusual = [id for id in ids if _odd(types[id]) or _is_booleans(types[id])]
+    uses = list(module.users_of_types(unusual))
+    users = {symbol for symbol, _ in uses}
+    with_odd = {symbol for symbol, id in uses if _odd(types[id])}
+    unpacked = widened = 0
+    for function in (function for function in module.bodies.functions if function in users):
+        body = module.bodies[function]
+        unpacked += sum(
+            _unpack(Code(cast, reader.release), cast) for cast in body.instructions("cast")
+        )
+        widened += _widen(body, reader.release) if function in with_odd else 0
+    if unpacked:
+        yield change(None, f"bitcasts of vectors ({unpacked})", "bitcast", "shifts")
+    if widened:
+        yield change(None, f"instructions on odd integers ({widened})", "iN", "the next width")
+
+
+def _odd(type: Type) -> int:
+    """The width, if it is one to widen."""
+    width = type.scalar.width or 0
+    return width if width < WIDTHS[-1] and width not in WIDTHS else 0
+
+
+def _is_booleans(type: Type) -> bool:
+    return type.is_vector and type.scalar.width == 1
+
+
+def _unpack(code: Code, cast: Instruction) -> bool:
+    source = cast["source"]
+    vector, word = (source.type, cast.type) if cast.type.width else (cast.type, source.type)
+    step = vector.scalar.width or 0
+    if cast["opcode"] != Cast.BITCAST or not (vector.is_vector and step and word.width):
+        return False
+    if (
+        word.width > WIDTHS[-1]
+        or vector.is_scalable
+        or not (step == 1 or _odd(word) or _odd(vector))
+    ):
+        return False
+    shifts = range(0, word.width, step)
+    if cast.type is word:
+        lanes = (code.resize(element, word) for element in code.elements(source))
+        parts = [code.binary(BinaryOp.SHL, *pair) for pair in zip(lanes, shifts, strict=True)]
+        cast.replace(reduce(code.either, parts))
+    else:
+        parts = [code.binary(BinaryOp.LSHR, source, shift) for shift in shifts]
+        cast.replace(code.vector([code.resize(part, vector.scalar) for part in parts]))
+    return True
+
+
+def _wide(module: Module, type: Type) -> Type:
+    if not (width := _odd(type)):
+        return type
+    return type.with_scalar(module.types.integer(min(w for w in WIDTHS if w > width)))
+
+
+def _widen(body: Body, release: int) -> int:
+    """A widened value always has its upper bits clear."""
+    found = {
+        instruction: (instruction.type, [operand.type for operand in instruction.operands])
+        for instruction in body
+        if any(_odd(value.type) for value in (instruction, *instruction.operands))
+    }
+    constants = [constant for constant in body.constants(*range(64)) if _odd(constant.type)]
+    operands = (operand for instruction in found for operand in instruction.operands)
+    if not (
+        found
+        and all(map(_can_widen, found))
+        and all(map(_is_plain, (*constants, *(value for value in operands if _odd(value.type)))))
+    ):
+        return 0
+    for constant in constants:
+        _widen_constant(constant)
+    editors = {
+        instruction: _Widening(instruction, *types, release) for instruction, types in found.items()
+    }
+    for instruction, editor in editors.items():
+        if instruction.opcode == "phi":
+            instruction["type"] = editor.wide
+        elif instruction.opcode == "cast":
+            editor.cast()
+        elif instruction.opcode in ("binop", "cmp"):
+            editor.operation()
+    return len(found)
+
+
+def _can_widen(instruction: Instruction) -> bool:
+    if instruction.opcode == "cast":
+        return bool(instruction["opcode"] != Cast.BITCAST)
+    if instruction.opcode == "switch":
+        return instruction["magic"] is None
+    return instruction.opcode in _WIDENED
+
+
+def _is_plain(value: Value) -> bool:
+    """An instruction, or a number that only this function has."""
+    if not isinstance(value, LocalConstant):
+        return isinstance(value, Instruction)
+    if value.record.code == CstCode.AGGREGATE:
+        return all(isinstance(element, LocalConstant) for element in value.operands)
+    return value.record.code in _EMPTY or value.integer is not None
+
+
+def _widen_constant(constant: LocalConstant) -> None:
+    wide, record = _wide(constant.module, constant.type), constant.record
+    if record.code == CstCode.AGGREGATE:
+        constant.rewrite(wide, record.code, *record.ops)
+    elif constant.integer:
+        constant.rewrite(wide, CstCode.INTEGER, signed_operand(constant.integer, wide.width or 0))
+    else:
+        constant.rewrite(wide, CstCode.NULL)
+
+
+class _Widening:
+    """Goes by the types from before, since an operand may or may not have been widened yet."""
+
+    def __init__(self, old: Instruction, result: Type, operands: list[Type], release: int) -> None:
+        self._old, self._release = old, release
+        self._result, self._operand = result, (*operands, result)[0]
+        self.wide = _wide(old.module, result)
+
+    def _signed(self, value: Value) -> Value:
+        """With its sign in the upper bits."""
+        width, code = _odd(self._operand), Code(self._old, self._release)
+        if not width:
+            return value
+        sign = code.integer(_wide(code.module, self._operand), 1 << width - 1)
+        return code.binary(BinaryOp.SUB, code.binary(BinaryOp.XOR, value, sign), sign)
+
+    def _masked(self, code: Code, value: Value) -> Value:
+        width = _odd(self._result)
+        return code.both(value, code.integer(self.wide, (1 << width) - 1)) if width else value
+
+    def operation(self) -> None:
+        old, code = self._old, Code(self._old, self._release)
+        lhs, rhs = old["lhs"], old["rhs"]
+        if old.opcode == "cmp":
+            if old["predicate"] >= Predicate.SGT:
+                lhs, rhs = self._signed(lhs), self._signed(rhs)
+            old.replace(code.compare(old["predicate"], lhs, rhs))
+            return
+        if old["opcode"] in _SIGNED:
+            lhs, rhs = (
+                self._signed(lhs),
+                rhs if old["opcode"] == BinaryOp.ASHR else self._signed(rhs),
+            )
+        old.replace(self._masked(code, code.binary(old["opcode"], lhs, rhs)))
+
+    def cast(self) -> None:
+        old, code = self._old, Code(self._old, self._release)
+        opcode, value = old["opcode"], old["source"]
+        if opcode in (Cast.SEXT, Cast.SITOFP):
+            value = self._signed(value)
+        if _wide(code.module, self._operand) is not self.wide:
+            value = code.cast(opcode, value, self.wide)
+        old.replace_uses(self._masked(code, value))
+        old.erase()
