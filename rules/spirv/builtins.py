@@ -31,6 +31,9 @@ _COPY, _STRIDED_COPY = "_Z21async_work_group_copy", "_Z29async_work_group_stride
 _CHANNEL_TYPE = r"_Z27get_image_channel_data_type.*"
 # CLK_SNORM_INT8, which SPIR-V numbers 0.
 _FIRST_CHANNEL_TYPE = 0x10D0
+# From here on the backend checks a format that is an instruction. It looks it up in the module's
+# last function, whichever has the call, and may then stop.
+_CHECKS_FORMATS = 22
 _HALVES = r"_Z[0-9]+v(load|store)a?_half.*"
 
 
@@ -62,10 +65,10 @@ def _declared(module: Module, pattern: str) -> list[Function]:
 
 def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
     types, calls = module.types, module.bodies.calls
-    for pattern, index, element in (
-        ("printf", 0, types.integer(8)),
-        (_HALVES, -1, types.get(TypeCode.HALF)),
-    ):
+    wholes = [(_HALVES, -1, types.get(TypeCode.HALF))]
+    if not reader.is_backend or reader.release < _CHECKS_FORMATS or _has_one_function(module):
+        wholes.append(("printf", 0, types.integer(8)))
+    for pattern, index, element in wholes:
         for call in calls(_declared(module, pattern)):
             is_whole = call["arguments"] and _is_variable(call["arguments"][index])
             if is_whole and _point_at(call, index, element):
@@ -79,6 +82,12 @@ def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
                 yield "get_image_channel_data_type", "with OpenCL's numbers"
         yield from _copies(module)
         yield from _freeze_nulls(module)
+
+
+def _has_one_function(module: Module) -> bool:
+    """Also once the backend has written its own for some intrinsics."""
+    added = module.symbols.with_prefix(("llvm.memset", "llvm.bswap", "llvm.fsh"))
+    return len(module.bodies.functions) == 1 and not added
 
 
 def _is_variable(pointer: Value) -> bool:

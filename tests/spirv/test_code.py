@@ -8,6 +8,7 @@ import pytest
 
 from tests import llvm
 from tests.spirv.tools import READERS, image, launch, spirv_for
+from tests.tools import run, tool
 
 NUMBERS = [0, 1, -1, 2, -2, 46341, -46341, 65536, 2**30, 2**31 - 1, -(2**31)]
 FLOATS = [0.0, -0.0, 0.5, -2.5, math.inf, math.nan, 3e9]
@@ -183,3 +184,13 @@ def test_the_backend_tells_an_images_channels_in_opencls_numbers(tmp_path):
     module = spirv_for(llvm.compile_spir(source, 22, "-O2"), "llc-spirv-22")
     pixels = image(np.zeros((1, 1, 4), np.float32))
     assert launch(module, "k", pixels, np.int32([1, 1]), size=(1,))[1].tolist() == [0, 0]
+
+
+def test_the_backend_compiles_printf_in_a_function_that_is_not_the_last(tmp_path):
+    source = tmp_path / "k.cl"
+    source.write_text(
+        'kernel void k(global int *n, local float *f) { printf("%d", n[0]); }'
+        "kernel void last(global int *n, local float *f) { n[0] += f[n[1]]; f[n[2]] = 3; }"
+    )
+    data = llvm.migrated(llvm.compile_spir(source, 19, "-O2"), target="llc-spirv-22").data
+    assert b" printf " in run(tool("llc", 22), "-O0", "-o", "-", stdin=data)
