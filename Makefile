@@ -4,7 +4,7 @@ BIN := .venv/bin
 PACKAGES := formats rules migrate
 DECLARATIONS := $(shell find formats -name '*.pxd')
 
-.PHONY: demo test setup docs intrinsics benchmark programs fuzz clean
+.PHONY: demo test setup docs intrinsics libnvvm benchmark programs fuzz clean
 
 # audit ends with 1 when it finds something to change.
 demo: setup
@@ -27,6 +27,9 @@ docs: setup
 intrinsics: setup
 	$(BIN)/python tools/make_intrinsics.py
 	$(BIN)/python -m tools.make_upgrades
+
+libnvvm: setup
+	$(BIN)/python -m tools.make_libnvvm
 
 benchmark: setup .venv/dev-tools
 	$(BIN)/python -m tests.benchmarks

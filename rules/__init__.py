@@ -5,7 +5,7 @@ options         what the user asked for
 targets         what each reader understands
 maps            address maps
 registry        finds the rules: any file in a folder below this one may hold some
-nvvm/, spir/, downgrade/, general/
+nvvm/, spir/, downgrade/, libnvvm/, general/
                 the rules, one to a file, and what they share
 
 The names below, with those of `formats.ir`, are all that a rule's author needs.

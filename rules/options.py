@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rules import maps, targets
 from rules.finding import Finding
-from rules.registry import DOWNGRADES, SPIRV, built_in, warning_kinds
+from rules.registry import DOWNGRADES, LIBNVVM, SPIRV, built_in, warning_kinds
 from rules.rule import Rule
 
 IMAGE_FORMS = ("both", "attribute", "annotation", "enum")
@@ -66,6 +66,7 @@ class Options:
     def active(self) -> list[Rule]:
         """The same, though it may leave out the folders of rules that have nothing to do."""
         is_needed = {DOWNGRADES: self._may_downgrade, SPIRV: self.target and self.target.spirv}
+        is_needed[LIBNVVM] = self._may_downgrade and self.target and self.target.is_libnvvm
         without = (folder for folder, needed in is_needed.items() if not needed)
         return [*_by_name(built_in(*without)).values()]
 

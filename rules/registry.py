@@ -8,7 +8,7 @@ from importlib import import_module
 from rules.finding import WarningKind
 from rules.rule import Rule
 
-DOWNGRADES, SPIRV = "rules.downgrade.", "rules.spirv."
+DOWNGRADES, LIBNVVM, SPIRV = "rules.downgrade.", "rules.libnvvm.", "rules.spirv."
 # It has no rules. Those that need it import it, so that other runs start sooner.
 _ON_DEMAND = "rules.spir.flat"
 
@@ -42,7 +42,7 @@ def built_in(*without: str) -> tuple[Rule, ...]:
 
 
 def is_downgrade(rule: Rule) -> bool:
-    return getattr(rule.apply, "__module__", "").startswith(DOWNGRADES)
+    return getattr(rule.apply, "__module__", "").startswith((DOWNGRADES, LIBNVVM))
 
 
 def warning_kinds() -> list[WarningKind]:

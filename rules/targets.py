@@ -52,6 +52,7 @@ class Target(NamedTuple):
     is_promise: bool = False
     """A module is written so that this reader loads it, or is refused."""
     spirv: Spirv | None = None
+    is_libnvvm: bool = False
 
 
 _ONLY_LIBNVVM = ("nvvm.kernel", "nvvm.local_maxnreg")
@@ -123,8 +124,8 @@ TARGETS = {
         *map(_llvm, range(7, NEWEST_LLVM + 1)),
         *(_spirv("llvm", version) for version in range(14, NEWEST_LLVM + 1)),
         *(_spirv("llc", version) for version in range(20, NEWEST_LLVM + 1)),
-        Target("libnvvm", nvptx=_LIBNVVM),
-        Target("libnvvm-legacy", llvm=15, opaque_pointers=False, nvptx=_LEGACY),
+        Target("libnvvm", 20, True, _LIBNVVM, is_promise=True, is_libnvvm=True),
+        Target("libnvvm-legacy", 7, False, _LEGACY, is_promise=True, is_libnvvm=True),
         Target("adaptivecpp", address_map=GENERIC_ZERO, functions_in_zero=True),
     )
 }

@@ -102,7 +102,9 @@ def assert_same_report(now, then):
         assert all(
             f.keys() >= old["findings"][0].keys() for f in new["findings"] if old["findings"]
         )
-        assert found(new, "change") == found(old, "change")
+        # libNVVM's targets have become promises, so a later module now gets their format.
+        changes = {one for one in found(new, "change") if one[2] != "downgrade-format"}
+        assert changes == found(old, "change")
         assert found(new, "warning") >= found(old, "warning")
 
 

@@ -9,7 +9,7 @@ from formats.ir.body.body import Body, Call
 from formats.ir.schema.fields import OLDEST_LLVM
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constants
-from formats.ir.tables.globals import Function, Global
+from formats.ir.tables.globals import Alias, Function, Global
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.types import Type
@@ -128,6 +128,14 @@ class Module(ModuleBlock):
         from formats.ir.body.uses import cast_uses
 
         return cast_uses(self.bodies, symbols, expected, keep_aliases)
+
+    def erase_aliases(self, aliases: Collection[Alias]) -> None:
+        """Their users get what they name instead."""
+        from formats.ir.body.uses import bypass_aliases
+
+        if aliases:
+            bypass_aliases(self.bodies, aliases)
+            self.symbols.erase_aliases(aliases)
 
     def users_of_types(self, ids: Collection[int]) -> Iterator[tuple[Global | None, int]]:
         """Each of these types, with each global or body that uses it. None is the module's rest."""

@@ -15,8 +15,8 @@ from rules.downgrade.promise import MODULE, going_down
 
 _MONOTONIC, _ACQUIRE, _RELEASE, _ACQ_REL, _SEQ_CST = range(2, 7)
 # A cmpxchg that fails writes nothing, so it has nothing to release.
-_ON_FAILURE = {_RELEASE: _MONOTONIC, _ACQ_REL: _ACQUIRE}
-_ELEMENTWISE = 1 << 5
+ON_FAILURE = {_RELEASE: _MONOTONIC, _ACQ_REL: _ACQUIRE}
+ELEMENTWISE = 1 << 5
 # The first releases with vectors in each place.
 _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
 _ALIGNED_SINCE, _FLOAT_EXCHANGE, _POINTER_EXCHANGE = 13, 9, 15
@@ -164,7 +164,7 @@ def _lower(
                 what += " of pointers"
                 obstruct(atomic.module, "instruction", what, atomic.function, _VECTOR_ACCESS)
         return []
-    operation = atomic["operation"] & ~_ELEMENTWISE
+    operation = atomic["operation"] & ~ELEMENTWISE
     if operation >= len(OPERATIONS):
         obstruct(atomic.module, "instruction", f"atomicrmw {operation}", atomic.function, None)
         return []
@@ -178,7 +178,7 @@ def _lower(
     if since <= release:
         since = _FLOAT_EXCHANGE if type.space is None else _POINTER_EXCHANGE
         if name == "xchg" and type.width is None and release < since:
-            _exchange_integer(atomic, release)
+            exchange_integer(atomic, release)
             counts["atomicrmw xchg of another type", "that of an integer"] += 1
         return []
     what = f"atomicrmw {'elementwise ' * is_elementwise}{name}{' on a vector' * type.is_vector}"
@@ -186,7 +186,7 @@ def _lower(
     revision = atomic.module.revision
     try:
         if is_elementwise and _size(atomic.module, type.scalar) % 8 == 0:
-            after, made = "one for each element", _by_element(atomic, operation, release)
+            after, made = "one for each element", by_element(atomic, operation, release)
         else:
             exchange_loop(atomic, update, release)
     except NoLowering as why:
@@ -213,7 +213,7 @@ def _natural_align(module: Module, type: Type) -> int:
     return (_size(module, type) // 8).bit_length()
 
 
-def _access(atomic: Instruction) -> dict[str, int]:
+def access_of(atomic: Instruction) -> dict[str, int]:
     """Before LLVM 13 only loads and stores state an alignment."""
     fields = {name: atomic[name] for name in ("align", "volatile", "ordering", "sync_scope")}
     return {name: number for name, number in fields.items() if number is not None}
@@ -233,18 +233,18 @@ def _strengthen(exchange: Instruction) -> bool:
     return bool(exchange["ordering"] != success)
 
 
-def _exchange_integer(atomic: Instruction, release: int) -> None:
+def exchange_integer(atomic: Instruction, release: int) -> None:
     code, type = Code(atomic, release), atomic.type
     word = code.types.integer(_size(atomic.module, type))
     there, back = (Cast.BITCAST,) * 2 if type.space is None else (Cast.PTRTOINT, Cast.INTTOPTR)
     value, pointer = code.cast(there, atomic["value"], word), _pointer_to(code, word, atomic)
-    old = code.add("atomicrmw", pointer=pointer, value=value, operation=0, **_access(atomic))
+    old = code.add("atomicrmw", pointer=pointer, value=value, operation=0, **access_of(atomic))
     atomic.replace(code.cast(back, old, type))
 
 
 def _through_integer(atomic: Instruction, type: Type, release: int) -> None:
     code = Code(atomic, release)
-    word, access = code.types.integer(_size(atomic.module, type)), _access(atomic)
+    word, access = code.types.integer(_size(atomic.module, type)), access_of(atomic)
     if atomic.opcode == "store":
         atomic["value"] = code.bitcast(atomic["value"], word)
     else:
@@ -252,11 +252,11 @@ def _through_integer(atomic: Instruction, type: Type, release: int) -> None:
         atomic.replace(code.bitcast(loaded, type))
 
 
-def _by_element(atomic: Instruction, operation: int, release: int) -> list[Instruction]:
+def by_element(atomic: Instruction, operation: int, release: int) -> list[Instruction]:
     code, element = Code(atomic, release), atomic.type.scalar
     made = []
     for lane, value in enumerate(code.elements(atomic["value"])):
-        index, access = code.body.integer(lane), _access(atomic)
+        index, access = code.body.integer(lane), access_of(atomic)
         if offset := lane * _size(atomic.module, element) // 8:
             access["align"] = min(access["align"], (offset & -offset).bit_length())
         place = code.add(
@@ -271,7 +271,7 @@ def _by_element(atomic: Instruction, operation: int, release: int) -> list[Instr
 
 def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
     """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
-    code, access = Code(atomic, release), _access(atomic)
+    code, access = Code(atomic, release), access_of(atomic)
     word = code.types.integer(_size(atomic.module, atomic.type))
     pointer = _pointer_to(code, word, atomic)
     # A plain load that races with a store gives undef.
@@ -283,7 +283,7 @@ def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
     code = loop.code
     old = code.bitcast(loop.phi, atomic.type)
     new = code.bitcast(update(code, old, atomic["value"]), word)
-    failure = _ON_FAILURE.get(access["ordering"], access["ordering"])
+    failure = ON_FAILURE.get(access["ordering"], access["ordering"])
     pair = code.add(
         "cmpxchg", pointer=pointer, expected=loop.phi, new=new, failure_ordering=failure, **access
     )

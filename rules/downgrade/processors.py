@@ -108,6 +108,8 @@ def processors(module: Module, options: Options) -> Findings:
     release, architecture = going_down(module, options), module.architecture
     if not release or not architecture.startswith(("nvptx", "amdgcn", "x86_64")):
         return
+    if options.target and options.target.is_libnvvm:
+        return  # It knows later GPUs than its LLVM, and takes the one that its options name.
     groups: dict[int, list[Function]] = {}
     for function in module.symbols.functions_with([_CPU, _FEATURES], on_parameters=False):
         groups.setdefault(function.attribute_list, []).append(function)

@@ -408,3 +408,31 @@ def test_types_with_names_are_added_once(version):
         wanted = '@g(target("a", void, 3), target("b", void, 3), target("a", void, 3))'
     module.symbols.declare("g", types.function(void, *made))
     assert wanted in llvm.dis(file.write(), version)
+
+
+@pytest.mark.parametrize("version", [14, 19])
+def test_an_erased_alias_gives_its_users_to_what_it_names(version):
+    text = """
+        @pair = global [2 x i32] [i32 1, i32 2]
+        @second = alias i32, getelementptr ([2 x i32], [2 x i32]* @pair, i32 0, i32 1)
+        @again = alias i32, i32* @second
+        @kept = alias i32, i32* @again
+        @holder = global i32* @again
+        @other = alias void (), void ()* @f
+        define void @f() {
+          store i32 3, i32* @again
+          call void @other()
+          ret void
+        }
+        !named = !{!0}
+        !0 = !{void ()* @other}
+    """
+    file = BitcodeFile(llvm.assemble(text, version))
+    module = file.modules[0]
+    module.erase_aliases([alias for alias in module.symbols.aliases if alias.name != "kept"])
+    llvm.verify(data := file.write(), version)
+    after = llvm.dis(data, version)
+    assert not re.search("@(second|again|other)", after)
+    assert after.count("@pair, i32 0, i32 1)") == 3
+    assert "call void @f()" in after
+    assert re.search(r"!0 = !\{.* @f\}", after)

@@ -79,7 +79,7 @@ def test_hunks_apply_and_are_about_as_short_as_gnu_diff_s(tmp_path, seed):
 
 def test_only_what_llvm_undoes_is_listed_under_the_diff(here):
     (here / "k.bc").write_bytes(llvm.case("nvvm/new_grid_constant.ll", 14))
-    shown = diff("k.bc", "--target", "libnvvm-legacy")
+    shown = diff("k.bc", "--target", "libnvvm-legacy", "--keep-format")
     assert any("grid_constant" in line for line in changed(shown))
     assert listed(shown) == ["nvvm-typed-attributes: attributes: byval(T) -> byval"]
     alone = diff("k.bc", "--target", "libnvvm-legacy", "--select", "nvvm-typed-attributes")

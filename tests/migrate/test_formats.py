@@ -58,7 +58,7 @@ def test_keep_format_gives_the_same_bytes_and_a_warning(here):
         ({"target": "llvm-21", "ignore": "downgrade-format"}, True),
         ({"target": "llvm-21", "select": "reader-version"}, True),
         ({"target": "llvm-14", "keep_format": True}, True),
-        ({"target": "libnvvm-legacy"}, True),
+        ({"target": "libnvvm-legacy", "keep_format": True}, True),
     ],
 )
 def test_the_version_is_a_warning_only_where_nothing_is_promised(options, is_warned):

@@ -2,13 +2,12 @@
 
 import re
 import sys
-from pathlib import Path
 
 import pytest
 
 from migrate import Options, Refusal, upgrade
 from tests import llvm
-from tests.tools import SOURCES, from_nvidia, run
+from tests.tools import ROOT, SOURCES, from_nvidia, run
 
 LIBNVVM = {"libnvvm": "compute_100", "libnvvm-legacy": "compute_90"}
 TARGETS = [*(f"llvm-{version}" for version in range(7, 24)), *LIBNVVM]
@@ -58,8 +57,10 @@ REFUSED = {
 def directives(data, target):
     if target in LIBNVVM:
         library = from_nvidia("*/lib/libnvvm.so*", "nvidia-nvvm")
-        script = Path(__file__).with_name("libnvvm.py")
-        ptx = run(sys.executable, "-S", script, library, LIBNVVM[target], stdin=data).decode()
+        script = ROOT / "tools/libnvvm.py"
+        ptx = run(
+            sys.executable, "-IS", script, library, f"-arch={LIBNVVM[target]}", stdin=data
+        ).decode()
     else:
         ptx = llvm.ptx(data, int(target[5:]))
     # Up to 20, PTX has all three axes.
@@ -86,7 +87,7 @@ def test_every_case_is_covered():
 @pytest.mark.parametrize("name", INTENDED)
 def test_the_target_gives_the_intended_directives(name, target):
     version = 22 if target in LIBNVVM else int(target[5:])
-    typed_only = target in ("llvm-14", "libnvvm-legacy")
+    typed_only = target == "llvm-14"
     for producer in [version] if version < 14 else producers(name)[: 1 if typed_only else 2]:
         data = assembled(name, producer)
         if (name, target) == ("callsite", "llvm-23"):

@@ -87,6 +87,7 @@ def test_annotations_settle_after_one_run_and_audit_names_the_globals_that_chang
 def test_each_rule_settles_alone(rule):
     readers = (None, "llvm-14", "llvm-22", "libnvvm-legacy", "adaptivecpp")
     for path in FROZEN:
+        readers = ("libnvvm-legacy",) if rule.startswith("libnvvm-") else readers
         for target in ("llvm-15",) if rule.startswith("downgrade-") else readers:
             try:
                 result = llvm.migrated(path.read_bytes(), target=target, select=[rule])

@@ -58,7 +58,9 @@ def test_a_module_that_shows_that_it_has_moved_gets_none(source, target):
 
 
 def test_a_from_map_without_a_destination_is_a_warning():
-    result = migrated(frozen("llvm-19/pointers"), from_map="generic-zero", target="libnvvm")
+    result = migrated(
+        frozen("llvm-19/pointers"), from_map="generic-zero", target="libnvvm", keep_format=True
+    )
     assert "unused-from-map" in kinds(result)
 
 

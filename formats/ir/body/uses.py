@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
+from formats import limits
 from formats.bitstream import Block, Record
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.body import USES, Body, LocalConstant
@@ -93,6 +94,19 @@ def cast_uses(
             _set(bodies, use, use.position, constants.cast(symbol, expected(symbol)).id)
             cast.add(symbol)
     return cast
+
+
+def bypass_aliases(bodies: Bodies, aliases: Collection[Alias]) -> None:
+    """See `Module.erase_aliases`."""
+    gone = set(aliases)
+    for use in list(uses_of(bodies, aliases)):
+        target, holder = use.value, use.holder
+        for _ in range(limits.CAST_DEPTH):
+            target = target.target if isinstance(target, Alias) and target in gone else target
+        if isinstance(holder, Variable):
+            holder.initializer = target
+        else:
+            _set(bodies, use, use.position, target.module_id)
 
 
 def _names_a_symbol(use: Use) -> bool:

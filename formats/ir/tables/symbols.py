@@ -290,6 +290,19 @@ class Symbols:
         else:
             self.erased.append(symbol)
 
+    def erase_aliases(self, aliases: Collection[Alias]) -> None:
+        """Frees their names. `Module.erase_aliases` mends their uses too."""
+        gone = set(aliases)
+        self._module.touch()
+        self._module.symbols_changed = True
+        self.aliases = [alias for alias in self.aliases if alias not in gone]
+        self._present = [symbol for symbol in self._present if symbol not in gone]
+        self._reserved = None
+        for alias in aliases:
+            self._by_name.pop(alias.name, None)
+            self.former_names.pop(alias, None)
+        self.erased += aliases
+
 
 def _field(symbol: Global, field: cython.Py_ssize_t) -> cython.ulonglong:
     return symbol._get(field)

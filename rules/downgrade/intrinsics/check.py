@@ -26,8 +26,8 @@ def check_intrinsics(module: Module, options: Options) -> Findings:
     | that is its producer's own, such as `llvm.genx.*` | the warning `unknown-intrinsic` | the same |
     """  # noqa: E501
     release = promised(options)
-    if not release:
-        return
+    if not release or (options.target and options.target.is_libnvvm):
+        return  # libNVVM has a table of its own.
     is_later = bool(going_down(module, options))
     missing = [f for f in lacking(module, release) if not f.name.startswith("llvm.dbg.")]
     if missing:

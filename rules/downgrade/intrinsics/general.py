@@ -7,7 +7,7 @@ from rules.downgrade.intrinsics.lowering import lower_all, rename
 from rules.downgrade.intrinsics.same_bits import keep_names
 from rules.downgrade.promise import INSTRUCTIONS, MODULE, going_down, promised
 
-_LOWERINGS = {
+LOWERINGS = {
     **signatures.LOWERINGS,
     **hints.LOWERINGS,
     **integers.LOWERINGS,
@@ -66,7 +66,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
         return bool(next_with(function, release)) and not base_in(function, release)
 
     # Zig writes old records and new intrinsics, so the format does not tell what is lacking.
-    yield from lower_all(module, release, _LOWERINGS, is_lacking)
+    yield from lower_all(module, release, LOWERINGS, is_lacking)
     if going_down(module, options):
         yield from keep_names(module, release, "llvm.x86.")
     if going_down(module, options) or module.stated_release is None:

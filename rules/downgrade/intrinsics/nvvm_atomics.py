@@ -25,7 +25,7 @@ _SCOPED_SINCE: dict[int, int] = {FuncCode.INST_CMPXCHG: 22, FuncCode.INST_ATOMIC
 _MEMBARS = {"block": "cta", "cluster": "gl", "device": "gl"}
 _SUB, _FADD, _UINC_WRAP, _UDEC_WRAP = 2, 11, 15, 16
 # PTX's name for each of atomicrmw's operations that it has, and the letter of its type.
-_ATOMS = {
+ATOMS = {
     0: ("exch", "b"),
     1: ("add", "u"),
     _SUB: ("add", "u"),
@@ -92,10 +92,10 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     for body in bodies.among(bodies.index.with_records(codes)) if codes else ():
         for atomic in map(body.instruction, body.editor.find(BlockId.FUNCTION, codes)):
             opcode, shape = atomic.opcode, atomic.shape
-            if _ORDERED_SINCE.get(shape) in lost and _add_fences(atomic, release):
+            if _ORDERED_SINCE.get(shape) in lost and add_fences(atomic, release):
                 counts[f"ordering of {opcode}", "membar"] += 1
-            if _SCOPED_SINCE.get(shape) in lost and _needs_system_scope(atomic):
-                if _on_system(atomic, release):
+            if _SCOPED_SINCE.get(shape) in lost and needs_system_scope(atomic):
+                if put_on_system(atomic, release):
                     counts[f"system scope of {opcode}", "inline PTX"] += 1
                     continue
                 narrowed += 1
@@ -104,7 +104,7 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
             elif opcode == "atomicrmw" and release < _SELECTS_FADD and _add(atomic, release):
                 counts["atomicrmw fadd", "llvm.nvvm.atomic.load.add"] += 1
             elif shape in _ACCESSES and release < NVPTX_ATOMIC_ACCESS <= module.format:
-                _make_volatile(atomic, release)
+                make_volatile(atomic, release)
                 counts[f"atomic {opcode}", "volatile"] += 1
     for (before, after), count in counts.items():
         yield change(None, f"{before} ({count})", before, after)
@@ -116,7 +116,7 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
         yield warning(None, message, NARROWER_SCOPE)
 
 
-def _scope(atomic: Instruction) -> str:
+def scope_of(atomic: Instruction) -> str:
     scopes, id = atomic.body.module.sync_scopes, atomic["sync_scope"]
     return scopes[id] if id < len(scopes) else ""
 
@@ -128,13 +128,13 @@ def _membar(code: Code, scope: str) -> None:
         code.intrinsic(f"llvm.nvvm.membar.{_MEMBARS.get(scope, 'sys')}", code.types.void())
 
 
-def _add_fences(atomic: Instruction, release: int) -> bool:
+def add_fences(atomic: Instruction, release: int) -> bool:
     """A membar is a sequentially consistent fence."""
     fields = ["ordering", *["failure_ordering"] * (atomic.opcode == "cmpxchg")]
     orderings = {atomic[field] for field in fields}
     if max(orderings) <= _MONOTONIC:
         return False
-    scope = _scope(atomic)
+    scope = scope_of(atomic)
     if atomic.opcode == "fence":
         _membar(Code(atomic, release), scope)
         atomic.erase()
@@ -148,20 +148,20 @@ def _add_fences(atomic: Instruction, release: int) -> bool:
     return True
 
 
-def _needs_system_scope(atomic: Instruction) -> bool:
+def needs_system_scope(atomic: Instruction) -> bool:
     """Only global memory is seen beyond the GPU, and scopes came with sm_60."""
     gpu = str(atomic.function.attributes.get(FUNCTION, "target-cpu"))
     is_wide = atomic["pointer"].type.space in (_GENERIC, _GLOBAL)
-    return _scope(atomic) == "" and is_wide and not re.fullmatch(r"sm_[2-5][0-9]", gpu)
+    return scope_of(atomic) == "" and is_wide and not re.fullmatch(r"sm_[2-5][0-9]", gpu)
 
 
-def _on_system(atomic: Instruction, release: int) -> bool:
+def put_on_system(atomic: Instruction, release: int) -> bool:
     code, pointer = Code(atomic, release), atomic["pointer"]
     is_exchange = atomic.opcode == "cmpxchg"
     values: list[Value] = [atomic["expected"], atomic["new"]] if is_exchange else [atomic["value"]]
     operation = None if is_exchange else atomic["operation"]
     type, width = values[0].type, code.module.layout.types.bits(values[0].type)
-    atom = ("cas", "b") if operation is None else _ATOMS.get(operation)
+    atom = ("cas", "b") if operation is None else ATOMS.get(operation)
     widths = (32,) if operation in (_UINC_WRAP, _UDEC_WRAP) else (32, 64)
     if not atom or type.is_vector or width not in widths:
         return False
@@ -184,7 +184,7 @@ def _wrap(atomic: Instruction, release: int) -> bool:
         return False
     if atomic.type.width != 32 or pointer.type.space not in (_GENERIC, _GLOBAL, _SHARED):
         return False
-    name = f"llvm.nvvm.atomic.load.{_ATOMS[operation][0]}.32"
+    name = f"llvm.nvvm.atomic.load.{ATOMS[operation][0]}.32"
     atomic.replace(Code(atomic, release).intrinsic(name, atomic.type, pointer, atomic["value"]))
     return True
 
@@ -205,8 +205,8 @@ def _add(atomic: Instruction, release: int) -> bool:
     return True
 
 
-def _make_volatile(atomic: Instruction, release: int) -> None:
-    _add_fences(atomic, release)
+def make_volatile(atomic: Instruction, release: int) -> None:
+    add_fences(atomic, release)
     field = "type" if atomic.opcode == "load" else "value"
     fields = {name: atomic[name] for name in ("pointer", field, "align")}
     atomic.replace(Code(atomic, release).add(atomic.opcode, volatile=1, **fields))

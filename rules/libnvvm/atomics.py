@@ -1,0 +1,197 @@
+from collections import Counter
+
+from formats import limits
+from formats.ir import Instruction, Module, Type, Value
+from formats.ir.body.body import codes_of
+from formats.ir.schema import BlockId, FuncCode, TypeCode
+from rules import Findings, Options, change, note, rule
+from rules.downgrade import atomics as general
+from rules.downgrade.intrinsics import nvvm_atomics as nvvm
+from rules.downgrade.intrinsics.code import Code, NoLowering
+from rules.downgrade.intrinsics.inline_ptx import inline_ptx
+from rules.downgrade.obstacles import obstruct
+from rules.libnvvm import loops
+from rules.libnvvm.reader import EARLY, Compiler, compiler, is_nvidias
+
+_CODES = {
+    *codes_of(["fence", "cmpxchg", "atomicrmw"]),
+    *(FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC, FuncCode.INST_STOREATOMIC_OLD),
+}
+# The first LLVM whose backend heeds the ordering of each.
+_ORDERED_SINCE = {"cmpxchg": 21, "atomicrmw": 23}
+_MONOTONIC, _SEQ_CST = 2, 6
+_XCHG, _FADD, _UINC_WRAP, _UDEC_WRAP = 0, 11, 15, 16
+_GENERIC, _GLOBAL, _SHARED = 0, 1, 3
+_SCOPES = ("", "device", "cluster", "block")
+_HALVES: dict[int, str] = {TypeCode.HALF: "f16", TypeCode.BFLOAT: "bf16"}
+_RELAXED = (
+    "atomic operations that clang marks seq_cst stay relaxed and within one GPU, as in the "
+    "module's own LLVM: that is how it spells CUDA's atomicAdd"
+)
+
+
+@rule("libnvvm-atomics", order=EARLY)
+def atomics(module: Module, options: Options) -> Findings:
+    """Keeps the ordering and scope of atomic operations, and replaces those that libNVVM lacks.
+
+    Before, for `libnvvm-legacy`:
+
+        %v = load atomic i32, ptr %p syncscope("device") acquire, align 4
+        %o = atomicrmw or ptr %p, i32 %v monotonic
+
+    After:
+
+        %v = load volatile i32, i32* %p, align 4
+        call void @llvm.nvvm.membar.gl()
+        %o = call i32 asm sideeffect "atom.or.sys.b32 $0, [$1], $2;", "=r,l,r,~{memory}"(i32* %p, i32 %v)
+
+    Most releases of libNVVM silently make `atomicrmw` and `cmpxchg` relaxed, and atomic only within
+    one GPU.
+
+    | what | becomes |
+    | --- | --- |
+    | the ordering of `atomicrmw` and `cmpxchg` | `membar`s around it |
+    | their scope, if it is the system | inline PTX: `atom` with `.sys` |
+    | an operation that PTX lacks, or one on 8 or 16 bits | a `cmpxchg` loop, on the word around it |
+    | for `libnvvm-legacy`: `fence`, atomic `load` and `store` | `membar`s and volatile accesses, which PTX takes for relaxed ones |
+    | for `libnvvm-legacy`: `atomicrmw fadd` | NVVM's intrinsic |
+    | more than 64 bits; local or constant memory | is refused |
+
+    Clang before 23 spells CUDA's relaxed `atomicAdd` and its kin as `seq_cst` on the system, which
+    its own backend ignores. These stay as they are, with a note, since fences would slow them many
+    times over. So do those of a module that was written for libNVVM.
+    """  # noqa: E501
+    reader = compiler(module, options)
+    if not reader:
+        return
+    bodies, lowering = module.bodies, _Lowering(module, reader)
+    for body in bodies.among(bodies.index.with_records(_CODES)):
+        for atomic in list(map(body.instruction, body.editor.find(BlockId.FUNCTION, _CODES))):
+            opcode, function = atomic.opcode, atomic.function
+            try:
+                lowering.lower(atomic)
+            except NoLowering as why:
+                obstruct(module, "atomic", f"{opcode} {why}".rstrip(), function, None)
+    for (before, after), count in lowering.counts.items():
+        yield change(None, f"{before} ({count})", before, after)
+    if lowering.left_relaxed:
+        yield note(_RELAXED)
+
+
+class _Lowering:
+    def __init__(self, module: Module, reader: Compiler) -> None:
+        self.module, self.reader = module, reader
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.left_relaxed = False
+        self._is_nvidias = is_nvidias(module)
+        names = (name for node in module.metadata.named("llvm.ident") for name in node.operands)
+        self._is_clangs = any("clang" in name for name in names if isinstance(name, str))
+
+    def lower(self, atomic: Instruction) -> None:
+        if atomic.opcode in ("atomicrmw", "cmpxchg"):
+            self._update(atomic)
+            return
+        if atomic.opcode != "fence":
+            type = atomic["value"].type if atomic.opcode == "store" else atomic.type
+            self._check(type)
+            if type.is_vector:
+                self.counts[f"atomic {atomic.opcode} of a vector", "that of an integer"] += 1
+                atomic = _through_integer(Code(atomic, self.reader.release), atomic, type)
+        if self.reader.is_legacy or nvvm.scope_of(atomic) not in _SCOPES:
+            if atomic.opcode == "fence":
+                self.counts["fence", "membar"] += 1
+                nvvm.add_fences(atomic, self.reader.release)
+            else:
+                self.counts[f"atomic {atomic.opcode}", "a volatile one, with any membars"] += 1
+                nvvm.make_volatile(atomic, self.reader.release)
+
+    def _check(self, type: Type) -> None:
+        if (width := self.module.layout.types.bits(type)) not in (8, 16, 32, 64):
+            raise NoLowering(f"on {width} bits")
+
+    def _is_meant(self, atomic: Instruction) -> bool:
+        """Whether its ordering and scope are more than a front end's way to say `atom`."""
+        if nvvm.scope_of(atomic) or atomic["ordering"] not in (_MONOTONIC, _SEQ_CST):
+            return True
+        if self._is_nvidias:
+            return False
+        is_ignored = self.module.format < _ORDERED_SINCE[atomic.opcode]
+        if self._is_clangs and is_ignored and atomic["ordering"] == _SEQ_CST:
+            self.left_relaxed = True
+            return False
+        return True
+
+    def _update(self, atomic: Instruction) -> None:
+        release, opcode = self.reader.release, atomic.opcode
+        operation = atomic["operation"] if opcode == "atomicrmw" else None
+        if (space := atomic["pointer"].type.space) not in (_GENERIC, _GLOBAL, _SHARED):
+            raise NoLowering(f"in address space {space}")
+        if operation and operation & general.ELEMENTWISE:
+            self.counts["atomicrmw elementwise", "one for each element"] += 1
+            for one in general.by_element(atomic, operation & ~general.ELEMENTWISE, release):
+                self._update(one)
+            return
+        type = atomic["new" if operation is None else "value"].type
+        self._check(type)
+        is_meant = self._is_meant(atomic)
+        if is_meant and nvvm.add_fences(atomic, release):
+            self.counts[f"ordering of {opcode}", "membar"] += 1
+        on_system = (
+            is_meant and nvvm.needs_system_scope(atomic) and not _is_shared(atomic["pointer"])
+        )
+        code, width = Code(atomic, release), self.module.layout.types.bits(type)
+        widths = (32,) if operation in (_UINC_WRAP, _UDEC_WRAP) else (32, 64)
+        has_atom = operation is None or operation in nvvm.ATOMS
+        if operation == _FADD and type.code in _HALVES:
+            if self.reader.is_legacy or on_system:
+                _add_halves(code, atomic, on_system)
+                self.counts["atomicrmw fadd on 16 bits", "inline PTX"] += 1
+        elif type.is_vector or not has_atom or width not in widths:
+            self.counts[f"{opcode} that PTX lacks", "a cmpxchg loop"] += 1
+            for made in loops.as_loop(atomic):
+                self.lower(made)
+        elif on_system and nvvm.put_on_system(atomic, release):
+            self.counts[f"system scope of {opcode}", "inline PTX"] += 1
+        elif operation in (_UINC_WRAP, _UDEC_WRAP) or (
+            operation == _FADD and self.reader.is_legacy
+        ):
+            name = f"add.f{width}" if operation == _FADD else f"{nvvm.ATOMS[operation][0]}.32"
+            operands = atomic["pointer"], atomic["value"]
+            atomic.replace(code.intrinsic(f"llvm.nvvm.atomic.load.{name}", type, *operands))
+            self.counts["atomicrmw", f"llvm.nvvm.atomic.load.{name}"] += 1
+        elif operation == _XCHG and not type.width and self.reader.is_legacy:
+            general.exchange_integer(atomic, release)
+            self.counts["atomicrmw xchg", "that of an integer"] += 1
+
+
+def _is_shared(pointer: Value) -> bool:
+    """Whether it plainly points into shared memory, which no other GPU sees."""
+    for _ in range(limits.CAST_DEPTH):
+        pointer = pointer.strip_casts()
+        if not isinstance(pointer, Instruction) or pointer.opcode not in ("cast", "getelementptr"):
+            break
+        if pointer.type.space != _GENERIC:
+            break
+        pointer = pointer.operands[0]
+    return pointer.type.space == _SHARED
+
+
+def _through_integer(code: Code, atomic: Instruction, type: Type) -> Instruction:
+    """A vector's elements would not be accessed as one."""
+    if type.scalar.space is not None:
+        raise NoLowering("of a vector of pointers")
+    word = loops.word_for(code, type)
+    if atomic.opcode == "store":
+        atomic["value"] = code.bitcast(atomic["value"], word)
+        return atomic
+    load = code.add("load", pointer=atomic["pointer"], type=word, **general.access_of(atomic))
+    atomic.replace(code.bitcast(load, type))
+    return load
+
+
+def _add_halves(code: Code, atomic: Instruction, on_system: bool) -> None:
+    pointer, type, i16 = atomic["pointer"], atomic.type, code.types.integer(16)
+    space = {_GLOBAL: ".global", _SHARED: ".shared"}.get(pointer.type.space, "")
+    text = f"atom{'.sys' * on_system}{space}.add.noftz.{_HALVES[type.code]} $0, [$1], $2;"
+    old = inline_ptx(code, text, i16, pointer, code.bitcast(atomic["value"], i16))
+    atomic.replace(code.bitcast(old, type))

@@ -1,0 +1,146 @@
+from functools import cache
+
+from formats.ir import AttrKind, Call, Constant, Function, Module, Type, Value
+from formats.ir.memory_types import attribute_type, with_attribute_type
+from formats.ir.schema import TypeCode
+from formats.ir.schema.constants import INLINE_ASSEMBLY
+from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
+from rules import Findings, Options, change, rule
+from rules.downgrade.intrinsics.code import Code
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import MODULE
+from rules.libnvvm.reader import compiler
+from rules.nvvm.kernels import kernels_of
+
+
+@rule("libnvvm-halves", order=MODULE)
+def halves(module: Module, options: Options) -> Findings:
+    """Passes `half` between functions as `i16`, for `libnvvm-legacy`.
+
+    Before:
+
+        define half @twice(half %x)
+
+    After:
+
+        define i16 @twice(i16 %x)
+
+    Up to CUDA 13.0, the legacy compiler silently leaves out each store of a `half` to an argument
+    or a result, also inside a vector, a struct or a `byval` copy. Both types have the same place in
+    PTX's calls, so modules that are migrated apart still link. Kernels stay as they are.
+    """
+    reader = compiler(module, options)
+    if not reader or not reader.is_legacy or not module.types.table.with_code(TypeCode.HALF):
+        return
+    passing = _Passing(module, reader.release)
+    passing.apply()
+    if passing.count:
+        yield change(None, f"functions and calls that pass half ({passing.count})", "half", "i16")
+
+
+class _Passing:
+    def __init__(self, module: Module, release: int) -> None:
+        self.module, self.release, self.count = module, release, 0
+        self.twin = cache(self._twin)
+
+    def _twin(self, type: Type) -> Type:
+        """The same with `i16` for each `half`, other than behind pointers."""
+        if type.code == TypeCode.HALF:
+            return self.module.types.integer(16)
+        parts = [self.twin(part) for part in type.parts] if type.space is None else type.parts
+        if parts == type.parts:
+            return type
+        if type.is_struct:
+            ids = (part.id for part in parts)
+            return self.module.types.get(TypeCode.STRUCT_ANON, type.is_packed, *ids)
+        return type.with_parts(parts)
+
+    def apply(self) -> None:
+        module, kernels = self.module, set(kernels_of(self.module))
+
+        def is_exempt(function: Function | None) -> bool:
+            return function is not None and (function in kernels or function.name[:5] == "llvm.")
+
+        calls = [
+            call
+            for call in module.bodies.calls()
+            if not is_exempt(call.callee) and not _is_assembly(call["callee"])
+        ]
+        functions = [function for function in module.symbols.functions if not is_exempt(function)]
+        users: list[Function | Call] = [*functions, *calls]
+        for user in users:
+            self._copies(user)
+        calls = [call for call in calls if self._passes_half(call)]
+        for call in calls:
+            call.body.edit()
+        for function in functions:
+            if self.twin(function.value_type) is not function.value_type:
+                self._function(function)
+        for call in calls:
+            self._call(call)
+
+    def _passes_half(self, call: Call) -> bool:
+        types = [call.type, *(a.type for a in call["arguments"] if isinstance(a, Value))]
+        return any(self.twin(type) is not type for type in types)
+
+    def _copies(self, user: Function | Call) -> None:
+        types = self.module.types
+        for slot in user.attributes.slots(AttrKind.BY_VAL):
+            type = attribute_type(types, user.attributes, slot, AttrKind.BY_VAL)
+            if types.typed_pointers:
+                where = user.caller if isinstance(user, Call) else user
+                signature = user["function_type"] if isinstance(user, Call) else user.value_type
+                pointees = (part.pointee for part in signature.parts[slot : slot + 1])
+                if any(one and self.twin(one) is not one for one in pointees):
+                    obstruct(self.module, "parameter", "that is byval with a half", where, None)
+            elif type and (twin := self.twin(type)) is not type:
+                user.attributes = with_attribute_type(user.attributes, slot, AttrKind.BY_VAL, twin)
+                self.count += 1
+
+    def _function(self, function: Function) -> None:
+        old = function.value_type
+        self.module.set_signature(function, self.twin(old))
+        self.count += 1
+        if function.is_declaration:
+            return
+        body = self.module.bodies[function]
+        first = next(iter(body.blocks[0]))
+        for argument, type in zip(body.arguments, old.parts[1:], strict=True):
+            if argument.type is not type:
+                users = set(argument.users)
+                as_before = _converted(Code(first, self.release), argument, type)
+                argument.replace_uses(as_before, but=set(argument.users) - users)
+        for ret in body.instructions("ret") if self.twin(old.parts[0]) is not old.parts[0] else ():
+            ret["value"] = _converted(
+                Code(ret, self.release), ret["value"], self.twin(old.parts[0])
+            )
+
+    def _call(self, call: Call) -> None:
+        if call.opcode != "call":
+            obstruct(self.module, "instruction", f"{call.opcode} with a half", call.caller, None)
+            return
+        code, old = Code(call, self.release), call["function_type"]
+        type, callee = self.twin(old), call["callee"]
+        pointer = self.module.types.pointer(type, callee.type.space)
+        new = code.add(
+            "call",
+            function_type=type,
+            callee=code.pointer_cast(callee, pointer),
+            arguments=[_converted(code, one, self.twin(one.type)) for one in call["arguments"]],
+            flags=call["flags"] & ~(CALL_FAST_MATH | CALL_MUSTTAIL),
+            attributes=call.attributes,
+        )
+        call.replace(_converted(code, new, old.parts[0]))
+        self.count += 1
+
+
+def _is_assembly(callee: Value) -> bool:
+    return isinstance(callee, Constant) and callee.record.code in INLINE_ASSEMBLY
+
+
+def _converted(code: Code, value: Value, type: Type) -> Value:
+    if value.type is type or type.scalar.code in (TypeCode.HALF, TypeCode.INTEGER):
+        return code.bitcast(value, type)
+    parts = type.parts * (type.length or 1)
+    fields = [_converted(code, code.field(value, at), part) for at, part in enumerate(parts)]
+    return code.struct(type, fields)

@@ -1,0 +1,106 @@
+import re
+from collections import Counter
+
+from formats.ir import Alias, Function, Global, Linkage, Module, strip_aliases
+from rules import Findings, Options, change, rule
+from rules.downgrade.obstacles import obstruct
+from rules.libnvvm.reader import EARLY, compiler
+from rules.nvvm.kernels import kernels_of
+
+LOCAL = (Linkage.INTERNAL, Linkage.PRIVATE)
+_IDENTIFIER = re.compile(r"[A-Za-z][\w$]*|[_$][\w$]+", re.ASCII)
+_ESCAPE = "_$_"
+
+
+# Before the rules for annotations, which would warn of these aliases.
+@rule("libnvvm-aliases", order=-1)
+def aliases(module: Module, options: Options) -> Findings:
+    """Takes away the aliases that PTX cannot have.
+
+    Before, as Zig exports a kernel:
+
+        @fill = alias void (ptr), ptr @file.fill
+        define private ptx_kernel void @file.fill(ptr %p)
+
+    After:
+
+        define ptx_kernel void @fill(ptr %p)
+
+    PTX has aliases only of device functions, and neither name may be weak. libNVVM stops at any
+    other, or silently leaves the name out. So a local alias gives way to what it names, and a local
+    kernel or variable takes its alias's name and linkage. What else needs two names is refused.
+    """
+    if not module.symbols.aliases or not compiler(module, options):
+        return
+    kernels = set(kernels_of(module))
+    targets = {alias: strip_aliases(alias) for alias in module.symbols.aliases}
+    gone: list[Alias] = []
+    heirs: dict[Global, Alias] = {}
+    for alias, target in targets.items():
+        is_strong = isinstance(target, Global) and target.linkage in (Linkage.EXTERNAL, *LOCAL)
+        is_function = isinstance(target, Function) and target not in kernels
+        if alias.is_ifunc:
+            obstruct(module, "ifunc", str(alias), None, None)
+        elif alias.linkage in LOCAL:
+            gone.append(alias)
+        elif is_function and is_strong and alias.linkage == Linkage.EXTERNAL:
+            continue
+        elif isinstance(target, Global) and target.linkage in LOCAL and target not in heirs:
+            gone.append(alias)
+            heirs[target] = alias
+        else:
+            obstruct(module, "alias", f"{alias}, which PTX cannot have", None, None)
+    for alias in gone:
+        yield change(alias, "alias", str(alias), "what it names")
+    module.erase_aliases(gone)
+    module.symbols.rename({target: alias.name for target, alias in heirs.items()})
+    for target, alias in heirs.items():
+        target.linkage = alias.linkage
+
+
+@rule("libnvvm-names", order=EARLY)
+def local_names(module: Module, options: Options) -> Findings:
+    """Renames local symbols that PTX cannot spell, and refuses any other.
+
+    Before:
+
+        define internal void @"fmt.Writer(u8)"()
+
+    After:
+
+        define internal void @"fmt_$_Writer_$_u8_$_"()
+
+    libNVVM replaces only the dots by itself, and not in all debug info. It stops at other
+    characters, or writes PTX that `ptxas` rejects.
+    """
+    if not compiler(module, options):
+        return
+    odd = [s for s in module.symbols if s.name and not _IDENTIFIER.fullmatch(s.name)]
+    odd = [symbol for symbol in odd if not symbol.name.startswith("llvm.")]
+    has_debug_info = bool(odd and module.metadata.named("llvm.dbg.cu"))
+    names = (symbol.name for symbol in (module.symbols if odd else ()))
+    taken = {name if has_debug_info else name.replace(".", _ESCAPE) for name in names}
+    repeats: Counter[str] = Counter()
+    renames: dict[Global, str] = {}
+    for symbol in odd:
+        if symbol.linkage not in LOCAL:
+            if _is_emitted(module, symbol):
+                obstruct(module, "name", f"{symbol}, which PTX cannot spell", None, None)
+        elif has_debug_info or not _IDENTIFIER.fullmatch(symbol.name.replace(".", _ESCAPE)):
+            name = stem = re.sub(r"[^\w$]|^(?=\d|.$)", _ESCAPE, symbol.name, flags=re.ASCII)
+            while name in taken:
+                repeats[stem] += 1
+                name = f"{stem}{repeats[stem]}"
+            taken.add(name)
+            renames[symbol] = name
+    if renames:
+        first, after = next(iter(renames.items()))
+        yield change(None, f"names of local symbols ({len(renames)})", first.name, after)
+        module.symbols.rename(renames)
+
+
+def _is_emitted(module: Module, symbol: Global) -> bool:
+    if not symbol.is_declaration:
+        return True
+    is_called = isinstance(symbol, Function) and module.bodies.calls([symbol])
+    return bool(is_called or module.is_referred_to([symbol]))

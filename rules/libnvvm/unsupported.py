@@ -1,0 +1,110 @@
+from functools import cache
+
+from formats.ir import BinaryOp, Constant, CstCode, Module, Type
+from formats.ir.schema import ModuleCode, TypeCode
+from rules import Findings, Options, WarningKind, rule, warning
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import DETAILS
+from rules.libnvvm.reader import Compiler, compiler
+from rules.libnvvm.symbols import LOCAL
+
+NEEDS_INLINING = WarningKind(
+    "needs-inlining", "libNVVM cannot pass a local function's values, unless it inlines the calls."
+)
+
+# Generic, global, shared, constant and local memory, and a kernel's parameters.
+_SPACES = (0, 1, 3, 4, 5, 101)
+_SHARED, _LOCAL, _TENSOR = 3, 5, 6
+_BLANK = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
+_FLOATS: dict[int, str] = {TypeCode.X86_FP80: "x86_fp80", TypeCode.PPC_FP128: "ppc_fp128"}
+_LEGACY_FLOATS: dict[int, str] = {**_FLOATS, TypeCode.FP128: "fp128"}
+_DIVISIONS = (BinaryOp.UDIV, BinaryOp.SDIV, BinaryOp.UREM, BinaryOp.SREM)
+
+
+@rule("libnvvm-unsupported", order=DETAILS)
+def unsupported(module: Module, options: Options) -> Findings:
+    """Refuses what libNVVM loads, and then stops at, crashes on or compiles to something else.
+
+    | what | because |
+    | --- | --- |
+    | global constructors and destructors | nothing would run them |
+    | thread-local variables; shared or local ones with a value | PTX has none |
+    | address spaces other than 0, 1, 3, 4, 5 and 101, and 6 for `libnvvm` | some releases take them for generic memory |
+    | `x86_fp80`, `ppc_fp128`; for `libnvvm-legacy`, `fp128` and division of more than 128 bits | it has no code for them |
+    | a parameter without a size; a parameter or result such as `i65`; for `libnvvm-legacy`, a result such as `i24` | it cannot pass them. A local function gets the warning `needs-inlining` instead |
+
+    The rule changes nothing.
+    """  # noqa: E501
+    if reader := compiler(module, options):
+        _variables(module)
+        _types(module, reader)
+        yield from _signatures(module, reader)
+
+
+def _variables(module: Module) -> None:
+    position = ModuleCode.GLOBALVAR.position
+    thread_local = position("thread_local") - (0 if module.version >= 2 else position("type"))
+    for variable in module.symbols.variables:
+        value, record = variable.initializer, variable.record
+        has_value = value and not (isinstance(value, Constant) and value.record.code in _BLANK)
+        if variable.name in ("llvm.global_ctors", "llvm.global_dtors") and has_value:
+            obstruct(module, "list", f"{variable}, which nothing would run", None, None)
+        elif thread_local < record.size() and record.get(thread_local):
+            obstruct(module, "variable", f"{variable}, which is thread-local", None, None)
+        elif variable.space in (_SHARED, _LOCAL) and has_value:
+            what = f"{variable}, which has a value in address space {variable.space}"
+            obstruct(module, "variable", what, None, None)
+
+
+def _types(module: Module, reader: Compiler) -> None:
+    types, table = module.types, module.types.table
+    floats = _LEGACY_FLOATS if reader.is_legacy else _FLOATS
+    lacked = {id: name for code, name in floats.items() for id in table.with_code(code)}
+    spaces = (*_SPACES, *([] if reader.is_legacy else [_TENSOR]))
+    for code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER):
+        found = (types[id] for id in table.with_code(code))
+        lacked |= {t.id: f"ptr addrspace({t.space})" for t in found if t.space not in spaces}
+    for symbol, id in module.users_of_types(lacked) if lacked else ():
+        if symbol:
+            obstruct(module, "type", lacked[id], symbol, None)
+    widths = (types[id].width or 0 for id in table.with_code(TypeCode.INTEGER))
+    if reader.is_legacy and max(widths, default=0) > 128:
+        for one in module.bodies.instructions("binop"):
+            if one["opcode"] in _DIVISIONS and (width := one.type.scalar.width or 0) > 128:
+                obstruct(module, "instruction", f"that divides i{width}", one.function, None)
+
+
+def _signatures(module: Module, reader: Compiler) -> Findings:
+    layout = module.layout.types
+
+    @cache
+    def widths(type: Type) -> frozenset[int]:
+        """Those of its integers that PTX has no type for."""
+        if type.is_struct or type.length is not None:
+            return frozenset().union(*map(widths, type.parts))
+        return frozenset({type.width or 1} - {1, 8, 16, 32, 64, 128})
+
+    @cache
+    def fault(signature: Type) -> str | None:
+        result, *parameters = signature.parts
+        if any(not layout.place(type).size for type in parameters):
+            return "a parameter without a size"
+        if (widest := max((w for type in signature.parts for w in widths(type)), default=0)) > 64:
+            return f"a parameter or result with i{widest}"
+        if reader.is_legacy and (widest := max(widths(result), default=0)) > 16 * bool(
+            result.width
+        ):
+            return f"a result with i{widest}"
+        return None
+
+    doubts = []
+    for function in module.symbols.functions:
+        if not function.name.startswith("llvm.") and (what := fault(function.value_type)):
+            if function.linkage in LOCAL:
+                doubts.append((function, what))
+            elif not function.is_declaration or module.bodies.calls([function]):
+                obstruct(module, "signature", f"that has {what}", function, None)
+    for function, what in doubts[:1]:
+        others = f", and {len(doubts) - 1} more of that kind" if doubts[1:] else ""
+        message = f"libNVVM stops at {what} unless it inlines this function{others}"
+        yield warning(function, message, NEEDS_INLINING)

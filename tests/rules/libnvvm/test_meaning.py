@@ -1,0 +1,413 @@
+"""What libNVVM would compile to something else without a word, or stop at."""
+
+import ctypes
+import itertools
+import math
+import random
+import re
+import struct
+
+import pytest
+from llvmlite import binding
+
+from migrate import Options, Refusal, upgrade
+from tests import llvm
+from tests.rules.libnvvm import compilers
+from tests.rules.libnvvm.compilers import LEGACY, MODERN, TARGETS
+
+LAYOUT = 'target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"\n'
+CLANG = '!llvm.ident = !{!0}\n!0 = !{!"clang version 22"}\n'
+NVIDIAS = "!nvvmir.version = !{!0}\n!0 = !{i32 2, i32 0}\n"
+each_target = pytest.mark.parametrize("target", TARGETS)
+
+
+def module(text, version=22):
+    return llvm.assemble(LAYOUT + llvm.NVPTX + text, version)
+
+
+def memory_operations(text, name):
+    """Each fence and each access through a pointer, with the words that tell its strength."""
+    found = []
+    for line in compilers.body(text, name):
+        words = re.split(r"[.;]", line.split(" ")[0].replace("fence.sc", "membar"))
+        if words[0] in ("membar", "fence", "atom", "ld", "st") and "param" not in words:
+            scope = [
+                w for w in words if w in ("cta", "gl", "sys", "volatile", "acquire", "release")
+            ]
+            found.append(".".join([words[0], *scope]))
+    return " ".join(found)
+
+
+def on_host(data):
+    """Runs what a migration made on this CPU, where it has no inline PTX. Gives the engine."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    text = re.sub(r"^target .*|.*llvm\.nvvm\.membar.*", "", llvm.load(data), flags=re.MULTILINE)
+    machine = binding.Target.from_default_triple().create_target_machine(opt=0)
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(text), machine)
+    engine.finalize_object()
+    return engine
+
+
+def host_function(engine, name, *types):
+    return ctypes.CFUNCTYPE(*types)(engine.get_function_address(name))
+
+
+# Atomics
+
+UPDATES = {
+    "atomicrmw add i32* %p, i32 %v monotonic": "atom.sys",
+    "atomicrmw add i32* %p, i32 %v seq_cst": "membar.sys atom.sys membar.sys",
+    'atomicrmw xchg i32* %p, i32 %v syncscope("device") acquire': "atom membar.gl",
+    'atomicrmw umax i32* %p, i32 %v syncscope("device") release': "membar.gl atom",
+    'cmpxchg i32* %p, i32 %v, i32 1 syncscope("device") acquire acquire': "atom membar.gl",
+    "cmpxchg i32* %p, i32 %v, i32 1 release monotonic": "membar.sys atom.sys",
+}
+ACCESSES = {
+    "load atomic i32, i32* %p acquire, align 4": ("ld.volatile membar.sys", "ld.acquire.sys"),
+    'store atomic i32 %v, i32* %p syncscope("block") release, align 4': (
+        "membar.cta st.volatile",
+        "st.release.cta",
+    ),
+    'fence syncscope("block") seq_cst': ("membar.cta", "membar.cta"),
+    'fence syncscope("singlethread") seq_cst': ("", ""),
+}
+
+
+def functions(instructions):
+    bodies = enumerate(instructions)
+    return "".join(f"define void @f{n}(i32* %p, i32 %v) {{\n{b}\nret void\n}}\n" for n, b in bodies)
+
+
+@each_target
+@pytest.mark.parametrize("version", [7, 14, 22, 23])
+def test_atomics_keep_their_ordering_and_scope(version, target):
+    wanted = {**UPDATES, **{key: pair[target == MODERN] for key, pair in ACCESSES.items()}}
+    for text in compilers.each_ptx(module(functions(wanted), version), target):
+        found = [memory_operations(text, f"f{number}") for number in range(len(wanted))]
+        assert found == list(wanted.values())
+
+
+@pytest.mark.parametrize(("marks", "version"), [(CLANG, 22), (NVIDIAS, 7)])
+def test_a_front_ends_spelling_of_atomic_add_gets_no_fences(marks, version):
+    text = functions(f"atomicrmw add i32* %p, i32 %v {order}" for order in ("seq_cst", "acquire"))
+    result = llvm.migrated(module(text + marks, version), target=LEGACY)
+    compiled = compilers.ptx(result.data, LEGACY)
+    assert memory_operations(compiled, "f0") == "atom"
+    assert memory_operations(compiled, "f1") == "atom.sys membar.sys"
+    assert any("atomicAdd" in f.message for f in result.findings) == (marks == CLANG)
+
+
+INTEGER_OPERATIONS = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond"
+LOOPS = [
+    *itertools.product(("i8", "i16"), (*INTEGER_OPERATIONS.split(), "usub_sat", "cmpxchg")),
+    *itertools.product(("i32", "i64"), ("nand", "usub_cond", "usub_sat")),
+    *itertools.product(("float", "double"), ("fsub", "fmax", "fminimum")),
+    *(("i64", "uinc_wrap"), ("<2 x float>", "fadd")),
+]
+
+
+def _loops(scope):
+    text = ""
+    for number, (type, operation) in enumerate(LOOPS):
+        update = f"%old = atomicrmw {operation} ptr %p, {type} %v {scope} seq_cst"
+        if operation == "cmpxchg":
+            update = f"""%pair = cmpxchg ptr %p, {type} %v, {type} 77 {scope} seq_cst seq_cst
+                %old = extractvalue {{{type}, i1}} %pair, 0
+                %stored = extractvalue {{{type}, i1}} %pair, 1
+                %flag = zext i1 %stored to i8
+                %last = getelementptr i8, ptr %q, i32 7
+                store i8 %flag, ptr %last"""
+        text += f"""define void @f{number}(ptr %p, ptr %q) {{
+            %v = load {type}, ptr %q
+            {update}
+            store {type} %old, ptr %q
+            ret void
+        }}
+        """
+    return module(text)
+
+
+@each_target
+def test_a_loop_does_what_the_operation_did_and_spares_its_neighbours(target):
+    data = _loops('syncscope("device")')
+    result = llvm.migrated(data, target=target).data
+    assert "atomicrmw" not in llvm.load(result)
+    engines, chance = [on_host(data), on_host(result)], random.Random(1)
+    for number, (type, _) in enumerate(LOOPS):
+        size = {"i8": 1, "i16": 2, "i32": 4, "float": 4}.get(type, 8)
+        for offset in [*range(0, 8, size)] * 8:
+            start = [bytes(chance.choices([0, 1, 2, 63, 191], k=8)) for _ in range(2)]
+            ends = []
+            for engine in engines:
+                memory, operand = (ctypes.c_uint64.from_buffer_copy(one) for one in start)
+                call = host_function(engine, f"f{number}", None, ctypes.c_void_p, ctypes.c_void_p)
+                call(ctypes.addressof(memory) + offset, ctypes.addressof(operand))
+                ends.append((memory.value, operand.value))
+            assert ends[0] == ends[1], (LOOPS[number], offset, start)
+
+
+@each_target
+def test_each_loop_compiles_to_an_exchange_on_the_system(target):
+    for text in compilers.each_ptx(_loops(""), target):
+        for number, case in enumerate(LOOPS):
+            assert "atom.sys" in memory_operations(text, f"f{number}"), case
+
+
+@each_target
+@pytest.mark.parametrize("version", [14, 22])
+@pytest.mark.parametrize("scope", ["", 'syncscope("device")'])
+def test_atomics_on_floats_are_single_instructions(scope, version, target):
+    cases = [("fadd", "half"), ("fadd", "float"), ("fadd", "double"), ("xchg", "float")]
+    text = "".join(
+        f"""define void @f{number}({type} addrspace(1)* %p, {type}* %q) {{
+            %v = load {type}, {type}* %q
+            %old = atomicrmw {operation} {type} addrspace(1)* %p, {type} %v {scope} monotonic
+            store {type} %old, {type}* %q
+            ret void
+        }}"""
+        for number, (operation, type) in enumerate(cases)
+    )
+    for compiled in compilers.each_ptx(module(text, version), target):
+        found = {memory_operations(compiled, f"f{number}") for number in range(len(cases))}
+        assert found == {"ld atom st" if scope else "ld atom.sys st"}
+        assert ".cas" not in compiled
+
+
+# Arithmetic
+
+
+def test_round_takes_halfway_cases_away_from_zero():
+    text = "".join(
+        f"define {t} @{t}_({t} %x) {{\n%r = call {t} @llvm.round({t} %x)\nret {t} %r\n}}\n"
+        for t in ("float", "double")
+    )
+    result = llvm.migrated(module(text), target=LEGACY).data
+    assert "cvt.rni" not in compilers.ptx(result, LEGACY)
+    engine = on_host(result)
+    for name, type, below, odd in (
+        ("float_", ctypes.c_float, 0.5 - 2**-25, 2.0**23 + 1),
+        ("double_", ctypes.c_double, 0.5 - 2**-54, 2.0**52 + 1),
+    ):
+        cases = {0.0: 0.0, below: 0.0, 0.5: 1.0, 2.5: 3.0, 2.25: 2.0, odd: odd, math.inf: math.inf}
+        rounded = host_function(engine, name, type, type)
+        for (given, wanted), sign in itertools.product(cases.items(), (1, -1)):
+            assert repr(rounded(sign * given)) == repr(sign * wanted)
+        assert math.isnan(rounded(math.nan))
+
+
+@pytest.mark.parametrize("sign", "su")
+def test_a_wide_product_tells_its_overflow(sign):
+    text = f"""define i8 @f(ptr %p, ptr %q) {{
+        %a = load i128, ptr %p, align 1
+        %b = load i128, ptr %q, align 1
+        %pair = call {{i128, i1}} @llvm.{sign}mul.with.overflow(i128 %a, i128 %b)
+        %low = extractvalue {{i128, i1}} %pair, 0
+        store i128 %low, ptr %p, align 1
+        %overflows = extractvalue {{i128, i1}} %pair, 1
+        %r = zext i1 %overflows to i8
+        ret i8 %r
+    }}"""
+    compilers.each_ptx(module(text), LEGACY)
+    engine = on_host(llvm.migrated(module(text), target=LEGACY).data)
+    multiply = host_function(engine, "f", ctypes.c_int8, ctypes.c_void_p, ctypes.c_void_p)
+    least = -(2**127) * (sign == "s")
+    for a, b in itertools.product(
+        (1, 2**63, 2**64, 2**64 - 1, 2**64 + 1, 2**64 + 2, least, least + 2**128 - 1), repeat=2
+    ):
+        p, q = (ctypes.create_string_buffer((n % 2**128).to_bytes(16, "little")) for n in (a, b))
+        assert multiply(p, q) == (not least <= a * b < least + 2**128)
+        assert int.from_bytes(p.raw[:16], "little") == a * b % 2**128
+
+
+@each_target
+def test_math_calls_libdevice(target):
+    calls = {
+        **dict.fromkeys(("sin", "tan", "acos", "tanh", "exp", "exp10", "log2"), "T @(T %x)"),
+        **dict.fromkeys(("pow", "atan2"), "T @(T %x, T %x)"),
+        "powi": "T @(T %x, i32 %n)",
+        "frexp": "{T, I} @(T %x)",
+        "ldexp": "T @(T %x, I %i)",
+        "sincos": "{T, T} @(T %x)",
+        "lround": "I @(T %x)",
+    }
+    text = ""
+    types = [("float", "i32"), ("double", "i64"), ("<2 x half>", "<2 x i32>")]
+    for (name, call), (number, (type, whole)) in itertools.product(calls.items(), enumerate(types)):
+        result = call.split(" @")[0]
+        function = f"""define void @{name}_{number}(T %x, I %i, i32 %n, ptr %p) {{
+            %r = call {call.replace("@", f"@llvm.{name}")}
+            store {result} %r, ptr %p
+            ret void
+        }}"""
+        text += function.replace("T", type).replace("I", whole)
+    result = llvm.migrated(module(text), target=target)
+    assert any("libdevice.10.bc" in f.message for f in result.findings if f.kind == "note")
+    called = set(re.findall(r"declare .* @__nv_(\w+)", llvm.load(result.data)))
+    names = {*calls, "cos", "llround"} - {"sincos", "lround"}
+    assert called == {name + suffix for name in names for suffix in ("", "f")}
+    compilers.ptx(result.data, target)
+
+
+# Data and calls
+
+
+@each_target
+@pytest.mark.parametrize("version", [14, 22])
+def test_initialisers_have_the_bytes_that_the_layout_gives_them(version, target):
+    one, two = (f"<3 x float> <float {n}.0, float 0.0, float 3.0>" for n in (1, 2))
+    variables = {
+        "half 1.0": struct.pack("<e", 1),
+        "i24 -2": b"\xfe\xff\xff\0",
+        "[2 x i48] [i48 1, i48 -1]": struct.pack("<QQ", 1, 2**48 - 1),
+        f"[2 x <3 x float>] [{one}, {two}]": struct.pack("<8f", 1, 0, 3, 0, 2, 0, 3, 0),
+        f'{{[2 x i8], <3 x float>, i8}} {{[2 x i8] c"a\\00", {one}, i8 5}}': b"a".ljust(16, b"\0")
+        + struct.pack("<4fb15x", 1, 0, 3, 0, 5),
+        "<4 x i1> <i1 1, i1 0, i1 1, i1 1>": b"\x0d",
+    }
+    text = "".join(f"@v{n} = addrspace(1) global {value}\n" for n, value in enumerate(variables))
+    text += "define i24 addrspace(1)* @f() { ret i24 addrspace(1)* @v1 }"
+    for compiled in compilers.each_ptx(module(text, version), target):
+        found = sorted(
+            re.findall(r"\.align (\d+) \.b8 v(\d)\[(\d+)\] = \{(.*)\}", compiled),
+            key=lambda m: m[1],
+        )
+        assert [int(align) for align, *_ in found] == [2, 4, 8, 16, 16, 1]
+        printed = [
+            bytes(map(int, listed.split(","))).ljust(int(n), b"\0") for *_, n, listed in found
+        ]
+        assert printed == list(variables.values())
+
+
+@pytest.mark.parametrize("version", [14, 22])
+@pytest.mark.parametrize("type", ["half", "<2 x half>", "{i8, [2 x half]}"])
+def test_the_legacy_compiler_stores_each_half_that_is_passed(type, version):
+    text = f"""
+        define {type} @callee({type} %x, i1 %first, {type}* %p) noinline {{
+          %y = load {type}, {type}* %p
+          %r = select i1 %first, {type} %x, {type} %y
+          ret {type} %r
+        }}
+        define void @caller({type}* %p, {type} ({type})* %pointer, i1 %first) {{
+          %x = load {type}, {type}* %p
+          %y = call {type} @callee({type} %x, i1 %first, {type}* %p)
+          %z = call {type} %pointer({type} %y)
+          store {type} %z, {type}* %p
+          ret void
+        }}"""
+
+    def stored(compiled):
+        """The bytes of the result and of the two arguments, but for padding."""
+        stores = re.findall(r"st\.param(?:\.v(\d))?\.\w(\d+)\s+\[(?:param0|func_retval0)", compiled)
+        return sum(int(lanes or 1) * int(bits) // 8 for lanes, bits in stores)
+
+    wanted = 3 * (5 if "i8" in type else 4)  # A short argument fills a word.
+    assert [stored(text) for text in compilers.each_ptx(module(text, version), LEGACY)] == [
+        wanted
+    ] * 4
+
+
+def test_the_legacy_compiler_copies_a_half_that_is_byval():
+    text = """declare void @take(ptr byval({half, i8}) align 2)
+        define void @f(ptr %p) {
+          call void @take(ptr byval({half, i8}) align 2 %p)
+          ret void
+        }"""
+    for compiled in compilers.each_ptx(module(text), LEGACY, external=["take"]):
+        assert re.search(r"st\.param\S*\s+\[param0(\+0)?\]", compiled)
+
+
+@each_target
+@pytest.mark.parametrize("version", [14, 22])
+def test_aliases_and_names_become_what_ptx_can_have(version, target):
+    text = """
+        @"a count" = private addrspace(1) global i32 7
+        @count = alias i32, i32 addrspace(1)* @"a count"
+        @"x(y)" = internal addrspace(1) global i32 1
+        @"x[y]" = internal addrspace(1) global i32 2
+        @near = internal alias i32, i32 addrspace(1)* @"x(y)"
+        @fill = alias void (), void ()* @file.fill
+        @again = alias void (), void ()* @helper
+        define void @helper() { ret void }
+        define private ptx_kernel void @file.fill() {
+          %v = load volatile i32, i32 addrspace(1)* @near
+          store volatile i32 %v, i32 addrspace(1)* @"x[y]"
+          store volatile i32 %v, i32 addrspace(1)* @count
+          ret void
+        }"""
+    assert not llvm.warnings(llvm.migrated(module(text, version), target=target))
+    for compiled in compilers.each_ptx(module(text, version), target):
+        assert re.search(r"\.visible \.entry fill\(", compiled)
+        assert re.search(r"\.visible \.global .* count = 7", compiled)
+        assert ".alias again, helper" in compiled
+        assert len(set(re.findall(r"volatile.*\[(.*)\]", compiled))) == 3
+
+
+# What is refused
+
+REFUSED = {
+    "@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} "
+    "{i32 1, ptr @f, ptr null}]\ndefine void @f() { ret void }": "which nothing would run",
+    "@x = thread_local global i32 0": "@x, which is thread-local",
+    "@x = addrspace(3) global i32 1": "has a value in address space 3",
+    "define void @f(ptr addrspace(2) %p) { ret void }": "addrspace.2. in @f",
+    "@x = global {<3 x i32>, ptr} {<3 x i32> splat (i32 1), ptr @x}": "misprints.* in @x",
+    "@a = alias void (), ptr @k\ndefine ptx_kernel void @k() { ret void }": "alias @a",
+    'define void @"a.b"() { ret void }': "@a.b, which PTX cannot spell",
+    "define void @f({} %x) { ret void }": "a parameter without a size in @f",
+    "define void @f(i65 %x) { ret void }": "with i65 in @f",
+    "define void @f(ptr %p) { atomicrmw add ptr %p, i128 1 monotonic\nret void }": "on 128 bits",
+    "define void @f(ptr addrspace(5) %p) { atomicrmw add ptr addrspace(5) %p, i32 1 monotonic\n"
+    "ret void }": "in address space 5 in @f",
+    "define i64 @f() { %r = call i64 @llvm.readcyclecounter()\nret i64 %r }": "counter in @f",
+    "declare void @llvm.nvvm.none()\n"
+    "define void @f() { call void @llvm.nvvm.none()\nret void }": "llvm.nvvm.none in @f",
+    "define float @__nv_sinf(float %x) { %r = call float @llvm.sin(float %x)\n"
+    "ret float %r }": "in the very function",
+}
+
+
+@each_target
+@pytest.mark.parametrize("text", REFUSED, ids=REFUSED.values())
+def test_what_cannot_be_compiled_is_refused(text, target):
+    with pytest.raises(Refusal, match=f"{target} cannot take .*{REFUSED[text]}"):
+        upgrade(module(text), Options(target=target))
+
+
+@each_target
+@pytest.mark.parametrize(
+    "triple", ["amdgcn-amd-amdhsa", "spir64", "x86_64-linux", "nvptx-nvidia-cuda"]
+)
+def test_a_module_of_another_architecture_is_refused(triple, target):
+    with pytest.raises(Refusal, match=f"the triple {triple}"):
+        upgrade(llvm.assemble(f'target triple = "{triple}"', 14), Options(target=target))
+
+
+@each_target
+def test_short_pointers_are_refused(target):
+    text = 'target datalayout = "e-p3:32:32-i64:64"\n@x = global ptr addrspace(3) null\n'
+    with pytest.raises(Refusal, match="address space 3"):
+        upgrade(llvm.assemble(llvm.NVPTX + text), Options(target=target))
+
+
+@each_target
+def test_a_module_without_triple_or_layout_gets_both(target):
+    for text in compilers.each_ptx(
+        llvm.assemble("define ptx_kernel void @k() { ret void }"), target
+    ):
+        assert list(compilers.entries(text)) == ["k"]
+
+
+@each_target
+def test_nvidias_own_intrinsics_stay(target):
+    text = """
+        declare {i32, i1} @llvm.nvvm.shfl.sync.i32(i32, i32, i32, i32, i32)
+        define i32 @f(i32 %v) {
+          %pair = call {i32, i1} @llvm.nvvm.shfl.sync.i32(i32 -1, i32 2, i32 %v, i32 1, i32 31)
+          %r = extractvalue {i32, i1} %pair, 0
+          ret i32 %r
+        }"""
+    known = llvm.migrated(module(text + NVIDIAS, 7), target=target, strict=True)
+    assert "shfl.sync.down" in compilers.ptx(known.data, target)
+    unknown = llvm.migrated(module(text.replace("shfl", "later") + NVIDIAS, 7), target=target)
+    assert ["llvm.nvvm.later.sync.i32" in one for one in llvm.warnings(unknown)] == [True]
