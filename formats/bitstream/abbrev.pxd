@@ -35,3 +35,11 @@ cdef class Abbrev:
     cdef Operands values
     cdef Py_ssize_t scalars
     cdef int tail
+
+cdef inline int push(Operands operands, u64 value) except -1:
+    # `Operands.push`, without a call into this module.
+    if operands.size == operands.capacity:
+        operands.reserve(operands.size + 1)
+    operands.at[operands.size] = value
+    operands.size += 1
+    return 0

@@ -2,6 +2,15 @@ cimport cython
 
 from formats.bitstream.abbrev cimport Abbrev, Operands, u64
 
+cdef extern from *:
+    int trailing_zeros "__builtin_ctzll"(u64)
+    # Of nine VBR6 chunks: each one's top bit, the value of every other one, and of every other pair.
+    const u64 CONTINUES "0x20820820820820ULL"
+    const u64 FIVES "0x1f01f01f01fULL"
+    const u64 TENS "0x3ff0003ffULL"
+
+cdef u64 _joined(u64 chunks) noexcept
+
 @cython.final
 cdef class Cursor:
     cdef bytes data
@@ -32,6 +41,7 @@ cdef class Cursor:
     cdef Py_ssize_t count(self, Py_ssize_t bits_each) except -1
     cdef int check_count(self, u64 count, Py_ssize_t bits_each) except -1
     cdef Py_ssize_t abbrev_id(self, int width) except -1
+    cdef Py_ssize_t next(self, int width, abbrevs) except -1
     cdef int block_header(self) except -1
     cdef int end_block(self) except -1
     cdef object define_abbrev(self, abbrevs)

@@ -20,6 +20,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     Abbrev,
     Operands,
 )
+from cython.cimports.formats.bitstream.cursor import CONTINUES, FIVES, TENS, trailing_zeros
 from cython.cimports.libc.string import memcpy
 
 from formats import limits
@@ -29,6 +30,13 @@ from formats.errors import FormatError
 alphabet = cython.declare(cython.p_const_uchar, CHAR6_ALPHABET)
 operands_per_bit = cython.declare(cython.Py_ssize_t, limits.OPERANDS_PER_BIT)
 abbrev_fields = cython.declare(cython.Py_ssize_t, limits.ABBREV_FIELDS)
+
+
+def _joined(chunks: cython.ulonglong) -> cython.ulonglong:
+    """The number in nine VBR6 chunks. Their 5 bits move together in pairs, fours and eights."""
+    pairs: cython.ulonglong = chunks & FIVES | chunks >> 1 & FIVES << 5
+    fours: cython.ulonglong = pairs & TENS | pairs >> 2 & TENS << 10
+    return fours & 0xFFFFF | (fours >> 24 & 0xFFFFF) << 20 | (chunks >> 48 & 0x1F) << 40
 
 
 class Cursor:
@@ -88,23 +96,29 @@ class Cursor:
         return value
 
     def vbr6_run(self, values: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
-        """Most operands are these. A number of up to 20 bits is taken without a branch."""
+        """Most operands are these. A number of up to 45 bits is taken without a branch."""
         i: cython.Py_ssize_t
         word: cython.ulonglong = 0
         position: cython.Py_ssize_t = self.position
         at: cython.p_const_uchar = self.at
-        last: cython.Py_ssize_t = 8 * (self.length - 8)
+        last: cython.Py_ssize_t = 8 * (self.length - 16)
         for i in range(count):
             if position <= last:
                 memcpy(cython.address(word), at + (position >> 3), 8)
                 word >>= position & 7
-                two: cython.ulonglong = word >> 5 & 1
-                three: cython.ulonglong = two & word >> 11
-                four: cython.ulonglong = three & word >> 17
-                if not four & word >> 23:
-                    low: cython.ulonglong = word & 0x1F | word >> 1 & 0x3E0 & -two
-                    values[i] = low | word >> 2 & 0x7C00 & -three | word >> 3 & 0xF8000 & -four
-                    position += 6 * (1 + two + three + four)
+                ends: cython.ulonglong = ~word & CONTINUES
+                if ends:
+                    values[i] = _joined(word & (ends ^ (ends - 1)))
+                    position += trailing_zeros(ends) + 1
+                    continue
+                low: cython.ulonglong = _joined(word)
+                memcpy(cython.address(word), at + (position + 54 >> 3), 8)
+                word >>= position + 54 & 7
+                ends = ~word & 0x820820
+                high: cython.ulonglong = _joined(word & (ends ^ (ends - 1)))
+                if ends and not high >> 19:
+                    values[i] = low | high << 45
+                    position += 54 + trailing_zeros(ends) + 1
                     continue
             self.position = position
             values[i] = self.vbr(6)
@@ -133,6 +147,9 @@ class Cursor:
         last: cython.Py_ssize_t = 8 * (self.length - 8)
         for i in range(count):
             width: cython.ulonglong = values[i]
+            if encodings[i] == LITERAL:
+                out[i] = width
+                continue
             if encodings[i] in (FIXED, VBR) and position <= last:
                 memcpy(cython.address(word), at + (position >> 3), 8)
                 word = word >> (position & 7) & ((cython.cast(cython.ulonglong, 1) << width) - 1)
@@ -174,6 +191,13 @@ class Cursor:
         found: cython.Py_ssize_t = self.fixed(width)
         if self.position > self.end:
             self.fail("a block has no end")
+        return found
+
+    def next(self, width: cython.int, abbrevs: Sequence[Abbrev]) -> cython.Py_ssize_t:
+        """Reads an abbreviation id, and the record if it starts one."""
+        found: cython.Py_ssize_t = self.abbrev_id(width)
+        if found >= UNABBREV_RECORD:
+            self.record(found, abbrevs)
         return found
 
     def block_header(self) -> cython.int:
@@ -243,7 +267,7 @@ class Cursor:
                 if code < 64 and not wanted >> code & 1:
                     self.skip_vbr6(self.vbr(6))
             elif 0 <= index < known:
-                abbrev: Abbrev = abbrevs[index]
+                abbrev: Abbrev = cython.cast(Abbrev, abbrevs[index])
                 encodings: cython.p_ulonglong = abbrev.encodings.at
                 values: cython.p_ulonglong = abbrev.values.at
                 size: cython.Py_ssize_t = abbrev.scalars
@@ -299,7 +323,7 @@ class Cursor:
             return self.check()
         if abbrev_id - FIRST_APPLICATION_ABBREV >= len(abbrevs):
             self.fail(f"abbreviation {abbrev_id} is not defined")
-        abbrev: Abbrev = abbrevs[abbrev_id - FIRST_APPLICATION_ABBREV]
+        abbrev: Abbrev = cython.cast(Abbrev, abbrevs[abbrev_id - FIRST_APPLICATION_ABBREV])
         if abbrev.tail == UNUSABLE:
             self.fail(f"the fields of abbreviation {abbrev_id} are out of order")
         encodings: cython.p_ulonglong = abbrev.encodings.at
@@ -321,6 +345,9 @@ class Cursor:
                 self.ops.reserve(size + count)
             if encoding == VBR and width == 6:
                 self.vbr6_run(self.ops.at + size, count)
+            elif encoding == FIXED:
+                for i in range(size, size + count):
+                    self.ops.at[i] = self.fixed(width)
             else:
                 for i in range(size, size + count):
                     self.ops.at[i] = self.field(encoding, width)

@@ -82,15 +82,20 @@ class Emitter:
         bits: cython.int = self.bits
         for i in range(count):
             value: cython.ulonglong = values[i]
-            if value >> 20:
-                self.size, self.pending, self.bits = size, pending, bits
-                self.vbr(value, 6)
-                size, pending, bits = self.size, self.pending, self.bits
-                continue
+            while value >> 20:
+                # Four chunks that all go on.
+                chunks: cython.ulonglong = value & 0x1F | value << 1 & 0x7C0 | value << 2 & 0x1F000
+                pending |= (chunks | value << 3 & 0x7C0000 | 0x820820) << bits
+                bits += 24
+                memcpy(start + size, cython.address(pending), 4)
+                size += bits >> 5 << 2
+                pending >>= bits & 32
+                bits &= 31
+                value >>= 20
             two: cython.ulonglong = value > 0x1F
             three: cython.ulonglong = value > 0x3FF
             four: cython.ulonglong = value > 0x7FFF
-            chunks: cython.ulonglong = value & 0x1F | value << 1 & 0x7C0 | value << 2 & 0x1F000
+            chunks = value & 0x1F | value << 1 & 0x7C0 | value << 2 & 0x1F000
             chunks |= value << 3 & 0x7C0000 | two << 5 | three << 11 | four << 17
             # As in `fixed`, but with the state in registers.
             pending |= chunks << bits
@@ -178,14 +183,38 @@ class Emitter:
         size: cython.Py_ssize_t = abbrev.scalars - 1
         if size < 0 or ops.size < size or (ops.size > size and abbrev.tail != ARRAY):
             return False
-        if not self.field(code, encodings[0], values[0]):
-            return False
-        for i in range(size):
-            if not self.field(ops.at[i], encodings[i + 1], values[i + 1]):
+        if encodings[0] == LITERAL:
+            if code != values[0]:
                 return False
+        elif not self.field(code, encodings[0], values[0]):
+            return False
+        start: cython.p_uchar = self.start()
+        written: cython.Py_ssize_t = self.size
+        pending: cython.ulonglong = self.pending
+        bits: cython.int = self.bits
+        for i in range(size):
+            operand: cython.ulonglong = ops.at[i]
+            width: cython.ulonglong = values[i + 1]
+            is_vbr: cython.bint = encodings[i + 1] == VBR
+            if (is_vbr or encodings[i + 1] == FIXED) and not (
+                operand >> width | operand << is_vbr >> width
+            ):
+                # One chunk. As in `fixed`, but with the state in registers.
+                pending |= operand << bits
+                bits += width
+                memcpy(start + written, cython.address(pending), 4)
+                written += bits >> 5 << 2
+                pending >>= bits & 32
+                bits &= 31
+                continue
+            self.size, self.pending, self.bits = written, pending, bits
+            if not self.field(operand, encodings[i + 1], width):
+                return False
+            written, pending, bits = self.size, self.pending, self.bits
+        self.size, self.pending, self.bits = written, pending, bits
         if abbrev.tail == ARRAY:
             encoding: cython.ulonglong = encodings[size + 2]
-            width: cython.ulonglong = values[size + 2]
+            width = values[size + 2]
             if ops.size > size and encoding != CHAR6 and not width:
                 return False
             self.vbr(ops.size - size, 6)

@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """Whether a function's type fits an intrinsic's signature, as LLVM's verifier decides it.
 
 Pointees are not compared: they tell no two intrinsics apart, and readers from 15 on drop them.

@@ -1,10 +1,12 @@
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from formats.intrinsics.matching import bits
 from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
-from formats.ir.schema import FuncCode
+from formats.ir.body.reshape import TYPE_OF, Edit
+from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema.fields import between, equals
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
 from rules.downgrade.intrinsics.floats import extremum
@@ -127,16 +129,31 @@ def lower_atomics(module: Module, options: Options) -> Findings:
     if not release:
         return
     counts: Counter[tuple[str, str]] = Counter()
-    codes = {FuncCode.INST_ATOMICRMW, FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC}
-    if release < _ALIGNED_SINCE:
-        codes |= {FuncCode.INST_ATOMICRMW_OLD, FuncCode.INST_CMPXCHG}
-    for body in module.bodies.among(module.bodies.index.with_records(codes)):
+    searches = list(_searches(release))
+    codes = {search.shape for search in searches}
+    for body in module.bodies.having(searches):
         for handle in body.editor.find(FuncCode.BLOCKS[0], codes):
             pending = [body.instruction(handle)]
             while pending:
                 pending += _lower(pending.pop(), release, counts)
     for (before, after), count in counts.items():
         yield change(None, f"{before} ({count})", before, after)
+
+
+def _searches(release: int) -> Iterator[Edit]:
+    """They find every instruction that `_lower` has work for, and few others."""
+    rmw, is_vector = FuncCode.INST_ATOMICRMW, equals(TYPE_OF, TypeCode.VECTOR)
+    # LLVM 16 has uinc_wrap, but not for every backend.
+    had = sum(since <= release and (since, release) != (16, 16) for _, since, _ in _OPERATIONS)
+    yield Edit(rmw, "find", when=between("operation", had))
+    yield Edit(rmw, "find", when=is_vector)
+    yield Edit(FuncCode.INST_LOADATOMIC, "find", when=is_vector)
+    yield Edit(FuncCode.INST_STOREATOMIC, "find", when=equals(f"{TYPE_OF}value", TypeCode.VECTOR))
+    if release < _POINTER_EXCHANGE:
+        yield Edit(rmw, "find", when=equals("operation", 0))
+    if release < _ALIGNED_SINCE:
+        for shape in (rmw, FuncCode.INST_ATOMICRMW_OLD, FuncCode.INST_CMPXCHG):
+            yield Edit(shape, "find")
 
 
 def _lower(

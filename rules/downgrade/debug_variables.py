@@ -99,7 +99,7 @@ def _sites(module: Module, bodies: Iterable[Body], codes: Iterable[Shape]) -> It
             code = _RECORDS[record.code]
             if record.size() >= len(code.repeats):
                 yield _Site(body, code, handle, dict(zip(code.repeats, record.ops, strict=False)))
-        for handle, callee in body.editor.calls() if callees else ():
+        for handle, callee in body.editor.calls(set(callees)) if callees else ():
             call = body.instruction(handle) if callee in callees else None
             if isinstance(call, Call):
                 ids = [a.id for a in call["arguments"] if isinstance(a, MetadataArgument)]

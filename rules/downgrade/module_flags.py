@@ -102,7 +102,7 @@ def module_flags(module: Module, options: Options) -> Findings:
     as pointer authentication, KCFI, buffered `printf`, or code object version 6 before LLVM 19.
     LLVM 15 and 16 read the code object version only from `llc`'s command line, so any but their
     default gets a warning. So does a flag that bcmigrate does not know, which is kept. Before LLVM
-    15 there is no version 5, so a module that reads its hidden arguments is refused. So is the
+    14 there is no version 5, so a module that reads its hidden arguments is refused. So is the
     behaviour Min, where it is not known what the older clang wrote.
     """
     release = going_down(module, options)
@@ -228,10 +228,10 @@ def _code_object_doubts(
         return
     version = values.get(_CODE_OBJECT, values.get(_OLD_CODE_OBJECT))
     reads_them = bool(module.symbols.with_names([_HIDDEN_ARGUMENTS]))
-    if release < 15 and (version == 500 if version else module.format >= 18):
+    if release < 14 and (version == 500 if version else module.format >= 18):
         if reads_them:
             what = f"{_HIDDEN_ARGUMENTS} for code object version 5"
-            obstruct(module, "intrinsic", what, None, 15)
+            obstruct(module, "intrinsic", what, None, 14)
         elif version:
             message = f"LLVM {release} writes an older code object version than the module's 5"
             yield warning(None, message, CODE_OBJECT_VERSION)

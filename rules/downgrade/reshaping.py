@@ -6,11 +6,12 @@ schema says is newer than the target and no edit takes away. So they report afte
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from formats.ir import Module
 from formats.ir.body.reshape import Edit, Reshape
-from formats.ir.schema import SHAPES, BlockId, Shape
+from formats.ir.schema import BlockId, Shape
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.schema.fields import between, fields_in, has
 from rules import Findings, Options, Rule, change, rule
@@ -66,27 +67,39 @@ def reshapes(name: str) -> Callable[[Steps], Rule]:
 
 class Reshaping:
     def __init__(self, module: Module, options: Options, release: int) -> None:
-        families = (item for item in _FAMILIES.items() if options.runs(item[0]))
-        named = [(name, step) for name, steps in families for step in steps(module, release)]
-        self._module = module
-        self._lowerings = [(name, step) for name, step in named if isinstance(step, Lowering)]
-        self._counted = [(name, step) for name, step in named if isinstance(step, Counted)]
-        self._lacks = [step for _, step in named if isinstance(step, Lack)]
-        edits = [step.edit for _, step in self._lowerings]
-        if options.runs(FORMAT_RULE):
-            taken = {_key(edit.shape) for edit in edits if _takes_all(edit)}
-            self._lacks += [n for n in _newer_than(release) if _key(n.edit.shape) not in taken]
-        self._pass = Reshape([*edits, *(lack.edit for lack in self._lacks)], len(edits))
+        self._module, self._release = module, release
+        self._finds_newer = options.runs(FORMAT_RULE)
+        self._steps: list[tuple[str, Lowering | Lack | Counted]] = []
+        self._by_shape: dict[tuple[int, int], list[Lowering | Lack]] = {}
+        for name, steps in _FAMILIES.items():
+            for step in steps(module, release) if options.runs(name) else ():
+                self._steps.append((name, step))
+                if not isinstance(step, Counted):
+                    self._by_shape.setdefault(_key(step.edit.shape), []).append(step)
+        self._pass = Reshape(self._edits_of)
         module.bodies.add_pass(self._pass)
+
+    def _edits_of(self, shape: Shape) -> Iterator[tuple[Edit, Lowering | Lack, bool]]:
+        """What is still lacking is sought after all the lowerings."""
+        steps = self._by_shape.get(_key(shape), [])
+        lowerings = [step for step in steps if isinstance(step, Lowering)]
+        lacks = [step for step in steps if isinstance(step, Lack)]
+        if self._finds_newer and not any(_takes_all(step.edit) for step in lowerings):
+            lacks += _newer_than(shape.block_id, shape, self._release)
+        yield from ((step.edit, step, False) for step in lowerings)
+        yield from ((step.edit, step, True) for step in lacks)
+
+    @cached_property
+    def _counts(self) -> dict[int, int]:
+        return {id(step): count for step, count in self._pass.counts()}
 
     def reports(self, rule: str) -> Counter[tuple[str, str | None]]:
         found: Counter[tuple[str, str | None]] = Counter()
-        for (name, step), count in zip(self._lowerings, self._pass.counts(), strict=False):
-            if name == rule and step.what:
-                found[step.what, step.after] += count
-        for name, counted in self._counted:
-            if name == rule:
-                found[counted.what, counted.after] += counted.total()
+        for step in (step for name, step in self._steps if name == rule):
+            if isinstance(step, Counted):
+                found[step.what, step.after] += step.total()
+            elif isinstance(step, Lowering) and step.what:
+                found[step.what, step.after] += self._counts.get(id(step), 0)
         return +found
 
     def run_without_writing(self) -> None:
@@ -99,8 +112,7 @@ class Reshaping:
     def obstruct(self) -> None:
         """With what the pass has found."""
         module = self._module
-        for at, owner in self._pass.places:
-            _, kind, what, oldest = self._lacks[at - len(self._lowerings)]
+        for (_, kind, what, oldest), owner in self._pass.places():
             symbol = module.bodies.global_of(owner)
             obstruct(module, kind, what, symbol, None if oldest is None else int(oldest))
 
@@ -126,13 +138,14 @@ def _key(shape: Shape) -> tuple[int, int]:
     return shape.block_id, shape
 
 
-def _newer_than(release: int) -> Iterator[Lack]:
-    for block_id in (BlockId.MODULE, BlockId.FUNCTION, *WITH_IDS[:-1]):
-        for shape in SHAPES[block_id].values():
-            if shape.since > release:
-                yield Lack(Edit(shape, "find"), "record", shape.name, shape.since)
-            else:
-                yield from _newer_fields(shape, release)
+@cache
+def _newer_than(block_id: int, shape: Shape, release: int) -> list[Lack]:
+    """The block is part of the key, since a shape equals its code."""
+    if block_id not in (BlockId.MODULE, BlockId.FUNCTION, *WITH_IDS[:-1]):
+        return []
+    if shape.since > release:
+        return [Lack(Edit(shape, "find"), "record", shape.name, shape.since)]
+    return list(_newer_fields(shape, release))
 
 
 def _newer_fields(shape: Shape, release: int) -> Iterator[Lack]:

@@ -48,6 +48,7 @@ cdef class ModuleValues:
     cdef readonly u64 count
     cdef readonly u64 version
     cdef u64 alloca_space
+    cdef u64 i1
     cdef u64 i32
 
 @cython.final
@@ -90,6 +91,25 @@ cdef inline int new_node(Arena arena, int role, u64 block_id) except -1:
     )
     arena.node_count += 1
     return arena.node_count - 1
+
+cdef inline void append_node(Arena arena, int node) noexcept:
+    # `Arena.link` at the end of the list, without a call.
+    arena.nodes[node].previous = arena.tail
+    if arena.tail == NONE:
+        arena.head = node
+    else:
+        arena.nodes[arena.tail].next = node
+    arena.tail = node
+
+cdef inline int append_local(Arena arena, u64 type_id, int node) except -1:
+    # `Arena.add_local`, without a call unless the value was referred to ahead or has no room.
+    cdef Py_ssize_t index = arena.local_count
+    if index != arena.locals_prepared or index >= arena.local_capacity:
+        return arena.add_local(type_id, node)
+    arena.locals[index] = Local(type_id if type_id < NO_TYPE else NO_TYPE, node, NONE)
+    arena.nodes[node].local = index
+    arena.local_count = arena.locals_prepared = index + 1
+    return index
 
 cdef inline Py_ssize_t module_index(ModuleValues module, u64 id) noexcept:
     # Where a module's value is in its arrays, or NONE.

@@ -59,7 +59,7 @@ class ModuleValues:
         i: cython.Py_ssize_t
         self.types = module.types.table
         self.version: int = module.version
-        self.i32 = module.types.integer(32).id
+        self.i1, self.i32 = module.types.integer(1).id, module.types.integer(32).id
         self.type_ids, self.fields = Operands(), Operands()
         for _ in range(globals):
             self.type_ids.push(NO_TYPE)

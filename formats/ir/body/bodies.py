@@ -1,6 +1,6 @@
 """A module's function bodies. Each stays bytes until it is asked for, and is then shared."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -17,13 +17,13 @@ from formats.ir.tables.constants import Constants
 from formats.ir.tables.globals import Function, Global, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
-from formats.ir.tables.values import NEW
 
 # Most runs decode no body, so that code loads when it is needed.
 if TYPE_CHECKING:
     from formats.ir.body.arena import Arena, ModuleValues
     from formats.ir.body.decode import Decoder
     from formats.ir.body.passes import Pass
+    from formats.ir.body.reshape import Edit
 
 
 class Bodies:
@@ -185,6 +185,19 @@ class Bodies:
             return True
         return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.edited.values())
 
+    def having(self, edits: "Sequence[Edit]") -> Iterator[Body]:
+        """Those with an instruction that one of these finds. No other becomes an object."""
+        places = self.index.with_records({edit.shape for edit in edits})
+        if places:
+            from formats.ir.body.reshape import Reshape
+
+            search = Reshape(lambda shape: [(e, None, True) for e in edits if e.shape is shape])
+            for _, arena in self.arenas(place for place in places if place not in self.edited):
+                search.visit(arena)
+            found = {function for _, function in search.places()}
+            places = [place for place in places if self.functions[place] in found]
+        return self.among(places)
+
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""
         for body in self.among(self.index.with_records(codes_of(opcodes))):
@@ -195,18 +208,23 @@ class Bodies:
         if functions is None:
             found = self.instructions("call", "invoke", "callbr")
             return [call for call in found if isinstance(call, Call)]
+        sites = self.call_sites(functions)
+        calls = (body.instruction(handle) for body, handles in sites for handle in handles)
+        return [call for call in calls if isinstance(call, Call)]
+
+    def call_sites(self, functions: Collection[Function]) -> Iterator[tuple[Body, list[int]]]:
+        """The same, as each body that has some, and their handles."""
         if not functions:
-            return []
+            return
         wanted = set(functions)
         others = [*self.symbols.aliases, *self.constants.with_code(CstCode.CE_CAST)]
         ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
-        local = range(self.constants.end, NEW)
-        calls = []
         for body in self.among(self.call_index.calling(ids)):
-            for handle, id in body.editor.calls():
-                if id in ids or (id in local and strip_aliases(body.value(id)) in wanted):
-                    calls.append(body.instruction(handle))
-        return [call for call in calls if isinstance(call, Call)]
+            if calls := body.editor.calls(ids):
+                handles = [
+                    h for h, id in calls if id in ids or strip_aliases(body.value(id)) in wanted
+                ]
+                yield from [(body, handles)] * bool(handles)
 
     def calls_with(self, key: Key) -> list[Call]:
         """The calls that have an attribute of their own, in any slot."""

@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """One function's body, as objects over its arena. They stay valid through every edit."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -48,8 +49,7 @@ class Local(Value):
     is_local = True
 
     def __init__(self, body: "Body", id: int) -> None:
-        super().__init__(body.module, id)
-        self.body = body
+        self.module, self.id, self.body = body.module, id, body
 
     @property
     def type(self) -> Type:
@@ -121,10 +121,11 @@ class Instruction(Local):
     """`instruction[name]` is one of its shape's fields. One without a result has the id -1."""
 
     def __init__(self, body: "Body", handle: int) -> None:
-        result = body.editor.result(handle)
-        super().__init__(body, -1 if result is None else result)
+        editor = body.current()
+        result = editor.result(handle)
+        self.module, self.id, self.body = body.module, -1 if result is None else result, body
         self.handle = handle
-        self.shape: Shape = INSTRUCTIONS[body.editor.place(handle)[1]]
+        self.shape: Shape = INSTRUCTIONS[editor.place(handle)[1]]
 
     @property
     def opcode(self) -> str:
@@ -328,7 +329,9 @@ class Body:
         self._module_metadata = metadata
         self._sync, self._keep = sync, keep
         self._retypings = self.module.retypings
-        self._added = len(self.module.added_values)
+        self._types, self._added_values = self.module.types, self.module.added_values
+        self._added = len(self._added_values)
+        self._is_kept = False
         self._first_local: int = editor.first_local
         self._values: dict[int, Value] = {}
         self._instructions: dict[int, Instruction] = {}
@@ -337,19 +340,24 @@ class Body:
     @property
     def editor(self) -> "Editor":
         """For questions. Its types follow the edits that were made to the module."""
-        module = self.module
-        if self._retypings != module.retypings or self._added != len(module.added_values):
+        return self.current()
+
+    def current(self) -> "Editor":
+        retypings = self.module.retypings
+        if self._retypings != retypings or self._added != len(self._added_values):
             self._sync()
-            if self._retypings != module.retypings:
+            if self._retypings != retypings:
                 self._editor.refresh()
-            self._retypings, self._added = module.retypings, len(module.added_values)
+            self._retypings, self._added = retypings, len(self._added_values)
         return self._editor
 
     def edit(self) -> "Editor":
         """For edits."""
-        self.module.touch()
-        self._keep(self)
-        return self.editor
+        self.module.revision += 1
+        if not self._is_kept:
+            self._keep(self)
+            self._is_kept = True
+        return self.current()
 
     def __iter__(self) -> Iterator[Instruction]:
         return iter(self.instructions())
@@ -459,22 +467,23 @@ class Body:
             if handle is None:
                 self._values[id] = Local(self, id)
             elif handle in self._instructions or self.editor.place(handle)[0] == BlockId.FUNCTION:
-                self._values[id] = self.instruction(handle)
+                # Not kept by its id, which a recipe may give to another instruction.
+                return self.instruction(handle)
             else:
                 self._values[id] = LocalConstant(self, id, handle)
         return self._values[id]
 
     def id_of(self, value: Value) -> int:
-        owner = value.body if isinstance(value, Local | LocalConstant) else self
+        owner = value.body if value.is_local else self  # type: ignore[attr-defined]
         if value.id < 0 or owner is not self or value.module is not self.module:
             raise ValueError(f"the value has no result, or is not one that {self.function} can use")
         return value.id
 
     def type_of(self, id: int) -> Type:
-        type_id = self.editor.type_id(id)
+        type_id = self.current().type_id(id)
         if type_id is None:
             raise FormatError(f"an instruction of {self.function} has operands of the wrong types")
-        return self.module.types[type_id]
+        return self._types.at(type_id)
 
     def read(self, kind: str, number: int) -> Any:
         """What an operand of this kind stands for."""
@@ -493,18 +502,19 @@ class Body:
 
     def number(self, kind: str, thing: Any, old: int = 0) -> int:
         """The operand of this kind that stands for a thing, in the place of the operand `old`."""
+        is_own = isinstance(thing, Value) and not (thing.is_local and thing.body is not self)  # type: ignore[attr-defined]
+        if is_own and kind in USES:
+            return self.id_of(thing)
         expected = _CLASSES.get(kind, Value if kind in USES else int)
         if not isinstance(thing, expected) or getattr(thing, "body", self) is not self:
             raise ValueError(f"a {kind} operand of {self.function} cannot be {thing!r}")
-        if isinstance(thing, Value):
-            return self.id_of(thing)
         if isinstance(thing, Block):
             editor = self.editor
             start = editor.boundary_node(thing.start)
             return editor.boundary(start, True) if kind == "predecessor" else thing.start
         if isinstance(thing, Attributes):
             return self.module.attributes.replace(old, thing)
-        if isinstance(thing, Type | MetadataArgument):
+        if isinstance(thing, (Type, MetadataArgument)):
             return thing.id
         assert isinstance(thing, int)
         return thing

@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """Makes instructions from named fields, in the shape that the module's format has for them."""
 
 from functools import cache

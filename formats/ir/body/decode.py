@@ -6,6 +6,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     END_BLOCK,
     ENTER_SUBBLOCK,
     Operands,
+    push,
 )
 from cython.cimports.formats.bitstream.cursor import Cursor
 from cython.cimports.formats.bitstream.tree import Block, Record
@@ -15,6 +16,8 @@ from cython.cimports.formats.ir.body.arena import (
     ModuleValues,
     NodePointer,
     OperandPointer,
+    append_local,
+    append_node,
     new_node,
 )
 from cython.cimports.formats.ir.body.operands import OperandReader
@@ -112,7 +115,7 @@ class Decoder:
         abbrevs = body.blockinfo.get(block_id) or ()
         self.constant_type = arena.module.i32
         while True:
-            abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(width)
+            abbrev_id: cython.Py_ssize_t = cursor.next(width, abbrevs)
             if abbrev_id == END_BLOCK:
                 return cursor.end_block()
             if abbrev_id == ENTER_SUBBLOCK:
@@ -121,9 +124,8 @@ class Decoder:
                 abbrevs = cursor.define_abbrev(abbrevs)
                 handle = new_node(arena, ABBREVIATION, block_id)
                 arena.add_extra(handle, abbrevs[-1])
-                arena.link(handle, NONE)
+                append_node(arena, handle)
             else:
-                cursor.record(abbrev_id, abbrevs)
                 plan: PlanPointer = known_plan(block_id, cursor.code)
                 if not plan and block_id in (function_block, constants_block):
                     # It may take a value id.
@@ -150,7 +152,7 @@ class Decoder:
             return 0
         handle: cython.int = new_node(arena, ENTER, id)
         arena.nodes[handle].code = cursor.block_width
-        arena.link(handle, NONE)
+        append_node(arena, handle)
         cursor.end = cursor.block_end
         self.block(body, id, cursor.block_width)
         cursor.end = outer_end
@@ -166,7 +168,7 @@ class Decoder:
         if role == BUNDLE:
             return self.place_instruction(handle)
         if role == CONSTANT:
-            arena.add_local(self.constant_type, handle)
+            append_local(arena, self.constant_type, handle)
         elif role == CONSTANT_TYPE:
             # Each constant has its own type, and the encoder states it where it changes.
             self.constant_type = first.value if node.count else self.constant_type
@@ -185,7 +187,7 @@ class Decoder:
             self.location = handle if role == LOCATION else self.location
             arena.nodes[self.instructions.at[self.instructions.size - 1]].location = self.location
             return 0
-        arena.link(handle, NONE)
+        append_node(arena, handle)
         return 0
 
     def place_instruction(self, handle: cython.int) -> cython.int:
@@ -193,17 +195,17 @@ class Decoder:
         arena: Arena = self.arena
         if not arena.boundaries.size:
             self.add_boundary()
-        arena.link(handle, NONE)
+        append_node(arena, handle)
         if self.bundles == NONE:
             self.bundles = handle
         node: NodePointer = arena.nodes + handle
         if node.role == BUNDLE:
             return 0
         self.anchor, self.bundles = self.bundles, NONE
-        self.instructions.push(handle)
+        push(self.instructions, handle)
         type_id: cython.ulonglong = result_type(arena, node)
         if type_id != NO_VALUE:
-            arena.add_local(type_id, handle)
+            append_local(arena, type_id, handle)
         if node.plan.terminator:
             self.add_boundary()
         return 0
@@ -212,6 +214,6 @@ class Decoder:
         arena: Arena = self.arena
         handle: cython.int = new_node(arena, BOUNDARY, function_block)
         arena.nodes[handle].code = arena.boundaries.size
-        arena.boundaries.push(handle)
-        arena.link(handle, NONE)
+        push(arena.boundaries, handle)
+        append_node(arena, handle)
         return 0

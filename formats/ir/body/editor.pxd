@@ -3,6 +3,7 @@ cimport cython
 from formats.bitstream.abbrev cimport Operands, u64
 from formats.ir.body.arena cimport Arena, Node, Operand
 from formats.ir.body.operands cimport OperandReader
+from formats.ir.body.plans cimport MOST_PLANS
 
 @cython.final
 cdef class Editor:
@@ -16,6 +17,12 @@ cdef class Editor:
     cdef set released_types
     cdef set released_lists
     cdef int constants_end
+    cdef bint is_surveyed
+    cdef char present[MOST_PLANS]
+    cdef char wanted[MOST_PLANS]
+    cdef set callees
+    cdef int survey(self) except -1
+    cdef int take_in(self, int handle) except -1
     cdef Node* node(self, Py_ssize_t handle) except NULL
     cdef Operand* operand(self, Py_ssize_t handle, Py_ssize_t position) except NULL
     cdef dict uses_of(self, long long key)
@@ -23,6 +30,7 @@ cdef class Editor:
     cdef int forget(self, int handle, Py_ssize_t position) except -1
     cdef int make(self, u64 block_id, u64 code, ops, int following) except -1
     cdef int remove(self, int handle) except -1
+    cdef void count_uses(self, int handle, Operands uses, int step) noexcept
     cdef int abandon(self, u64 id) except -1
     cdef int settle(self, pending) except -1
     cdef int hand_records(self, int source, int target) except -1

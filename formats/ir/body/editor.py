@@ -35,20 +35,28 @@ from cython.cimports.formats.ir.body.plans import (
     MENTION,
     METADATA,
     METADATA_OR_NULL,
+    MOST_PLANS,
     PLAIN,
     RELATIVE_METADATA,
+    RETURNED,
     TYPE,
     TYPE_OF_NEXT,
     VALUE_AS_METADATA,
+    PlanPointer,
     find_plan,
+    plans,
 )
 from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
+from cython.cimports.libc.string import memset
 
 from formats.bitstream import Record
 from formats.errors import FormatError
 from formats.ir.body.plans import KIND_NAMES, STEPS
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
+
+# Among `callees`, it stands for all of the function's own values.
+OWN = -1
 
 
 class Editor:
@@ -56,6 +64,8 @@ class Editor:
 
     For each value id it has the operands that name the value, by their index, each with its node.
     An instruction's attachments are there too, under the key -1 - handle.
+
+    `present` and `callees` have each plan and each callee that the body has ever had.
     """
 
     def __init__(self, arena: Arena, released_types: set[int], released_lists: set[int]) -> None:
@@ -64,6 +74,8 @@ class Editor:
         self.reader = OperandReader(arena, False)
         self.users: dict[int, dict[int, int]] | None = None
         self.constants: dict[tuple[int, ...], int] = {}
+        self.callees: set[int] = set()
+        self.is_surveyed = False
         self.constants_end = NONE
         self.moved_blocks = False
         self.released_constants: set[int] = set()
@@ -85,14 +97,46 @@ class Editor:
 
     def find(self, block_id: cython.int, codes: Collection[int] | None) -> list[int]:
         """The records of one block that have one of the codes, or any, in order."""
+        if not self.is_surveyed:
+            self.survey()
+        wanted: cython.p_char = self.wanted  # type: ignore[attr-defined]
+        memset(wanted, codes is None, MOST_PLANS)
+        may_have: cython.bint = codes is None
+        for code in codes or ():
+            plan: PlanPointer = find_plan(block_id, code)
+            if plan:
+                wanted[plan - plans] = True
+                may_have |= self.present[plan - plans]  # type: ignore[attr-defined]
         found = []
-        handle: cython.int = self.arena.head
+        handle: cython.int = self.arena.head if may_have else NONE
         while handle != NONE:
             node: NodePointer = self.arena.nodes + handle
-            if node.plan and node.block_id == block_id and (codes is None or node.code in codes):
+            if node.plan != cython.NULL and wanted[node.plan - plans] and node.block_id == block_id:
                 found.append(handle)
             handle = node.next
         return found
+
+    def survey(self) -> cython.int:
+        """Every rule asks every edited body, and most answers are no."""
+        handle: cython.Py_ssize_t
+        self.is_surveyed = True
+        for handle in range(self.arena.node_count):
+            self.take_in(handle)
+        return 0
+
+    def take_in(self, handle: cython.int) -> cython.int:
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        node: NodePointer = arena.nodes + handle
+        if not self.is_surveyed or not node.plan:
+            return 0
+        self.present[node.plan - plans] = True  # type: ignore[attr-defined]
+        for i in range(node.first, node.first + node.count * (node.plan.result == RETURNED)):
+            if arena.operands[i].kind == CALLEE:
+                is_own: cython.bint = find_local(arena, arena.operands[i].value) != cython.NULL
+                self.callees.add(OWN if is_own else arena.operands[i].value)
+                break
+        return 0
 
     def metadata_entries(self, codes: Collection[int]) -> list[tuple[int, int]]:
         """Those with one of the codes: the index among the function's own, and the handle."""
@@ -104,18 +148,38 @@ class Editor:
             (i, entries.at[i]) for i in range(entries.size) if nodes[entries.at[i]].code in codes
         ]
 
-    def calls(self) -> list[tuple[int, int]]:
-        """Each call's handle, and its callee's id."""
+    def calls(self, callees: set[int] | None = None) -> list[tuple[int, int]]:
+        """Each call's handle, and its callee's id.
+
+        With `callees`, only those to one of them or to one of the function's own constants.
+        """
         i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        if not self.is_surveyed:
+            self.survey()
+        if callees is not None and OWN not in self.callees and self.callees.isdisjoint(callees):
+            return []
         found = []
-        handle: cython.int = self.arena.head
+        handle: cython.int = arena.head
         while handle != NONE:
-            node: NodePointer = self.arena.nodes + handle
-            for i in range(node.first, node.first + node.count):
-                if self.arena.operands[i].kind == CALLEE:
-                    found.append((handle, self.arena.operands[i].value))
+            node: NodePointer = arena.nodes + handle
+            is_call: cython.bint = node.role == INSTRUCTION and node.plan.result == RETURNED
+            for i in range(node.first, node.first + node.count * is_call):
+                if arena.operands[i].kind == CALLEE:
+                    id: cython.ulonglong = arena.operands[i].value
+                    local: LocalPointer = find_local(arena, id)
+                    own: cython.int = local.node if local else NONE
+                    is_own: cython.bint = own != NONE and arena.nodes[own].role == CONSTANT
+                    if callees is None or is_own or id in callees:
+                        found.append((handle, id))
+                    break
             handle = node.next
         return found
+
+    @property
+    def next_handle(self) -> int:
+        """The one that the next new record gets."""
+        return int(self.arena.node_count)
 
     def place(self, handle: int) -> tuple[int, int]:
         """A record's block id and code."""
@@ -322,6 +386,7 @@ class Editor:
         self.forget(handle, position)
         operand.value = value
         self.note(handle, position)
+        self.take_in(handle)
         return self.settle([handle])
 
     def make(
@@ -336,6 +401,7 @@ class Editor:
         operands.load(ops)
         handle: cython.int = self.reader.read(block_id, code, find_plan(block_id, code), operands)
         self.arena.link(handle, following)
+        self.take_in(handle)
         for i in range(self.arena.nodes[handle].count):
             self.note(handle, i)
         return handle
@@ -400,6 +466,7 @@ class Editor:
         node, new = arena.nodes + handle, arena.nodes + made
         node.plan, node.code, node.first, node.count = new.plan, new.code, new.first, new.count
         new.role = ERASED
+        self.take_in(handle)
         for i in range(node.count):
             self.note(handle, i)
 
@@ -545,9 +612,28 @@ class Editor:
 
     def sweep(self) -> None:
         """Erases the function's constants that edits left unused. It ends the editing."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        if not self.released_constants:
+            return
+        uses: Operands = Operands()
+        uses.reserve(arena.locals_prepared + 1)
+        memset(uses.at, 0, 8 * arena.locals_prepared)
+        handle: cython.int = arena.head
+        while handle != NONE:
+            self.count_uses(handle, uses, 1)
+            handle = arena.nodes[handle].next
         while self.released_constants:
-            id = self.released_constants.pop()
-            handle: cython.int = find_local(self.arena, id).node
-            is_used = any([kind != "mention" for _, _, kind in self.uses(id)])  # noqa: C419
-            if self.arena.nodes[handle].role == CONSTANT and not is_used:
+            i = self.released_constants.pop() - arena.first_local
+            handle = arena.locals[i].node
+            if arena.nodes[handle].role == CONSTANT and not uses.at[i]:
+                self.count_uses(handle, uses, -1)
                 self.remove(handle)
+
+    def count_uses(self, handle: cython.int, uses: Operands, step: cython.int) -> cython.void:
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        node: NodePointer = arena.nodes + handle
+        for i in range(node.first, node.first + node.count):
+            if arena.operands[i].kind > MENTION and find_local(arena, arena.operands[i].value):
+                uses.at[arena.operands[i].value - arena.first_local] += step

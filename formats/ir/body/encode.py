@@ -232,7 +232,7 @@ class Encoder:
         abbrev: Abbrev = None
         index: cython.ulonglong = abbrev_id - FIRST_APPLICATION_ABBREV
         if index < cython.cast(cython.ulonglong, len(self.abbrevs)) and not abbrev_id >> self.width:
-            abbrev = self.abbrevs[index]
+            abbrev = cython.cast(Abbrev, self.abbrevs[index])
         return self.emitter.record(self.width, abbrev_id, abbrev, code, self.ops, blob)
 
     def write(self, node: NodePointer) -> cython.int:

@@ -22,6 +22,7 @@ from cython.cimports.formats.ir.body.index import (
     WORDS,
 )
 from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
+from cython.cimports.libc.string import memset
 
 from formats.ir.schema import SHAPES, BlockId, CstCode, FuncCode, TypeCode
 from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH
@@ -201,7 +202,16 @@ class Index:
     def paired(self, pairs: Operands, ids: Collection[int]) -> list[int]:
         i: cython.Py_ssize_t
         self.require_calls()
-        return [pairs.at[i + 1] for i in range(0, pairs.size, 2) if pairs.at[i] in ids]
+        # Most ids are told apart by their low bits, without becoming objects.
+        sieve = cython.declare(cython.char[4096])
+        memset(sieve, 0, 4096)
+        for id in ids:
+            sieve[cython.cast(cython.int, id % 4096)] = True
+        found = []
+        for i in range(0, pairs.size, 2):
+            if sieve[pairs.at[i] % 4096] != 0 and pairs.at[i] in ids:
+                found.append(pairs.at[i + 1])
+        return found
 
     def require_calls(self) -> None:
         if not self.wanted & calls:
@@ -239,4 +249,11 @@ class Index:
         i: cython.Py_ssize_t
         pairs: Operands = self.lists
         self.require_calls()
-        return {pairs.at[i] for i in range(0, pairs.size, 2) if pairs.at[i + 1] not in but}
+        found = set()
+        last: cython.ulonglong = 0
+        for i in range(0, pairs.size, 2):
+            # Calls in a row mostly have the same list.
+            if pairs.at[i] != last and pairs.at[i + 1] not in but:
+                last = pairs.at[i]
+                found.add(last)
+        return found

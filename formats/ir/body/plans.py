@@ -145,7 +145,8 @@ _SUBJECTS: dict[str, int] = {
 # The shape and the part that each step stands for. An operand's `field` is an index into this.
 # Step 0 is the field of operands that the schema does not know.
 STEPS: list[tuple[Shape, Field | Group]] = [(Shape(0), Field("unknown", "number", 0, None))]
-plan_count = cython.declare(cython.int, 1)
+# The shape of each plan. Plan 0 stands for none.
+PLAN_SHAPES = [STEPS[0][0]]
 
 # Threads of a program that uses the API share the arrays. `threading` is slow to import.
 _planning = allocate_lock()
@@ -172,10 +173,9 @@ def _add_steps(shape: Shape, parts: Parts) -> int:
 
 
 def _add_plan(shape: Shape) -> int:
-    global plan_count
-    if plan_count >= MOST_PLANS:
+    if len(PLAN_SHAPES) >= MOST_PLANS:
         raise OverflowError("the schema has outgrown MOST_PLANS")
-    plan: PlanPointer = cython.address(plans[plan_count])
+    plan: PlanPointer = cython.address(plans[len(PLAN_SHAPES)])
     first = plan.first = len(STEPS)
     _add_steps(shape, shape.parts)
     plan.end = len(STEPS)
@@ -187,8 +187,8 @@ def _add_plan(shape: Shape) -> int:
     rule, name = shape.result or ("", "")
     plan.result, plan.result_field = _RESULTS[rule], fields[name] if name else 0
     plan.role, plan.terminator = _ROLES[shape.role], shape.terminator
-    plan_count += 1
-    return int(plan_count - 1)
+    PLAN_SHAPES.append(shape)
+    return len(PLAN_SHAPES) - 1
 
 
 def find_plan(block_id: cython.ulonglong, code: cython.ulonglong) -> PlanPointer:

@@ -1,9 +1,9 @@
 cimport cython
 
-from formats.bitstream.abbrev cimport Operands, u64
+from formats.bitstream.abbrev cimport u64
 from formats.ir.body.arena cimport Arena, Node, Operand
 from formats.ir.body.passes cimport Pass
-from formats.ir.body.plans cimport MOST_PLANS
+from formats.ir.body.plans cimport MOST_PLANS, Plan
 
 cdef enum:
     FIND, MASK, SET, CUT, CUT_PAIR, RECODE, SPREAD, DROP, UNTYPE
@@ -15,26 +15,47 @@ cdef struct Action:
     bint is_conditional
     bint by_type
     bint negated
+    bint repeats
     int subject
     u64 mask
     u64 low
     u64 high
-    int next
+    bint is_placed
+    int position
+    # It cannot apply to a record with fewer operands.
+    int least
     Py_ssize_t count
 
 ctypedef Action* ActionPointer
 
+# The actions of one plan, and the least of their `least`.
+cdef struct Span:
+    bint is_known
+    int first
+    int end
+    int least
+
+ctypedef Span* SpanPointer
+
 cdef class Reshape(Pass):
+    cdef object edits_of
     cdef Action* actions
-    cdef Py_ssize_t size
-    cdef Operands firsts
+    cdef Span spans[MOST_PLANS]
+    cdef list tags
+    cdef dict placed
     cdef u64 constant_type
-    cdef Py_ssize_t first_placed
-    cdef readonly dict places
-    cdef int node(self, Arena arena, Node* node) except -1
+    cdef int add_actions(self, Plan* plan, shape) except -1
+    cpdef int visit(self, Arena arena) except -1
+    @cython.final
+    cdef int apply(self, Arena arena, Node* node, Span* span) except -1
+    @cython.final
     cdef u64 type_at(self, Arena arena, Node* node, Operand* operand) noexcept
-    cdef bint holds(self, Arena arena, Node* node, Action* action) noexcept
+    @cython.final
+    cdef bint holds(self, Arena arena, Node* node, Action* action, bint is_whole) noexcept
+    @cython.final
     cdef bint act(self, Arena arena, Node* node, Action* action) except -1
+    @cython.final
     cdef bint spread(self, Arena arena, Node* node) except -1
 
+cdef int _earliest(Plan* plan, int field) noexcept
 cdef void _cut(Arena arena, Node* node, Operand* operand, int count) noexcept

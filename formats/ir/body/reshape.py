@@ -1,11 +1,10 @@
 """A pass that edits every record of some shapes, by a table that a rule gives it."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
 
 import cython
-from cython.cimports.cpython.mem import PyMem_Calloc, PyMem_Free
-from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.formats.ir.body.arena import (
     NONE,
     Arena,
@@ -15,16 +14,16 @@ from cython.cimports.formats.ir.body.arena import (
     type_of,
 )
 from cython.cimports.formats.ir.body.plans import (
+    CALLEE,
     CONSTANT,
     CONSTANT_TYPE,
     ERASED,
     INSTRUCTION_ID,
     MENTION,
-    MOST_PLANS,
     RELATIVE,
     PlanPointer,
-    find_plan,
     plans,
+    steps,
 )
 from cython.cimports.formats.ir.body.reshape import (
     CUT,
@@ -38,13 +37,14 @@ from cython.cimports.formats.ir.body.reshape import (
     UNTYPE,
     Action,
     ActionPointer,
+    SpanPointer,
 )
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
-from cython.cimports.libc.string import memmove
+from cython.cimports.libc.string import memmove, memset
 
 from formats import limits
 from formats.ir.body.passes import Pass
-from formats.ir.body.plans import STEPS
+from formats.ir.body.plans import PLAN_SHAPES, STEPS
 from formats.ir.schema import CstCode, Shape, TypeCode
 from formats.ir.schema.fields import Condition, Field
 
@@ -68,6 +68,7 @@ vector = cython.declare(cython.ulonglong, TypeCode.VECTOR)
 _FLOATS = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FLOAT, TypeCode.DOUBLE)
 floats = cython.declare(cython.ulonglong, sum([1 << code for code in _FLOATS]))
 data = cython.declare(cython.ulonglong, CstCode.DATA)
+MOST_OPERANDS = cython.declare(cython.int, (1 << 31) - 1)
 splat_elements = cython.declare(cython.ulonglong, limits.SPLAT_ELEMENTS)
 
 
@@ -100,66 +101,104 @@ def _step(plan_first: int, plan_end: int, field: str | Field) -> int:
     raise KeyError(field)
 
 
-class Reshape(Pass):
-    """Applies the edits to each record, in order. `counts` tells how often each applied.
+def _earliest(plan: PlanPointer, field: cython.int) -> cython.int:
+    """How many operands come before a field, at least."""
+    at: cython.int = plan.first
+    while at < field and steps[at].kind <= CALLEE:
+        at += 1
+    return at - plan.first
 
-    For those from `first_placed` on, `places` gets the index and the arena's owner each time.
+
+class Reshape(Pass):
+    """Applies edits to each record, in order. `edits_of` is asked when a shape is first met.
+
+    It gives each edit with a tag for `counts`, and whether `places` is to list where it applied.
     """
 
     # It changes codes and cuts operands, after which a record no longer fits its plan.
     order = 2
 
-    def __init__(self, edits: Sequence[Edit], first_placed: int) -> None:
-        i: cython.Py_ssize_t
-        self.size = len(edits)
-        self.actions = cython.cast(
-            ActionPointer, PyMem_Calloc(self.size + 1, cython.sizeof(Action))
-        )
-        if not self.actions:
-            raise MemoryError
-        self.first_placed = first_placed
-        self.places: dict[tuple[int, object], None] = {}
+    def __init__(self, edits_of: Callable[[Shape], Iterable[tuple[Edit, Any, bool]]]) -> None:
+        self.edits_of = edits_of
+        self.tags: list[Any] = []
+        self.placed: dict[tuple[int, object], None] = {}
         self.constant_type = NO_TYPE
-        # For each plan, its first action plus 1.
-        self.firsts = Operands()
-        self.firsts.load([0] * MOST_PLANS)
-        for i in range(self.size - 1, -1, -1):
-            edit = edits[i]
-            action: ActionPointer = self.actions + i
-            plan: PlanPointer = find_plan(edit.shape.block_id, edit.shape)
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.actions)
+
+    def counts(self) -> list[tuple[Any, int]]:
+        """The tag of each edit that applied, and how often."""
+        i: cython.Py_ssize_t
+        found = [(self.tags[i], self.actions[i].count) for i in range(len(self.tags))]
+        return [(tag, count) for tag, count in found if count]
+
+    def places(self) -> list[tuple[Any, object]]:
+        """Each tag, with the owner of each arena in which its edit applied."""
+        return [(self.tags[at], owner) for at, owner in self.placed]
+
+    def add_actions(self, plan: PlanPointer, shape: Shape) -> cython.int:
+        edits = list(self.edits_of(shape))
+        span: SpanPointer = self.spans + (plan - plans)  # type: ignore[attr-defined]
+        size: cython.Py_ssize_t = (len(self.tags) + len(edits) + 1) * cython.sizeof(Action)
+        memory: cython.p_void = PyMem_Realloc(self.actions, size)
+        if not memory:
+            raise MemoryError
+        self.actions: ActionPointer = cython.cast(ActionPointer, memory)
+        span.first, span.least = len(self.tags), MOST_OPERANDS
+        for edit, tag, is_placed in edits:
+            action: ActionPointer = self.actions + len(self.tags)
+            memset(action, 0, cython.sizeof(Action))
+            self.tags.append(tag)
             action.kind, action.argument = _KINDS[edit.action], edit.argument
+            action.is_placed = is_placed
             action.field = _step(plan.first, plan.end, edit.field) if edit.field else 0
-            action.next = self.firsts.at[plan - plans] - 1
-            self.firsts.at[plan - plans] = i + 1
+            if action.field:
+                action.least = _earliest(plan, action.field) + 1
             if condition := edit.when or edit.unless:
                 subject, action.mask, action.low, action.high = condition
                 action.is_conditional, action.negated = True, edit.when is None
                 action.by_type = subject.startswith(TYPE_OF)
                 name = subject.removeprefix(TYPE_OF)
                 action.subject = _step(plan.first, plan.end, name) if name else 0
+                action.repeats = shape.repeats.get(name, False)
+                action.position = _earliest(plan, action.subject)
+                if action.subject and not action.negated:
+                    action.least = max(action.least, action.position + 1)
+            span.least = min(span.least, action.least)
+        span.end, span.is_known = len(self.tags), True
+        return 0
 
-    def __dealloc__(self) -> None:
-        PyMem_Free(self.actions)
-
-    def counts(self) -> list[int]:
+    def visit(self, arena: Arena) -> cython.int:
         i: cython.Py_ssize_t
-        return [self.actions[i].count for i in range(self.size)]
+        for i in range(arena.node_count):
+            node: NodePointer = arena.nodes + i
+            if not node.plan or node.role == ERASED:
+                continue
+            span: SpanPointer = self.spans + (node.plan - plans)  # type: ignore[attr-defined]
+            if not span.is_known:
+                self.add_actions(node.plan, PLAN_SHAPES[node.plan - plans])
+            if node.role == CONSTANT_TYPE and node.count:
+                self.constant_type = arena.operands[node.first].value
+            if node.count >= span.least:
+                self.apply(arena, node, span)
+        return 0
 
-    def node(self, arena: Arena, node: NodePointer) -> cython.int:
-        if node.role == CONSTANT_TYPE and node.count:
-            self.constant_type = arena.operands[node.first].value
-        at: cython.int = self.firsts.at[node.plan - plans] - 1
-        if at == NONE:
-            return 0
+    def apply(self, arena: Arena, node: NodePointer, span: SpanPointer) -> cython.int:
+        at: cython.int
         code: cython.ulonglong = node.code
-        while at != NONE:
+        # An edit may cut operands that a later one would find before its own.
+        count: cython.int = node.count
+        for at in range(span.first, span.end):
             action: ActionPointer = self.actions + at
-            applies: cython.bint = action.kind != FIND or node.code == code
-            if applies and self.holds(arena, node, action) and self.act(arena, node, action):
+            if count < action.least or (action.kind == FIND and node.code != code):
+                continue
+            if action.is_conditional and not self.holds(arena, node, action, node.count == count):
+                continue
+            if self.act(arena, node, action):
                 action.count += 1
-                if at >= self.first_placed:
-                    self.places[at, arena.owner] = None
-            at = action.next
+                if action.is_placed:
+                    self.placed[at, arena.owner] = None
         return 0
 
     def type_at(self, arena: Arena, node: NodePointer, operand: OperandPointer) -> cython.ulonglong:
@@ -174,15 +213,15 @@ class Reshape(Pass):
             return arena.locals[node.local].type
         return self.constant_type if node.role == CONSTANT else NO_TYPE
 
-    def holds(self, arena: Arena, node: NodePointer, action: ActionPointer) -> cython.bint:
+    def holds(
+        self, arena: Arena, node: NodePointer, action: ActionPointer, is_whole: cython.bint
+    ) -> cython.bint:
         i: cython.Py_ssize_t
         seen: cython.ulonglong
-        if not action.is_conditional:
-            return True
         if not action.subject:
             seen = type_record(arena.types, self.type_at(arena, node, cython.NULL))[0]
             return (action.low <= seen & action.mask <= action.high) != action.negated
-        for i in range(node.first, node.first + node.count):
+        for i in range(node.first + action.position * is_whole, node.first + node.count):
             operand: OperandPointer = arena.operands + i
             if operand.field == action.subject:
                 seen = operand.value
@@ -190,6 +229,8 @@ class Reshape(Pass):
                     seen = type_record(arena.types, self.type_at(arena, node, operand))[0]
                 if action.low <= seen & action.mask <= action.high:
                     return not action.negated
+                if not action.repeats:
+                    break
         return action.negated
 
     def act(self, arena: Arena, node: NodePointer, action: ActionPointer) -> cython.bint:

@@ -53,7 +53,6 @@ from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
 
 void = cython.declare(cython.ulonglong, TypeCode.VOID)
-integer = cython.declare(cython.ulonglong, TypeCode.INTEGER)
 token = cython.declare(cython.ulonglong, TypeCode.TOKEN)
 typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
 array = cython.declare(cython.ulonglong, TypeCode.ARRAY)
@@ -89,7 +88,7 @@ def result_type(arena: Arena, node: NodePointer) -> cython.ulonglong:
             expected = type_of(arena, first[1].value)
         if not field or expected == NO_TYPE:
             return expected
-        ops[0], ops[1], ops[2] = 0, expected, arena.types.intern(integer, ops, 1)
+        ops[0], ops[1], ops[2] = 0, expected, arena.module.i1
         return arena.types.intern(literal_struct, ops, 3)
     if not field:
         return NO_TYPE
@@ -106,7 +105,7 @@ def result_type(arena: Arena, node: NodePointer) -> cython.ulonglong:
     if rule == ELEMENT:
         return _member(arena, given, 0)
     if rule == COMPARE:
-        return _like(arena, given, arena.types.intern(integer, ops, 1))
+        return _like(arena, given, arena.module.i1)
     if rule == SHUFFLE and node.count >= 3:
         return _like(arena, type_of(arena, first[2].value), _member(arena, given, 0))
     if rule == MEMBER:

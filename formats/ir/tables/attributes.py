@@ -137,6 +137,8 @@ class AttributeTable:
                 self.groups[record.get(0)] = record
         self.added: list[Attributes] = []
         self.released: set[int] = set()
+        # The added lists that several calls have.
+        self.shared: set[int] = set()
         self._parsed: dict[int, Group] = {}
         self._views = {0: Attributes({})}
 
@@ -187,8 +189,8 @@ class AttributeTable:
             raise Refusal(
                 "an LLVM 3.2 attribute table has no groups, and cannot hold the attribute"
             )
-        # An added list has one user, so it can be overwritten.
-        if 0 <= id - NEW < len(self.added):
+        # An added list with one user can be overwritten.
+        if 0 <= id - NEW < len(self.added) and id not in self.shared:
             self.added[id - NEW] = attributes
             return id
         self.released.add(id)

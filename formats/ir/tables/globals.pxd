@@ -6,6 +6,7 @@ from formats.ir.tables.values cimport Value
 cdef class Global(Value):
     cdef readonly Record record
     cdef public str name
+    cdef bint is_erased
     cdef Py_ssize_t _shift
     cdef u64 _get(self, Py_ssize_t field) except? 0xFFFFFFFFFF
     cdef int _set(self, Py_ssize_t field, u64 value) except -1

@@ -50,6 +50,7 @@ class Global(Value):
         self.id = id
         self._shift = 0 if module.version >= 2 else name_fields
         self.name = name
+        self.is_erased = False
 
     def __str__(self) -> str:
         return f"@{self.name or self.id}"

@@ -118,7 +118,9 @@ class Symbols:
     named = with_prefix
 
     def with_names(self, names: Collection[str]) -> list[Global]:
-        return [symbol for symbol in self._present if symbol.name in names]
+        are_reserved = all([name.startswith(_RESERVED) for name in names])  # noqa: C419
+        among = self.with_prefix(_RESERVED) if are_reserved else self._present
+        return [symbol for symbol in among if symbol.name in names]
 
     def with_convention(self, convention: cython.ulonglong) -> list[Function]:
         return [f for f in self.functions if _field(f, convention_field) == convention]
@@ -184,7 +186,10 @@ class Symbols:
         for symbol, name in names.items():
             self.former_names.setdefault(symbol, symbol.name)
             self._name(symbol, name)
-        vars(self).pop("_by_name", None)
+        if by_name := vars(self).get("_by_name"):
+            for old in renames:
+                by_name.pop(old, None)
+            by_name.update({name: symbol for symbol, name in names.items()})
         for record, old in self._comdat_names.items():
             self._comdat_names[record] = renames.get(old, old)
             if old in renames and self._base:
@@ -194,8 +199,9 @@ class Symbols:
                 record.ops[1 : 2 + record.ops[1]] = [len(new), *new]
 
     def _name(self, symbol: Global, name: str) -> None:
+        if not (symbol.name.startswith(_RESERVED) and name.startswith(_RESERVED)):
+            self._reserved = None
         symbol.name = name
-        self._reserved = None
         if self._base:
             symbol.record.ops[:2] = self._module.strtab.add(name)
             return
@@ -247,6 +253,8 @@ class Symbols:
         module.added_values.append(symbol)
         self.added.append(symbol)
         self._present.append(symbol)
+        if self._reserved is not None and symbol.name.startswith(_RESERVED):
+            self._reserved.append(symbol)
         self._name(symbol, symbol.name)
         self._by_name[symbol.name] = symbol
 
@@ -268,27 +276,25 @@ class Symbols:
                 self._entries[function.id].code = VstCode.FNENTRY
                 self._entries[function.id].ops.insert(1, 0)
 
-    def erase(self, symbol: Function | Variable) -> None:
-        """Erases a declaration or a variable, and frees its name. Its uses have to go too."""
-        if isinstance(symbol, Function) and not symbol.is_declaration:
-            raise ValueError(f"{symbol} is defined, and only a declaration can be erased")
+    def erase(self, *symbols: Function | Variable) -> None:
+        """Erases declarations or variables, and frees their names. Their uses have to go too."""
+        kept: Global
         module = self._module
-        module.touch()
-        module.symbols_changed = True
-        module.types.released.add(_field(symbol, type_field))
-        module.attributes.released.add(symbol.attribute_list)
-        if isinstance(symbol, Function):
-            self.functions.remove(symbol)
-        else:
-            self.variables.remove(symbol)
-        self._present.remove(symbol)
-        self._reserved = None
-        self._by_name.pop(symbol.name, None)
-        self.former_names.pop(symbol, None)
-        if symbol.id >= NEW:
-            self.added.remove(symbol)
-        else:
-            self.erased.append(symbol)
+        for symbol in symbols:
+            if isinstance(symbol, Function) and not symbol.is_declaration:
+                raise ValueError(f"{symbol} is defined, and only a declaration can be erased")
+        for symbol in symbols:
+            module.touch()
+            module.symbols_changed = True
+            module.types.released.add(_field(symbol, type_field))
+            module.attributes.released.add(symbol.attribute_list)
+            vars(self).get("_by_name", {}).pop(symbol.name, None)
+            self.former_names.pop(symbol, None)
+            self.erased += [symbol] * (symbol.id < NEW)
+            cython.cast(Global, symbol).is_erased = True
+        lists: list[Any] = [self.functions, self.variables, self._present, self.added]
+        for listed in (*lists, self._reserved or []) if symbols else ():
+            listed[:] = [kept for kept in listed if not kept.is_erased]
 
     def erase_aliases(self, aliases: Collection[Alias]) -> None:
         """Frees their names. `Module.erase_aliases` mends their uses too."""

@@ -1,8 +1,11 @@
+# cython: annotation_typing=False
 """Types as objects."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import pairwise
+
+import cython
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError
@@ -17,16 +20,20 @@ _SPACE_AT: dict[int, int] = {
 _WITH_SPACE = (*_SPACE_AT, TypeCode.TARGET_TYPE)
 _WITHOUT_PARTS = (TypeCode.POINTER, TypeCode.TARGET_TYPE)
 
+integer = cython.declare(cython.int, TypeCode.INTEGER)
+vector = cython.declare(cython.int, TypeCode.VECTOR)
+array = cython.declare(cython.int, TypeCode.ARRAY)
+function = cython.declare(cython.int, TypeCode.FUNCTION)
+
 
 class Type:
     """There is one object for each type of a module, so `is` compares them."""
-
-    __slots__ = ("_ops", "_types", "code", "id")
 
     def __init__(self, types: "Types", id: int) -> None:
         self._types = types
         self._ops = types.table.operands(id)
         self.code: int = types.table.code(id)
+        self._code = min(self.code, 255)
         self.id = id
 
     @property
@@ -49,7 +56,7 @@ class Type:
     @property
     def width(self) -> int | None:
         """The bits, if this is an integer."""
-        return self._ops[0] if self.code == TypeCode.INTEGER else None
+        return self._ops[0] if self._code == integer else None
 
     @property
     def byte_width(self) -> int | None:
@@ -59,11 +66,11 @@ class Type:
     @property
     def length(self) -> int | None:
         """The elements of an array or a vector. A scalable vector has a multiple of them."""
-        return self._ops[0] if self.code in (TypeCode.ARRAY, TypeCode.VECTOR) else None
+        return self._ops[0] if self._code in (array, vector) else None
 
     @property
     def is_vector(self) -> bool:
-        return self.code == TypeCode.VECTOR
+        return bool(self._code == vector)
 
     @property
     def is_struct(self) -> bool:
@@ -76,12 +83,12 @@ class Type:
 
     @property
     def is_scalable(self) -> bool:
-        return self.is_vector and any(self._ops[2:3])
+        return self._code == vector and len(self._ops) > 2 and bool(self._ops[2])
 
     @property
     def scalar(self) -> "Type":
         """A vector's element, or else the type itself."""
-        return self._types[self._ops[1]] if self.is_vector else self
+        return self._types.at(self._ops[1]) if self._code == vector else self
 
     def with_scalar(self, scalar: "Type") -> "Type":
         """A vector that is as long as this one, or else the scalar."""
@@ -100,7 +107,7 @@ class Type:
 
     @property
     def is_function(self) -> bool:
-        return self.code == TypeCode.FUNCTION
+        return bool(self._code == function)
 
     @property
     def is_opaque(self) -> bool:
@@ -118,7 +125,7 @@ class Type:
             return []
         types = self._types
         first, end = types.table.part_range(self.id)
-        return [types[id] for id in self._ops[first:end]]
+        return [types.at(id) for id in self._ops[first:end]]
 
     def with_parts(self, parts: Sequence["Type"]) -> "Type":
         old = self.parts
@@ -149,6 +156,9 @@ class Types:
             table.target_pointers = {id for id, name in names if name == _TYPED_POINTER}
 
     def __getitem__(self, id: int) -> Type:
+        return self.at(id)
+
+    def at(self, id: int) -> Type:
         view = self._views.get(id)
         if view is None:
             if id >= len(self.table):
@@ -258,7 +268,7 @@ class Types:
     def merge_equal(self) -> None:
         """Makes one type of those that have become equal. Older `Type` objects may be spent."""
         self.merged = self.table.merge_equal()
-        self._views = {id: view for id, view in self._views.items() if id not in self.merged}
+        self._views = {id: one for id, one in self._views.items() if id not in self.merged}
         for id, view in self._views.items():
             view._ops = self.table.operands(id)
         self._views |= {id: self[first] for id, first in self.merged.items()}

@@ -1,6 +1,7 @@
 """Which of a module's intrinsics a release has."""
 
 import re
+from typing import cast
 
 from formats.intrinsics import RELEASES, lookup, mangled_name, overloaded_types
 from formats.ir import Function, Module
@@ -34,11 +35,24 @@ def proper_name(function: Function, release: int, base: str | None = None) -> st
 
     That is `base`, or else the one that the release takes the function's name for.
     """
-    intrinsic = lookup(base or function.name, release)
-    if not intrinsic or base not in (None, intrinsic.name):
-        return None
-    types = overloaded_types(intrinsic, function.value_type, release)
-    return None if types is None else mangled_name(intrinsic.name, *types)
+    type, known = function.value_type, _known(cast(Module, function.module))
+    key = (function.name, type, release, base)
+    if key not in known:
+        intrinsic = lookup(base or function.name, release)
+        fits = intrinsic and base in (None, intrinsic.name)
+        types = overloaded_types(intrinsic, type, release) if intrinsic and fits else None
+        known[key] = (
+            mangled_name(intrinsic.name, *types) if intrinsic and types is not None else None
+        )
+    return known[key]
+
+
+def _known(module: Module) -> dict[object, str | None]:
+    """Each rule asks of every intrinsic. An edit to the types may change the answers."""
+    known = module.views.get((proper_name, module.retypings))
+    if not isinstance(known, dict):
+        known = module.views[proper_name, module.retypings] = {}
+    return known
 
 
 def has(function: Function, release: int) -> bool:

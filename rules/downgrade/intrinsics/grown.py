@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from formats.intrinsics.matching import bits
-from formats.ir import Call, Constant, Function, Module, Value
+from formats.ir import Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, change
 from rules.downgrade.intrinsics import floats, integers, libm, signatures, vectors
-from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
-from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_call, refused
+from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_sites, refused
 from rules.downgrade.obstacles import obstruct
 
 
@@ -179,26 +178,25 @@ def lower_grown(module: Module, release: int) -> Findings:
         found = [f for f, base in bases.items() if base == growth.base and growth.declared_as(f)]
         # An earlier growth of the same intrinsic may have erased some.
         left = set(declared(module, growth.base)) if found else set()
-        yield from _lower(module, release, growth, [f for f in found if f in left])
+        if found := [function for function in found if function in left]:
+            yield from _lower(module, release, growth, found)
 
 
 def _lower(module: Module, release: int, growth: Growth, functions: list[Function]) -> Findings:
     what, revision = f"{growth.base} {growth.what}".rstrip(), module.revision
-    lowered, emptied, needed = 0, set(), set()
-    for call in module.bodies.calls(functions) if functions else ():
-        callee = call.callee
-        if not growth.applies(call):
-            needed.add(callee)
-            continue
-        try:
-            lower_call(call, release, growth.lowering)
-            lowered += 1
-            emptied.add(callee)
-        except NoLowering as why:
-            needed.add(callee)
-            obstruct(module, "intrinsic", f"{what} {why}".rstrip(), call.caller, growth.since)
-    for function in functions:
-        if function in emptied - needed:
-            module.symbols.erase(function)
+    sites: dict[Body, list[int]] = {}
+    emptied, needed = set(), set()
+    for call in module.bodies.calls(functions):
+        if growth.applies(call):
+            emptied.add(call.callee)
+            sites.setdefault(call.body, []).append(call.handle)
+        else:
+            needed.add(call.callee)
+    lowered = sum(map(len, sites.values()))
+    for call, why in lower_sites(module, release, growth.lowering, list(sites.items())):
+        lowered -= 1
+        needed.add(call.callee)
+        obstruct(module, "intrinsic", f"{what} {why}".rstrip(), call.caller, growth.since)
+    module.symbols.erase(*(f for f in functions if f in emptied and f not in needed))
     if module.revision != revision:
         yield change(None, f"calls to {what} ({lowered})", growth.base, growth.lowering.after)

@@ -6,7 +6,7 @@ def _half(site: Site) -> Value:
 yield from lower_all(module, release, {"llvm.half": Lowering("a shift", _half)})
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from formats.intrinsics.matching import FLOAT_BITS
@@ -14,6 +14,7 @@ from formats.ir import (
     FUNCTION,
     RESULT,
     Attributes,
+    Body,
     Call,
     Constant,
     Function,
@@ -126,7 +127,11 @@ class Lowering(NamedTuple):
     after: str | None
     """For the report, such as `compares and selects`. None if the calls are only dropped."""
     build: Callable[[Site], Value | None]
-    """Gives what takes the place of the call. It may raise `NoLowering`."""
+    """Gives what takes the place of the call. It may raise `NoLowering`.
+
+    It runs once for all calls that are alike. So it may look at the call's own fields, at arguments
+    that are constants and at the caller's function attributes, but at no other instruction.
+    """
 
 
 def lower_all(
@@ -159,36 +164,57 @@ def lower(
     symbols, revision = module.symbols, module.revision
     names = {function: function.name for function in functions}
     oldest = {function: since or next_with(function, release) for function in functions}
-    calls = module.bodies.calls(functions)
+    sites = list(module.bodies.call_sites(functions))
     # The older form may have the same name.
     symbols.rename({function: f"{name}.replaced" for function, name in names.items()})
-    lowered, left = 0, set()
-    for call in calls:
-        callee = call.callee
-        assert callee
-        try:
-            lower_call(call, release, lowering)
-            lowered += 1
-        except NoLowering as why:
-            left.add(callee)
-            construct = f"{names[callee]} {why}".rstrip()
-            obstruct(module, "intrinsic", construct, call.caller, oldest[callee])
-    for function in functions:
-        if function not in left:
-            symbols.erase(function)
+    lowered, left = sum(len(handles) for _, handles in sites), set()
+    for call, why in lower_sites(module, release, lowering, sites):
+        assert call.callee
+        lowered -= 1
+        left.add(call.callee)
+        construct = f"{names[call.callee]} {why}".rstrip()
+        obstruct(module, "intrinsic", construct, call.caller, oldest[call.callee])
+    symbols.erase(*(function for function in functions if function not in left))
     symbols.rename({f: names[f] for f in left if not symbols.with_names([names[f]])})
     refused(module).update(left)
     if module.revision != revision:
         yield change(None, f"calls to {what} ({lowered})", what, lowering.after)
 
 
-def lower_call(call: Call, release: int, lowering: Lowering) -> None:
+def lower_sites(
+    module: Module, release: int, lowering: Lowering, sites: list[tuple[Body, list[int]]]
+) -> Iterator[tuple[Call, NoLowering]]:
+    """Yields the calls that stay."""
+    from formats.ir.body.recipes import Recipes
+
+    recipes, contexts = Recipes(module.attributes.shared), dict[object, int]()
+    for body, handles in sites:
+        own = body.function.attributes.groups.get(FUNCTION, {})
+        context, editor = contexts.setdefault(tuple(own.values()), len(contexts)), body.edit()
+        for handle in handles:
+            if recipes.follow(editor, handle, context):
+                continue
+            call, first = body.instruction(handle), editor.next_handle
+            assert isinstance(call, Call)
+            try:
+                site = _site(call, release)
+                new = lowering.build(site)
+            except NoLowering as why:
+                yield call, why
+                continue
+            heir = new.handle if isinstance(new, Instruction) else None
+            is_built = new is None or heir is not None
+            if not (is_built and recipes.learn(body.editor, handle, context, first, heir)):
+                site.finish(new)
+        recipes.finish(editor)
+
+
+def _site(call: Call, release: int) -> Site:
     if call.opcode != "call":
         raise NoLowering(f"in an {call.opcode}")
     if not call.callee or call["function_type"] is not call.callee.value_type:
         raise NoLowering("called with another type")
-    site = Site(call, release)
-    site.finish(lowering.build(site))
+    return Site(call, release)
 
 
 def refused(module: Module) -> set[Function]:

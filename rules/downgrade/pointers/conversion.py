@@ -50,7 +50,7 @@ def pointers(module: Module, options: Options) -> Findings:
     types, release = module.types, options.target.llvm
     found = handles.handles(module)
     named = _declare_for_each_elementtype(module)
-    module.touch()
+    module.retyped()
     module.symbols_changed = True
     types.table.default_pointee = types.integer(8).id
     for id, (name, space) in found.items():

@@ -1,0 +1,44 @@
+cimport cython
+
+from formats.ir.tables.types cimport Type, Types
+from formats.ir.tables.values cimport Value
+
+cdef class Body
+
+cdef class Local(Value):
+    cdef readonly Body body
+
+cdef class Instruction(Local):
+    cdef readonly object handle
+    cdef readonly object shape
+
+cdef class Call(Instruction):
+    pass
+
+@cython.final
+cdef class Body:
+    cdef dict __dict__
+    cdef object __weakref__
+    cdef readonly object function
+    cdef readonly object module
+    cdef object _editor
+    cdef object _module_metadata
+    cdef object _sync
+    cdef object _keep
+    cdef Types _types
+    cdef list _added_values
+    cdef object _retypings
+    cdef Py_ssize_t _added
+    cdef bint _is_kept
+    cdef object _first_local
+    cdef readonly dict _values
+    cdef dict _instructions
+    cdef dict _blocks
+    cpdef object current(self)
+    cpdef object edit(self)
+    cpdef Instruction instruction(self, handle)
+    cpdef Value value(self, id)
+    cpdef object id_of(self, Value value)
+    cpdef Type type_of(self, id)
+    cpdef object read(self, kind, number)
+    cpdef object number(self, kind, thing, old=*)
