@@ -129,7 +129,7 @@ def lower_atomics(module: Module, options: Options) -> Findings:
     if not release:
         return
     counts: Counter[tuple[str, str]] = Counter()
-    searches = list(_searches(release))
+    searches = list(_searches(module, release))
     codes = {search.shape for search in searches}
     for body in module.bodies.having(searches):
         for handle in body.editor.find(FuncCode.BLOCKS[0], codes):
@@ -140,12 +140,19 @@ def lower_atomics(module: Module, options: Options) -> Findings:
         yield change(None, f"{before} ({count})", before, after)
 
 
-def _searches(release: int) -> Iterator[Edit]:
+def _since(module: Module, operation: int) -> int:
+    name, since, _ = OPERATIONS[operation]
+    selected = _SELECTED_SINCE.get(module.architecture, {}).get(name, 0)
+    return selected if since < selected <= module.format else since
+
+
+def _searches(module: Module, release: int) -> Iterator[Edit]:
     """They find every instruction that `_lower` has work for, and few others."""
     rmw, is_vector = FuncCode.INST_ATOMICRMW, equals(TYPE_OF, TypeCode.VECTOR)
-    # LLVM 16 has uinc_wrap, but not for every backend.
-    had = sum(since <= release and (since, release) != (16, 16) for _, since, _ in _OPERATIONS)
-    yield Edit(rmw, "find", when=between("operation", had))
+    yield Edit(rmw, "find", when=between("operation", len(OPERATIONS)))
+    for operation in range(len(OPERATIONS)):
+        if release < _since(module, operation):
+            yield Edit(rmw, "find", when=equals("operation", operation))
     yield Edit(rmw, "find", when=is_vector)
     yield Edit(FuncCode.INST_LOADATOMIC, "find", when=is_vector)
     yield Edit(FuncCode.INST_STOREATOMIC, "find", when=equals(f"{TYPE_OF}value", TypeCode.VECTOR))
@@ -185,9 +192,7 @@ def _lower(
     if operation >= len(OPERATIONS):
         obstruct(atomic.module, "instruction", f"atomicrmw {operation}", atomic.function, None)
         return []
-    name, since, update = OPERATIONS[operation]
-    selected = _SELECTED_SINCE.get(atomic.module.architecture, {}).get(name, 0)
-    since = selected if since < selected <= atomic.module.format else since
+    (name, _, update), since = OPERATIONS[operation], _since(atomic.module, operation)
     is_elementwise = operation != atomic["operation"]
     if type.is_vector:
         is_latest = is_elementwise or type.scalar.width is not None

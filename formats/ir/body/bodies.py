@@ -44,7 +44,7 @@ class Bodies:
         self.edited: dict[int, Body] = {}
         # A body that nothing holds, and that was not edited, is freed.
         self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
-        self._function_types = symbols.stated_types(self.functions)
+        self.function_types = symbols.stated_types(self.functions)
         self._retypings = -1
         self.passes: list[Pass] = []
 
@@ -59,7 +59,7 @@ class Bodies:
 
     def _scan(self, follows_calls: bool) -> Index:
         table, relative, end = self.module.types.table, self.module.version >= 1, self.constants.end
-        return Index(self.blocks, self._function_types, table, end, relative, follows_calls)
+        return Index(self.blocks, self.function_types, table, end, relative, follows_calls)
 
     @cached_property
     def _places(self) -> dict[Function, int]:
@@ -103,7 +103,7 @@ class Bodies:
         self._places[function] = len(self.blocks)
         self.blocks.append(block)
         self.functions.append(function)
-        self._function_types += self.symbols.stated_types([function])
+        self.function_types += self.symbols.stated_types([function])
         body = self[function]
         body.edit()
         return body
@@ -122,7 +122,7 @@ class Bodies:
             from formats.ir.body.editor import Editor
 
             self._sync()
-            module, type_id = self.module, self._function_types[place]
+            module, type_id = self.module, self.function_types[place]
             arena = self._decoder.body(self.blocks[place], type_id, Arena(self._values))
             editor = Editor(arena, module.types.released, module.attributes.released)
             body = Body(self.functions[place], editor, self.metadata, self._sync, self._keep)
@@ -131,7 +131,8 @@ class Bodies:
 
     def among(self, places: Iterable[int]) -> Iterator[Body]:
         """The bodies that the index gave, and the edited ones, of which it knows nothing."""
-        return map(self.at, sorted({*places, *self.edited}))
+        edited = self.edited
+        return (edited.get(place) or self.at(place) for place in sorted({*places, *edited}))
 
     def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, "Arena"]]:
         """For a compiled pass. All but the edited bodies share one arena, so each is soon gone."""
@@ -140,7 +141,7 @@ class Bodies:
             if place in edited:
                 arena = edited[place].editor.arena
             else:
-                type_id = self._function_types[place]
+                type_id = self.function_types[place]
                 arena = decoder.body(self.blocks[place], type_id, decoder.scratch)
             arena.owner = self.functions[place]
             yield place, arena

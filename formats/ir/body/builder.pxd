@@ -3,14 +3,11 @@ cimport cython
 from formats.ir.body.body cimport Body
 
 @cython.final
-cdef class _Operands:
-    cdef Body _body
+cdef class _Layout:
+    cdef readonly object shape
     cdef object _release
-    cdef object _shape
-    cdef dict _fields
-    cdef list _ops
+    cdef dict _lengths
+    cdef list _slots
     cdef list _missing
-    cdef object _add(self, parts, fields)
-    cdef object _push(self, field, thing)
-    cdef object _fill_gaps(self)
-    cdef object _group(self, group, fields)
+    cdef list _too_new
+    cpdef list operands(self, Body body, dict fields)

@@ -1,10 +1,10 @@
 # cython: annotation_typing=False
 """Makes instructions from named fields, in the shape that the module's format has for them."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
-from formats.ir.body.body import INSTRUCTIONS, Block, Call, Instruction, MetadataArgument
+from formats.ir.body.body import INSTRUCTIONS, Block, Body, Call, Instruction, MetadataArgument
 from formats.ir.schema import Cast, FuncCode
 from formats.ir.schema.fields import Field, Group, Parts, Shape, fields_in
 from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
@@ -23,7 +23,7 @@ _OPTIONAL = {
     "ret": ("value",),
 }
 _EXPLICIT_TYPES = 3.7
-_PLAIN = ("binop", "cast", "cmp", "select", "extractelement", "insertelement", "shufflevector")
+_OLD_INBOUNDS = "getelementptr inbounds"
 
 
 class Builder:
@@ -40,29 +40,26 @@ class Builder:
 
     def add(self, opcode: str, /, **fields: Any) -> Instruction:
         """Any instruction. `docs/plugins.md` lists the fields of each."""
-        if plain := _plain_shape(opcode, self._release, tuple(fields)):
-            shape, number = plain[0], self.body.number
-            ops = [number(field.kind, fields[field.name]) for field in plain[1]]
-        else:
-            shape = self._shape(opcode, fields)
-            ops = _Operands(self, shape, fields).of(shape.parts)
-        editor = self.body.edit()
-        handle = editor.insert(shape, ops, self._anchor, self._after, self._located)
-        self._anchor = handle if self._after else self._anchor
-        return self.body.instruction(handle)
-
-    def _shape(self, opcode: str, fields: dict[str, Any]) -> Shape:
-        """The first that the format has, and that has the fields."""
-        release = self._release
-        shapes = [shape for shape in INSTRUCTIONS.values() if shape.opcode == opcode]
-        if release < _EXPLICIT_TYPES and opcode == "getelementptr":
+        body = self.body
+        if self._release < _EXPLICIT_TYPES and opcode == "getelementptr":
             fields.pop("source_type", None)
-            inbounds = fields.pop("flags", 0) & 1
-            return FuncCode.INST_INBOUNDS_GEP_OLD if inbounds else FuncCode.INST_GEP_OLD
-        for shape in shapes:
-            if shape.since <= release < shape.until and fields.keys() <= shape.repeats.keys():
-                return shape
-        raise ValueError(f"LLVM {release} has no {opcode} with the fields {', '.join(fields)}")
+            opcode = _OLD_INBOUNDS if fields.pop("flags", 0) & 1 else opcode
+        elif opcode == "alloca":
+            self._complete_alloca(fields)
+        lengths = [len(v) if isinstance(v, (list, tuple, range)) else -1 for v in fields.values()]
+        layout = _layout(opcode, self._release, tuple(fields), tuple(lengths))
+        ops = layout.operands(body, fields)
+        handle = body.edit().insert(layout.shape, ops, self._anchor, self._after, self._located)
+        self._anchor = handle if self._after else self._anchor
+        return body.instruction(handle)
+
+    def _complete_alloca(self, fields: dict[str, Any]) -> None:
+        if "size" not in fields:
+            fields["size"] = self.body.integer(1)
+        if self._release < _EXPLICIT_TYPES:
+            fields["type"] = self.body.module.types.pointer(fields["type"], 0)
+        else:
+            fields["align"] = fields.get("align", 0) | ALLOCA_EXPLICIT_TYPE
 
     def call(self, function: Function, *arguments: Value | MetadataArgument) -> Call:
         """With the function's calling convention, and no attributes of its own."""
@@ -88,92 +85,106 @@ class Builder:
         return self.cast(Cast.BITCAST if same_space else Cast.ADDRSPACECAST, source, type)
 
 
-@cache
-def _plain_shape(
-    opcode: str, release: float, names: tuple[str, ...]
-) -> tuple[Shape, list[Field]] | None:
-    """The shape and its fields, where laying it out is only a matter of order. That is quicker."""
-    for shape in INSTRUCTIONS.values() if opcode in _PLAIN else ():
-        if shape.opcode == opcode and shape.since <= release < shape.until:
-            fields = [field for field in fields_in(shape.parts) if field.name != "flags"]
-            return (shape, fields) if {field.name for field in fields} == set(names) else None
-    return None
+@lru_cache(maxsize=1024)
+def _layout(
+    opcode: str, release: float, names: tuple[str, ...], lengths: tuple[int, ...]
+) -> "_Layout":
+    """In the first shape that the format has, and that has the fields. -1 is no list."""
+    given = dict(zip(names, lengths, strict=True))
+    if opcode == _OLD_INBOUNDS:
+        return _Layout(FuncCode.INST_INBOUNDS_GEP_OLD, release, given)
+    for shape in INSTRUCTIONS.values():
+        is_known = shape.opcode == opcode and shape.since <= release < shape.until
+        if is_known and given.keys() <= shape.repeats.keys():
+            return _Layout(shape, release, given)
+    raise ValueError(f"LLVM {release} has no {opcode} with the fields {', '.join(names)}")
 
 
-class _Operands:
-    """Lays named fields out as a shape has them."""
+class _Layout:
+    """Where named fields go in a shape.
 
-    def __init__(self, builder: Builder, shape: Shape, fields: dict[str, Any]) -> None:
-        self._body, self._release, self._shape = builder.body, builder._release, shape
-        self._fields = dict(fields)
-        self._ops: list[int] = []
+    Each of `_slots` has an operand's kind, the field and the index in it that it is taken from, and
+    bits that it has besides. One without a field is only those bits.
+    """
+
+    def __init__(self, shape: Shape, release: float, lengths: dict[str, int]) -> None:
+        self.shape, self._release, self._lengths = shape, release, lengths
+        self._slots: list[tuple[str, str, int, int]] = []
         self._missing: list[Field] = []
-        if shape == FuncCode.INST_ALLOCA:
-            self._fields.setdefault("size", self._body.integer(1))
-            if self._release < _EXPLICIT_TYPES:
-                self._fields["type"] = self._body.module.types.pointer(fields["type"], 0)
-            else:
-                self._fields["align"] = self._fields.get("align", 0) | ALLOCA_EXPLICIT_TYPE
-
-    def of(self, parts: Parts) -> list[int]:
-        self._add(parts, self._fields)
-        optional = ("flags", *_OPTIONAL.get(self._shape.opcode, ()))
+        self._too_new: list[Field] = []
+        self._add(shape.parts, -1)
+        optional = ("flags", *_OPTIONAL.get(shape.opcode, ()))
         while self._missing and self._missing[-1].name in optional:
             self._missing.pop()
         self._fill_gaps()
-        return self._ops
 
-    def _add(self, parts: Parts, fields: dict[str, Any]) -> None:
+    def operands(self, body: Body, fields: dict[str, Any]) -> list[int]:
+        for field in self._too_new:
+            if fields[field.name]:
+                raise ValueError(f"the field '{field.name}' needs LLVM {field.since}")
+        ops = []
+        for kind, name, index, bits in self._slots:
+            if not name:
+                ops.append(bits)
+                continue
+            thing = fields[name] if index < 0 else fields[name][index]
+            if kind == "type_of_next":
+                thing = thing.type
+            ops.append(body.number(_kind_of(thing) if kind == "arguments" else kind, thing) | bits)
+        return ops
+
+    def _add(self, parts: Parts, index: int) -> None:
         for at, part in enumerate(parts):
             if isinstance(part, Group):
-                self._group(part, fields)
+                self._group(part, index)
             elif part.since > self._release:
-                if fields.get(part.name):
-                    raise ValueError(f"the field '{part.name}' needs LLVM {part.since}")
+                self._too_new += [part] * (part.name in self._lengths)
             elif part.kind == "count":
-                counted = next(g for g in parts[at:] if isinstance(g, Group))
-                self._push(part, len(self._rounds(counted, fields)))
+                counted = [group for group in parts[at:] if isinstance(group, Group)]
+                self._push("number", "", -1, self._rounds(counted[0]))
             elif part.kind == "type_of_next":
-                self._push(part, fields[part.name.removesuffix("_type")].type)
+                self._push(part.kind, part.name.removesuffix("_type"), index, 0)
             elif part.kind == "arguments":
                 self._fill_gaps()
-                for argument in fields.get(part.name, ()):
-                    self._ops.append(self._body.number(_kind_of(argument), argument))
-            elif part.name in fields:
-                self._push(part, fields[part.name])
+                for each in range(self._lengths.get(part.name, 0)):
+                    self._push(part.kind, part.name, each, 0)
+            elif part.name in self._lengths:
+                self._push(part.kind, part.name, index, 0)
             else:
                 self._missing.append(part)
 
-    def _push(self, field: Field, thing: Any) -> None:
+    def _push(self, kind: str, name: str, index: int, bits: int) -> None:
         self._fill_gaps()
-        self._ops.append(self._body.number(field.kind, thing))
+        self._slots.append((kind, name, index, bits))
 
     def _fill_gaps(self) -> None:
         for skipped in self._missing:
             if skipped.name not in _DEFAULTS:
-                raise ValueError(f"{self._shape.opcode} needs the field '{skipped.name}'")
-            self._ops.append(0)
+                raise ValueError(f"{self.shape.opcode} needs the field '{skipped.name}'")
+            self._slots.append(("number", "", -1, 0))
         self._missing.clear()
 
-    def _rounds(self, group: Group, fields: dict[str, Any]) -> list[dict[str, Any]]:
-        names = [field.name for field in fields_in(group.parts) if field.name in fields]
-        rows = zip(*(fields[name] for name in names), strict=True)
-        return [dict(zip(names, row, strict=True)) for row in rows]
+    def _rounds(self, group: Group) -> int:
+        names = [field.name for field in fields_in(group.parts) if field.name in self._lengths]
+        lengths = {self._lengths[name] for name in names} or {0}
+        if len(lengths) > 1 or -1 in lengths:
+            raise ValueError(f"the fields {', '.join(names)} have to be lists of one length")
+        return lengths.pop()
 
-    def _group(self, group: Group, fields: dict[str, Any]) -> None:
+    def _group(self, group: Group, index: int) -> None:
         if group.condition is None:
-            for row in self._rounds(group, fields):
-                self._add(group.parts, row)
+            for each in range(self._rounds(group)):
+                self._add(group.parts, each)
             return
-        inside = list(fields_in(group.parts))
         # A type that the format can state is never left out.
-        wanted = [f for f in inside if f.name in fields or f.kind == "type"]
-        if any(field.since <= self._release for field in wanted):
-            self._add(group.parts, fields)
+        wanted = [f for f in fields_in(group.parts) if f.name in self._lengths or f.kind == "type"]
+        if any([field.since <= self._release for field in wanted]):  # noqa: C419
+            self._add(group.parts, index)
             self._fill_gaps()
             subject, bits = group.condition[:2]
             if group.kind == "when" and subject == "flags":
-                self._ops[self._shape.position(subject)] |= bits
+                kind, name, _, others = self._slots[self.shape.position(subject)]
+                self._slots[self.shape.position(subject)] = kind, name, -1, others | bits
 
 
 def _kind_of(argument: object) -> str:

@@ -16,7 +16,6 @@ cdef class Encoder:
     cdef Emitter emitter
     cdef Operands ops
     cdef Operands pending
-    cdef list encoded
     cdef Arena arena
     cdef bint relative
     cdef bint in_order

@@ -1,6 +1,7 @@
 """Writes an arena: numbers its values, instructions and blocks, and makes ids relative again."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import FIRST_APPLICATION_ABBREV, Abbrev, Operands
@@ -115,18 +116,35 @@ class Encoder:
         self.block_numbers = dict(block_numbers)
         self.emitter = Emitter()
         self.ops, self.pending = Operands(), Operands()
-        self.encoded: list[tuple[Block, int, int]] = []
 
-    def expect(self, size: int) -> None:
-        """Makes room for about this many bytes of bodies."""
-        self.emitter.reserve(size + size // 8)
-
-    def finish(self) -> None:
-        """Gives each block that was encoded its new bytes."""
+    def bodies(self, decoder: Decoder, bodies: Any, places: Sequence[int]) -> None:
+        """Gives some of the `Bodies` their new bytes, after the passes have seen them."""
         block: Block
+        each: Pass
+        arena: Arena
+        blocks, edited, passes = bodies.blocks, bodies.edited, bodies.passes
+        functions, function_types = bodies.functions, bodies.function_types
+        size: cython.Py_ssize_t = 0
+        for place in places:
+            block = blocks[place]
+            size += block.end - block.start
+        self.emitter.reserve(size + size // 4)
+        ends: Operands = Operands()
+        for place in places:
+            if place in edited:
+                arena = edited[place].editor.arena
+            else:
+                arena = decoder.body(blocks[place], function_types[place], decoder.scratch)
+            arena.owner = functions[place]
+            for each in passes:
+                each.visit(arena)
+            self.body(arena, blocks[place])
+            ends.push(self.emitter.size)
         data = self.emitter.take()
-        for block, start, end in self.encoded:
-            block.data, block.start, block.end, block.decoded = data, start, end, None
+        for size, place in enumerate(places):
+            block = blocks[place]
+            block.start, block.end = ends.at[size - 1] if size else 0, ends.at[size]
+            block.data, block.decoded = data, None
 
     def module_block(
         self, decoder: Decoder, block: Block, passes: Sequence[Pass], strict: cython.bint
@@ -166,7 +184,6 @@ class Encoder:
         self.next_value = self.first_local + arena.arguments.size
         self.width, self.abbrevs = block.width, block.inherited()
         self.pending.size = 0
-        start: cython.Py_ssize_t = self.emitter.size
         location: cython.int = NONE
         handle: cython.int = arena.head
         while handle != NONE:
@@ -194,7 +211,6 @@ class Encoder:
                 self.other(node)
             handle = arena.nodes[handle].next
         self.emitter.end_block(block.width)
-        self.encoded.append((block, start, self.emitter.size))
         return 0
 
     def nested(self, handle: cython.int, body: Block) -> cython.int:

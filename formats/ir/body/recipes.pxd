@@ -17,6 +17,7 @@ cdef class Recipes:
     cdef dict known
     cdef set shared_lists
     cdef dict heirs
+    cdef object last_key
     cdef object key(self, Arena arena, int call, context)
     cdef int add_step(self, Arena arena, int handle, slots, steps) except -2
     cdef int take(self, Editor editor, int call, steps, int result) except -1

@@ -86,6 +86,7 @@ class Recipes:
         self.known: dict[Hashable, tuple[list[Step], int]] = {}
         self.shared_lists = shared_lists
         self.heirs: dict[int, int] = {}
+        self.last_key: Hashable = None
 
     def key(self, arena: Arena, call: cython.int, context: Hashable) -> Hashable:
         """None for a call that has no like."""
@@ -111,23 +112,21 @@ class Recipes:
     def follow(self, editor: Editor, call: cython.int, context: Hashable) -> bool:
         """Replaces a call, if there is a recipe for it. `context` is what else has to be equal."""
         editor.node(call)
-        recipe = self.known.get(self.key(editor.arena, call, context))
+        self.last_key = self.key(editor.arena, call, context)
+        recipe = self.known.get(self.last_key)
         if recipe is None:
             return False
         self.take(editor, call, recipe[0], recipe[1])
         return True
 
-    def learn(
-        self, editor: Editor, call: cython.int, context: Hashable, first: int, result: int | None
-    ) -> bool:
-        """Makes a recipe of the nodes from `first` on, and replaces the call.
+    def learn(self, editor: Editor, call: cython.int, first: int, result: int | None) -> bool:
+        """For the call that `follow` had no recipe for: makes one of the nodes from `first` on.
 
         `result` is the new instruction that takes its place, if any. They must all stand right
         before the call, or else this returns False and does nothing.
         """
         handle: cython.int
         arena: Arena = editor.arena
-        key = self.key(arena, call, context)
         built = []
         for handle in range(first, arena.node_count):
             if arena.nodes[handle].role == INSTRUCTION:
@@ -140,7 +139,7 @@ class Recipes:
             if previous != handle or arena.nodes[handle].code == inst_alloca:
                 return False
         has_result: cython.bint = arena.nodes[call].local != NONE
-        if key is None or (result not in built and (has_result or result is not None)):
+        if self.last_key is None or (result not in built and (has_result or result is not None)):
             return False
         arguments = _arguments(arena, call)
         slots = {id: slot for slot, id in reversed(list(enumerate(arguments)))}
@@ -155,8 +154,10 @@ class Recipes:
             return False
         for handle in built:
             editor.remove(handle)
-        self.known[key] = steps[len(arguments) :], last
-        return self.follow(editor, call, context)
+        del steps[: len(arguments)]
+        self.known[self.last_key] = steps, last
+        self.take(editor, call, steps, last)
+        return True
 
     def add_step(
         self,

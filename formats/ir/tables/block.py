@@ -102,6 +102,11 @@ class ModuleBlock:
     def find_blocks(self, id: int) -> list[Block]:
         return list(self._blocks.get(id, ()))
 
+    @property
+    def block_ids(self) -> list[int]:
+        """Those of the blocks in the module's."""
+        return list(self._blocks)
+
     def find_block(self, id: int) -> Block | None:
         return self._blocks[id][0] if id in self._blocks else None
 

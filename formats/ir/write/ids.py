@@ -80,15 +80,11 @@ def _encode(
         places.update(bodies.index.with_metadata() if metadata.added else ())
         places.update(bodies.call_index.with_attribute_lists(lists.moved) if lists.moved else ())
         places.update(bodies.index.with_constants([CstCode.BLOCKADDRESS]) if split else ())
-    encoder.expect(sum(bodies.blocks[place].end - bodies.blocks[place].start for place in places))
-    for place, arena in bodies.arenas(sorted(places)):
-        for each in bodies.passes:
-            each.visit(arena)
-        encoder.body(arena, bodies.blocks[place])
-    encoder.finish()
+    encoder.bodies(bodies.decoder, bodies, sorted(places))
 
     _encode_block(module, encoder, module.block, all_move)
-    for block in module.block.blocks:
+    others = (id for id in module.block_ids if id != BlockId.FUNCTION)
+    for block in (block for id in others for block in module.find_blocks(id)):
         if all_move and block.id not in SHAPES and block.id != BlockId.BLOCKINFO:
             raise Refusal(f"cannot follow the ids: block {block.id} is not known", block.start)
         if block.id == BlockId.METADATA and metadata.changed:

@@ -59,7 +59,7 @@ def set_aside(module: Module, all_encoded: bool) -> set[int]:
 def _all_known(module: Module) -> bool:
     return (
         SHAPES[BlockId.TYPE].keys() >= module.type_block.by_code().keys()
-        and all(block.id in SHAPES or not block.id for block in module.block.blocks)
+        and all(id in SHAPES or not id for id in module.block_ids)
         and type_operands(module) is not None
     )
 
@@ -85,7 +85,7 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
     # Constants start out as i32.
     for id in (*(record.get(at) for record, at in in_groups), module.types.integer(32).id):
         search.see(id)
-    for block in (module.block, *(b for b in module.block.blocks if b.id in _WITH_TYPES)):
+    for block in (module.block, *(b for id in _WITH_TYPES for b in module.find_blocks(id))):
         for _, arena in bodies.module_arenas(block, block.records if search.unseen else ()):
             search.visit(arena)
     places = dict.fromkeys([*bodies.edited, *range(len(bodies.blocks))])

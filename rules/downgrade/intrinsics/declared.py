@@ -35,16 +35,17 @@ def proper_name(function: Function, release: int, base: str | None = None) -> st
 
     That is `base`, or else the one that the release takes the function's name for.
     """
+    intrinsic = lookup(base or function.name, release)
+    if not intrinsic or base not in (None, intrinsic.name):
+        return None
     type, known = function.value_type, _known(cast(Module, function.module))
-    key = (function.name, type, release, base)
+    # Many intrinsics share a signature. The table has one object for each.
+    key = (id(intrinsic.signature), type, release)
     if key not in known:
-        intrinsic = lookup(base or function.name, release)
-        fits = intrinsic and base in (None, intrinsic.name)
-        types = overloaded_types(intrinsic, type, release) if intrinsic and fits else None
-        known[key] = (
-            mangled_name(intrinsic.name, *types) if intrinsic and types is not None else None
-        )
-    return known[key]
+        types = overloaded_types(intrinsic, type, release)
+        known[key] = None if types is None else mangled_name("", *types)
+    suffixes = known[key]
+    return None if suffixes is None else intrinsic.name + suffixes
 
 
 def _known(module: Module) -> dict[object, str | None]:

@@ -204,7 +204,7 @@ def lower_sites(
                 continue
             heir = new.handle if isinstance(new, Instruction) else None
             is_built = new is None or heir is not None
-            if not (is_built and recipes.learn(body.editor, handle, context, first, heir)):
+            if not (is_built and recipes.learn(body.editor, handle, first, heir)):
                 site.finish(new)
         recipes.finish(editor)
 
