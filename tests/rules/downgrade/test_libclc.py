@@ -21,8 +21,12 @@ LIBRARIES = {
 }
 
 
-@pytest.mark.parametrize("release", sample(range(15, 22), 7))
-@pytest.mark.parametrize("name", LIBRARIES)
+# The library for HSA reads the hidden arguments of code object version 5, which came with LLVM 15.
+CASES = [(name, release) for name in LIBRARIES for release in sample(range(15, 22), 7)]
+CASES += [("nvptx64--nvidiacl", release) for release in sample(range(7, 15), 8)]
+
+
+@pytest.mark.parametrize(("name", "release"), CASES)
 def test_a_sample_compiles(name, release, tmp_path):
     data = next(path for path in real_inputs("libclc-22") if name in path.name).read_bytes()
     module = BitcodeFile(data).modules[0]
@@ -34,10 +38,12 @@ def test_a_sample_compiles(name, release, tmp_path):
     user = f'target triple = "{module.triple}"\n'
     user += f"@used = addrspace(1) global [{len(names)} x ptr] [{pointers}]\n"
     user += "".join(f"declare void @{n}()\n" for n in names)
-    (tmp_path / "user.bc").write_bytes(assemble(user, release))
+    user = upgrade(assemble(user, 22), Options(target=f"llvm-{release}")).data
+    (tmp_path / "user.bc").write_bytes(user)
     (tmp_path / "library.bc").write_bytes(upgrade(data, Options(target=f"llvm-{release}")).data)
     link = [tool("llvm-link", release), "--only-needed", "user.bc", "library.bc", "-o", "-"]
-    assembly = llc(run(*link, cwd=tmp_path), release, *LIBRARIES[name])
+    options = LIBRARIES[name] if release >= 15 else ["-mcpu=sm_70", "-mattr=+ptx61"]
+    assembly = llc(run(*link, cwd=tmp_path), release, *options)
     assert all(n in assembly for n in names)
     if "nvptx" in name:
         assert not ptxas(assembly)
