@@ -34,6 +34,7 @@ _FIRST_CHANNEL_TYPE = 0x10D0
 # From here on the backend checks a format that is an instruction. It looks it up in the module's
 # last function, whichever has the call, and may then stop.
 _CHECKS_FORMATS = 22
+_WITH_SIZES = r"__enqueue_kernel_(events_)?varargs"
 _HALVES = r"_Z[0-9]+v(load|store)a?_half.*"
 
 
@@ -43,28 +44,34 @@ def builtins(module: Module, options: Options) -> Findings:
 
     | for | before | after |
     | --- | --- | --- |
+    | all | the sizes that `enqueue_kernel` passes, as a whole array | a `getelementptr` of the first |
     | readers from 17 on | an array that is passed whole to `printf`, `vload_half` or `vstore_half` | a `getelementptr` of its first element, which tells the reader the pointee |
     | the backend | `any` and `all` | tests of the sign bits |
     | the backend | `async_work_group_copy`, whose stride it makes too narrow | `async_work_group_strided_copy`, with both pointees told |
     | the backend | `get_image_channel_data_type`, which gives SPIR-V's number | the same, raised to OpenCL's if it is lower |
-    | the backend | a null event with several uses | one `freeze` of it in each function |
+    | the backend | a null event with several uses | a variable that holds it, in each function |
 
     The same readers fail on these in the output of their own release's clang.
     """  # noqa: E501
     reader = spirv_reader(module, options)
-    if reader and reader.handle_types:
+    if reader:
         for (before, after), count in Counter(_edits(module, reader)).items():
             yield change(None, f"{before} ({count})", before, after)
 
 
 def _declared(module: Module, pattern: str) -> list[Function]:
-    symbols = module.symbols.with_prefix(("_Z", "printf"))
+    symbols = module.symbols.with_prefix(("_Z", "printf", "__enqueue_"))
     found = (s for s in symbols if s.is_declaration and re.fullmatch(pattern, s.name))
     return [symbol for symbol in found if isinstance(symbol, Function)]
 
 
 def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
     types, calls = module.types, module.bodies.calls
+    for call in calls(_declared(module, _WITH_SIZES)):
+        if call["arguments"] and _point_at_sizes(call):
+            yield "sizes of an enqueued kernel's local memory", "their first element"
+    if not reader.handle_types:
+        return
     wholes = [(_HALVES, -1, types.get(TypeCode.HALF))]
     if not reader.is_backend or reader.release < _CHECKS_FORMATS or _has_one_function(module):
         wholes.append(("printf", 0, types.integer(8)))
@@ -81,7 +88,7 @@ def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
             if _raise_channel_type(call, reader):
                 yield "get_image_channel_data_type", "with OpenCL's numbers"
         yield from _copies(module)
-        yield from _freeze_nulls(module)
+        yield from _share_nulls(module)
 
 
 def _has_one_function(module: Module) -> bool:
@@ -116,12 +123,31 @@ def _point_at(call: Call, index: int, element: Type) -> bool:
     return True
 
 
+def _point_at_sizes(call: Call) -> bool:
+    """A reader finds the array by way of the `getelementptr`, which an optimiser removes."""
+    *others, sizes = call["arguments"]
+    if not isinstance(sizes, Instruction) or sizes.opcode != "alloca" or sizes.type.pointee:
+        return False
+    indices = [call.body.integer(0)] * 2
+    if sizes["type"].code != TypeCode.ARRAY:
+        return False
+    first = Builder(call).add(
+        "getelementptr", source_type=sizes["type"], pointer=sizes, indices=indices
+    )
+    call["arguments"] = [*others, first]
+    return True
+
+
 def _copies(module: Module) -> Iterator[tuple[str, str]]:
     functions = _declared(module, f"({_COPY}|{_STRIDED_COPY}).*")
     named = dict(pointees(module)) if functions else {}
     for call in module.bodies.calls(functions):
         old = call.callee
-        if not old or call["callee"] is not old or len(old.parameters) < 4:
+        if (
+            not old
+            or len(old.parameters) < 4
+            or [a.type for a in call["arguments"]] != old.parameters
+        ):
             continue
         element = old.parameters[0].pointee or named[old].get(1)
         for index in (0, 1):
@@ -170,7 +196,7 @@ def _raise_channel_type(call: Call, reader: Reader) -> bool:
     return True
 
 
-def _freeze_nulls(module: Module) -> Iterator[tuple[str, str]]:
+def _share_nulls(module: Module) -> Iterator[tuple[str, str]]:
     """Backends 21 and 22 append an operand to the constant for each further use."""
     bodies = module.bodies
     if "spirv.Event" not in module.types.target_names.values():
@@ -183,7 +209,12 @@ def _freeze_nulls(module: Module) -> Iterator[tuple[str, str]]:
             uses = [(handle, at) for handle, at in uses if body.user(handle)]
             if len(uses) > 1:
                 first = next(i for i in body.blocks[0] if i.opcode != "alloca")
-                frozen = Builder(first, located=False).add("freeze", operand=null)
+                builder = Builder(first, located=False)
+                slot = builder.add("alloca", type=null.type)
+                builder.add("store", pointer=slot, value=null)
+                # Before LLVM 3.7 a load cannot state its type.
+                stated = {"type": null.type} if module.format >= 3.7 else {}
+                loaded = builder.add("load", pointer=slot, **stated)
                 for handle, at in uses:
-                    body.edit().set(handle, at, frozen.id)
-                yield "null event", "a freeze of it"
+                    body.edit().set(handle, at, loaded.id)
+                yield "null event", "a variable that holds it"

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
@@ -45,6 +46,7 @@ _LACKED_TYPES: dict[int, str] = {
 _LACKED_INSTRUCTIONS = ("invoke", "resume", "callbr", "indirectbr")
 # The first releases that take each.
 _BFLOAT, _ALIASES, _VARARGS = (19, 22), (19, 22), 23
+_ENQUEUE, _ENQUEUES = r"__enqueue_kernel_|_Z14enqueue_marker", 23
 _NO_CONSTRUCTORS = ("llvm.global_ctors", "llvm.global_dtors")
 
 _GENERIC = (
@@ -180,6 +182,10 @@ def _symbols(module: Module, reader: Reader) -> None:
         )
         if alias.is_ifunc or not is_taken:
             obstruct(module, "symbol", "ifunc" if alias.is_ifunc else "alias", alias, None)
+    if reader.is_backend and reader.release < _ENQUEUES:
+        declarations = (f for f in symbols.functions if f.is_declaration)
+        for call in module.bodies.calls([f for f in declarations if re.match(_ENQUEUE, f.name)]):
+            obstruct(module, "builtin", f"{call.callee}, on a device queue,", call.caller, None)
     if not reader.is_backend or reader.release < _VARARGS:
         variadic = [f for f in symbols.functions if f.value_type.is_vararg and not _is_builtin(f)]
         called = {call.callee for call in module.bodies.calls(variadic)}

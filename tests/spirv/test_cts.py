@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from formats.ir import BitcodeFile, Builder
 from tests import llvm
 from tests.spirv.tools import READERS, Rejected, disassemble, launch, spirv_for, translate
 from tests.tools import real_inputs, sample
@@ -65,3 +66,13 @@ def test_a_variable_that_only_an_initialiser_names_gets_into_the_interface(relea
     (old,) = (path.read_bytes() for path in real_inputs("opencl-cts-spir") if path.name == UNLISTED)
     module = spirv_for(old, reader)
     assert launch(module, "k", np.int32([0]), size=(1,))[0] == len("spir conformance")
+
+
+def test_the_backend_takes_two_copies_in_llvm_3_2s_format():
+    (path,) = (p for p in real_inputs("opencl-cts-spir") if "copy_local_to_global_float8" in p.name)
+    file = BitcodeFile(path.read_bytes())
+    module = file.modules[0]
+    (call,) = module.bodies.calls(module.symbols.with_prefix("_Z21async"))
+    Builder(call).call(call.callee, *call["arguments"])
+    text = disassemble(spirv_for(file.write(), "llc-spirv-22"))
+    assert len(re.findall(r"OpGroupAsyncCopy .* %ulong_1 ", text)) == 2

@@ -151,3 +151,17 @@ def test_samplers_are_chosen_between(target):
 def test_what_has_no_new_form_is_refused(text, cause):
     with pytest.raises(Obstructed, match=cause):
         old(text, "llvm-spirv-19")
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_only_the_translators_enqueue_a_kernel(level, tmp_path):
+    source = tmp_path / "k.cl"
+    source.write_text(
+        "kernel void k(global int *n) {"
+        "enqueue_kernel(get_default_queue(), 0, ndrange_1D(2), ^(local void *p) { *n = 1; }, 4u); }"
+    )
+    data = llvm.compile_spir(source, 22, level)
+    for reader in ("llvm-spirv-15", "llvm-spirv-19"):
+        assert "OpEnqueueKernel" in disassemble(spirv_for(data, reader))
+    with pytest.raises(Obstructed, match="@__enqueue_kernel_varargs, on a device queue, in @"):
+        spirv_for(data, "llc-spirv-22")

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import sys
 import tempfile
 from importlib.util import find_spec
@@ -45,7 +46,11 @@ def _output(*command, **options):
 def translate(bitcode, reader, *options):
     """Valid SPIR-V, from the program that a target such as `llc-spirv-22` stands for."""
     program, _, release = reader.rpartition("-")
-    if program == "llc-spirv":
+    if reader == f"llc-spirv-{llvm.LIBRARY_ONLY}":
+        triple = re.search(r'triple = "(.*)"', llvm.dis(bitcode, llvm.LIBRARY_ONLY))[1]
+        backend = ["-cc1", "-triple", triple, "-disable-llvm-passes", "-emit-obj", "-x", "ir"]
+        command = [tool("clang", llvm.LIBRARY_ONLY), *backend]
+    elif program == "llc-spirv":
         command = [tool("llc", int(release)), "-O0", "-filetype=obj"]
     else:
         command = [find(reader) or _installed(f"pocl/bin/{reader}")]

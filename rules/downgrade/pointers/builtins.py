@@ -47,7 +47,7 @@ Pointees = dict[int, Type]
 
 def pointees(module: Module) -> Iterator[tuple[Function, Pointees]]:
     builtins = _Builtins(module)
-    for function in module.symbols.with_prefix(("_Z", "__translate_")):
+    for function in module.symbols.with_prefix(("_Z", "__translate_", "__enqueue_kernel_")):
         if isinstance(function, Function):
             yield function, builtins.pointees(function)
     for kernel in module.symbols.with_convention(CallingConv.SPIR_KERNEL):
@@ -90,6 +90,9 @@ class _Builtins:
         for start, name in _RESULTS.items():
             if function.name.startswith(start):
                 found[0] = struct(self._module, name)
+        if function.name.startswith("__enqueue_kernel_") and function.name.endswith("varargs"):
+            # The sizes of local memory. The translator does not look through a cast of them.
+            found[len(parts) - 1] = self._types.integer(self._module.layout.types.pointer(0)[0])
         returned = function.attributes.slots(AttrKind.STRUCT_RET)
         places = [place for place in range(parameter(0), len(parts)) if place not in returned]
         signature = [Parameter(parts[place].space) for place in places]

@@ -1,8 +1,8 @@
 from collections import Counter
 
-from formats.ir import Function, Global, Linkage, Module
+from formats.ir import CallingConv, Function, Global, Linkage, Module
 from formats.ir.schema import TypeCode
-from rules import Findings, Options, WarningKind, change, rule, warning
+from rules import Findings, Options, WarningKind, change, note, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.spirv.handles.evidence import Sign, leaf, mangled_handles, sign_of
 from rules.spirv.handles.flow import Flow, Flows, Port
@@ -12,7 +12,11 @@ from rules.spirv.names import rename
 from rules.spirv.reader import HANDLES, spirv_reader
 
 GUESSED_HANDLE = WarningKind(
-    "guessed-handle", "Another module may take a handle in a function's signature for another type."
+    "guessed-handle", "Nothing tells the access of an image that an exported function takes."
+)
+_EXPORTED_SAMPLER = (
+    "an exported function now takes a sampler, which its name does not show: a module that passes "
+    "it only constants keeps an i32, so link the two before migrating them"
 )
 _TARGET_TYPES_SINCE = 16
 
@@ -136,3 +140,6 @@ def _doubts(flow: Flow, handle: Handle) -> Findings:
         if is_guess:
             message = f"nothing tells the access of its {handle.kind}_t, so it is read_only"
             yield warning(function, message, GUESSED_HANDLE)
+        is_named = function.convention == CallingConv.SPIR_KERNEL or "ocl_" in function.name
+        if flow.is_number and not is_named:
+            yield note(_EXPORTED_SAMPLER)
