@@ -32,9 +32,20 @@ def entry_points(module: Module, options: Options) -> Findings:
 
     SPIR-V cannot call a kernel. So a function that the module also calls becomes `@k.body`, and
     the kernel is a wrapper of it. One that returns a value or takes varargs is refused.
+
+    Where a SPIR-V target takes a module of another triple, its NVPTX or AMDGPU kernels count too.
     """
     named = named_kernels(module, options)
-    if functions := [f for f in named if f.convention != CallingConv.SPIR_KERNEL]:
+    if (
+        options.target
+        and options.target.spirv
+        and options.from_map is not None
+        and not is_spir(module)
+    ):
+        from rules.spir.flat.kernels import foreign_kernels
+
+        named += foreign_kernels(module)
+    if functions := [f for f in dict.fromkeys(named) if f.convention != CallingConv.SPIR_KERNEL]:
         if options.from_map is None and not is_spir(module):
             raise Refusal(
                 f"--kernel makes SPIR kernels, and the triple is '{module.triple}': "

@@ -6,7 +6,8 @@ names       mangled names in today's spelling
 kernels     `!opencl.kernels` as attachments
 literals    the strings that SPIR 1.2 left in private memory
 version     OpenCL's version, without which the translator knows no builtins
-initialisers, used, memset   what the readers get wrong about variables
+initialisers, aliases, used, memset, aggregates
+            what the readers get wrong about variables and pointers
 handles/    images, samplers, events and their kin in the reader's types
 intrinsics, instructions, integers, phis, builtins
             what LLVM has and a reader cannot translate, in a form that it can

@@ -6,7 +6,7 @@ from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.spir.flat.constants import EXPRESSIONS, Address, set_cast
-from rules.spir.flat.pointers import at_entry, is_cast
+from rules.spir.flat.pointers import at_entry, is_cast, type_layout
 from rules.spirv.reader import CODE, spirv_reader
 from rules.targets import Target
 
@@ -95,7 +95,7 @@ def _mend(module: Module, target: Target, address: Address, holder: Variable) ->
 
 def _indices(module: Module, type: Type, offset: int) -> tuple[list[int], Type] | None:
     """Those that lead to an offset in a type, and the type that they reach."""
-    place, indices = module.layout.types.place, []
+    place, indices = type_layout(module).place, []
     while size := place(type).size:
         index, offset = divmod(offset, size)
         indices.append(index)

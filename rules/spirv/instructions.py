@@ -1,13 +1,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from formats.ir import Block, Body, Builder, CallingConv, Constant, Instruction, Module
+from formats.ir import Block, Body, Builder, CallingConv, Instruction, Module
 from formats.ir.schema import FuncCode, TypeCode
 from rules import Findings, Options, change, rule
 from rules.downgrade import atomics
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.operators import thaw
+from rules.spir.flat.constants import number
 from rules.spir.flat.kernels import wrap_called
 from rules.spirv.reader import CODE, Reader, spirv_reader
 
@@ -76,8 +77,7 @@ def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
 
 
 def fixed_count(alloca: Instruction) -> int | None:
-    size = alloca["size"]
-    return size.integer if isinstance(size, Constant) else None
+    return number(alloca["size"])
 
 
 def _allocas(module: Module, body: Body, reader: Reader) -> Iterator[tuple[str, str]]:

@@ -409,6 +409,13 @@ class Body:
         found = editor.metadata_entries(codes)
         return [(first + index, handle, editor.record(handle)) for index, handle in found]
 
+    def set_operand(self, handle: int, position: int, number: int) -> None:
+        """Of any record. A constant's object has a copy of its record, and so is spent."""
+        editor = self.edit()
+        editor.set(handle, position, number)
+        if editor.place(handle)[0] == BlockId.CONSTANTS:
+            self._values.pop(editor.result(handle) or 0, None)
+
     def forget_metadata(self) -> None:
         """Comes after edits to the function's own nodes, of which `metadata` has copies."""
         vars(self).pop("metadata", None)

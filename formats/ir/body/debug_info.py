@@ -11,6 +11,9 @@ from formats.ir.tables.metadata import ModuleMetadata, Scope
 from formats.ir.tables.values import NEW
 
 _ADDRESS_SPACE = MetadataCode.DERIVED_TYPE.position("address_space")
+_TAG = MetadataCode.DERIVED_TYPE.position("tag")
+# Pointers, references and rvalue references.
+_POINTER_TAGS = (0x0F, 0x10, 0x42)
 _BIAS = {"metadata": 0, "metadata_or_null": 1}
 _LINKED = (MetadataCode.SUBPROGRAM, MetadataCode.GLOBAL_VAR)
 _LINKAGE_NAME: dict[int, int] = {code: code.position("linkage_name") for code in _LINKED}
@@ -146,6 +149,18 @@ def move_spaces(bodies: Bodies, moves: dict[int, int], expressions: bool = True)
         return None if ops == record.ops else ops
 
     return edit_nodes(bodies, (MetadataCode.EXPRESSION, MetadataCode.DERIVED_TYPE), edit)
+
+
+def state_space(bodies: Bodies, space: int) -> int:
+    """Gives an address space to the pointer and reference types that state none."""
+
+    def edit(record: Record, _: object) -> list[int] | None:
+        ops = record.ops
+        if ops[_ADDRESS_SPACE : _ADDRESS_SPACE + 1] != [0] or ops[_TAG] not in _POINTER_TAGS:
+            return None
+        return [*ops[:_ADDRESS_SPACE], space + 1, *ops[_ADDRESS_SPACE + 1 :]]
+
+    return edit_nodes(bodies, [MetadataCode.DERIVED_TYPE], edit)
 
 
 def rename_linkage_names(bodies: Bodies, rename: Callable[[str], str]) -> int:

@@ -126,7 +126,7 @@ def _set(bodies: Bodies, use: Use, position: int, operand: int) -> None:
         (bodies.module if use.holder else bodies.metadata).touch()
         use.record.set(position, operand)
     elif isinstance(use.holder, Body):
-        use.holder.edit().set(use.record, position, operand)
+        use.holder.set_operand(use.record, position, operand)
 
 
 def _cast_code_address(bodies: Bodies, use: Use) -> bool:

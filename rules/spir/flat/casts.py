@@ -66,38 +66,40 @@ class Pusher:
     def _callers(self) -> dict[Function, list[Call]]:
         return own_callers(self._module)
 
-    @cached_property
-    def _conversions(self) -> list[Instruction]:
-        casts = self._module.bodies.instructions("cast")
-        return [cast for cast in casts if cast["opcode"] in (Cast.PTRTOINT, Cast.INTTOPTR)]
-
-    @cached_property
-    def _from_integers(self) -> set[int | None]:
-        return {space_of(cast) for cast in self._conversions}
-
     def run(self) -> Findings:
-        module = self._module
+        module, revision = self._module, self._module.revision
+        self._in_integers |= constants.shorten_casts(module)
         for body in constants.bodies_with_illegal_casts(module):
+            self._in_integers |= constants.shorten_casts(module, body)
             constants.casts_to_instructions(body)
             for cast in body.instructions("cast"):
                 self._note(cast)
         while self._pending:
             self._push(self._pending.popitem()[0])
-        # Two integers that are made of one address have to be equal.
-        for cast in self._conversions if self._in_integers else ():
-            if space_of(cast["source"]) in self._in_integers - {CONSTANT}:
-                cast["source"] = self._generic(Builder(cast), cast["source"])
+        if self._in_integers:
+            self._follow_integers()
         if module.types.typed_pointers and self._old_types:
             module.cast_uses(self._old_types, self._old_types.__getitem__, keep_aliases=False)
         overloads.erase_unused(module, self._unused)
         for body in constants.bodies_with_illegal_casts(module):
             casts = (c for c in body.instructions("cast") if is_cast(c, Cast.ADDRSPACECAST))
             self.from_constant += (c for c in casts if space_of(c["source"]) == CONSTANT)
-        if self._count:
-            what = f"uses of casts that SPIR-V lacks ({self._count})"
+        if module.revision != revision:
+            counted = f" ({self._count})" if self._count else ", in constants"
+            what = f"uses of casts that SPIR-V lacks{counted}"
             yield change(None, what, "the cast", "the pointer from before it")
         for function in self._old_types:
             yield change(function, "pointers in its signature", "in a named space", "generic")
+
+    def _follow_integers(self) -> None:
+        """Two integers of one address have to be equal, and none may return to the old space."""
+        for cast in list(self._module.bodies.instructions("cast")):
+            old, new = space_of(cast["source"]), space_of(cast)
+            if cast["opcode"] == Cast.INTTOPTR and new in self._in_integers:
+                what = f"of address space {new} that becomes an integer, and is made of one"
+                self.obstacles.append(Obstacle("pointer", what, str(cast.function), None))
+            elif cast["opcode"] == Cast.PTRTOINT and old in self._in_integers and old != CONSTANT:
+                cast["source"] = self._generic(Builder(cast), cast["source"])
 
     def _note(self, cast: Value) -> Value:
         if isinstance(cast, Instruction) and is_cast(cast, Cast.ADDRSPACECAST):
@@ -149,7 +151,7 @@ class Pusher:
             self._hold(user)
             use.set(own)
         elif user.opcode == "cast":
-            return self._mend_cast(user, cast, own)
+            self._mend_cast(user, cast, own)
         elif user.opcode in ("cmp", "select"):
             if user.opcode == "select":
                 self._hold(user)
@@ -167,7 +169,7 @@ class Pusher:
             return _ESCAPES.get(user.opcode, f"is an operand of {user.opcode}")
         return None
 
-    def _mend_cast(self, user: Instruction, cast: Instruction, own: Value) -> str | None:
+    def _mend_cast(self, user: Instruction, cast: Instruction, own: Value) -> None:
         if user["opcode"] == Cast.BITCAST:
             self._hold(user)
             user["source"], user["type"] = own, in_space(user.type, space_of(own) or 0)
@@ -179,14 +181,14 @@ class Pusher:
                 if own.type is user.type:
                     user.replace_uses(own)
                     user.erase()
+            elif (space_of(cast), space_of(user)) in _ILLEGAL and space_of(user) != GENERIC:
+                # It may look legal now, but its pointer is still not in that space.
+                self._pending[user] = None
             else:
                 self._note(user)
-        elif space_of(cast) in self._from_integers:
-            return "becomes an integer, in a module that makes such pointers of integers"
         else:
             self._in_integers.add(space_of(cast))
             user["source"] = self._generic(Builder(user), own)
-        return None
 
     def _widen_phi(self, phi: Instruction) -> None:
         self._hold(phi)

@@ -11,7 +11,7 @@ from formats.ir.body.uses import address_taken, is_operand, uses_of
 from formats.ir.memory_types import gep_source
 from formats.ir.schema import SHAPES, BlockId
 from rules.maps import CONSTANT, GENERIC, GLOBAL
-from rules.spir.flat.pointers import in_space, space_of
+from rules.spir.flat.pointers import in_space, space_of, type_layout
 from rules.spir.legality import cast_spaces, illegal_pairs
 
 # Where the pointer is in each record of a getelementptr. The old ones may lack their first field.
@@ -62,19 +62,19 @@ class Address(NamedTuple):
 
     def offset(self) -> int | None:
         """The bytes from the base, if all indices are plain numbers."""
-        offset, place = 0, self.base.module.layout.types.place
+        offset, place = 0, type_layout(self.base.module).place
         steps = [(step, at) for step, at in self.steps if not step.cast_source]
         for (step, at), (type, _) in zip(steps, self.geps, strict=True):
             for depth, index in enumerate(map(step.operand, step.record.ops[at + 2 :: 2])):
                 if type is None or not isinstance(index, Constant) or index.integer is None:
                     return None
                 sign = 1 << (index.type.width or 1) - 1
-                number = (index.integer ^ sign) - sign
+                signed = (index.integer ^ sign) - sign
                 if depth and type.is_struct:
-                    offset, type = offset + place(type).offsets[number], type.parts[number]
+                    offset, type = offset + place(type).offsets[signed], type.parts[signed]
                 else:
                     type = type.parts[0] if depth else type
-                    offset += number * place(type).size
+                    offset += signed * place(type).size
         return offset
 
     def in_own_space(self, body: Body | None = None) -> Value:
@@ -89,6 +89,17 @@ class Address(NamedTuple):
             elif type is not value.type:
                 value = make(type, CstCode.CE_CAST, Cast.BITCAST, *ops[1:])
         return value
+
+
+def number(value: Value) -> int | None:
+    """A constant integer, also as MLIR spells a size: as an offset from the null pointer."""
+    opcode, pointer = value.cast_source or (None, value)
+    if opcode != Cast.PTRTOINT:
+        return value.integer if isinstance(value, Constant) else None
+    address = Address.of(pointer)
+    is_null = isinstance(address.base, Constant) and address.base.record.code == CstCode.NULL
+    offset = address.offset() if is_null and space_of(address.base) == space_of(pointer) else None
+    return None if offset is None else offset % (1 << (value.type.width or 0))
 
 
 def set_cast(constant: Constant, opcode: int, source: Value) -> None:
@@ -108,28 +119,35 @@ def cast_last(module: Module) -> None:
             set_cast(constant, Cast.ADDRSPACECAST, address.in_own_space())
 
 
-def _shorten(cast: Constant, body: Body | None) -> None:
-    """Where illegal casts end in one that would be legal from the start, only that one stays."""
-    opcode, source = cast.cast_source or (None, cast)
-    is_integer = opcode == Cast.PTRTOINT
-    address = Address.of(source if is_integer else cast)
-    spaces = space_of(address.base), GENERIC if is_integer else space_of(cast)
-    if opcode == Cast.BITCAST or not address.has_illegal_cast or spaces in _ILLEGAL:
-        return
-    own = (address if is_integer else Address.of(source)).in_own_space(body)
-    opcode = Cast.BITCAST if spaces[0] == spaces[1] else Cast.ADDRSPACECAST
-    if is_integer:
-        make = body.constant if body else cast.module.constants.get
-        own = make(in_space(own.type, GENERIC), CstCode.CE_CAST, opcode, own.type.id, own.id)
-    set_cast(cast, Cast.PTRTOINT if is_integer else opcode, own)
+def shorten_casts(module: Module, body: Body | None = None) -> set[int | None]:
+    """Where illegal casts end in one that would be legal from the start, only that one stays.
+
+    It edits a body's constants, or else the module's. Returns the spaces of pointers that became
+    integers, and now do so by way of the generic space.
+    """
+    in_integers = set()
+    make = body.constant if body else module.constants.get
+    casts = body.constants(CstCode.CE_CAST) if body else module.constants.with_code(CstCode.CE_CAST)
+    for cast in casts:
+        opcode, source = cast.cast_source or (None, cast)
+        is_integer = opcode == Cast.PTRTOINT
+        address = Address.of(source if is_integer else cast)
+        spaces = space_of(address.base), GENERIC if is_integer else space_of(cast)
+        if opcode == Cast.BITCAST or not address.has_illegal_cast or spaces in _ILLEGAL:
+            continue
+        own = Address.of(source).in_own_space(body)
+        opcode = Cast.BITCAST if spaces[0] == spaces[1] else Cast.ADDRSPACECAST
+        if is_integer:
+            in_integers.add(space_of(source))
+            own = make(in_space(own.type, GENERIC), CstCode.CE_CAST, opcode, own.type.id, own.id)
+        set_cast(cast, Cast.PTRTOINT if is_integer else opcode, own)
+    return in_integers
 
 
 def bodies_with_illegal_casts(module: Module) -> list[Body]:
     """Also those that only use a constant of the module that has one."""
     bodies, constants = module.bodies, module.constants
     tainted = [c for c in constants.with_code(*EXPRESSIONS) if Address.of(c).has_illegal_cast]
-    for cast in constants.with_code(CstCode.CE_CAST) if tainted else ():
-        _shorten(cast, None)
     found = [use.holder for use in uses_of(bodies, tainted) if isinstance(use.holder, Body)]
     casting = [f for f, *spaces in bodies.address_space_casts() if tuple(spaces) in _ILLEGAL]
     return list(dict.fromkeys([*found, *(bodies[function] for function in casting)]))
@@ -137,10 +155,6 @@ def bodies_with_illegal_casts(module: Module) -> list[Body]:
 
 def casts_to_instructions(body: Body) -> None:
     """Each operand that has an illegal constant cast becomes a cast instruction."""
-    for id in [cast.id for cast in body.constants(CstCode.CE_CAST)]:
-        cast = body.value(id)
-        assert isinstance(cast, Constant)
-        _shorten(cast, body)
     for instruction in body:
         made: dict[tuple[Instruction, Value], Value] = {}
         for position, operand, before in _illegal_operands(instruction):

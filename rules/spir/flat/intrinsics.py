@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from formats.ir import Builder, Call, Function, Instruction, Module, Type, Value
+from formats.ir import Builder, Call, Function, Instruction, Module, Type, Value, Variable
 from rules import Findings, change
 from rules.maps import GENERIC, PRIVATE
 from rules.spir.bridge import bridge
@@ -24,10 +24,11 @@ _HINTS = ("prefetch", "annotation", "var.annotation", "ptr.annotation", "invaria
 _THREAD_LOCAL = "threadlocal.address"
 
 
-def move(module: Module, move: Move) -> Findings:
+def move(module: Module, move: Move, for_spirv: bool) -> Findings:
     """Runs after the types have moved."""
     declared = [f for f in module.symbols.with_prefix("llvm.") if isinstance(f, Function)]
-    yield from _drop_fixed_hints(module, declared)
+    yield from _drop_hints(module, declared, for_spirv)
+    declared = [f for f in module.symbols.with_prefix("llvm.") if isinstance(f, Function)]
     markers = [f for f in declared if f.name.startswith(LIFETIME) and _takes_generic(f)]
     yield from _mark_allocas(module, markers)
     stack = [f for f in declared if is_one_of(f.name, _OF_THE_STACK) and _takes_generic(f)]
@@ -55,12 +56,20 @@ def _private(type: Type) -> Type:
     return type.with_parts(list(parts))
 
 
-def _drop_fixed_hints(module: Module, declared: list[Function]) -> Findings:
-    def is_fixed(function: Function) -> bool:
+def _drop_hints(module: Module, declared: list[Function], for_spirv: bool) -> Findings:
+    """SPIR-V's readers crash on an annotation of a cast."""
+    for array in module.symbols.with_names(["llvm.global.annotations"]) if for_spirv else ():
+        if isinstance(array, Variable):
+            module.symbols.erase(array)
+            yield change(array, "annotations", "hints", None)
+
+    def goes(function: Function) -> bool:
+        if for_spirv and "annotation" in function.name:
+            return True
         named = [GENERIC] * (".p0" in function.name)
         return bool(Signature(module, function).fixed_spaces(named, {GENERIC: 0}))
 
-    hints = [f for f in declared if is_one_of(f.name, (*_HINTS, "invariant.end")) and is_fixed(f)]
+    hints = [f for f in declared if is_one_of(f.name, (*_HINTS, "invariant.end")) and goes(f)]
     for function, calls in calls_by_callee(module, hints).items():
         for call in calls:
             is_annotation = is_one_of(function.name, ("annotation", "ptr.annotation"))
@@ -70,9 +79,7 @@ def _drop_fixed_hints(module: Module, declared: list[Function]) -> Findings:
                 )
             call.erase()
         module.symbols.erase(function)
-        yield change(
-            function, f"calls that take only private pointers ({len(calls)})", "hint", None
-        )
+        yield change(function, f"calls ({len(calls)})", "hint", None)
 
 
 def _alloca_behind(pointer: Value) -> Instruction | None:

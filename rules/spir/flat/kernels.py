@@ -6,6 +6,7 @@ from formats.ir import FUNCTION, Attributes, Builder, CallingConv, Function, Lin
 from formats.ir.body import debug_info
 from formats.ir.schema import BlockId, MetadataCode, ModuleCode, TypeCode
 from rules import Finding, Findings, Refusal, change
+from rules.nvvm.annotations import KERNEL, Annotations, editing
 from rules.spir.flat.pointers import calls_by_callee
 
 # These describe the function's body, and not the kernel that a host sees.
@@ -13,11 +14,28 @@ _OF_THE_BODY = ("dbg", "prof", "guid", "type", "kcfi_type", "section_prefix")
 LOCAL_LINKAGES = (Linkage.INTERNAL, Linkage.PRIVATE)
 
 
+def foreign_kernels(module: Module) -> list[Function]:
+    """Those that are marked as NVPTX or AMDGPU marks them."""
+    entries = Annotations.of(module).of_functions([KERNEL])
+    conventions = (CallingConv.PTX_KERNEL, CallingConv.AMDGPU_KERNEL)
+    return [
+        function
+        for function in module.symbols.functions
+        if function.convention in conventions or any(e.number for e in entries.get(function, ()))
+    ]
+
+
 def make_kernels(module: Module, functions: list[Function]) -> Findings:
     for function in functions:
         type = function.value_type
         if type.parts[0].code != TypeCode.VOID or type.is_vararg:
             raise Refusal(f"{function} cannot be a kernel: it returns a value, or takes varargs")
+    with editing(module) as annotations:
+        entries = annotations.of_functions([KERNEL])
+        for function in functions:
+            for entry in entries.get(function, ()):
+                annotations.drop(entry)
+                yield change(function, "NVVM's kernel entry", str(entry), None)
     wrappers = yield from wrap_called(module, functions)
     for function in functions:
         kernel = wrappers.get(function, function)

@@ -29,6 +29,7 @@ from rules.spir.flat.pointers import (
     set_signature,
     space_of,
     stand_in,
+    type_layout,
     under_casts,
 )
 
@@ -136,7 +137,7 @@ def private_copy(call: Call, index: int, source: Value) -> Instruction:
     type = attribute_type(module.types, owner, slot, AttrKind.BY_VAL) or source.type.pointee
     if type is None:
         raise Refusal(f"a byval argument in {call.caller} has no type")
-    size, align, _ = module.layout.types.place(type)
+    size, align, _ = type_layout(module).place(type)
     align = max(align, *(int(each.get(slot, AttrKind.ALIGNMENT) or 1) for each in owners))
     body, builder, types = call.body, Builder(call), module.types
     copy = Builder(body.first, located=False).add("alloca", type=type, align=align.bit_length())

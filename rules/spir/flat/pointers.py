@@ -19,9 +19,12 @@ from formats.ir import (
     Value,
 )
 from formats.ir.body.body import USES
+from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.type_layout import TypeLayout
 
 ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 LIFETIME = ("llvm.lifetime.start", "llvm.lifetime.end")
+_OPENCL = TypeLayout(["i64:64"])
 _WITHOUT_ADDRESS = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 
 
@@ -60,6 +63,11 @@ def uses(value: Local) -> list[Use]:
             field = fields[position]
             found.append(Use(user, field, position - fields.index(field), handle, position))
     return found
+
+
+def type_layout(module: ModuleBlock) -> TypeLayout:
+    """A module without a layout, as from MLIR, will get OpenCL's."""
+    return module.layout.types if module.layout.string else _OPENCL
 
 
 def space_of(value: Value) -> int | None:

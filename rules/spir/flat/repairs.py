@@ -21,11 +21,9 @@ def repair(module: Module, is_flat: bool) -> Findings:
     yield from parameters.kernels_to_global(module, kernel_pointers(module, (PRIVATE, GENERIC)))
     obstacles: list[Obstacle] = []
     while not obstacles and any(illegal_casts(module, illegal_pairs())):
-        pusher, before = Pusher(module), module.revision
+        pusher = Pusher(module)
         yield from pusher.run()
         obstacles = pusher.obstacles
-        if module.revision != before:
-            yield change(None, "casts that SPIR-V lacks", "some", None)
         # No cast leaves the constant space, so what is there has to move.
         before = module.revision
         sources = [*(cast["source"] for cast in pusher.from_constant), *constant_bases(module)]

@@ -50,6 +50,7 @@ _HANDLES = ("9ocl_event", "11ocl_sampler", "12ocl_clkevent", "9ocl_queue", "13oc
 
 def name_spaces(module: Module, options: Options) -> Findings:
     _check(module)
+    for_spirv = bool(options.target and options.target.spirv)
     merges = _shares_or_casts_constant(module)
     move = Move(_FLAT_MAP, _WITHOUT_CONSTANT if merges else PRIVATE_ZERO)
     names = FlatNames(module, move) if options.runs(MANGLED_NAMES) else None
@@ -57,10 +58,12 @@ def name_spaces(module: Module, options: Options) -> Findings:
     yield from _move_types(module, move)
     yield from _cast_allocas(module)
     yield from _call_functions_directly(module)
-    yield from intrinsics.move(module, move)
+    yield from intrinsics.move(module, move, for_spirv)
     yield from parameters.by_value_to_private(module)
     yield from names.rename() if names else ()
-    if count := debug_info.move_spaces(module.bodies, move.numbers, expressions=False):
+    count = debug_info.move_spaces(module.bodies, move.numbers, expressions=False)
+    # Without a space, the translator writes a storage class that does not exist.
+    if count := count + (debug_info.state_space(module.bodies, GENERIC) if for_spirv else 0):
         yield change(None, f"address spaces in debug info ({count})", "flat", "generic")
     yield from drop_excluded_spaces(module)
     yield from printf.make_strings_constant(module)
@@ -184,6 +187,9 @@ def _cast_allocas(module: Module) -> Findings:
     """Loads, stores, lifetime markers and debug info keep the alloca. One cast takes the rest."""
     count, builder, last = 0, None, None
     for alloca in module.bodies.instructions("alloca"):
+        if last is None or last.body is not alloca.body:
+            # Debug info states the type of an alloca, which has parted from its slot in the table.
+            alloca.body.edit().refresh()
         # SPIR-V wants a function's variables first, so casts follow a whole run of allocas.
         if builder is None or last is None or last.next is not alloca:
             builder = Builder(first_other(alloca, "alloca"), located=False)
