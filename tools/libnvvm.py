@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_VERIFY = "--verify"
+_VERIFY, _ONLY_VERIFY = "--verify", "--verify-only"
 
 
 class Compiled(NamedTuple):
@@ -51,13 +51,16 @@ class Libnvvm:
         self, module: bytes, options: Sequence[str], libraries: Sequence[bytes]
     ) -> tuple[bytes, bytes]:
         nvvm, program = self._library, ctypes.c_void_p()
-        verify, options = _VERIFY in options, [word for word in options if word != _VERIFY]
+        given, options = options, [word for word in options if not word.startswith(_VERIFY)]
+        verify = len(options) < len(given)
         nvvm.nvvmCreateProgram(ctypes.byref(program))
         nvvm.nvvmAddModuleToProgram(program, module, ctypes.c_size_t(len(module)), b"module")
         for data in libraries:
             nvvm.nvvmLazyAddModuleToProgram(program, data, ctypes.c_size_t(len(data)), b"library")
         words = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
         failed = verify and nvvm.nvvmVerifyProgram(program, len(options), words)
+        if _ONLY_VERIFY in given:
+            return b"" if failed else b"verified", self._text(program, "ProgramLog")
         failed = failed or nvvm.nvvmCompileProgram(program, len(options), words)
         log = self._text(program, "ProgramLog")
         return b"" if failed else self._text(program, "CompiledResult"), log

@@ -2,8 +2,8 @@
 
 It needs the libNVVMs of `.ci/get-cuda` in $BCMIGRATE_CUDA, and the LLVMs that the tests use.
 
-A compiler has an intrinsic if every release of it gives PTX that calls nothing, and that has the
-instruction which LLVM's own backend picks. Where one lacks it, that instruction is listed.
+A compiler has an intrinsic if every release verifies it and gives PTX that calls nothing, with the
+instruction that LLVM's own backend picks. Where one lacks it, that instruction is listed.
 """
 
 import os
@@ -153,9 +153,15 @@ def _essence(instructions: str) -> list[tuple[list[str], list[str]]]:
 def _has(form: Form, answer: Answer, letter: str) -> bool:
     releases, gpu = _COMPILERS[letter]
     text = probes.module(form, letter == "L", answer.constants)
+    # The verifier has its own objections: to predicates in inline assembly, and to any legacy half.
+    is_marked = not re.search(r"i1\b", form.signature)
+    checked = probes.module(form, letter == "L", answer.constants, is_marked)
+    checked = "" if letter == "L" and "f16" in form.signature else checked
     for release in releases:
         ptx = _compile(text, release, gpu)
         if not ptx or ".extern" in ptx or " f(" not in ptx:
+            return False
+        if checked and not _compile(checked, release, gpu, "--verify-only"):
             return False
         # Some general ones are only taken away by the optimiser, which `clang -O0` turns off.
         plain = text.replace("%p) {", "%p) optnone noinline {")

@@ -108,11 +108,14 @@ def in_registers(form: Form) -> bool:
     return all(_register(part) for type in form.types if type != "void" for part in type.split(","))
 
 
-def module(form: Form, typed: bool, constants: dict[int, int]) -> str:
-    """`constants` has the value of each parameter that gets one, by its index."""
+def module(form: Form, typed: bool, constants: dict[int, int], is_marked: bool = True) -> str:
+    """`constants` has the value of each parameter that gets one, by its index.
+
+    Values that are not marked by inline assembly come from memory and go there.
+    """
     result, *parameters = (spelled(type, typed) for type in form.types)
     name = ".".join([form.base, *(form.suffixes if typed else map(opaque, form.suffixes))])
-    is_marked = in_registers(form)
+    is_marked = is_marked and in_registers(form)
     lines, arguments = [], []
     for at, (short, type) in enumerate(zip(form.types[1:], parameters, strict=True)):
         arguments.append(f"{type} {constants.get(at, f'%a{at}')}")

@@ -1,7 +1,7 @@
 from collections import Counter
 
 from formats import limits
-from formats.ir import Instruction, Module, Type, Value
+from formats.ir import Cast, Instruction, Module, Type, Value
 from formats.ir.body.body import codes_of
 from formats.ir.schema import BlockId, FuncCode, TypeCode
 from rules import Findings, Options, change, note, rule
@@ -22,7 +22,6 @@ _ORDERED_SINCE = {"cmpxchg": 21, "atomicrmw": 23}
 _MONOTONIC, _SEQ_CST = 2, 6
 _XCHG, _FADD, _UINC_WRAP, _UDEC_WRAP = 0, 11, 15, 16
 _GENERIC, _GLOBAL, _SHARED = 0, 1, 3
-_SCOPES = ("", "device", "cluster", "block")
 _HALVES: dict[int, str] = {TypeCode.HALF: "f16", TypeCode.BFLOAT: "bf16"}
 _RELAXED = (
     "atomic operations that clang marks seq_cst stay relaxed and within one GPU, as in the "
@@ -34,26 +33,26 @@ _RELAXED = (
 def atomics(module: Module, options: Options) -> Findings:
     """Keeps the ordering and scope of atomic operations, and replaces those that libNVVM lacks.
 
-    Before, for `libnvvm-legacy`:
+    Before:
 
         %v = load atomic i32, ptr %p syncscope("device") acquire, align 4
         %o = atomicrmw or ptr %p, i32 %v monotonic
 
-    After:
+    After, for `libnvvm-legacy`:
 
         %v = load volatile i32, i32* %p, align 4
         call void @llvm.nvvm.membar.gl()
         %o = call i32 asm sideeffect "atom.or.sys.b32 $0, [$1], $2;", "=r,l,r,~{memory}"(i32* %p, i32 %v)
 
     Most releases of libNVVM silently make `atomicrmw` and `cmpxchg` relaxed, and atomic only within
-    one GPU.
+    one GPU. Its verifier rejects fences, and atomic loads and stores.
 
     | what | becomes |
     | --- | --- |
     | the ordering of `atomicrmw` and `cmpxchg` | `membar`s around it |
     | their scope, if it is the system | inline PTX: `atom` with `.sys` |
     | an operation that PTX lacks, or one on 8 or 16 bits | a `cmpxchg` loop, on the word around it |
-    | for `libnvvm-legacy`: `fence`, atomic `load` and `store` | `membar`s and volatile accesses, which PTX takes for relaxed ones |
+    | `fence`, atomic `load` and `store` | `membar`s and volatile accesses, which PTX takes for relaxed ones |
     | for `libnvvm-legacy`: `atomicrmw fadd` | NVVM's intrinsic |
     | more than 64 bits; local or constant memory | is refused |
 
@@ -91,19 +90,17 @@ class _Lowering:
         if atomic.opcode in ("atomicrmw", "cmpxchg"):
             self._update(atomic)
             return
-        if atomic.opcode != "fence":
+        if atomic.opcode == "fence":
+            self.counts["fence", "membar"] += 1
+            nvvm.add_fences(atomic, self.reader.release)
+        else:
             type = atomic["value"].type if atomic.opcode == "store" else atomic.type
             self._check(type)
             if type.is_vector:
                 self.counts[f"atomic {atomic.opcode} of a vector", "that of an integer"] += 1
                 atomic = _through_integer(Code(atomic, self.reader.release), atomic, type)
-        if self.reader.is_legacy or nvvm.scope_of(atomic) not in _SCOPES:
-            if atomic.opcode == "fence":
-                self.counts["fence", "membar"] += 1
-                nvvm.add_fences(atomic, self.reader.release)
-            else:
-                self.counts[f"atomic {atomic.opcode}", "a volatile one, with any membars"] += 1
-                nvvm.make_volatile(atomic, self.reader.release)
+            self.counts[f"atomic {atomic.opcode}", "a volatile one, with any membars"] += 1
+            nvvm.make_volatile(atomic, self.reader.release)
 
     def _check(self, type: Type) -> None:
         if (width := self.module.layout.types.bits(type)) not in (8, 16, 32, 64):
@@ -159,6 +156,9 @@ class _Lowering:
             operands = atomic["pointer"], atomic["value"]
             atomic.replace(code.intrinsic(f"llvm.nvvm.atomic.load.{name}", type, *operands))
             self.counts["atomicrmw", f"llvm.nvvm.atomic.load.{name}"] += 1
+        elif operation is None and type.space is not None:
+            _compare_integers(code, atomic)
+            self.counts["cmpxchg of a pointer", "that of an integer"] += 1
         elif operation == _XCHG and not type.width and self.reader.is_legacy:
             general.exchange_integer(atomic, release)
             self.counts["atomicrmw xchg", "that of an integer"] += 1
@@ -187,6 +187,21 @@ def _through_integer(code: Code, atomic: Instruction, type: Type) -> Instruction
     load = code.add("load", pointer=atomic["pointer"], type=word, **general.access_of(atomic))
     atomic.replace(code.bitcast(load, type))
     return load
+
+
+def _compare_integers(code: Code, atomic: Instruction) -> None:
+    type, fields = atomic["new"].type, general.access_of(atomic)
+    word = loops.word_for(code, type)
+    pair = code.add(
+        "cmpxchg",
+        pointer=loops.pointing_to(code, atomic["pointer"], word),
+        expected=code.cast(Cast.PTRTOINT, atomic["expected"], word),
+        new=code.cast(Cast.PTRTOINT, atomic["new"], word),
+        failure_ordering=atomic["failure_ordering"],
+        **fields,
+    )
+    old = code.cast(Cast.INTTOPTR, code.field(pair, 0), type)
+    atomic.replace(code.struct(atomic.type, [old, code.field(pair, 1)]))
 
 
 def _add_halves(code: Code, atomic: Instruction, on_system: bool) -> None:

@@ -1,3 +1,5 @@
+import re
+
 from formats.ir import FUNCTION, Module, Node
 from formats.ir.schema import MetadataCode
 from rules import Findings, Options, change, note, rule
@@ -12,6 +14,7 @@ LAYOUT = (
     "v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
 )
 _TRIPLE = "nvptx64-nvidia-cuda"
+_OPENCL = "libNVVM keeps only the kernels of an nvcl module, and its verifier rejects that triple"
 _IR_VERSION, _DEBUG_VERSION = (2, 0), (3, 1)
 # The modern compiler adds this to any layout.
 _TENSOR_MEMORY = "p6:32:32"
@@ -20,17 +23,21 @@ _TENSOR_MEMORY = "p6:32:32"
 # First of all, since other rules would migrate a module of another GPU for nothing.
 @rule("libnvvm-triple", order=-2)
 def triple(module: Module, options: Options) -> Findings:
-    """Refuses a module that is not for 64-bit NVPTX, and gives a triple to one that has none.
+    """Refuses a module that is not for 64-bit NVPTX, and spells the triple as libNVVM does.
 
-    libNVVM rejects a module without a triple, so that gets `nvptx64-nvidia-cuda`. It compiles some
-    modules of other architectures without a word, and 32-bit ones as if they had 64 bits.
+    No triple, or one such as `nvptx64--nvidiacl`, becomes `nvptx64-nvidia-cuda`, which means the
+    same to LLVM. `nvptx64-nvidia-nvcl` stays, with a note, since its kernels take other parameters.
+    libNVVM compiles some modules of other architectures without a word, and 32-bit ones as if they
+    had 64 bits.
     """
     if not options.target or not promised_libnvvm(options):
         return
     if not is_nvptx(module) or module.architecture == "nvptx":
         what = f"{module.triple}: it compiles only nvptx64"
         raise Obstructed(options.target.name, [Obstacle("triple", what, None, None)])
-    if module.architecture != "nvptx64":
+    if module.triple.split("-")[2:3] == ["nvcl"]:
+        yield note(_OPENCL)
+    elif not re.fullmatch(r"nvptx64-[^-]*-(cuda|gpulibs)", module.triple):
         yield change(None, "triple", module.triple or None, _TRIPLE)
         module.set_triple(_TRIPLE)
 

@@ -13,11 +13,14 @@ from rules.libnvvm.reader import VERSION, Compiler, compiler
 # Both compilers have these. They take operands that the table's calls could not make up.
 _ALWAYS = (
     *("llvm.dbg.", "llvm.invariant.end", "llvm.nvvm.reflect", "llvm.nvvm.texsurf.handle"),
-    *("llvm.nvvm.ldg.global.", "llvm.nvvm.ldu.global.", "llvm.nvvm.ptr."),
+    *("llvm.nvvm.ldg.global.", "llvm.nvvm.ldu.global.", "llvm.nvvm.ptr.gen.to.param"),
     *("llvm.va_start", "llvm.masked.load.", "llvm.masked.store."),
     *("llvm.masked.gather.", "llvm.masked.scatter."),
 )
-_MODERN = ("llvm.experimental.noalias.scope.decl",)
+_MODERN = (
+    "llvm.nvvm.ptr.param.to.gen",
+    "llvm.experimental.noalias.scope.decl",
+)
 # An expansion may call intrinsics that need one too, but not for long.
 _ROUNDS = 8
 

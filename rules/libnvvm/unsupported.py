@@ -1,12 +1,13 @@
 from functools import cache
 
 from formats.ir import BinaryOp, Constant, CstCode, Module, Type
-from formats.ir.schema import ModuleCode, TypeCode
+from formats.ir.schema import TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS
 from rules.libnvvm.reader import Compiler, compiler
 from rules.libnvvm.symbols import LOCAL
+from rules.libnvvm.verifier import has_field
 
 NEEDS_INLINING = WarningKind(
     "needs-inlining", "libNVVM cannot pass a local function's values, unless it inlines the calls."
@@ -42,14 +43,12 @@ def unsupported(module: Module, options: Options) -> Findings:
 
 
 def _variables(module: Module) -> None:
-    position = ModuleCode.GLOBALVAR.position
-    thread_local = position("thread_local") - (0 if module.version >= 2 else position("type"))
     for variable in module.symbols.variables:
-        value, record = variable.initializer, variable.record
+        value = variable.initializer
         has_value = value and not (isinstance(value, Constant) and value.record.code in _BLANK)
         if variable.name in ("llvm.global_ctors", "llvm.global_dtors") and has_value:
             obstruct(module, "list", f"{variable}, which nothing would run", None, None)
-        elif thread_local < record.size() and record.get(thread_local):
+        elif has_field(variable, "thread_local"):
             obstruct(module, "variable", f"{variable}, which is thread-local", None, None)
         elif variable.space in (_SHARED, _LOCAL) and has_value:
             what = f"{variable}, which has a value in address space {variable.space}"

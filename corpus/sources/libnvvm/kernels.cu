@@ -129,10 +129,5 @@ extern "C" __global__ void pipeline(const float4 *in, float *out) {
   __nvvm_cp_async_commit_group();
   __nvvm_cp_async_wait_group(0);
   __syncthreads();
-  int a[8], b[8];
-  float sum[8] = {};
-  __hmma_m16n16k16_ld_a(a, (const int *)stage, 16, 0);
-  __hmma_m16n16k16_ld_b(b, (const int *)in, 16, 1);
-  __hmma_m16n16k16_mma_f32f32(sum, a, b, sum, 1, 0);
-  __hmma_m16n16k16_st_c_f32(out, sum, 16, 0);
+  out[threadIdx.x] = stage[31 - threadIdx.x].y;
 }

@@ -48,5 +48,5 @@ def assembly(
 def register(code: Code, type: Type) -> str:
     """The constraint for a value of this type."""
     floats: dict[int, str] = {TypeCode.FLOAT: "f", TypeCode.DOUBLE: "d"}
-    integers = {1: "b", 16: "h", 32: "r", 64: "l"}
+    integers = {16: "h", 32: "r", 64: "l"}
     return floats.get(type.code) or integers[code.module.layout.types.bits(type)]

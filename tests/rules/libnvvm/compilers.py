@@ -35,10 +35,10 @@ def attempt_ptx(data, release, gpu, *options):
     )
 
 
-def ptx(data, target, release=NEWEST, *options, gpu=None, external=()):
-    """What libNVVM makes of it without a word, and `ptxas` accepts."""
+def ptx(data, target, release=NEWEST, *options, gpu=None, external=(), verify=True):
+    """What libNVVM verifies and compiles without a word, and `ptxas` accepts."""
     gpu = gpu or GPUS[target]
-    done = attempt_ptx(data, release, gpu, *options)
+    done = attempt_ptx(data, release, gpu, *["--verify"] * verify, *options)
     said = re.sub(_HARMLESS, "", done.stderr.decode()).strip()
     assert (done.returncode, said) == (0, ""), f"{release}: {said}"
     text = done.stdout.decode()

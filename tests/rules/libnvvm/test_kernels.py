@@ -3,6 +3,7 @@
 import re
 import sys
 from functools import cache
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,7 +11,7 @@ from migrate import Options, upgrade
 from tests import llvm, producers
 from tests.rules.libnvvm import compilers
 from tests.rules.libnvvm.compilers import RELEASES, TARGETS, Entry
-from tests.tools import ROOT, SOURCES, run, sample, tool
+from tests.tools import ROOT, SOURCES, missing, run, sample, tool
 
 FOLDER = SOURCES / "libnvvm"
 CLANGS = (14, 19, 22, 23)
@@ -44,7 +45,7 @@ INSTRUCTIONS = (
         r"atom\S*\.cas\S*\.b64",
     ),
     *(r"ld\.global\.nc", r"tex\.2d\.v4\.f32", r"suld\.b\.2d", r"sust\.b\.2d", "vprintf"),
-    *(r"cp\.async\.ca\.shared\.global", r"cp\.async\.wait_group\s+0", r"wmma\.mma\.sync"),
+    *(r"cp\.async\.ca\.shared\.global", r"cp\.async\.wait_group\s+0"),
     *(r"\.align 32 \.b8 structs_param_2", r"\.extern \.shared .* bins\[\]", r"\.const .* weights"),
 )
 _CUDA = (
@@ -95,6 +96,22 @@ def test_small_kernels_need_no_warning(name, version, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("version", sample(CLANGS, 2))
+def test_tensor_cores(version, target):
+    data = cuda("matrices.cu", version, "O2")
+    for text in compilers.each_ptx(data, target, verify=target == compilers.MODERN):
+        found = re.findall(
+            r"wmma\.(load\.\w|mma|store\.d)\.sync\.aligned\.(row\.col|row|col)", text
+        )
+        assert found == [
+            ("load.a", "row"),
+            ("load.b", "col"),
+            ("mma", "row.col"),
+            ("store.d", "row"),
+        ]
+
+
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("options", ["-O", "-g"])
 def test_a_kernel_of_rustc(options, target, tmp_path, monkeypatch):
     monkeypatch.setenv("RUSTC_BOOTSTRAP", "1")
@@ -123,7 +140,9 @@ def test_an_old_version_of_nvvm_ir_is_raised(version, target):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("version", [14, 22])
 def test_images_and_samplers_stay_handles(version, target):
-    for text in compilers.each_ptx(llvm.case("nvvm/image_ann_nvcl.ll", version), target):
+    for text in compilers.each_ptx(
+        llvm.case("nvvm/image_ann_nvcl.ll", version), target, verify=False
+    ):
         kinds = re.findall(r"\.param .*?\.(\w+)ref", text)
         assert kinds == ["tex", "sampler", "surf", "surf"]
 
@@ -144,3 +163,15 @@ def test_libdevice_needs_no_warning_and_still_serves_a_kernel(target, tmp_path):
     text = run(*script, gpu, tmp_path / "libdevice.bc", stdin=kernel).decode()
     assert "__nv_" not in "".join(re.findall(r"\.extern .*", text))
     assert compilers.entries(text) == ENTRIES
+
+
+def test_the_readmes_example_hands_bitcode_to_libnvvm():
+    if not find_spec("cuda"):
+        missing("cuda-core and cuda-bindings")
+    (example,) = re.findall(
+        r"```python\n(import migrate\nfrom cuda.*?)```", (ROOT / "README.md").read_text(), re.DOTALL
+    )
+    program = f"import sys\ndata = sys.stdin.buffer.read()\n{example}print(ptx.decode())"
+    text = run(sys.executable, "-c", program, stdin=cuda("kernels.cu", 22, "O2")).decode()
+    assert compilers.entries(text) == ENTRIES
+    assert not re.search(r"\.extern .*(__nv_|llvm)", text)

@@ -43,6 +43,7 @@ def on_host(data):
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     text = re.sub(r"^target .*|.*llvm\.nvvm\.membar.*", "", llvm.load(data), flags=re.MULTILINE)
+    text = re.sub(r"llvm\.nvvm\.(fabs|trunc)\.([fd])", r"llvm.\1.\2", text)
     machine = binding.Target.from_default_triple().create_target_machine(opt=0)
     engine = binding.create_mcjit_compiler(binding.parse_assembly(text), machine)
     engine.finalize_object()
@@ -55,22 +56,19 @@ def host_function(engine, name, *types):
 
 # Atomics
 
-UPDATES = {
+ATOMICS = {
     "atomicrmw add i32* %p, i32 %v monotonic": "atom.sys",
     "atomicrmw add i32* %p, i32 %v seq_cst": "membar.sys atom.sys membar.sys",
     'atomicrmw xchg i32* %p, i32 %v syncscope("device") acquire': "atom membar.gl",
     'atomicrmw umax i32* %p, i32 %v syncscope("device") release': "membar.gl atom",
     'cmpxchg i32* %p, i32 %v, i32 1 syncscope("device") acquire acquire': "atom membar.gl",
     "cmpxchg i32* %p, i32 %v, i32 1 release monotonic": "membar.sys atom.sys",
-}
-ACCESSES = {
-    "load atomic i32, i32* %p acquire, align 4": ("ld.volatile membar.sys", "ld.acquire.sys"),
-    'store atomic i32 %v, i32* %p syncscope("block") release, align 4': (
-        "membar.cta st.volatile",
-        "st.release.cta",
-    ),
-    'fence syncscope("block") seq_cst': ("membar.cta", "membar.cta"),
-    'fence syncscope("singlethread") seq_cst': ("", ""),
+    "load atomic i32, i32* %p acquire, align 4": "ld.volatile membar.sys",
+    'store atomic i32 %v, i32* %p syncscope("block") release, align 4': "membar.cta st.volatile",
+    'fence syncscope("block") seq_cst': "membar.cta",
+    'fence syncscope("singlethread") seq_cst': "",
+    '%q = bitcast i32* %p to i8**\ncmpxchg i8** %q, i8* null, i8* null syncscope("device") '
+    "monotonic monotonic": "atom",
 }
 
 
@@ -82,7 +80,7 @@ def functions(instructions):
 @each_target
 @pytest.mark.parametrize("version", [7, 14, 22, 23])
 def test_atomics_keep_their_ordering_and_scope(version, target):
-    wanted = {**UPDATES, **{key: pair[target == MODERN] for key, pair in ACCESSES.items()}}
+    wanted = ATOMICS
     for text in compilers.each_ptx(module(functions(wanted), version), target):
         found = [memory_operations(text, f"f{number}") for number in range(len(wanted))]
         assert found == list(wanted.values())
@@ -168,7 +166,7 @@ def test_atomics_on_floats_are_single_instructions(scope, version, target):
         }}"""
         for number, (operation, type) in enumerate(cases)
     )
-    for compiled in compilers.each_ptx(module(text, version), target):
+    for compiled in compilers.each_ptx(module(text, version), target, verify=target == MODERN):
         found = {memory_operations(compiled, f"f{number}") for number in range(len(cases))}
         assert found == {"ld atom st" if scope else "ld atom.sys st"}
         assert ".cas" not in compiled
@@ -196,28 +194,84 @@ def test_round_takes_halfway_cases_away_from_zero():
         assert math.isnan(rounded(math.nan))
 
 
-@pytest.mark.parametrize("sign", "su")
-def test_a_wide_product_tells_its_overflow(sign):
-    text = f"""define i8 @f(ptr %p, ptr %q) {{
-        %a = load i128, ptr %p, align 1
-        %b = load i128, ptr %q, align 1
-        %pair = call {{i128, i1}} @llvm.{sign}mul.with.overflow(i128 %a, i128 %b)
-        %low = extractvalue {{i128, i1}} %pair, 0
-        store i128 %low, ptr %p, align 1
-        %overflows = extractvalue {{i128, i1}} %pair, 1
-        %r = zext i1 %overflows to i8
-        ret i8 %r
-    }}"""
-    compilers.each_ptx(module(text), LEGACY)
-    engine = on_host(llvm.migrated(module(text), target=LEGACY).data)
-    multiply = host_function(engine, "f", ctypes.c_int8, ctypes.c_void_p, ctypes.c_void_p)
-    least = -(2**127) * (sign == "s")
-    for a, b in itertools.product(
-        (1, 2**63, 2**64, 2**64 - 1, 2**64 + 1, 2**64 + 2, least, least + 2**128 - 1), repeat=2
-    ):
-        p, q = (ctypes.create_string_buffer((n % 2**128).to_bytes(16, "little")) for n in (a, b))
-        assert multiply(p, q) == (not least <= a * b < least + 2**128)
-        assert int.from_bytes(p.raw[:16], "little") == a * b % 2**128
+def _on_integers():
+    """Functions of two pointers, which write an intrinsic's result over its first operand."""
+    for width in (1, 8, 24, 32, 48, 128):
+        calls = [
+            f"{name}(T %a)" for name in ("ctpop", "bitreverse", *["bswap"] * (width % 16 == 0))
+        ]
+        calls += [f"{name}(T %a, i1 false)" for name in ("ctlz", "cttz")]
+        calls += [f"{name}(T %a, T %b, T %b)" for name in ("fshl", "fshr")]
+        bodies = [f"%r = call T @llvm.{call}" for call in calls]
+        for sign, name in itertools.product("su", ("add", "sub", "mul")):
+            bodies.append(f"""%pair = call {{T, i1}} @llvm.{sign}{name}.with.overflow(T %a, T %b)
+                %r = extractvalue {{T, i1}} %pair, 0
+                %overflows = extractvalue {{T, i1}} %pair, 1
+                %flag = zext i1 %overflows to i8
+                store i8 %flag, ptr %q""")
+        start = "".join(
+            f"%{v}.wide = load i128, ptr %{p}, align 1\n%{v} = {{}} i128 %{v}.wide to T\n"
+            for v, p in ("ap", "bq")
+        ).replace("{}", "bitcast" if width == 128 else "trunc")
+        end = f"%r.wide = {'bitcast' if width == 128 else 'zext'} T %r to i128\n"
+        end += "store i128 %r.wide, ptr %p, align 1\nret void"
+        yield from (f"{start}{one}\n{end}".replace("T", f"i{width}") for one in bodies)
+
+
+@each_target
+def test_intrinsics_on_integers_of_any_width_give_the_same(target):
+    bodies = list(_on_integers())
+    data = module(
+        "".join(f"define void @f{n}(ptr %p, ptr %q) {{{b}}}" for n, b in enumerate(bodies))
+    )
+    compilers.each_ptx(data, target)
+    engines = [on_host(data), on_host(llvm.migrated(data, target=target).data)]
+    edges = [0, 1, 0x80, 0x7FFFFF, 2**47, 2**64 - 1, 2**64, 2**64 + 2, 2**127, 2**128 - 1, 3**80]
+    for number, one in enumerate(bodies):
+        calls = [host_function(e, f"f{number}", None, *[ctypes.c_void_p] * 2) for e in engines]
+        for operands in itertools.product(edges, repeat=2):
+            ends = []
+            for call in calls:
+                p, q = (ctypes.create_string_buffer(n.to_bytes(16, "little")) for n in operands)
+                call(p, q)
+                ends.append((p.raw, q.raw))
+            assert ends[0] == ends[1], (one, operands)
+
+
+@each_target
+def test_rounding_keeps_its_direction(target):
+    modes = {"floor": "rmi", "ceil": "rpi", "trunc": "rzi", "rint": "rni", "roundeven": "rni"}
+    cases = list(itertools.product(modes, ("half", "<3 x float>", "double")))
+    text = "".join(
+        f"define void @f{n}({t} %x, ptr %p) {{\n%r = call {t} @llvm.{name}({t} %x)\n"
+        f"store {t} %r, ptr %p\nret void\n}}\n"
+        for n, (name, t) in enumerate(cases)
+    )
+    for compiled in compilers.each_ptx(module(text), target, verify=target == MODERN):
+        for number, (name, _) in enumerate(cases):
+            found = re.findall(r"cvt\.(r.i)", " ".join(compilers.body(compiled, f"f{number}")))
+            assert set(found) == {modes[name]}
+
+
+@each_target
+@pytest.mark.parametrize("version", [14, 22])
+def test_what_only_the_verifier_rejects_goes(version, target):
+    text = """
+        @threadIdx = extern_weak addrspace(1) global i32
+        @tile = internal addrspace(3) global [4 x i32] zeroinitializer, section "mine"
+        declare i32 @personality(...)
+        define i32 addrspace(3)* @f(i32 addrspace(1)* %p) uwtable sspstrong nonlazybind
+            section "text" align 2 personality i32 (...)* @personality {
+          %v = load volatile i32, i32 addrspace(1)* @threadIdx
+          %q = getelementptr [4 x i32], [4 x i32] addrspace(3)* @tile, i32 0, i32 %v
+          store volatile i32 %v, i32 addrspace(3)* %q
+          %r = addrspacecast i32 addrspace(1)* %p to i32 addrspace(3)*
+          ret i32 addrspace(3)* %r
+        }"""
+    data = module(text + NVIDIAS, version)
+    assert b"not supported" in compilers.attempt_ptx(data, "13.0", 100, "--verify").stderr
+    for compiled in compilers.each_ptx(data, target):
+        assert memory_operations(compiled, "f") == "ld.volatile st.volatile"
 
 
 @each_target
@@ -246,7 +300,7 @@ def test_math_calls_libdevice(target):
     called = set(re.findall(r"declare .* @__nv_(\w+)", llvm.load(result.data)))
     names = {*calls, "cos", "llround"} - {"sincos", "lround"}
     assert called == {name + suffix for name in names for suffix in ("", "f")}
-    compilers.ptx(result.data, target)
+    compilers.ptx(result.data, target, verify=target == MODERN)
 
 
 # Data and calls
@@ -302,9 +356,9 @@ def test_the_legacy_compiler_stores_each_half_that_is_passed(type, version):
         return sum(int(lanes or 1) * int(bits) // 8 for lanes, bits in stores)
 
     wanted = 3 * (5 if "i8" in type else 4)  # A short argument fills a word.
-    assert [stored(text) for text in compilers.each_ptx(module(text, version), LEGACY)] == [
-        wanted
-    ] * 4
+    assert [
+        stored(text) for text in compilers.each_ptx(module(text, version), LEGACY, verify=False)
+    ] == [wanted] * 4
 
 
 def test_the_legacy_compiler_copies_a_half_that_is_byval():
@@ -313,7 +367,7 @@ def test_the_legacy_compiler_copies_a_half_that_is_byval():
           call void @take(ptr byval({half, i8}) align 2 %p)
           ret void
         }"""
-    for compiled in compilers.each_ptx(module(text), LEGACY, external=["take"]):
+    for compiled in compilers.each_ptx(module(text), LEGACY, verify=False, external=["take"]):
         assert re.search(r"st\.param\S*\s+\[param0(\+0)?\]", compiled)
 
 

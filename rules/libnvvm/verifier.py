@@ -1,0 +1,140 @@
+from collections import Counter
+
+from formats.ir import (
+    FUNCTION,
+    Cast,
+    Constant,
+    CstCode,
+    Function,
+    Global,
+    Linkage,
+    Module,
+    Variable,
+)
+from formats.ir.schema import ModuleCode
+from formats.ir.tables.attributes import Group
+from rules import Findings, Options, change, rule
+from rules.downgrade.intrinsics.code import Code
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import MODULE
+from rules.libnvvm.reader import compiler
+
+# They concern a CPU's stack, unwinder, linker or C library, and so change no PTX.
+_ATTRIBUTES = {
+    10: "nobuiltin",
+    13: "noimplicitfloat",
+    15: "nonlazybind",
+    16: "noredzone",
+    25: "alignstack",
+    26: "ssp",
+    27: "sspreq",
+    28: "sspstrong",
+    33: "uwtable",
+    35: "builtin",
+    30: "sanitize_address",
+    31: "sanitize_thread",
+    32: "sanitize_memory",
+    40: "jumptable",
+    44: "safestack",
+}
+_EXTERN_WEAK, _WEAK = 7, 16
+_SHARED = 3
+
+
+@rule("libnvvm-verifier", order=MODULE)
+def verifier(module: Module, options: Options) -> Findings:
+    """Takes away what libNVVM compiles, but `nvvmVerifyProgram` rejects.
+
+    Before:
+
+        @threadIdx = extern_weak addrspace(1) global %struct.threadIdx
+        define void @method(ptr %this) uwtable align 2
+
+    After, for `libnvvm-legacy`:
+
+        @threadIdx = weak addrspace(1) global %struct.threadIdx zeroinitializer
+        define void @method(i8* %this)
+
+    `cuda-core` and Numba verify each module before they compile it. So:
+
+    - A function loses its alignment, its section, attributes for a CPU such as `uwtable` and `ssp`,
+      and a personality that it does not use. A variable loses its section.
+    - A shared variable's zeros, which no GPU sets, become `undef`.
+    - A cast between two named address spaces goes by way of the generic one.
+    - An `extern_weak` variable, such as clang's `threadIdx`, gets a weak definition. An
+      `extern_weak` function is refused if it is used.
+    """
+    reader = compiler(module, options)
+    if not reader:
+        return
+    counts: Counter[tuple[str, str | None]] = Counter()
+
+    def without_attributes(slot: int, group: Group) -> Group:
+        dropped = [key for key in _ATTRIBUTES if key in group] if slot == FUNCTION else []
+        counts.update((f"attribute {_ATTRIBUTES[key]}", None) for key in dropped)
+        return {key: ops for key, ops in group.items() if key not in dropped} if dropped else group
+
+    module.attributes.rewrite(without_attributes)
+    for symbol in (*module.symbols.functions, *module.symbols.variables):
+        for name in _unwanted_fields(module, symbol):
+            module.touch()
+            symbol.record.set(_position(symbol, name), 0)
+            counts[f"{name} of a global", None] += 1
+        if symbol.linkage == _EXTERN_WEAK:
+            _without_extern_weak(module, symbol)
+            counts["extern_weak", "weak or external"] += 1
+    for variable in module.symbols.variables:
+        value = variable.initializer
+        is_zero = isinstance(value, Constant) and value.record.code == CstCode.NULL
+        if is_zero and variable.space == _SHARED:
+            variable.initializer = module.constants.get(variable.value_type, CstCode.UNDEF)
+            counts["zeros of a shared variable", "undef"] += 1
+    if casts := _split_casts(module, reader.release):
+        counts["addrspacecast between named spaces", "two casts"] = casts
+    for (before, after), count in counts.items():
+        yield change(None, f"{before} ({count})", before, after)
+
+
+def _position(symbol: Global, name: str) -> int:
+    """Only a module with a string table has the two fields of the name."""
+    shape = ModuleCode.FUNCTION if isinstance(symbol, Function) else ModuleCode.GLOBALVAR
+    return shape.position(name) - (0 if symbol.module.version >= 2 else shape.position("type"))
+
+
+def has_field(symbol: Global, name: str) -> bool:
+    position = _position(symbol, name)
+    return position < symbol.record.size() and bool(symbol.record.get(position))
+
+
+def _unwanted_fields(module: Module, symbol: Global) -> list[str]:
+    if isinstance(symbol, Variable):
+        return ["section"] * (symbol.section not in ("", "llvm.metadata"))
+    assert isinstance(symbol, Function)
+    names = [name for name in ("align", "section", "personality") if has_field(symbol, name)]
+    has_body = "personality" in names and not symbol.is_declaration
+    if has_body and module.bodies[symbol].instructions("landingpad", "resume", "cleanuppad"):
+        names.remove("personality")
+    return names
+
+
+def _without_extern_weak(module: Module, symbol: Global) -> None:
+    symbol.linkage = Linkage.EXTERNAL
+    if isinstance(symbol, Function):
+        if module.bodies.calls([symbol]) or module.is_referred_to([symbol]):
+            obstruct(module, "function", f"{symbol}, which is extern_weak", None, None)
+    elif isinstance(symbol, Variable) and not symbol.value_type.is_opaque:
+        symbol.linkage = _WEAK
+        symbol.initializer = module.constants.get(symbol.value_type, CstCode.NULL)
+
+
+def _split_casts(module: Module, release: int) -> int:
+    bodies, count = module.bodies, 0
+    named = {f for f, source, result in bodies.address_space_casts() if source and result}
+    for function in (function for function in bodies.functions if function in named):
+        for cast in bodies[function].instructions("cast"):
+            source = cast["source"]
+            if cast["opcode"] == Cast.ADDRSPACECAST and source.type.space and cast.type.space:
+                generic = source.type.in_space(0)
+                cast["source"] = Code(cast, release).cast(Cast.ADDRSPACECAST, source, generic)
+                count += 1
+    return count
