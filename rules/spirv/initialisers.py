@@ -1,10 +1,22 @@
 from collections.abc import Iterator
 
-from formats.ir import Body, Builder, Cast, Constant, CstCode, Module, Type, Value, Variable
+from formats.ir import (
+    Body,
+    Builder,
+    Cast,
+    Constant,
+    CstCode,
+    Function,
+    Module,
+    Type,
+    Value,
+    Variable,
+)
 from formats.ir.body.uses import uses_of
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
+from rules.maps import GLOBAL
 from rules.spir.flat.constants import EXPRESSIONS, Address, set_cast
 from rules.spir.flat.pointers import at_entry, is_cast, type_layout
 from rules.spirv.reader import CODE, spirv_reader
@@ -33,12 +45,22 @@ def initialisers(module: Module, options: Options) -> Findings:
 
     The translator also leaves such a variable out of a kernel's interface, which is invalid from
     SPIR-V 1.4. So a function that can reach `@a` through `@p` gets an unused `ptrtoint` of it.
+    It takes a function in a virtual table only through `ptrtoint` and `inttoptr`.
     """
     reader = spirv_reader(module, options)
     if not reader or not (target := options.target):
         return
     holders = (v for v in module.symbols.variables if not v.name.startswith("llvm."))
-    held = {holder: found for holder in holders if (found := list(_addresses(holder)))}
+    held: dict[Variable, list[Address]] = {}
+    functions = 0
+    for holder in holders:
+        for address in _addresses(holder):
+            if isinstance(address.base, Variable):
+                held.setdefault(holder, []).append(address)
+            elif not reader.is_backend:
+                functions += _through_integer(module, address)
+    if functions:
+        yield change(None, f"functions cast to global ({functions})", "a cast", "an inttoptr")
     count = sum(_mend(module, target, a, holder) for holder, found in held.items() for a in found)
     if count:
         yield change(None, f"addresses in initialisers ({count})", "any indices", "the variable's")
@@ -53,10 +75,21 @@ def _addresses(holder: Variable) -> Iterator[Address]:
             continue
         seen.add(value)
         address = Address.of(value)
-        if isinstance(address.base, Variable):
+        if isinstance(address.base, (Variable, Function)):
             yield address
         elif isinstance(base := address.base, Constant):
             waiting += [base.cast_source[1]] if base.cast_source else base.operands
+
+
+def _through_integer(module: Module, address: Address) -> bool:
+    """A vtable holds global pointers, and the translator casts a function only to generic."""
+    if not address.steps or address.geps or address.steps[-1][0].type.space != GLOBAL:
+        return False
+    function, integer = address.base, module.types.integer(module.layout.types.pointer(0)[0])
+    operands = Cast.PTRTOINT, function.type.id, function.id
+    number = module.constants.get(integer, CstCode.CE_CAST, *operands)
+    set_cast(address.steps[-1][0], Cast.INTTOPTR, number)
+    return True
 
 
 def _mend(module: Module, target: Target, address: Address, holder: Variable) -> bool:
