@@ -272,9 +272,15 @@ class Cursor:
                 values: cython.p_ulonglong = abbrev.values.at
                 size: cython.Py_ssize_t = abbrev.scalars
                 if abbrev.tail <= ARRAY and size <= 2 * width:
-                    code = self.field(encodings[0], values[0])
+                    is_literal: cython.bint = encodings[0] == LITERAL
+                    code = values[0] if is_literal else self.field(encodings[0], values[0])
                     for i in range(1, size):
-                        self.field(encodings[i], values[i])
+                        if encodings[i] == FIXED:
+                            self.position += values[i]
+                        elif encodings[i] == VBR and values[i]:
+                            self.vbr(values[i])
+                        else:
+                            self.field(encodings[i], values[i])
                     if abbrev.tail and not self.skip_array(encodings[size + 1], values[size + 1]):
                         code = 64
             if code >= 64 or wanted >> code & 1 or self.position > self.end or self.overflowed:

@@ -17,6 +17,7 @@ from cython.cimports.formats.bitstream.abbrev import (
 )
 from cython.cimports.formats.bitstream.emitter import bytes_start, new_bytes, release, resize_bytes
 from cython.cimports.libc.string import memcpy
+from cython.cimports.posix.mman import madvise
 
 from formats.bitstream.abbrev import CHAR6_ALPHABET
 from formats.errors import Refusal
@@ -26,6 +27,16 @@ char6_codes = cython.declare(cython.p_const_uchar, CHAR6_CODES)
 # 64 bits as VBR2.
 WIDEST_FIELD_BYTES = cython.declare(cython.Py_ssize_t, 16)
 HEADER_BYTES = cython.declare(cython.Py_ssize_t, 128)
+HUGE_PAGE = cython.declare(cython.Py_ssize_t, 2 << 20)
+
+
+def _ask_for_huge_pages(start: cython.size_t, size: cython.size_t) -> None:
+    """Linux takes longer to hand out small pages than it takes to fill them."""
+    import mmap
+
+    if advice := getattr(mmap, "MADV_HUGEPAGE", None):
+        skipped: cython.size_t = -start % HUGE_PAGE
+        madvise(cython.cast(cython.p_void, start + skipped), size - skipped, advice)
 
 
 class Emitter:
@@ -54,6 +65,8 @@ class Emitter:
             else:
                 self.buffer = new_bytes(cython.NULL, needed)
             self.capacity = needed
+            if needed >= 2 * HUGE_PAGE:
+                _ask_for_huge_pages(cython.cast(cython.size_t, self.start()), needed)
         return 0
 
     def fixed(self, value: cython.ulonglong, width: cython.int) -> cython.void:

@@ -67,11 +67,12 @@ class _Match:
         self.deferred: list[tuple[Pattern, Type]] = []
 
     def fits(self, pattern: Pattern, type: Type) -> bool:
-        if pattern.role == "fixed":
+        role = pattern.role
+        if role == "fixed":
             return self._is(pattern, type)
-        if pattern.role == "matched" or pattern.kind == "anyptrs":
+        if role == "matched" or pattern.kind == "anyptrs":
             self.deferred.append((pattern, type))
-        if pattern.role == "matched":
+        if role == "matched":
             return True
         self.chosen[pattern.number or 0] = type
         kind, scalar = pattern.kind, type.scalar

@@ -116,7 +116,7 @@ def bundles(module: Module, options: Options) -> Findings:
     if release is None or block is None:
         return
     tags, bodies, count = [record.text() for record in block.records], module.bodies, 0
-    for body in bodies.among(bodies.index.with_records([FuncCode.OPERAND_BUNDLE])):
+    for body in bodies.with_records([FuncCode.OPERAND_BUNDLE]):
         rejected: dict[Call, None] = {}
         for handle, record in body.records(BlockId.FUNCTION, [FuncCode.OPERAND_BUNDLE]):
             call, operands = body.user(handle), body.editor.operands(handle)

@@ -173,7 +173,7 @@ class _Padding:
         module, bodies = self.module, self.module.bodies
         found: list[tuple[Constant, Global | None]]
         found = [(constant, None) for constant in module.constants.with_code(*_GEPS)]
-        for body in bodies.among(bodies.index.with_constants(_GEPS)):
+        for body in bodies.with_constants(_GEPS):
             found += [(constant, body.function) for constant in body.constants(*_GEPS)]
         for constant, where in found:
             source = gep_source(constant)

@@ -27,7 +27,7 @@ def profiles(module: Module, options: Options) -> Findings:
     if release is None or release >= _UNKNOWN_SINCE or kind is None:
         return
     bodies, counts = module.bodies, Counter[bool]()
-    for body in bodies.among(bodies.index.with_attachment(kind)):
+    for body in bodies.with_attachment(kind):
         for attachment in list(body.attachments(kind)):
             operands = attachment.node.operands if attachment.node else []
             if operands[:1] == ["unknown"] or (release == 10 and _is_on_invoke(attachment)):

@@ -24,7 +24,7 @@ def ptrauth(module: Module, options: Options) -> Findings:
         return
     bodies, count = module.bodies, 0
     found: list[Constant] = module.constants.with_code(CstCode.PTRAUTH2)
-    for body in bodies.among(bodies.index.with_constants([CstCode.PTRAUTH2])):
+    for body in bodies.with_constants([CstCode.PTRAUTH2]):
         found += body.constants(CstCode.PTRAUTH2)
     for constant in found:
         ops = constant.record.ops

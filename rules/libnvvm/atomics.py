@@ -64,7 +64,7 @@ def atomics(module: Module, options: Options) -> Findings:
     if not reader:
         return
     bodies, lowering = module.bodies, _Lowering(module, reader)
-    for body in bodies.among(bodies.index.with_records(_CODES)):
+    for body in bodies.with_records(_CODES):
         for atomic in list(map(body.instruction, body.editor.find(BlockId.FUNCTION, _CODES))):
             opcode, function = atomic.opcode, atomic.function
             try:

@@ -7,7 +7,7 @@ from formats.ir.schema.constants import INLINE_ASSEMBLY
 def keep_in_zero(module: Module) -> None:
     """LLVM with assertions aborts on assembly whose type is in another space."""
     bodies = module.bodies
-    for body in bodies.among(bodies.index.with_constants(INLINE_ASSEMBLY)):
+    for body in bodies.with_constants(INLINE_ASSEMBLY):
         for assembly in body.constants(*INLINE_ASSEMBLY):
             if assembly.type.space:
                 record = assembly.record

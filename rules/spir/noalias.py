@@ -16,7 +16,7 @@ def move(module: Module, permutation: dict[int, int]) -> Iterator[Function]:
     kind, bodies = module.metadata.kind("noalias.addrspace"), module.bodies
     if kind is None:
         return
-    for body in bodies.among(bodies.index.with_attachment(kind)):
+    for body in bodies.with_attachment(kind):
         changed = False
         for attachment in list(body.attachments(kind)):
             if (node := attachment.node) and (bounds := _moved(node, permutation)) is not None:

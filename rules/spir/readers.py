@@ -19,7 +19,7 @@ _FUNCTION = CstCode.BLOCKADDRESS.position("global")
 def _block_addresses(module: Module) -> Iterator[Constant]:
     yield from module.constants.with_code(CstCode.BLOCKADDRESS)
     bodies = module.bodies
-    for body in bodies.among(bodies.index.with_constants([CstCode.BLOCKADDRESS])):
+    for body in bodies.with_constants([CstCode.BLOCKADDRESS]):
         yield from body.constants(CstCode.BLOCKADDRESS)
 
 

@@ -201,7 +201,7 @@ def _share_nulls(module: Module) -> Iterator[tuple[str, str]]:
     bodies = module.bodies
     if "spirv.Event" not in module.types.target_names.values():
         return
-    for body in bodies.among(bodies.index.with_constants([CstCode.NULL])):
+    for body in bodies.with_constants([CstCode.NULL]):
         for null in body.constants(CstCode.NULL):
             if null.type.code != TypeCode.TARGET_TYPE or null.type.name != "spirv.Event":
                 continue

@@ -72,7 +72,7 @@ def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
                 except NoLowering as why:
                     what = f"atomicrmw {name} {why}"
                     obstruct(module, "instruction", what, atomic.function, None)
-    for body in bodies.among(bodies.index.with_records([FuncCode.INST_ALLOCA])):
+    for body in bodies.with_records([FuncCode.INST_ALLOCA]):
         yield from _allocas(module, body, reader)
 
 

@@ -69,15 +69,22 @@ class ModuleValues:
             self.fields.push(constants.fields.at[i])
         self.count: int = self.type_ids.size
 
-    def retype(self, module: ModuleBlock, globals: list[Global]) -> None:
-        """Takes the types that the globals now have, and forgets the added values."""
+    def retype(self, module: ModuleBlock, globals: list[Global]) -> bool:
+        """Takes the types that the values now have, and tells whether any has changed."""
         symbol: Global
         i: cython.Py_ssize_t
         program_space: cython.ulonglong = module.layout.program_space
-        self.alloca_space = module.layout.alloca_space
+        changed: cython.bint = self.alloca_space != module.layout.alloca_space
+        self.alloca_space: int = module.layout.alloca_space
         for i, symbol in enumerate(globals[: self.count]):
-            self.type_ids.at[i] = min(symbol.type_id(self.types, program_space), NO_TYPE)
-        self.type_ids.size = self.fields.size = self.count
+            type_id: cython.ulonglong = min(symbol.type_id(self.types, program_space), NO_TYPE)
+            changed |= self.type_ids.at[i] != type_id
+            self.type_ids.at[i] = type_id
+        for i, value in enumerate(module.added_values[: self.type_ids.size - self.count]):
+            type_id = value.type.id
+            changed |= self.type_ids.at[self.count + i] != type_id
+            self.type_ids.at[self.count + i] = type_id
+        return bool(changed)
 
     def catch_up(self, module: ModuleBlock) -> None:
         """Takes in the values that were added since the last call."""

@@ -9,7 +9,7 @@ from formats.bitstream import Block, Record, Writer, read_blocks
 from formats.errors import FormatError
 from formats.ir.body.body import Body, Call, Instruction, codes_of
 from formats.ir.body.index import Index
-from formats.ir.schema import BlockId, Cast, CstCode, FuncCode
+from formats.ir.schema import AttachmentCode, BlockId, Cast, CstCode, FuncCode
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
@@ -45,7 +45,9 @@ class Bodies:
         # A body that nothing holds, and that was not edited, is freed.
         self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
         self.function_types = symbols.stated_types(self.functions)
-        self._retypings = -1
+        self._retypings, self._generation = -1, 0
+        # What edits have added, as `Editor` lists it.
+        self._news: dict[object, set[int]] = {}
         self.passes: list[Pass] = []
 
     @cached_property
@@ -83,11 +85,12 @@ class Bodies:
         self._sync()
         return self._decoder
 
-    def _sync(self) -> None:
+    def _sync(self) -> int:
         if self._retypings != self.module.retypings:
             self._retypings = self.module.retypings
-            self._values.retype(self.module, self.symbols.original)
+            self._generation += self._values.retype(self.module, self.symbols.original)
         self._values.catch_up(self.module)
+        return self._generation
 
     def _keep(self, body: Body) -> None:
         self.edited[self._places[body.function]] = body
@@ -124,15 +127,33 @@ class Bodies:
             self._sync()
             module, type_id = self.module, self.function_types[place]
             arena = self._decoder.body(self.blocks[place], type_id, Arena(self._values))
-            editor = Editor(arena, module.types.released, module.attributes.released)
+            released = module.types.released, module.attributes.released
+            editor = Editor(arena, *released, place, self._news)
             body = Body(self.functions[place], editor, self.metadata, self._sync, self._keep)
             self._decoded[place] = body
         return body
 
-    def among(self, places: Iterable[int]) -> Iterator[Body]:
-        """The bodies that the index gave, and the edited ones, of which it knows nothing."""
-        edited = self.edited
-        return (edited.get(place) or self.at(place) for place in sorted({*places, *edited}))
+    def among(self, places: Iterable[int], added: Iterable[object] | None = None) -> Iterator[Body]:
+        """The bodies that the index gave, and the edited ones, of which it knows nothing.
+
+        With `added`, only those that gained one of these: a record by block id and code, or a call
+        by its callee's id.
+        """
+        edited, found = self.edited, set(places)
+        found.update(*([edited] if added is None else (self._news.get(key, ()) for key in added)))
+        return (edited.get(place) or self.at(place) for place in sorted(found))
+
+    def with_records(self, codes: Collection[int]) -> Iterator[Body]:
+        """Those that may have one of these records in the function's own block."""
+        return self.among(self.index.with_records(codes), ((BlockId.FUNCTION, c) for c in codes))
+
+    def with_constants(self, codes: Collection[int]) -> Iterator[Body]:
+        return self.among(self.index.with_constants(codes), ((BlockId.CONSTANTS, c) for c in codes))
+
+    def with_attachment(self, kind: int) -> Iterator[Body]:
+        """Those that may have one of this kind."""
+        added = [(BlockId.METADATA_ATTACHMENT, AttachmentCode.ATTACHMENT)]
+        return self.among(self.index.with_attachment(kind), added)
 
     def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, "Arena"]]:
         """For a compiled pass. All but the edited bodies share one arena, so each is soon gone."""
@@ -184,24 +205,25 @@ class Bodies:
         """Whether any has a record with this code in the function's own block."""
         if any(place not in self.edited for place in self.index.with_records([code])):
             return True
-        return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.edited.values())
+        return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.with_records([code]))
 
     def having(self, edits: "Sequence[Edit]") -> Iterator[Body]:
         """Those with an instruction that one of these finds. No other becomes an object."""
-        places = self.index.with_records({edit.shape for edit in edits})
+        codes = {edit.shape for edit in edits}
+        places = self.index.with_records(codes)
         if places:
             from formats.ir.body.reshape import Reshape
 
             search = Reshape(lambda shape: [(e, None, True) for e in edits if e.shape is shape])
-            for _, arena in self.arenas(place for place in places if place not in self.edited):
+            for _, arena in self.arenas(places):
                 search.visit(arena)
             found = {function for _, function in search.places()}
             places = [place for place in places if self.functions[place] in found]
-        return self.among(places)
+        return self.among(places, ((BlockId.FUNCTION, code) for code in codes))
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""
-        for body in self.among(self.index.with_records(codes_of(opcodes))):
+        for body in self.with_records(codes_of(opcodes)):
             yield from body.instructions(*opcodes)
 
     def calls(self, functions: Collection[Function] | None = None) -> list[Call]:
@@ -220,7 +242,7 @@ class Bodies:
         wanted = set(functions)
         others = [*self.symbols.aliases, *self.constants.with_code(CstCode.CE_CAST)]
         ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
-        for body in self.among(self.call_index.calling(ids)):
+        for body in self.among(self.call_index.calling(ids), [*ids, None]):
             if calls := body.editor.calls(ids):
                 handles = [
                     h for h, id in calls if id in ids or strip_aliases(body.value(id)) in wanted

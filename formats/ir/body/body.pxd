@@ -28,6 +28,7 @@ cdef class Body:
     cdef Types _types
     cdef list _added_values
     cdef object _retypings
+    cdef object _generation
     cdef Py_ssize_t _added
     cdef bint _is_kept
     cdef object _first_local

@@ -185,8 +185,7 @@ class Instruction(Local):
     def __getitem__(self, name: str) -> Any:
         """A list for a field that repeats, and None for one that the record lacks."""
         body = self.body
-        operands = body.editor.operands(self.handle)
-        found = [body.read(kind, number) for field, kind, number in operands if field == name]
+        found = [body.read(kind, n) for _, kind, n in body.current().field(self.handle, name)]
         if self._repeats(name):
             return found
         return found[0] if found else None
@@ -194,8 +193,7 @@ class Instruction(Local):
     def __setitem__(self, name: str, new: Any) -> None:
         """The record keeps its length: replace the instruction to add or remove operands."""
         body = self.body
-        operands = enumerate(body.editor.operands(self.handle))
-        places = [(at, kind, old) for at, (field, kind, old) in operands if field == name]
+        places = body.current().field(self.handle, name)
         given = new if self._repeats(name) else [new]
         if len(given) != len(places):
             raise ValueError(f"this {self.opcode} has {len(places)} operand(s) named '{name}'")
@@ -313,14 +311,17 @@ class Attachment:
 
 
 class Body:
-    """`sync` brings the types of the module's values up to date. `keep` is told of each edit."""
+    """`keep` is told of the first edit.
+
+    `sync` brings the types of the module's values up to date, and tells how often they changed.
+    """
 
     def __init__(
         self,
         function: Function,
         editor: "Editor",
         metadata: ModuleMetadata,
-        sync: Callable[[], None],
+        sync: Callable[[], int],
         keep: Callable[["Body"], None],
     ) -> None:
         self.function = function
@@ -332,6 +333,7 @@ class Body:
         self._types, self._added_values = self.module.types, self.module.added_values
         self._added = len(self._added_values)
         self._is_kept = False
+        self._generation = sync()
         self._first_local: int = editor.first_local
         self._values: dict[int, Value] = {}
         self._instructions: dict[int, Instruction] = {}
@@ -345,10 +347,11 @@ class Body:
     def current(self) -> "Editor":
         retypings = self.module.retypings
         if self._retypings != retypings or self._added != len(self._added_values):
-            self._sync()
-            if self._retypings != retypings:
+            generation = self._sync()
+            if self._generation != generation:
                 self._editor.refresh()
             self._retypings, self._added = retypings, len(self._added_values)
+            self._generation = generation
         return self._editor
 
     def edit(self) -> "Editor":

@@ -3,7 +3,6 @@ cimport cython
 from formats.bitstream.abbrev cimport Operands, u64
 from formats.ir.body.arena cimport Arena, Node, Operand
 from formats.ir.body.operands cimport OperandReader
-from formats.ir.body.plans cimport MOST_PLANS
 
 @cython.final
 cdef class Editor:
@@ -17,11 +16,9 @@ cdef class Editor:
     cdef set released_types
     cdef set released_lists
     cdef int constants_end
-    cdef bint is_surveyed
-    cdef char present[MOST_PLANS]
-    cdef char wanted[MOST_PLANS]
-    cdef set callees
-    cdef int survey(self) except -1
+    cdef object place_in_module
+    cdef dict news
+    cdef int list_under(self, key) except -1
     cdef int take_in(self, int handle) except -1
     cdef Node* node(self, Py_ssize_t handle) except NULL
     cdef Operand* operand(self, Py_ssize_t handle, Py_ssize_t position) except NULL

@@ -35,16 +35,13 @@ from cython.cimports.formats.ir.body.plans import (
     MENTION,
     METADATA,
     METADATA_OR_NULL,
-    MOST_PLANS,
     PLAIN,
     RELATIVE_METADATA,
     RETURNED,
     TYPE,
     TYPE_OF_NEXT,
     VALUE_AS_METADATA,
-    PlanPointer,
     find_plan,
-    plans,
 )
 from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
@@ -52,11 +49,8 @@ from cython.cimports.libc.string import memset
 
 from formats.bitstream import Record
 from formats.errors import FormatError
-from formats.ir.body.plans import KIND_NAMES, STEPS
+from formats.ir.body.plans import FIELD_NAMES, KIND_NAMES
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
-
-# Among `callees`, it stands for all of the function's own values.
-OWN = -1
 
 
 class Editor:
@@ -65,17 +59,24 @@ class Editor:
     For each value id it has the operands that name the value, by their index, each with its node.
     An instruction's attachments are there too, under the key -1 - handle.
 
-    `present` and `callees` have each plan and each callee that the body has ever had.
+    The index knows nothing of edits. So the body's `place` is listed in `news`, under the block id
+    and code of each record that it gains, and under the id of each callee.
     """
 
-    def __init__(self, arena: Arena, released_types: set[int], released_lists: set[int]) -> None:
+    def __init__(
+        self,
+        arena: Arena,
+        released_types: set[int],
+        released_lists: set[int],
+        place: int,
+        news: dict[object, set[int]],
+    ) -> None:
+        self.place_in_module, self.news = place, news
         self.arena = arena
         self.first_local: int = arena.first_local
         self.reader = OperandReader(arena, False)
         self.users: dict[int, dict[int, int]] | None = None
         self.constants: dict[tuple[int, ...], int] = {}
-        self.callees: set[int] = set()
-        self.is_surveyed = False
         self.constants_end = NONE
         self.moved_blocks = False
         self.released_constants: set[int] = set()
@@ -97,46 +98,20 @@ class Editor:
 
     def find(self, block_id: cython.int, codes: Collection[int] | None) -> list[int]:
         """The records of one block that have one of the codes, or any, in order."""
-        if not self.is_surveyed:
-            self.survey()
-        wanted: cython.p_char = self.wanted  # type: ignore[attr-defined]
-        memset(wanted, codes is None, MOST_PLANS)
-        may_have: cython.bint = codes is None
+        # No record that the schema knows has a higher code.
+        wanted = cython.declare(cython.char[128])
+        memset(wanted, codes is None, 128)
         for code in codes or ():
-            plan: PlanPointer = find_plan(block_id, code)
-            if plan:
-                wanted[plan - plans] = True
-                may_have |= self.present[plan - plans]  # type: ignore[attr-defined]
+            if 0 <= code < 128:
+                wanted[cython.cast(cython.int, code)] = True
         found = []
-        handle: cython.int = self.arena.head if may_have else NONE
+        handle: cython.int = self.arena.head
         while handle != NONE:
             node: NodePointer = self.arena.nodes + handle
-            if node.plan != cython.NULL and wanted[node.plan - plans] and node.block_id == block_id:
+            if node.block_id == block_id and node.plan != cython.NULL and wanted[node.code % 128]:
                 found.append(handle)
             handle = node.next
         return found
-
-    def survey(self) -> cython.int:
-        """Every rule asks every edited body, and most answers are no."""
-        handle: cython.Py_ssize_t
-        self.is_surveyed = True
-        for handle in range(self.arena.node_count):
-            self.take_in(handle)
-        return 0
-
-    def take_in(self, handle: cython.int) -> cython.int:
-        i: cython.Py_ssize_t
-        arena: Arena = self.arena
-        node: NodePointer = arena.nodes + handle
-        if not self.is_surveyed or not node.plan:
-            return 0
-        self.present[node.plan - plans] = True  # type: ignore[attr-defined]
-        for i in range(node.first, node.first + node.count * (node.plan.result == RETURNED)):
-            if arena.operands[i].kind == CALLEE:
-                is_own: cython.bint = find_local(arena, arena.operands[i].value) != cython.NULL
-                self.callees.add(OWN if is_own else arena.operands[i].value)
-                break
-        return 0
 
     def metadata_entries(self, codes: Collection[int]) -> list[tuple[int, int]]:
         """Those with one of the codes: the index among the function's own, and the handle."""
@@ -155,10 +130,6 @@ class Editor:
         """
         i: cython.Py_ssize_t
         arena: Arena = self.arena
-        if not self.is_surveyed:
-            self.survey()
-        if callees is not None and OWN not in self.callees and self.callees.isdisjoint(callees):
-            return []
         found = []
         handle: cython.int = arena.head
         while handle != NONE:
@@ -198,9 +169,21 @@ class Editor:
         node: NodePointer = self.node(handle)
         ops: OperandPointer = self.arena.operands + node.first
         return [
-            (STEPS[ops[i].field][1].name, KIND_NAMES[ops[i].kind], ops[i].value)
+            (FIELD_NAMES[ops[i].field], KIND_NAMES[ops[i].kind], ops[i].value)
             for i in range(node.count)
         ]
+
+    def field(self, handle: int, name: str) -> list[tuple[int, str, int]]:
+        """The position, the kind and the number of each operand of a field."""
+        i: cython.Py_ssize_t
+        node: NodePointer = self.node(handle)
+        ops: OperandPointer = self.arena.operands + node.first
+        names: list[str] = FIELD_NAMES
+        found = []
+        for i in range(node.count):
+            if names[ops[i].field] == name:
+                found.append((i, KIND_NAMES[ops[i].kind], ops[i].value))
+        return found
 
     def result(self, handle: int) -> int | None:
         local: cython.int = self.node(handle).local
@@ -309,6 +292,24 @@ class Editor:
                     self.note(handle, i)
                 handle = self.arena.nodes[handle].next
         return self.users.get(key) or {}
+
+    def take_in(self, handle: cython.int) -> cython.int:
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        node: NodePointer = arena.nodes + handle
+        self.list_under((node.block_id, node.code))
+        for i in range(node.first, node.first + node.count):
+            if arena.operands[i].kind == CALLEE:
+                is_own: cython.bint = find_local(arena, arena.operands[i].value) != cython.NULL
+                self.list_under(None if is_own else arena.operands[i].value)
+        return 0
+
+    def list_under(self, key: object) -> cython.int:
+        places = self.news.get(key)
+        if places is None:
+            places = self.news[key] = set()
+        places.add(self.place_in_module)
+        return 0
 
     def note(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
         index: cython.Py_ssize_t = self.arena.nodes[handle].first + position

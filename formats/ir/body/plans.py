@@ -145,6 +145,7 @@ _SUBJECTS: dict[str, int] = {
 # The shape and the part that each step stands for. An operand's `field` is an index into this.
 # Step 0 is the field of operands that the schema does not know.
 STEPS: list[tuple[Shape, Field | Group]] = [(Shape(0), Field("unknown", "number", 0, None))]
+FIELD_NAMES = ["unknown"]
 # The shape of each plan. Plan 0 stands for none.
 PLAN_SHAPES = [STEPS[0][0]]
 
@@ -161,6 +162,7 @@ def _add_steps(shape: Shape, parts: Parts) -> int:
         step: StepPointer = cython.address(steps[len(STEPS)])
         step.kind, step.field = KINDS[part.kind], len(STEPS)
         STEPS.append((shape, part))
+        FIELD_NAMES.append(part.name if isinstance(part, Field) else "")
         if isinstance(part, Field):
             least += 1
             continue

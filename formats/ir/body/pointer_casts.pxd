@@ -3,7 +3,16 @@ cimport cython
 from formats.bitstream.abbrev cimport Operands, u64
 from formats.ir.body.arena cimport Arena, Node
 from formats.ir.body.operands cimport OperandReader
-from formats.ir.tables.type_table cimport TypeTable
+from formats.ir.tables.type_table cimport TypeTable, type_record
+
+# As in the schema's TypeCode.
+cdef enum:
+    VECTOR = 12, OPAQUE_POINTER = 25
+
+cdef inline bint is_opaque(TypeTable types, u64 type_id) noexcept:
+    # Vectors of pointers count as pointers, here and in the class below.
+    cdef u64* record = type_record(types, type_id)
+    return (type_record(types, record[3]) if record[0] == VECTOR else record)[0] == OPAQUE_POINTER
 
 @cython.final
 cdef class PointerCasts:
@@ -22,7 +31,6 @@ cdef class PointerCasts:
     cdef int constants_end
     cdef readonly Py_ssize_t count
     cdef int start(self, Arena arena) except -1
-    cdef bint is_opaque(self, u64 type_id) noexcept
     cdef bint was_opaque(self, u64 id) noexcept
     cdef u64 opaque_type(self, u64 id) noexcept
     cdef u64 typed(self, u64 id) noexcept

@@ -29,6 +29,7 @@ from cython.cimports.formats.ir.body.plans import (
     VALUE,
     find_plan,
 )
+from cython.cimports.formats.ir.body.pointer_casts import is_opaque
 from cython.cimports.formats.ir.body.result_types import _field_number, _like, _member
 from cython.cimports.formats.ir.tables.globals import Global, type_field
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, TypeTable, type_record
@@ -76,6 +77,9 @@ class PointerCasts:
         self.globals, self.ops = Operands(), Operands()
         self.opaque_types, self.anchors = Operands(), Operands()
         self.assembly: dict[int, list[int]] = {}
+        self.own_assembly: dict[int, list[int]] = {}
+        self.shared: dict[int, int] = {}
+        self.nearby: dict[int, int] = {}
         self.count: int = 0
 
     def take_globals(self, symbols: Iterable[Global], program_space: cython.ulonglong) -> None:
@@ -93,9 +97,9 @@ class PointerCasts:
         self.arena = arena
         self.reader: OperandReader = None
         self.constants_end = NONE
-        self.shared: dict[int, int] = {}
-        self.nearby: dict[int, int] = {}
-        self.own_assembly: dict[int, list[int]] = {}
+        self.shared.clear()
+        self.nearby.clear()
+        self.own_assembly.clear()
         self.opaque_types.reserve(arena.local_count + 1)
         self.anchors.reserve(arena.local_count + 1)
         self.opaque_types.size = self.anchors.size = arena.local_count
@@ -111,10 +115,6 @@ class PointerCasts:
         record: cython.p_ulonglong = type_record(self.types, type_id)
         return record[3] if record[0] == vector else type_id
 
-    def is_opaque(self, type_id: cython.ulonglong) -> cython.bint:
-        """Vectors of pointers count, here and below."""
-        return type_record(self.types, self.scalar(type_id))[0] == opaque_pointer
-
     def opaque_type(self, id: cython.ulonglong) -> cython.ulonglong:
         index: cython.ulonglong = id - self.arena.first_local
         if index < cython.cast(cython.ulonglong, self.opaque_types.size):
@@ -122,7 +122,7 @@ class PointerCasts:
         return type_of(self.arena, id)
 
     def was_opaque(self, id: cython.ulonglong) -> cython.bint:
-        return self.is_opaque(self.opaque_type(id))
+        return is_opaque(self.types, self.opaque_type(id))
 
     def typed(self, id: cython.ulonglong) -> cython.ulonglong:
         """The type that a value is written with."""
@@ -139,7 +139,7 @@ class PointerCasts:
         return not local or (local.node != NONE and self.arena.nodes[local.node].role == CONSTANT)
 
     def pointee(self, type_id: cython.ulonglong) -> cython.ulonglong:
-        if self.is_opaque(type_id):
+        if is_opaque(self.types, type_id):
             return self.types.default_pointee
         return self.types.pointee(self.scalar(type_id))
 
@@ -159,7 +159,7 @@ class PointerCasts:
 
     def is_alike(self, type_id: cython.ulonglong, opaque: cython.ulonglong) -> cython.bint:
         """Whether a type is this opaque pointer, but for its pointee."""
-        if self.pointee(type_id) == NO_TYPE or not self.is_opaque(opaque):
+        if self.pointee(type_id) == NO_TYPE or not is_opaque(self.types, opaque):
             return False
         byte: cython.ulonglong = self.types.default_pointee
         return self.pointer_to(byte, type_id) == self.pointer_to(byte, opaque)
@@ -189,7 +189,9 @@ class PointerCasts:
         ops: OperandPointer = self.arena.operands + node.first
         for i in range(node.count - 1):
             # In a blockaddress, Zig states the function's own type, which later readers ignore.
-            is_pointer: cython.bint = self.is_opaque(ops[i].value) or ops[i + 1].kind == MENTION
+            is_pointer: cython.bint = (
+                is_opaque(self.types, ops[i].value) or ops[i + 1].kind == MENTION
+            )
             if ops[i].kind == TYPE_OF_NEXT and is_pointer:
                 ops[i].value = self.typed(ops[i + 1].value)
 
@@ -201,7 +203,7 @@ class PointerCasts:
         id: cython.ulonglong = arena.operands[index].value
         actual: cython.ulonglong = self.typed(id)
         # The table may have an opaque pointer twice.
-        if actual == type_id or (self.is_opaque(actual) and self.is_opaque(type_id)):
+        if actual == type_id or (is_opaque(self.types, actual) and is_opaque(self.types, type_id)):
             return 0
         if self.is_constant(id):
             id = self.cast_constant(id, type_id)
@@ -340,5 +342,7 @@ class PointerCasts:
         """One of the module's pointers, or a cast of it. The arena holds any record of its."""
         self.start(arena)
         actual: cython.ulonglong = self.typed(id)
-        fits = actual == type_id or (self.is_opaque(actual) and self.is_opaque(type_id))
+        fits = actual == type_id or (
+            is_opaque(self.types, actual) and is_opaque(self.types, type_id)
+        )
         return int(id if fits or not self.was_opaque(id) else self.cast_constant(id, type_id))

@@ -24,7 +24,7 @@ def assembly(bodies: Bodies) -> Iterator[tuple[Function | None, str]]:
         yield from (
             (None, _template(c.record)) for c in bodies.constants.with_code(*INLINE_ASSEMBLY)
         )
-    for body in bodies.among(bodies.index.with_constants(INLINE_ASSEMBLY)):
+    for body in bodies.with_constants(INLINE_ASSEMBLY):
         yield from ((body.function, _template(c.record)) for c in body.constants(*INLINE_ASSEMBLY))
 
 

@@ -21,6 +21,7 @@ from cython.cimports.formats.ir.body.arena import (
     OperandPointer,
     find_field,
     find_local,
+    type_of,
 )
 from cython.cimports.formats.ir.body.plans import (
     BOUNDARY,
@@ -31,7 +32,7 @@ from cython.cimports.formats.ir.body.plans import (
     TYPE,
     VALUE,
 )
-from cython.cimports.formats.ir.body.pointer_casts import PointerCasts
+from cython.cimports.formats.ir.body.pointer_casts import PointerCasts, is_opaque
 from cython.cimports.formats.ir.body.result_types import _member
 from cython.cimports.formats.ir.body.typed_pointers import CAST, DECIDED, OPEN, OPEN_SLOT, WISH
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
@@ -145,9 +146,9 @@ class TypedPointers(Pass):
         signature: cython.p_ulonglong = arena.types.signature(self.signature)
         if not signature or signature[1] - 2 != arena.arguments.size:
             raise FormatError("a function's type does not fit its arguments", arena.offset)
+        self.collect()
         for i in range(arena.arguments.size):
             arena.locals[arena.arguments.at[i]].type = signature[4 + i]
-        self.collect()
         last: cython.Py_ssize_t = self.handles.size - 1
         for i in range(last, -1, -1):
             self.infer(self.handles.at[i], False)
@@ -189,10 +190,11 @@ class TypedPointers(Pass):
                     anchor = NONE
                 if node.local != NONE:
                     anchors[node.local] = anchor + 1
-                    if self.casts.is_opaque(arena.locals[node.local].type):
+                    if is_opaque(arena.types, arena.locals[node.local].type):
                         self.states.at[node.local] = OPEN
                 following = handle
-            if node.plan and self.has_pointers(handle):
+            is_plain: cython.bint = node.role == INSTRUCTION and _among(without_pointers, node.code)
+            if not is_plain and node.plan and self.has_pointers(handle):
                 self.handles.push(handle)
                 self.blocks.push(block)
             handle = node.previous
@@ -223,13 +225,18 @@ class TypedPointers(Pass):
     def has_pointers(self, handle: cython.int) -> cython.bint:
         i: cython.Py_ssize_t
         node: NodePointer = self.arena.nodes + handle
-        if node.role == INSTRUCTION and _among(without_pointers, node.code):
-            return False
-        if node.local != NONE and self.casts.is_opaque(self.arena.locals[node.local].type):
+        if node.local != NONE and is_opaque(self.arena.types, self.arena.locals[node.local].type):
             return True
         ops: OperandPointer = self.arena.operands + node.first
+        casts: PointerCasts = self.casts
         for i in range(node.count):
-            if ops[i].kind >= MENTION and self.casts.was_opaque(ops[i].value):
+            if ops[i].kind == CALLEE and i:
+                # Most calls are direct, and pass no pointer.
+                if self.arena.types.pointee(casts.typed(ops[i].value)) != ops[i - 1].value:
+                    return True
+            elif ops[i].kind >= MENTION and is_opaque(
+                casts.types, type_of(self.arena, ops[i].value)
+            ):
                 return True
         return False
 
@@ -265,7 +272,7 @@ class TypedPointers(Pass):
                 found = casts.pointer_to(source, opaque)
             if (
                 not is_last
-                and casts.is_opaque(source)
+                and is_opaque(arena.types, source)
                 and not ops[3].value & inalloca_or_swifterror
             ):
                 arena.locals[node.local].type, self.states.at[node.local] = found, OPEN_SLOT
@@ -456,7 +463,7 @@ class TypedPointers(Pass):
         node: NodePointer = arena.nodes + handle
         local: LocalPointer = arena.locals + node.local
         pointer: cython.ulonglong = arena.operands[node.first].value
-        if self.stage == WISH and casts.is_opaque(casts.opaque_types.at[node.local]):
+        if self.stage == WISH and is_opaque(arena.types, casts.opaque_types.at[node.local]):
             # A cast of the result, and not of a slot, lets LLVM keep the slot in a register.
             held: cython.ulonglong = casts.pointee(casts.typed(pointer))
             opaque: cython.ulonglong = casts.opaque_types.at[node.local]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from formats import limits
-from formats.intrinsics import lookup, mangled_name, overloaded_types
+from formats.intrinsics import lookup
 from formats.intrinsics.matching import bits
 from formats.ir import (
     BinaryOp,
@@ -21,6 +21,7 @@ from formats.ir.body.body import MetadataArgument
 from formats.ir.schema import TypeCode
 from formats.ir.tables.constants import signed_operand
 from formats.ir.tables.types import Types
+from rules.downgrade.intrinsics.declared import name_for
 
 Argument = Value | MetadataArgument
 
@@ -38,10 +39,10 @@ class FloatPredicate:
 def declare(module: Module, release: int, base: str, type: Type) -> Function:
     """The release's intrinsic of this type. Its reader gives it its attributes."""
     intrinsic = lookup(base, release)
-    types = overloaded_types(intrinsic, type, release) if intrinsic else None
-    if types is None or not intrinsic or intrinsic.name != base:
+    name = name_for(module, intrinsic, type, release) if intrinsic else None
+    if not name or not intrinsic or intrinsic.name != base:
         raise NoLowering
-    return module.symbols.declare(mangled_name(base, *types), type)
+    return module.symbols.declare(name, type)
 
 
 class Code(Builder):

@@ -3,8 +3,8 @@
 import re
 from typing import cast
 
-from formats.intrinsics import RELEASES, lookup, mangled_name, overloaded_types
-from formats.ir import Function, Module
+from formats.intrinsics import RELEASES, Intrinsic, lookup, mangled_name, overloaded_types
+from formats.ir import Function, Module, Type
 
 # How a mangled type starts. The name of a struct or a target type may go on in any way.
 _SUFFIXES = re.compile(
@@ -38,9 +38,13 @@ def proper_name(function: Function, release: int, base: str | None = None) -> st
     intrinsic = lookup(base or function.name, release)
     if not intrinsic or base not in (None, intrinsic.name):
         return None
-    type, known = function.value_type, _known(cast(Module, function.module))
+    return name_for(cast(Module, function.module), intrinsic, function.value_type, release)
+
+
+def name_for(module: Module, intrinsic: Intrinsic, type: Type, release: int) -> str | None:
+    """With its suffixes. None if the type does not fit."""
     # Many intrinsics share a signature. The table has one object for each.
-    key = (id(intrinsic.signature), type, release)
+    key, known = (id(intrinsic.signature), type, release), _known(module)
     if key not in known:
         types = overloaded_types(intrinsic, type, release)
         known[key] = None if types is None else mangled_name("", *types)

@@ -89,7 +89,7 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     counts: Counter[tuple[str, str]] = Counter()
     narrowed = 0
     bodies = module.bodies
-    for body in bodies.among(bodies.index.with_records(codes)) if codes else ():
+    for body in bodies.with_records(codes) if codes else ():
         for atomic in map(body.instruction, body.editor.find(BlockId.FUNCTION, codes)):
             opcode, shape = atomic.opcode, atomic.shape
             if _ORDERED_SINCE.get(shape) in lost and add_fences(atomic, release):

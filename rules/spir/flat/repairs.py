@@ -62,7 +62,7 @@ def drop_excluded_spaces(module: Module) -> Findings:
     kind, bodies, count = module.metadata.kind("noalias.addrspace"), module.bodies, 0
     if kind is None:
         return
-    for body in bodies.among(bodies.index.with_attachment(kind)):
+    for body in bodies.with_attachment(kind):
         for attachment in list(body.attachments(kind)):
             attachment.remove()
             count += 1
