@@ -12,7 +12,7 @@ from formats.ir import BitcodeFile, Module
 from formats.text import encode
 from migrate import text
 from migrate.rule_run import Run
-from rules import Finding, Options, WarningKind, change, note, warning
+from rules import Finding, Options, Rule, WarningKind, change, note, warning
 from rules.general import file_warnings
 from rules.registry import is_downgrade
 from rules.spir.entry_points import UNKNOWN_KERNEL, named_kernels, unknown_kernels
@@ -84,7 +84,8 @@ class Migration:
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.rules = options.active
+        # Set it to run these instead of the options' own.
+        self.rules: list[Rule] | None = None
         # A thin archive's changed members wait here, so that none is written unless all can be.
         self.other_files: dict[str, bytes] = {}
         self.findings: list[Finding] = []
@@ -125,7 +126,7 @@ class Migration:
         self.findings.append(note(_TEXT_NOTE))
         if self.options.target and text.is_too_new(self.options):
             # LLVM 22 would undo a downgrade as it loaded the result to print it.
-            self.rules = [rule for rule in self.rules if not is_downgrade(rule)]
+            self.rules = [rule for rule in self.options.active if not is_downgrade(rule)]
             self.warn(
                 "", _NOT_DOWNGRADED.format(self.options.target.name), file_warnings.TEXT_DIALECT
             )
@@ -198,7 +199,7 @@ class Migration:
 
     def module(self, module: Module, member: str) -> None:
         self.kernels.update(function.name for function in named_kernels(module, self.options))
-        for rule in self.rules:
+        for rule in self.options.rules_for(module) if self.rules is None else self.rules:
             self._runs.append(Run(rule, module, member, self.options))
             self._runs[-1].go_on()
 

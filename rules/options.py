@@ -1,11 +1,12 @@
 """What to migrate to, spelled as on the command line."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
+from formats.ir import Module
 from rules import maps, targets
 from rules.finding import Finding
-from rules.registry import DOWNGRADES, LIBNVVM, SPIRV, built_in, warning_kinds
+from rules.registry import DOWNGRADES, LIBNVVM, ONLY_NVPTX, SPIR, SPIRV, built_in, warning_kinds
 from rules.rule import Rule
 
 IMAGE_FORMS = ("both", "attribute", "annotation", "enum")
@@ -49,6 +50,7 @@ class Options:
         self.keep_format = keep_format
 
         self.ignored: set[str] = set()
+        self._chosen: set[str] | None = None
         select, ignore, plugins = _words(select), _words(ignore), list(plugins)
         if select or ignore or plugins:
             known = _by_name(built_in(), plugins)
@@ -56,6 +58,7 @@ class Options:
             self.ignored = _names(ignore, [*known, *kinds], "rule or warning")
             chosen = (_names(select, [*known], "rule") or known.keys()) - self.ignored
             self.rules = self.active = [rule for name, rule in known.items() if name in chosen]
+            self._chosen = {rule.name for rule in self.rules}
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -65,10 +68,24 @@ class Options:
     @cached_property
     def active(self) -> list[Rule]:
         """The same, though it may leave out the folders of rules that have nothing to do."""
+        return _built_in(self._idle)
+
+    def rules_for(self, module: Module) -> list[Rule]:
+        """The same again, without those that only serve other triples."""
+        if self._chosen is not None:
+            return self.active
+        from rules.nvvm.annotations import is_nvptx
+
+        is_spir = module.architecture.startswith("spir") or self.from_map is not None
+        needs_spir = is_spir or self.kernel or (self.target and self.target.spirv)
+        idle = (*self._idle, *[SPIR] * (not needs_spir), *ONLY_NVPTX * (not is_nvptx(module)))
+        return _built_in(idle)
+
+    @cached_property
+    def _idle(self) -> tuple[str, ...]:
         is_needed = {DOWNGRADES: self._may_downgrade, SPIRV: self.target and self.target.spirv}
         is_needed[LIBNVVM] = self._may_downgrade and self.target and self.target.is_libnvvm
-        without = (folder for folder, needed in is_needed.items() if not needed)
-        return [*_by_name(built_in(*without)).values()]
+        return tuple(folder for folder, needed in is_needed.items() if not needed)
 
     @property
     def _may_downgrade(self) -> bool:
@@ -80,7 +97,8 @@ class Options:
         return self._may_downgrade and self.runs("downgrade-format")
 
     def runs(self, name: str) -> bool:
-        return any(rule.name == name for rule in self.active)
+        """False if `--select` or `--ignore` leaves the rule out."""
+        return self._chosen is None or name in self._chosen
 
     def reported(self, findings: Iterable[Finding]) -> list[Finding]:
         """All but the warnings that `--ignore` names."""
@@ -100,6 +118,11 @@ def _command(line: str) -> list[str]:
         if word in words:
             raise ValueError(f"--verify-with runs no shell, so '{word}' has no effect: use sh -c")
     return words
+
+
+@cache
+def _built_in(without: tuple[str, ...]) -> list[Rule]:
+    return [*_by_name(built_in(*without)).values()]
 
 
 def _by_name(ours: Iterable[Rule], plugins: Iterable[Rule] = ()) -> dict[str, Rule]:

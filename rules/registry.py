@@ -9,35 +9,46 @@ from rules.finding import WarningKind
 from rules.rule import Rule
 
 DOWNGRADES, LIBNVVM, SPIRV = "rules.downgrade.", "rules.libnvvm.", "rules.spirv."
+SPIR = "rules.spir."
+# Their rules do nothing for another triple. The two that read annotations serve any.
+ONLY_NVPTX = (
+    *(f"rules.nvvm.{name}" for name in ("aliases", "align", "crashes", "grid_constant", "kernels")),
+    *(f"rules.nvvm.{name}" for name in ("launch_bounds", "shared_variables", "typed_attributes")),
+    *(
+        "rules.nvvm.unread_keys",
+        f"{DOWNGRADES}intrinsics.nvvm",
+        f"{DOWNGRADES}intrinsics.inline_ptx",
+    ),
+)
 # It has no rules. Those that need it import it, so that other runs start sooner.
-_ON_DEMAND = "rules.spir.flat"
+_ON_DEMAND = "rules.spir.flat."
 
 
 def rules_in(namespace: Mapping[str, object]) -> list[Rule]:
     return [value for value in namespace.values() if isinstance(value, Rule)]
 
 
-def _module_names(folder: str, package: str) -> Iterator[str]:
+def _module_names(folder: str, package: str, without: tuple[str, ...]) -> Iterator[str]:
     """Skips names such as `__pycache__`, and an editor's hidden files."""
     for entry in os.scandir(folder):
-        if not entry.name[0].isalpha() or f"{package}.{entry.name}" == _ON_DEMAND:
+        name = f"{package}.{entry.name.removesuffix('.py')}"
+        if not entry.name[0].isalpha() or f"{name}.".startswith(without):
             continue
         if entry.is_dir():
-            yield from _module_names(entry.path, f"{package}.{entry.name}")
+            yield from _module_names(entry.path, name, without)
         elif entry.name.endswith(".py") and package != __package__:
-            yield f"{package}.{entry.name.removesuffix('.py')}"
+            yield name
 
 
 @cache
 def _definitions(without: tuple[str, ...]) -> list[Rule | WarningKind]:
-    names = sorted(_module_names(os.path.dirname(__file__), "rules"))
-    names = [name for name in names if not name.startswith(without)]
+    names = sorted(_module_names(os.path.dirname(__file__), "rules", (_ON_DEMAND, *without)))
     values = (value for name in names for value in vars(import_module(name)).values())
     return list(dict.fromkeys(value for value in values if isinstance(value, (Rule, WarningKind))))
 
 
 def built_in(*without: str) -> tuple[Rule, ...]:
-    """The packages in `without` are not imported, which shortens the start."""
+    """What starts with one of `without` is not imported, which shortens the start."""
     return tuple(value for value in _definitions(without) if isinstance(value, Rule))
 
 

@@ -172,7 +172,7 @@ class Cursor:
 
     def count(self, bits_each: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Reads how many elements follow, and checks that they can."""
-        count: cython.ulonglong = self.vbr(6)
+        count: cython.ulonglong = _small_vbr6(self)
         left: cython.Py_ssize_t = self.end - self.position
         if count >> 32 or cython.cast(cython.Py_ssize_t, count) * bits_each > left or not bits_each:
             self.check_count(count, bits_each)
@@ -263,9 +263,9 @@ class Cursor:
             index: cython.Py_ssize_t = self.fixed(width) - FIRST_APPLICATION_ABBREV
             code: cython.ulonglong = 64
             if index == UNABBREV_RECORD - FIRST_APPLICATION_ABBREV:
-                code = self.vbr(6)
+                code = _small_vbr6(self)
                 if code < 64 and not wanted >> code & 1:
-                    self.skip_vbr6(self.vbr(6))
+                    self.skip_vbr6(_small_vbr6(self))
             elif 0 <= index < known:
                 abbrev: Abbrev = cython.cast(Abbrev, abbrevs[index])
                 encodings: cython.p_ulonglong = abbrev.encodings.at
@@ -320,7 +320,7 @@ class Cursor:
         if self.blob is not None:
             self.blob = None
         if abbrev_id == UNABBREV_RECORD:
-            self.code = self.vbr(6)
+            self.code = _small_vbr6(self)
             count = self.count(6)
             if count > self.ops.capacity:
                 self.ops.reserve(count)
@@ -366,3 +366,16 @@ class Cursor:
             self.align()
         self.ops.size = size
         return self.check()
+
+
+@cython.cfunc  # type: ignore[untyped-decorator]
+@cython.exceptval(check=False)  # type: ignore[untyped-decorator]
+def _small_vbr6(cursor: Cursor) -> cython.ulonglong:
+    """`vbr(6)`, without a branch for the one or two chunks that codes and counts have."""
+    two: cython.ulonglong = cursor.fixed(12)
+    if two & 0x820 == 0x820:
+        cursor.position -= 12
+        return cursor.vbr(6)
+    more: cython.ulonglong = two >> 5 & 1
+    cursor.position -= 6 - 6 * more
+    return two & 0x1F | two >> 1 & 0x3E0 & -more

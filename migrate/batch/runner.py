@@ -12,7 +12,6 @@ from migrate.outcome import Failure, Job, Outcome
 from migrate.output import files
 from migrate.output.console import Console
 from migrate.output.counts import Counts
-from rules.spir.entry_points import unknown_kernels
 
 
 def run(
@@ -47,7 +46,9 @@ def run(
             writer.finish(counts)
     if len(jobs) > 1 or any(job.input == job.output for job in jobs):
         files.sweep({os.path.dirname(_target(job.output)) for job in jobs if job.output})
-    if len(jobs) > 1 and not counts.files["failed"]:
+    if worker.options.kernel and len(jobs) > 1 and not counts.files["failed"]:
+        from rules.spir.entry_points import unknown_kernels
+
         for message in unknown_kernels(worker.options, kernels):
             console.note(message)
     console.close(counts)

@@ -54,7 +54,7 @@ def _diff(migration: Migration, edit: Edit, changes: list[Finding]) -> Diff:
         texts.append(answer.data.decode().splitlines())
     old, new = texts[0], numbering.like(*texts)
     hunks = "\n".join(lines.unified(old, new, _functions(old)))
-    downgrades = {rule.name for rule in migration.rules if is_downgrade(rule)}
+    downgrades = {rule.name for rule in migration.options.active if is_downgrade(rule)}
     is_downgraded = any(change.rule in downgrades for change in changes)
     if is_downgraded and (release := BitcodeFile(edit.before).modules[0].format) > text.DIALECT:
         doubt = f"The diff may mislead, since LLVM 22 can misread an input of LLVM {release}"
@@ -100,7 +100,8 @@ def _undone(
 def _text_after(migration: Migration, bitcode: bytes, rule: str | None) -> list[str] | None:
     """The text once the rules up to this one have run. None if it needs the rest to load."""
     partly, file = Migration(migration.options), BitcodeFile(bitcode)
-    partly.rules = partly.rules[: [each.name for each in partly.rules].index(rule or "") + 1]
+    rules = migration.options.active
+    partly.rules = rules[: [each.name for each in rules].index(rule or "") + 1]
     (module,) = file.modules
     if migration.from_text:
         module.llvm = text.version(module)

@@ -66,7 +66,8 @@ def _newer(module: Module) -> Iterator[tuple[int, str, float]]:
     table = module.types.table
     scalable = {id for id in table.with_code(TypeCode.VECTOR) if any(table.operands(id)[2:])}
     for id in range(table.original):
-        code = table.code(id)
+        if (code := table.code(id)) == TypeCode.FUNCTION:
+            continue
         shape = shape_of(TypeCode.VOID.block_id, code)
         if shape is None:
             yield id, f"of code {code}", 1000

@@ -143,6 +143,15 @@ class Arena:
         for i in range(constants.fields.size):
             self.module.fields.at[first + i] = constants.fields.at[i]
 
+    def expect(self, size: cython.Py_ssize_t) -> None:
+        """Makes room for a usual body of this many bytes. Growing by steps would leave holes."""
+        size = min(size, 1 << 16)
+        self.reserve(size // 2)
+        if self.node_capacity < size // 5 + 16:
+            memory: cython.p_void = _grown(self.nodes, size // 5 + 16, cython.sizeof(Node))
+            self.nodes: NodePointer = cython.cast(NodePointer, memory)
+            self.node_capacity: int = size // 5 + 16
+
     def reserve(self, operands: cython.Py_ssize_t) -> cython.int:
         """Makes room for this many more operands. It may move them all."""
         needed: cython.Py_ssize_t = self.operand_count + operands + 1
@@ -168,8 +177,8 @@ class Arena:
     def grow_nodes(self) -> cython.int:
         needed: cython.Py_ssize_t = self.node_count + self.node_count // 2 + 16
         memory: cython.p_void = _grown(self.nodes, needed, cython.sizeof(Node))
-        self.nodes: NodePointer = cython.cast(NodePointer, memory)
-        self.node_capacity: int = needed
+        self.nodes = cython.cast(NodePointer, memory)
+        self.node_capacity = needed
         return 0
 
     def add_local(self, type_id: cython.ulonglong, node: cython.int) -> cython.int:

@@ -89,6 +89,8 @@ class Decoder:
         reader: OperandReader = self.reader
         self.arena = reader.arena = arena
         arena.clear(block.start)
+        if arena is not self.scratch:
+            arena.expect(block.end - block.start)
         signature: cython.p_ulonglong = arena.types.signature(function_type)
         if not signature:
             raise FormatError("a function has no function type", block.start)

@@ -190,6 +190,19 @@ class TypeTable:
         first, end = self.part_range(id)
         return self.code(id), self.operands(id), slice(first, end)
 
+    def with_parts(self, ids: Collection[int]) -> set[int]:
+        """Of these types and of all that they are made of, the module's own."""
+        i: cython.Py_ssize_t
+        found, waiting = set(ids), list(ids)
+        while waiting:
+            id: cython.ulonglong = waiting.pop()
+            first, end = self.part_range(id)
+            for i in range(first, end):
+                if (part := type_record(self, id)[2 + i]) not in found:
+                    found.add(part)
+                    waiting.append(part)
+        return {each for each in found if each < self.original}
+
     def with_code(self, code: cython.ulonglong) -> list[int]:
         id: cython.Py_ssize_t
         return [id for id in range(self.starts.size) if self.code(id) == code]

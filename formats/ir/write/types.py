@@ -33,11 +33,11 @@ def unused_types(module: Module) -> set[int]:
 def doubtful_types(module: Module) -> set[int]:
     """Those that may be unused. Where something that we cannot read may name one, all are kept."""
     table = module.types.table
-    candidates = _with_parts(module, module.types.released) - {*module.types.merged.values()}
+    candidates = table.with_parts(module.types.released) - {*module.types.merged.values()}
     if not candidates or not _all_known(module):
         return set()
     # A type that was unused from the start stays, and needs its parts.
-    return candidates - _with_parts(module, set(range(table.original)) - candidates)
+    return candidates - table.with_parts(set(range(table.original)) - candidates)
 
 
 def set_aside(module: Module, all_encoded: bool) -> set[int]:
@@ -66,15 +66,6 @@ def _all_known(module: Module) -> bool:
 
 def _parts(table: TypeTable, id: int) -> list[int]:
     return table.operands(id)[slice(*table.part_range(id))]
-
-
-def _with_parts(module: Module, ids: set[int]) -> set[int]:
-    table, found, waiting = module.types.table, set(), list(ids)
-    while waiting:
-        if (id := waiting.pop()) not in found:
-            found.add(id)
-            waiting += _parts(table, id)
-    return {id for id in found if id < table.original}
 
 
 def _unseen(module: Module, candidates: set[int]) -> set[int]:
