@@ -32,4 +32,5 @@ cdef class Index:
     cdef list having(self, int word, u64 bits)
     cdef list paired(self, Operands pairs, ids)
 
+cdef int _pair(Operands pairs, u64 id, u64 body) except -1
 cdef u64 _bit(u64 number) noexcept

@@ -33,6 +33,17 @@ def _bit(number: cython.ulonglong) -> cython.ulonglong:
     return cython.cast(cython.ulonglong, 1) << min(number, 63)
 
 
+def _pair(pairs: Operands, id: cython.ulonglong, body: cython.ulonglong) -> cython.int:
+    """Adds a pair, unless it is among the last few. A body mostly makes the same calls again."""
+    at: cython.Py_ssize_t = pairs.size - 2
+    while at >= max(pairs.size - 16, 0) and pairs.at[at + 1] == body:
+        if pairs.at[at] == id:
+            return 0
+        at -= 2
+    pairs.push(id)
+    return pairs.push(body)
+
+
 def _bits(numbers: Iterable[int]) -> int:
     return sum({_bit(number) for number in numbers})
 
@@ -143,8 +154,7 @@ class Index:
         """Only a plain call that states its type is followed. Others are rare, or very old."""
         ops: Operands = self.scanner.cursor.ops
         if ops.size and ops.at[0]:
-            self.lists.push(ops.at[0])
-            self.lists.push(index)
+            _pair(self.lists, ops.at[0], index)
         flags: cython.ulonglong = ops.at[1] if ops.size > 1 else 0
         at: cython.Py_ssize_t = call_type - (not flags & fast_math)
         signature: cython.p_ulonglong = cython.NULL
@@ -155,8 +165,7 @@ class Index:
             return 0
         callee: cython.ulonglong = (self.next_value - ops.at[at + 1]) & low_32_bits
         if callee < self.module_values:
-            self.callees.push(callee)
-            self.callees.push(index)
+            _pair(self.callees, callee, index)
         elif callee < self.first_result and self.current[CONSTANTS] & constant_casts:
             self.current[DOUBTS] |= ANY_CALLEE
         self.next_value += type_record(self.types, signature[3])[0] != void
@@ -249,11 +258,4 @@ class Index:
         i: cython.Py_ssize_t
         pairs: Operands = self.lists
         self.require_calls()
-        found = set()
-        last: cython.ulonglong = 0
-        for i in range(0, pairs.size, 2):
-            # Calls in a row mostly have the same list.
-            if pairs.at[i] != last and pairs.at[i + 1] not in but:
-                last = pairs.at[i]
-                found.add(last)
-        return found
+        return {pairs.at[i] for i in range(0, pairs.size, 2) if pairs.at[i + 1] not in but}
