@@ -2,7 +2,7 @@ from formats.ir import Module
 from rules import Findings, Options, change, note, rule
 from rules.maps import PRIVATE_ZERO
 from rules.spir import marker
-from rules.spir.detect import is_flat
+from rules.spir.detect import detect, is_flat
 from rules.spir.marker import Fact
 from rules.spir.move import destination
 
@@ -35,10 +35,14 @@ def flat_code(module: Module, options: Options) -> Findings:
     There is no way back, and the marker keeps a second run from doing it again.
     `docs/address-spaces.md` has each change.
     """
-    if options.flat and destination(module, options) is not None and is_flat(module):
-        from rules.spir.flat.spaces import name_spaces
+    if not options.flat or destination(module, options) is None:
+        return
+    from rules.spir.flat import spaces
 
+    if is_flat(module):
         yield change(None, "address map, with no way back", "flat", str(PRIVATE_ZERO))
-        yield from name_spaces(module, options)
+        yield from spaces.name_spaces(module, options)
         yield from marker.write(module, "flat", [Fact("flat", PRIVATE_ZERO)])
         yield note(_NO_WAY_BACK)
+    elif marker.read(module, "flat") and detect(module, options.from_map).map == PRIVATE_ZERO:
+        spaces.refuse_flat_parts(module)

@@ -3,6 +3,7 @@ from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
 from rules.maps import GENERIC, GLOBAL
 from rules.spir.arrays import USED
+from rules.spir.flat.kernels import drop_summary
 from rules.spirv.reader import CODE, spirv_reader
 
 
@@ -35,6 +36,7 @@ def used(module: Module, options: Options) -> Findings:
         if not kept:
             module.symbols.erase(array)
             yield change(array, "list", before, None)
+            yield from drop_summary(module)
         elif kept != symbols or array.space != GLOBAL or entries[0].type.space != GENERIC:
             array.value_type = type = types.get(TypeCode.ARRAY, len(kept), pointer.id)
             array.initializer = constants.aggregate(

@@ -309,3 +309,20 @@ def test_the_warning_sees_a_cast_of_any_value_and_names_the_flag(text):
     data = llvm.assemble(f"{llvm.SPIR}@g = addrspace(1) global i32 0\n{text}")
     assert "--from-map flat" in warned(data)["flat-space"]
     assert not warned(data, from_map="flat")
+
+
+def test_a_link_of_flat_code_with_migrated_code_is_refused(tmp_path):
+    library = llvm.migrated(compiled("split_lib.c", 19), **FLAT).data
+    with pytest.raises(Refusal, match="@k and @add disagree"):
+        upgrade(
+            llvm.link([library, llvm.case("flat/split_user.ll")], 19, tmp_path), Options(**FLAT)
+        )
+
+
+def test_a_summary_for_lto_goes_with_what_it_lists(tmp_path):
+    source = tmp_path / "k.c"
+    source.write_text("__attribute__((used)) static void f(void) {} void k(int *p) { *p = 1; }")
+    data = llvm.migrated(
+        llvm.compile_spir(source, 19, "-flto=thin"), from_map="flat", **REPAIR
+    ).data
+    assert "llvm.compiler.used" not in llvm.dis(data)

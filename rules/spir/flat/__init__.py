@@ -7,6 +7,8 @@ parameters   a kernel's pointers become global, and `byval` ones stay private
 variables    move to the global space
 casts        an illegal cast's users take the pointer from before it
 constants    the same inside constant expressions
+overloads    intrinsics and builtins for a pointer in another space
+repairs      runs the last few until nothing is illegal
 roots        where a pointer to constant memory comes from
 pointers     small steps that they share
 

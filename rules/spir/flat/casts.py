@@ -14,7 +14,6 @@ from formats.ir import (
     Call,
     Cast,
     Function,
-    Global,
     Instruction,
     Local,
     Module,
@@ -37,7 +36,7 @@ from rules.spir.flat.pointers import (
     in_space,
     is_call_to,
     is_cast,
-    set_signature,
+    set_types,
     space_of,
     stand_in,
     uses,
@@ -55,7 +54,8 @@ class Pusher:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._pending: dict[Instruction, None] = {}
-        self._old_types: dict[Global, Type] = {}
+        # The functions get these last, since every body has to catch up with such a change.
+        self._signatures: dict[Function, Type] = {}
         self._unused: set[Function] = set()
         self._in_integers: set[int | None] = set()
         self._count = 0
@@ -78,8 +78,7 @@ class Pusher:
             self._push(self._pending.popitem()[0])
         if self._in_integers:
             self._follow_integers()
-        if module.types.typed_pointers and self._old_types:
-            module.cast_uses(self._old_types, self._old_types.__getitem__, keep_aliases=False)
+        set_types(module, self._signatures)
         overloads.erase_unused(module, self._unused)
         for body in constants.bodies_with_illegal_casts(module):
             casts = (c for c in body.instructions("cast") if is_cast(c, Cast.ADDRSPACECAST))
@@ -88,7 +87,7 @@ class Pusher:
             counted = f" ({self._count})" if self._count else ", in constants"
             what = f"uses of casts that SPIR-V lacks{counted}"
             yield change(None, what, "the cast", "the pointer from before it")
-        for function in self._old_types:
+        for function in self._signatures:
             yield change(function, "pointers in its signature", "in a named space", "generic")
 
     def _follow_integers(self) -> None:
@@ -211,22 +210,22 @@ class Pusher:
 
     def _widen_signature(self, function: Function, place: int) -> None:
         """`place` is 0 for the result, and counts the parameters from 1."""
-        body, parts = self._module.bodies[function], function.value_type.parts
-        calls = self._callers[function]
-        self._old_types.setdefault(function, function.type)
+        body, calls = self._module.bodies[function], self._callers[function]
+        parts = self._signatures.get(function, function.value_type).parts
         parts[place] = in_space(parts[place], GENERIC)
+        type = self._signatures[function] = function.value_type.with_parts(parts)
         if place:
             self._hold(body.arguments[place - 1], at_entry(body))
         for call in () if place else calls:
             self._hold(call)
-        set_signature(function, parts)
+        body.edit().set_arguments([part.id for part in parts[1:]])
         owners: list[Function | Call] = [function, *calls]
         for owner in owners:
             for slot in owner.attributes.slots(AttrKind.RETURNED):
                 if place in (RESULT, slot):
                     owner.attributes = owner.attributes.remove(slot, AttrKind.RETURNED)
         for call in calls:
-            call["function_type"] = function.value_type
+            call["function_type"] = type
         for call in calls if place else ():
             arguments = call["arguments"]
             arguments[place - 1] = self._generic(Builder(call), arguments[place - 1])

@@ -6,6 +6,7 @@ from formats.ir import Builder, Call, Function, Instruction, Module, Type, Value
 from rules import Findings, change
 from rules.maps import GENERIC, PRIVATE
 from rules.spir.bridge import bridge
+from rules.spir.flat.kernels import drop_summary
 from rules.spir.flat.pointers import (
     LIFETIME,
     calls_by_callee,
@@ -62,6 +63,7 @@ def _drop_hints(module: Module, declared: list[Function], for_spirv: bool) -> Fi
         if isinstance(array, Variable):
             module.symbols.erase(array)
             yield change(array, "annotations", "hints", None)
+            yield from drop_summary(module)
 
     def goes(function: Function) -> bool:
         if for_spirv and "annotation" in function.name:

@@ -72,11 +72,16 @@ def wrap_called(
         yield change(wrapper, "kernel that is also called", None, f"a wrapper of {function}")
     if wrappers:
         _hand_over_metadata(module, wrappers)
-        summaries = (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY)
-        if blocks := [block for id in summaries for block in module.find_blocks(id)]:
-            module.remove(*blocks, *module.records.get(ModuleCode.HASH, ()))
-            yield change(None, "summary for LTO", "without the wrappers", None)
+        yield from drop_summary(module)
     return wrappers
+
+
+def drop_summary(module: Module) -> Findings:
+    """One for LTO has to list every definition. Without it, the module links as plain LTO."""
+    summaries = (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY)
+    if blocks := [block for id in summaries for block in module.find_blocks(id)]:
+        module.remove(*blocks, *module.records.get(ModuleCode.HASH, ()))
+        yield change(None, "summary for LTO", "stale", None)
 
 
 def _wrapper(module: Module, function: Function, name: str) -> Function:

@@ -9,7 +9,6 @@ from formats.ir import (
     Call,
     Cast,
     Function,
-    Global,
     Instruction,
     Module,
     Type,
@@ -26,7 +25,7 @@ from rules.spir.flat.pointers import (
     cast_to,
     erase_if_unused,
     is_cast,
-    set_signature,
+    set_types,
     space_of,
     stand_in,
     type_layout,
@@ -38,18 +37,18 @@ _MEMCPY_WITHOUT_ALIGNMENT = 7
 
 def _move(module: Module, indices: dict[Function, list[int]], space: int) -> None:
     """A cast at the entry gives each argument's users the type that they had."""
-    old: dict[Global, Type] = {function: function.type for function in indices}
+    signatures = {}
     for function, moving in indices.items():
-        parts = function.value_type.parts
+        signatures[function] = parts = function.value_type.parts
         body = None if function.is_declaration else module.bodies[function]
         arguments, builder = (body.arguments, at_entry(body)) if body else ([], None)
         for index in moving:
             parts[index + 1] = parts[index + 1].in_space(space)
             if builder and arguments[index].users:
                 stand_in(builder, arguments[index], arguments[index].type)
-        set_signature(function, parts)
-    if module.types.typed_pointers:
-        module.cast_uses(old, old.__getitem__, keep_aliases=False)
+        if body:
+            body.edit().set_arguments([part.id for part in parts[1:]])
+    set_types(module, {f: f.value_type.with_parts(parts) for f, parts in signatures.items()})
 
 
 def kernels_to_global(module: Module, pointers: Iterable[tuple[Function, int]]) -> Findings:

@@ -139,13 +139,13 @@ def stand_in(builder: Builder, value: Local, type: Type) -> Instruction:
     return cast
 
 
-def set_signature(function: Function, parts: list[Type]) -> None:
-    """Changes the function alone. Its calls and its other uses are the caller's to mend."""
-    module = function.module
-    assert isinstance(module, Module)
-    if not function.is_declaration:
-        module.bodies[function].edit().set_arguments([part.id for part in parts[1:]])
-    function.value_type = function.value_type.with_parts(parts)
+def set_types(module: Module, types: Mapping[Function, Type]) -> None:
+    """Changes the functions alone, and casts their addresses. Bodies and calls stay as they are."""
+    old: dict[Global, Type] = {function: function.type for function in types}
+    for function, type in types.items():
+        function.value_type = type
+    if module.types.typed_pointers:
+        module.cast_uses(old, old.__getitem__, keep_aliases=False)
 
 
 def calls_by_callee(module: Module, functions: Collection[Function]) -> dict[Function, list[Call]]:

@@ -5,8 +5,8 @@ from formats.ir.body.uses import address_taken
 from rules import Findings, change, note
 from rules.maps import CONSTANT
 from rules.spir.flat.constants import Address
-from rules.spir.flat.kernels import LOCAL_LINKAGES
-from rules.spir.flat.pointers import set_signature
+from rules.spir.flat.kernels import LOCAL_LINKAGES, drop_summary
+from rules.spir.flat.pointers import set_types
 
 NAME = "printf"
 _RELAXED = (
@@ -45,11 +45,13 @@ def make_strings_constant(module: Module) -> Findings:
         name = module.symbols.free_name(f"{variable.name}.printf")
         literals[variable] = module.symbols.copy(variable, name)
         literals[variable].linkage = Linkage.INTERNAL
+    yield from drop_summary(module) if shared else ()
     old: dict[Global, Type] = {variable: variable.type for variable in literals.values()}
     for variable in literals.values():
         variable.move_to(CONSTANT)
     module.cast_uses(old, old.__getitem__, keep_aliases=False)
-    set_signature(printf, [parts[0], parts[1].in_space(CONSTANT), *parts[2:]])
+    parts[1] = parts[1].in_space(CONSTANT)
+    set_types(module, {printf: printf.value_type.with_parts(parts)})
     for call in calls:
         call["function_type"] = printf.value_type
         call["arguments"] = [

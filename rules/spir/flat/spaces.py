@@ -36,7 +36,13 @@ from rules.spir.flat.pointers import (
     uses,
 )
 from rules.spir.flat.repairs import drop_excluded_spaces, repair
-from rules.spir.legality import illegal_casts, illegal_pairs, is_handle
+from rules.spir.legality import (
+    illegal_casts,
+    illegal_pairs,
+    is_handle,
+    kernel_pointers,
+    variables_in,
+)
 from rules.spir.move import MANGLED_NAMES, Move
 
 _FLAT = 0
@@ -68,6 +74,20 @@ def name_spaces(module: Module, options: Options) -> Findings:
     yield from drop_excluded_spaces(module)
     yield from printf.make_strings_constant(module)
     yield from repair(module, is_flat=True)
+
+
+def refuse_flat_parts(module: Module) -> None:
+    """In a module whose marker says that it is flat no more."""
+    signs = [f"{variable} is private" for variable in variables_in(module, [PRIVATE])[:1]]
+    signs += (f"{kernel} takes private memory" for kernel, _ in kernel_pointers(module, [PRIVATE]))
+    for call in module.bodies.calls(module.symbols.definitions()):
+        pairs = zip(call["arguments"], call.callee.parameters if call.callee else (), strict=False)
+        if any({given.type.space, taken.space} == {PRIVATE, GENERIC} for given, taken in pairs):
+            signs.append(f"{call.caller} and {call.callee} disagree on a pointer")
+    for sign in signs[:1]:
+        raise Refusal(
+            f"part of the module is flat no more, but {sign}: migrate each before linking them"
+        )
 
 
 def _check(module: Module) -> None:
