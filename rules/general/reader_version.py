@@ -10,7 +10,7 @@ def reader_version(module: Module, options: Options) -> Findings:
     """Warns where a module stays newer than the target, or is newer than bcmigrate itself.
 
     LLVM only promises to read older bitcode. A module keeps its format version with
-    `--keep-format`, without `downgrade-format`, and for any target but `llvm-7` and later. Then
+    `--keep-format`, without `downgrade-format`, and for `adaptivecpp`. Then
     one from a later LLVM than the target's gets a warning, as does one with opaque pointers for a
     reader of typed ones. For a producer that is not LLVM, such as Zig, the records tell which
     release the module needs.

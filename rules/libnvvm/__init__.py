@@ -3,6 +3,7 @@
 reader          which compiler a module has to reach
 header          the triple, the data layout and `!nvvmir.version`
 symbols         aliases, and names that PTX cannot spell
+kernel_calls    the convention of a kernel that is called
 variables       initialisers that the compilers print wrongly
 halves          what the legacy compiler fails to pass between functions
 unsupported     what they have no way to compile

@@ -13,6 +13,7 @@ from rules.libnvvm import floats, integers, libdevice
 # Those that give the same on each element of a vector. The others are listed by their expansions.
 _ELEMENTWISE = (
     *("abs", "smin", "smax", "umin", "umax", "bitreverse", "bswap", "ctlz", "cttz", "ctpop"),
+    *("uadd.sat", "usub.sat", "sadd.sat", "ssub.sat"),
     *("fshl", "fshr", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "nearbyint", "round"),
     *("roundeven", "sqrt", "fma", "fmuladd", "minnum", "maxnum", "minimum", "maximum"),
     *(f"{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul")),

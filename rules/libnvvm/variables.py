@@ -1,12 +1,13 @@
 from functools import cache
 
-from formats.ir import Constant, CstCode, Module, Type, Value, Variable
+from formats.ir import Constant, CstCode, Global, Module, Type, Value, Variable
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.libnvvm.reader import EARLY, compiler
 
 _BLANK = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
+_MISPRINTED = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FP128)
 _LARGEST = 1 << 26
 
 
@@ -24,11 +25,11 @@ def variables(module: Module, options: Options) -> Findings:
 
     After:
 
-        @scale = addrspace(4) constant [2 x i8] c"\\\\00<", align 2
+        @scale = addrspace(4) constant [2 x i8] c"\\00<", align 2
 
     Its compilers leave out the padding of `<3 x float>` and `i48` in an initialiser, which silently
-    moves all that follows. They also misprint vectors of `i1`, and a lone `half`, `fp128` or
-    integer of an unusual width. Such a variable is refused if it holds an address too.
+    moves all that follows. They also misprint vectors of `i1`, and a lone `i1`, `half`, `fp128`
+    or integer of an unusual width. Such a variable is refused if it holds an address too.
     """
     if not compiler(module, options):
         return
@@ -41,15 +42,14 @@ def variables(module: Module, options: Options) -> Findings:
         is_packed = type.is_vector and layout.bits(type.scalar) % 8 != 0
         return is_packed or (layout.bits(type) + 7) // 8 != layout.place(type).size
 
-    retyped: dict[Variable, Type] = {}
+    retyped: dict[Global, Type] = {}
     for variable in module.symbols.variables:
         type, value = variable.value_type, variable.initializer
         is_blank = value is None or (isinstance(value, Constant) and value.record.code in _BLANK)
-        if type.width not in (None, 1, 8, 16, 32, 64, 128) or (
-            not is_blank
-            and module.layout.types.place(type).size
-            and (type.code in (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FP128) or is_padded(type))
-        ):
+        has_no_ptx_type = type.width not in (None, 1, 8, 16, 32, 64, 128)
+        is_misprinted = type.width == 1 or type.code in _MISPRINTED
+        has_bytes = not is_blank and module.layout.types.place(type).size
+        if has_no_ptx_type or (has_bytes and (is_misprinted or is_padded(type))):
             old = variable.type
             try:
                 _as_bytes(module, variable, is_blank)
@@ -58,7 +58,7 @@ def variables(module: Module, options: Options) -> Findings:
                 what = "that libNVVM misprints, and that has no plain bytes"
                 obstruct(module, "initialiser", what, variable, None)
     if cast := [variable for variable, old in retyped.items() if variable.type is not old]:
-        module.cast_uses(cast, retyped.__getitem__, keep_aliases=False)  # type: ignore[arg-type]
+        module.cast_uses(cast, retyped.__getitem__, keep_aliases=False)
     if retyped:
         yield change(None, f"types of variables ({len(retyped)})", "a misprinted type", "bytes")
 

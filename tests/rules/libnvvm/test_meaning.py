@@ -239,6 +239,19 @@ def test_intrinsics_on_integers_of_any_width_give_the_same(target):
 
 
 @each_target
+def test_intrinsics_on_vectors_compile(target):
+    calls = [f"{name}(T %a, T %b)" for name in ("usub.sat", "sadd.sat", "umin", "ushl.sat")]
+    calls += ["ctpop(T %a)", "abs(T %a, i1 false)", "fshl(T %a, T %b, T %a)"]
+    steps = "".join(
+        f"%r{n} = call T @llvm.{call}\nstore volatile T %r{n}, ptr %p\n"
+        for n, call in enumerate(calls)
+    )
+    text = f"define void @f(T %a, T %b, ptr %p) {{\n{steps}ret void\n}}".replace("T", "<2 x i16>")
+    for compiled in compilers.each_ptx(module(text), target):
+        assert memory_operations(compiled, "f").split() == ["st.volatile"] * len(calls)
+
+
+@each_target
 def test_rounding_keeps_its_direction(target):
     modes = {"floor": "rmi", "ceil": "rpi", "trunc": "rzi", "rint": "rni", "roundeven": "rni"}
     cases = list(itertools.product(modes, ("half", "<3 x float>", "double")))
@@ -318,6 +331,7 @@ def test_initialisers_have_the_bytes_that_the_layout_gives_them(version, target)
         f'{{[2 x i8], <3 x float>, i8}} {{[2 x i8] c"a\\00", {one}, i8 5}}': b"a".ljust(16, b"\0")
         + struct.pack("<4fb15x", 1, 0, 3, 0, 5),
         "<4 x i1> <i1 1, i1 0, i1 1, i1 1>": b"\x0d",
+        "i1 true": b"\1",
     }
     text = "".join(f"@v{n} = addrspace(1) global {value}\n" for n, value in enumerate(variables))
     text += "define i24 addrspace(1)* @f() { ret i24 addrspace(1)* @v1 }"
@@ -326,7 +340,7 @@ def test_initialisers_have_the_bytes_that_the_layout_gives_them(version, target)
             re.findall(r"\.align (\d+) \.b8 v(\d)\[(\d+)\] = \{(.*)\}", compiled),
             key=lambda m: m[1],
         )
-        assert [int(align) for align, *_ in found] == [2, 4, 8, 16, 16, 1]
+        assert [int(align) for align, *_ in found] == [2, 4, 8, 16, 16, 1, 1]
         printed = [
             bytes(map(int, listed.split(","))).ljust(int(n), b"\0") for *_, n, listed in found
         ]
@@ -395,6 +409,25 @@ def test_aliases_and_names_become_what_ptx_can_have(version, target):
         assert re.search(r"\.visible \.global .* count = 7", compiled)
         assert ".alias again, helper" in compiled
         assert len(set(re.findall(r"volatile.*\[(.*)\]", compiled))) == 3
+
+
+@each_target
+@pytest.mark.parametrize("convention", ["ptx_kernel", "spir_kernel"])
+def test_a_kernel_that_calls_another_still_does_its_work(convention, target):
+    text = f"""define {convention} void @inner(ptr %p) {{
+          store i32 7, ptr %p
+          ret void
+        }}
+        define {convention} void @outer(ptr %p) {{
+          call {convention} void @inner(ptr %p)
+          ret void
+        }}
+        !nvvm.annotations = !{{!0, !1}}
+        !0 = !{{ptr @inner, !"kernel", i32 1}}
+        !1 = !{{ptr @outer, !"kernel", i32 1}}"""
+    for compiled in compilers.each_ptx(module(text, 19), target):
+        assert list(compilers.entries(compiled)) == ["inner", "outer"]
+        assert memory_operations(compiled, "outer") == "st"
 
 
 # What is refused
