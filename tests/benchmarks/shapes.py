@@ -1,0 +1,102 @@
+"""Modules that have very much of one thing, as LLVM 22's text. A size of 1 gives over 1 MB."""
+
+X86, NVPTX, SPIR = "x86_64-unknown-linux-gnu", "nvptx64-nvidia-cuda", "spir64"
+
+
+def _function(lines, parameters="i32 %v0, ptr %p0, float %f0", tail=""):
+    return f"define void @f({parameters}){tail} {{\n" + "\n".join(lines) + "\nret void\n}\n"
+
+
+def huge_function(size):
+    return _function(
+        f"%a{n} = getelementptr inbounds nuw i32, ptr %p0, i32 %v{n}\n%l{n} = load i32, ptr %a{n}\n"
+        f"%v{n + 1} = or disjoint i32 %l{n}, %v{n}\nbr label %b{n}\nb{n}:"
+        for n in range(50_000 * size)
+    )
+
+
+def constant_expressions(size):
+    def nested(start):
+        value = "ptrtoint (ptr @g to i64)"
+        for depth in range(50):
+            address = f"getelementptr (i8, ptr inttoptr (i64 {value} to ptr), i64 {start + depth})"
+            value = f"ptrtoint (ptr {address} to i64)"
+        return value
+
+    values = (f"@c{n} = global i64 {nested(n * 64 + 1)}\n" for n in range(700 * size))
+    return "@g = global i8 0\n" + "".join(values)
+
+
+def types(size):
+    count = 25_000 * size
+    structs = "".join(f"%t{n} = type {{ ptr, [{n} x i8], float }}\n" for n in range(count))
+    fields = (f"getelementptr %t{n}, ptr %p0, i32 %v0, i32 2" for n in range(count))
+    return structs + _function(fields)
+
+
+def debug_records(size):
+    count = 40_000 * size
+    lines = (
+        f"%v{n + 1} = add i32 %v{n}, 1, !dbg !5\n#dbg_value(i32 %v{n + 1}, !4, !DIExpression(), "
+        f"!DILocation(line: {n + 1}, scope: !3))"
+        for n in range(count)
+    )
+    return _function(lines, tail=" !dbg !3") + (
+        "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!2}\n"
+        "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)\n"
+        '!1 = !DIFile(filename: "a.c", directory: "/")\n'
+        '!2 = !{i32 2, !"Debug Info Version", i32 3}\n'
+        '!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)\n'
+        '!4 = !DILocalVariable(name: "v", scope: !3)\n!5 = !DILocation(line: 1, scope: !3)\n'
+    )
+
+
+def intrinsic_calls(size):
+    return _function(
+        f"%s{n} = call i32 @llvm.scmp.i32.i32(i32 %v{n}, i32 %v0)\n"
+        f"%v{n + 1} = call i32 @llvm.smax.i32(i32 %s{n}, i32 %v{n})"
+        for n in range(30_000 * size)
+    )
+
+
+def allocas(size):
+    return _function(
+        f"%a{n} = alloca i32\ncall void @llvm.lifetime.start.p0(ptr %a{n})\n"
+        f"store i32 %v0, ptr %a{n}\ncall void @llvm.lifetime.end.p0(ptr %a{n})"
+        for n in range(25_000 * size)
+    )
+
+
+def cast_chains(size):
+    return _function(
+        f"%q{n} = addrspacecast ptr %p{n} to ptr addrspace(4)\n"
+        f"%p{n + 1} = addrspacecast ptr addrspace(4) %q{n} to ptr"
+        for n in range(60_000 * size)
+    )
+
+
+def newer_instructions(size):
+    return _function(
+        f"%n{n} = fneg float %f{n}\n%f{n + 1} = freeze float %n{n}" for n in range(60_000 * size)
+    )
+
+
+def functions(size):
+    return "".join(
+        f"define i32 @function_{n}(ptr captures(none) %p) memory(argmem: read) {{\n"
+        "%v = load i32, ptr %p\nret i32 %v\n}\n"
+        for n in range(14_000 * size)
+    )
+
+
+SHAPES = (
+    *(huge_function, constant_expressions, types, debug_records, intrinsic_calls, allocas),
+    *(cast_chains, newer_instructions, functions),
+)
+# Each triple with the options to try on it.
+WORK = (
+    *((X86, ("--target", f"llvm-{release}")) for release in (18, 14, 7)),
+    *((NVPTX, ("--target", name)) for name in ("libnvvm", "libnvvm-legacy")),
+    (SPIR, ()),
+    *((SPIR, ("--target", name)) for name in ("llvm-spirv-15", "llc-spirv-22")),
+)
