@@ -10,7 +10,7 @@ if sys.byteorder != "little":
     sys.exit("bcmigrate's bit loop needs a little-endian machine")
 
 # Ids are unsigned and sizes signed, and Cython compares them freely.
-FLAGS = ["-O3", "-g0", "-Wno-sign-compare"]
+FLAGS = ["-g0", "-Wno-sign-compare"]
 # A module with a .pxd file beside it is compiled.
 modules = [path.with_suffix("") for path in sorted(Path("formats").rglob("*.pxd"))]
 extensions = [

@@ -8,7 +8,9 @@ from rules.downgrade.promise import INSTRUCTIONS, going_down
 _KEPT_SINCE = 12
 _NO_RETURN, _WILL_RETURN, _MUST_PROGRESS = 17, 61, 70
 _WITHOUT_WRITES = (AttrKind.READ_NONE, AttrKind.READ_ONLY)
-_TERMINATORS = {shape.opcode for shape in SHAPES[BlockId.FUNCTION].values() if shape.terminator}
+_ENDS = [shape for shape in SHAPES[BlockId.FUNCTION].values() if shape.terminator]
+_TERMINATORS = {shape.opcode for shape in _ENDS}
+_BRANCHES = [shape for shape in _ENDS if shape.opcode not in ("ret", "unreachable", "resume")]
 
 
 @rule("downgrade-endless-loops", order=INSTRUCTIONS)
@@ -37,12 +39,17 @@ def endless_loops(module: Module, options: Options) -> Findings:
         return
     keys = [_NO_RETURN, AttrKind.MEMORY, *_WITHOUT_WRITES]
     marked = module.symbols.functions_with(keys, on_parameters=False)
-    may_stay = [
-        f for f in marked if not f.is_declaration and not _has(f, _WILL_RETURN, _MUST_PROGRESS)
-    ]
-    silent = [function for function in may_stay if _writes_nothing(function)]
-    suspects = dict.fromkeys([*silent, *(f for f in may_stay if _has(f, _NO_RETURN))])
-    endless = [body for body in map(module.bodies.__getitem__, suspects) if _has_endless_loop(body)]
+    # Many functions share a list of attributes.
+    examples = {function.attribute_list: function for function in marked}
+    staying = {id for id, f in examples.items() if not _has(f, _WILL_RETURN, _MUST_PROGRESS)}
+    writing_nothing = {id for id in staying if _writes_nothing(examples[id])}
+    suspect = writing_nothing | {id for id in staying if _has(examples[id], _NO_RETURN)}
+    silent = [f for f in marked if f.attribute_list in writing_nothing and not f.is_declaration]
+    bodies = module.bodies
+    branching = {bodies.functions[place] for place in bodies.index.with_records(_BRANCHES)}
+    branching |= {body.function for body in bodies.edited.values()}
+    suspects = (bodies[f] for f in marked if f in branching and f.attribute_list in suspect)
+    endless = [body for body in suspects if _has_endless_loop(body)]
     if not endless:
         return
     for body in endless:

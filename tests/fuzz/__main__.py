@@ -7,7 +7,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["formats", "rules", "migrate"]):
+name, inputs = sys.argv.pop(1), Path(sys.argv[1])
+# The others are after compiled code, and make many more runs if Python is not traced.
+is_traced = name in ("module", "containers", "mangling")
+
+with atheris.instrument_imports(
+    include=["formats", "rules", "migrate"] if is_traced else ["tests"]
+):
     # What the product loads late has to be loaded here to be instrumented.
     import formats.containers.archive
     import formats.containers.compressed_bundle
@@ -21,8 +27,6 @@ with atheris.instrument_imports(include=["formats", "rules", "migrate"]):
     from tests.edits import damage
     from tests.fuzz.targets import TARGETS
 
-
-name, inputs = sys.argv.pop(1), Path(sys.argv[1])
 seeds = [path.read_bytes() for path in sorted(inputs.glob("seed-*"))]
 
 
@@ -37,7 +41,6 @@ def with_damaged_records(data):
     TARGETS[name](data)
 
 
-atheris.Setup(
-    sys.argv, with_damaged_records if name in ("module", "renumbering") else TARGETS[name]
-)
+takes_bytes = name in ("bitstream", "containers", "mangling")
+atheris.Setup(sys.argv, TARGETS[name] if takes_bytes else with_damaged_records)
 atheris.Fuzz()

@@ -9,7 +9,7 @@ from formats.ir import BitcodeFile
 from migrate import Options, upgrade
 from tests import llvm
 from tests.formats.containers import samples
-from tests.tools import FROZEN, SOURCES, frozen
+from tests.tools import FROZEN, SOURCES, attempt, frozen
 
 
 def _modules():
@@ -24,6 +24,13 @@ def _modules():
     if root := os.environ.get("BCMIGRATE_REAL_INPUTS"):
         for path in sorted(Path(root, "llvm-compatibility").iterdir()):
             yield from [path.read_bytes()][: path.read_bytes().startswith(b"BC")]
+
+
+def small_modules(*folders):
+    """The cases that LLVM 22 can assemble into a few kilobytes."""
+    for path in sorted(path for folder in folders for path in SOURCES.glob(f"{folder}/*.ll")):
+        done = attempt(*llvm.command("llvm-as", 22), stdin=path.read_bytes())
+        yield from [done.stdout][: 0 < len(done.stdout) < 8000]
 
 
 def _containers(module, scratch):
@@ -49,6 +56,8 @@ def main(root):
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
     seeds = {
         **dict.fromkeys(("bitstream", "module", "renumbering", "editing"), modules),
+        **dict.fromkeys(("downgrading", "pointers"), list(small_modules("downgrade", "libnvvm"))),
+        "spirv": list(small_modules("flat", "spir", "spir12")),
         "containers": nested,
         "mangling": [bytes(4) + name[2:].encode() for name in sorted(names)],
     }
@@ -56,7 +65,7 @@ def main(root):
         (root / target).mkdir(parents=True, exist_ok=True)
         for number, data in enumerate(inputs):
             (root / target / f"seed-{number}").write_bytes(data)
-            if target in ("module", "renumbering", "editing"):
+            if target not in ("bitstream", "containers", "mangling"):
                 (root / target / f"script-{number}").write_bytes(bytes([number % 256, 0, 0, 0, 0]))
 
 

@@ -33,6 +33,24 @@ def module(data):
             upgrade(data, OPTIONS[zlib.crc32(data) % len(OPTIONS)])
 
 
+def _for_one_of(*targets, **options):
+    choices = [Options(target=target, **options) for target in targets]
+
+    def migrate(data):
+        with suppress(FormatError, Refusal):
+            upgrade(data, choices[zlib.crc32(data) % len(choices)])
+
+    return migrate
+
+
+# Each has seeds of its own, which are small, so that it makes many runs.
+DOWNGRADES = {
+    "downgrading": _for_one_of("llvm-21", "llvm-18", "llvm-16", "llvm-15", "libnvvm"),
+    "pointers": _for_one_of("llvm-14", "llvm-12", "llvm-7", "libnvvm-legacy"),
+    "spirv": _for_one_of("llvm-spirv-15", "llvm-spirv-19", "llc-spirv-22", from_map="flat"),
+}
+
+
 def renumbering(data):
     with suppress(FormatError, Refusal):
         BitcodeFile(add_probe(data, lift=zlib.crc32(data) % 2))
@@ -58,3 +76,4 @@ def mangling(data):
 
 
 TARGETS = {f.__name__: f for f in (bitstream, module, renumbering, editing, containers, mangling)}
+TARGETS |= DOWNGRADES

@@ -35,3 +35,5 @@ cdef class Editor:
     cpdef int neighbour(self, int handle, bint forward) except -2
     cpdef int set(self, int handle, Py_ssize_t position, u64 value) except -1
     cpdef u64 add_constant(self, u64 type_id, u64 code, ops) except? 0
+
+cdef bint _knows_block(Node* node) noexcept

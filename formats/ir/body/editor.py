@@ -53,6 +53,10 @@ from formats.ir.body.plans import FIELD_NAMES, KIND_NAMES
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
 
 
+def _knows_block(node: NodePointer) -> cython.bint:
+    return node.role == INSTRUCTION and node.number != NONE
+
+
 class Editor:
     """`users` is made by the first edit that needs it, and then kept up to date.
 
@@ -219,15 +223,27 @@ class Editor:
         return int(self.arena.boundaries.at[boundary])
 
     def boundary(self, handle: cython.int, forward: cython.bint) -> int:
-        """The first boundary after a node, or before it."""
+        """The first boundary after a node, or before it.
+
+        Until the body is written, an instruction's `number` may remember the one before it. Those
+        that do are always the first ones of their block.
+        """
+        nodes: NodePointer = self.arena.nodes
+        start: cython.int = handle
         node: NodePointer = self.node(handle)
         while True:
             handle = node.next if forward else node.previous
             if handle == NONE:
                 raise FormatError("a block has no terminator", self.arena.offset)
-            node = self.arena.nodes + handle
-            if node.role == BOUNDARY:
-                return int(node.code)
+            node = nodes + handle
+            if node.role == BOUNDARY or (not forward and _knows_block(node)):
+                break
+        found: cython.int = node.code if node.role == BOUNDARY else node.number
+        while not forward and start != handle:
+            if nodes[start].role == INSTRUCTION:
+                nodes[start].number = found
+            start = nodes[start].previous
+        return int(found)
 
     def neighbour(self, handle: cython.int, forward: cython.bint) -> cython.int:
         """The next or the previous instruction in the same block, or NONE."""
@@ -403,6 +419,13 @@ class Editor:
         handle: cython.int = self.reader.read(block_id, code, find_plan(block_id, code), operands)
         self.arena.link(handle, following)
         self.take_in(handle)
+        if (
+            self.arena.nodes[handle].role == INSTRUCTION
+            and (after := self.neighbour(handle, True)) >= 0
+        ):
+            self.arena.nodes[handle].number = self.arena.nodes[
+                cython.cast(cython.int, after)
+            ].number
         for i in range(self.arena.nodes[handle].count):
             self.note(handle, i)
         return handle
@@ -596,6 +619,9 @@ class Editor:
         arena.boundaries.push(boundary)
         branch = self.insert(FuncCode.INST_BR, [arena.nodes[boundary].code], handle, False, handle)
         arena.link(boundary, self.first_node(handle))
+        while handle != NONE and _knows_block(arena.nodes + handle):
+            arena.nodes[handle].number = NONE
+            handle = self.neighbour(handle, True)
         return branch
 
     def set_arguments(self, type_ids: Sequence[int]) -> None:

@@ -49,14 +49,15 @@ class Pass:
 
 
 class ValueSearch(Pass):
-    """Finds the operands that name some of the module's values.
+    """Finds the operands that name some of the module's values, or with None, any.
 
     `take` gives the node, position, kind and id of each that was found since the last time.
     """
 
-    def __init__(self, ids: Collection[int], count: int) -> None:
-        sought = bytearray(count + max(max(ids, default=0) - NEW + 1, 0))
-        for id in ids:
+    def __init__(self, ids: Collection[int] | None, count: int) -> None:
+        size = 0 if ids is None else 1 + count + max(max(ids, default=0) - NEW, 0)
+        sought = bytearray(size)
+        for id in ids or ():
             sought[id if id < NEW else count + id - NEW] = 1
         self.sought = bytes(sought)
         self.found: list[tuple[int, int, str, int]] = []
@@ -75,7 +76,8 @@ class ValueSearch(Pass):
             id: cython.ulonglong = operands[i].value - (operands[i].kind == VALUE_OR_NULL)
             index: cython.ulonglong = id if id < NEW else arena.first_local + id - NEW
             is_local: cython.bint = arena.first_local <= id < NEW
-            if not is_local and index < len(self.sought) and sought[index]:
+            is_sought: cython.bint = index < len(self.sought) and sought[index]
+            if not is_local and (is_sought or not self.sought):
                 self.found.append((node - arena.nodes, i, KIND_NAMES[operands[i].kind], id))
         return 0
 

@@ -41,8 +41,8 @@ from formats.bitstream import Block
 from formats.errors import FormatError
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.passes import Pass
-from formats.ir.schema import SHAPES, BlockId, Cast, CstCode, FuncCode, Shape, TypeCode
-from formats.ir.schema.fields import fields_in
+from formats.ir.schema import SHAPES, BlockId, Cast, CstCode, FuncCode, TypeCode
+from formats.ir.schema.constants import COMPOSED
 from formats.ir.tables.constants import ConstantTypes
 
 
@@ -54,10 +54,6 @@ def _codes(*opcodes: str) -> int:
 
 def _among(codes: cython.ulonglong, code: cython.ulonglong) -> cython.bint:
     return code < 64 and codes >> code & 1
-
-
-def _names_values(shape: Shape) -> bool:
-    return any([field.kind in ("value", "mention") for field in fields_in(shape.parts)])  # noqa: C419
 
 
 calls = cython.declare(cython.ulonglong, _codes("call", "invoke", "callbr"))
@@ -83,10 +79,6 @@ addrspacecast = cython.declare(cython.ulonglong, Cast.ADDRSPACECAST)
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
 # In an alloca's flags. Such a slot has to keep its type.
 inalloca_or_swifterror = cython.declare(cython.ulonglong, 1 << 5 | 1 << 7)
-_COMPOSED = [
-    CstCode.INLINEASM,
-    *[shape for shape in SHAPES[BlockId.CONSTANTS].values() if _names_values(shape)],
-]
 
 
 class TypedPointers(Pass):
@@ -118,7 +110,10 @@ class TypedPointers(Pass):
         casts.take_globals(bodies.symbols, module.layout.program_space)
         blocks, i32 = module.find_blocks(BlockId.CONSTANTS), module.types.integer(32).id
         bodies.decoder.scratch.take_fields(ConstantTypes(blocks, i32, True))
-        composed = {constant.record: constant.id for constant in constants.with_code(*_COMPOSED)}
+        composed = {
+            constant.record: constant.id
+            for constant in constants.with_code(CstCode.INLINEASM, *COMPOSED)
+        }
         for record, arena in bodies.module_arenas(Block(BlockId.CONSTANTS, []), composed):
             casts.module_constant(arena, record, composed[record])
 

@@ -9,7 +9,7 @@ from formats.ir.body.bodies import Bodies
 from formats.ir.body.body import USES, Body, LocalConstant
 from formats.ir.body.passes import ValueSearch
 from formats.ir.schema import BlockId, Cast, CstCode, FuncCode, MetadataCode
-from formats.ir.schema.constants import CODE_ADDRESSES
+from formats.ir.schema.constants import CODE_ADDRESSES, COMPOSED
 from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Alias, Global, Variable
 from formats.ir.tables.types import Type
@@ -43,11 +43,12 @@ def uses_of(bodies: Bodies, values: Collection[Value]) -> Iterator[Use]:
         # Some kinds of operand hold the id plus 1.
         near = {*by_id, *(id + 1 for id in by_id)}
         records = {record: holder for record, holder in holders if not near.isdisjoint(record.ops)}
-        for record in records:
-            for _, arena in bodies.module_arenas(Block(block_id, []), [record]):
-                search.visit(arena)
+        found = []
+        for record, arena in bodies.module_arenas(Block(block_id, []), records):
+            search.visit(arena)
             for _, position, kind, id in search.take():
-                yield Use(by_id[id], kind, records[record], record, position)
+                found.append(Use(by_id[id], kind, records[record], record, position))
+        yield from found
     places = [p for p, arena in bodies.arenas(range(len(bodies.blocks))) if _finds(search, arena)]
     for body in map(bodies.at, places):
         search.visit(body.editor.arena)
@@ -153,22 +154,43 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
 
     Direct calls do not count, nor do metadata and LLVM's own arrays, such as `llvm.used`.
     """
-    # The functions that each constant or alias is made of.
-    holding: dict[Value, set[_V]] = {function: {function} for function in functions}
-    taken: set[_V] = set()
-    fresh: list[Value] = list(holding)
-    while fresh:
-        uses, fresh = uses_of(bodies, fresh), []
-        for use in uses:
-            holder, held = use.holder, holding[use.value]
-            if isinstance(holder, Body) and isinstance(use.record, int):
-                taken |= held if _escapes(holder, use.record, use.kind) else set()
-            elif isinstance(holder, Variable) and not holder.name.startswith("llvm."):
-                taken |= held
-            elif isinstance(holder, Alias) or (isinstance(holder, Constant) and use.kind in USES):
-                fresh += [holder] * (not held <= holding.setdefault(holder, set()))
-                holding[holder] |= held
-    return taken
+    if not functions:
+        return set()
+    parts = _parts_of_values(bodies)
+    wholes: dict[int, list[int]] = {}
+    for whole, its_parts in parts.items():
+        for part in its_parts:
+            wholes.setdefault(part, []).append(whole)
+    holders = _reached([function.id for function in functions], wholes)
+    escaping = []
+    for use in uses_of(bodies, [bodies.module.value(id) for id in holders]):
+        holder = use.holder
+        if isinstance(holder, Body) and isinstance(use.record, int):
+            escaping += [use.value.id] * _escapes(holder, use.record, use.kind)
+        elif isinstance(holder, Variable) and not holder.name.startswith("llvm."):
+            escaping.append(use.value.id)
+    taken = _reached(escaping, parts)
+    return {function for function in functions if function.id in taken}
+
+
+def _parts_of_values(bodies: Bodies) -> dict[int, list[int]]:
+    """The ids that each constant or alias of the module is made of."""
+    search = ValueSearch(None, bodies.constants.end)
+    parts = {alias.id: [alias.target.id] for alias in bodies.symbols.aliases}
+    ids = {constant.record: constant.id for constant in bodies.constants.with_code(*COMPOSED)}
+    for record, arena in bodies.module_arenas(Block(BlockId.CONSTANTS, []), ids):
+        search.visit(arena)
+        parts[ids[record]] = [id for _, _, kind, id in search.take() if kind in USES]
+    return parts
+
+
+def _reached(start: list[int], following: dict[int, list[int]]) -> set[int]:
+    found, waiting = set(start), list(start)
+    while waiting:
+        fresh = set(following.get(waiting.pop(), ())) - found
+        found |= fresh
+        waiting += fresh
+    return found
 
 
 def is_operand(constant: LocalConstant) -> bool:

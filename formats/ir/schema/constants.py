@@ -3,10 +3,12 @@
 from formats.ir.schema.blocks import BlockId
 from formats.ir.schema.fields import (
     LENGTH,
+    SHAPES,
     Parts,
     Shape,
     between,
     block_of_function,
+    fields_in,
     flags,
     has,
     mention,
@@ -96,3 +98,9 @@ INLINE_ASSEMBLY = (
 )
 # Pointers in the address space of the global that they mention.
 CODE_ADDRESSES = (CstCode.BLOCKADDRESS, CstCode.DSO_LOCAL_EQUIVALENT, CstCode.NO_CFI_VALUE)
+# Those that name other values.
+COMPOSED = tuple(
+    shape
+    for shape in SHAPES[BlockId.CONSTANTS].values()
+    if any(field.kind in ("value", "mention") for field in fields_in(shape.parts))
+)
