@@ -54,10 +54,11 @@ def main(root):
     }
     with tempfile.TemporaryDirectory() as scratch:
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
+    newer = list(small_modules("downgrade", "libnvvm"))
     seeds = {
         **dict.fromkeys(("bitstream", "module", "renumbering", "editing"), modules),
-        **dict.fromkeys(("downgrading", "pointers"), list(small_modules("downgrade", "libnvvm"))),
-        "spirv": list(small_modules("flat", "spir", "spir12")),
+        **dict.fromkeys(("downgrading", "pointers"), newer),
+        "spirv": list(small_modules("flat", "spir", "spirv")),
         "containers": nested,
         "mangling": [bytes(4) + name[2:].encode() for name in sorted(names)],
     }
