@@ -1,5 +1,6 @@
 """Compiles the core. Everything else about the build is in pyproject.toml."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -22,6 +23,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",
+        nthreads=os.cpu_count() if sys.platform == "linux" else 0,
         compiler_directives={"cdivision": True, "auto_pickle": False},
     ),
 )

@@ -1,6 +1,7 @@
 """Migrates LLVM bitcode without loading it into LLVM. The names in `__all__` are the public API.
 
 engine              bytes in, bytes and findings out
+rule_run            one rule on one module
 text                `.ll` text, by way of bitcode
 verify              `--verify` and `--verify-with`
 llvm, llvm_child    llvmlite, in a child process

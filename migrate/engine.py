@@ -15,7 +15,6 @@ from migrate.rule_run import Run
 from rules import Finding, Options, Rule, WarningKind, change, note, warning
 from rules.general import file_warnings
 from rules.registry import is_downgrade
-from rules.spir.entry_points import UNKNOWN_KERNEL, named_kernels, unknown_kernels
 
 THIN_ARCHIVE = (
     "a thin archive's members are other files: upgrade it --in-place, or make a regular one"
@@ -112,8 +111,12 @@ class Migration:
         return self.result(data)
 
     def result(self, data: bytes) -> Result:
-        unknown = unknown_kernels(self.options, self.kernels) if self.is_only_input else []
-        findings = [*self.findings, *(warning(None, text, UNKNOWN_KERNEL) for text in unknown)]
+        findings = list(self.findings)
+        if self.options.kernel and self.is_only_input:
+            from rules.spir.entry_points import UNKNOWN_KERNEL, unknown_kernels
+
+            unknown = unknown_kernels(self.options, self.kernels)
+            findings += [warning(None, message, UNKNOWN_KERNEL) for message in unknown]
         findings = self.options.reported(findings)
         warnings = sum(finding.kind == "warning" for finding in findings)
         if self.options.strict and warnings:
@@ -198,7 +201,10 @@ class Migration:
         return result if any(finding.kind == "change" for finding in found) else file.data
 
     def module(self, module: Module, member: str) -> None:
-        self.kernels.update(function.name for function in named_kernels(module, self.options))
+        if self.options.kernel:
+            from rules.spir.entry_points import named_kernels
+
+            self.kernels.update(function.name for function in named_kernels(module, self.options))
         for rule in self.options.rules_for(module) if self.rules is None else self.rules:
             self._runs.append(Run(rule, module, member, self.options))
             self._runs[-1].go_on()

@@ -4,6 +4,7 @@ search    the files below a directory, less those excluded
 inputs    says where each file goes
 job       reads, migrates and writes one file
 thin      follows a thin archive to its members
+shares    migrates the modules of one container in several processes
 pool      worker processes
 runner    a whole run
 """

@@ -30,6 +30,8 @@ class Worker(NamedTuple):
     """Where a thin archive's members may be written."""
     diffs: bool = False
     is_only_input: bool = False
+    processes: int = 1
+    """How many may share the modules of one container."""
 
     def first_pass(self, job: Job) -> Outcome | None:
         """Runs a job beside others, or returns None if it must wait until they have ended.
@@ -97,6 +99,12 @@ class Worker(NamedTuple):
             from migrate.batch.thin import ThinMigration
 
             return ThinMigration(self.options, job.input, self.roots if in_place else None)
+        # Verifying talks to a child process, which only one parent can do.
+        may_share = self.processes > 1 and not (self.options.verify or self.options.verify_with)
+        if may_share and kind not in (None, magic.BITCODE):
+            from migrate.batch.shares import SharedMigration
+
+            return SharedMigration(self.options, self.processes)
         return Migration(self.options)
 
     def _write(self, job: Job, migration: Migration, result: Result) -> None:

@@ -63,7 +63,7 @@ def _outcomes(
     jobs: Sequence[Job], worker: Worker, processes: int, stack: ExitStack
 ) -> Iterator[Outcome]:
     if len(jobs) < 2:
-        return map(worker.run, jobs)
+        return map(worker._replace(processes=processes or _cores()).run, jobs)
     from migrate.batch.pool import Pool
 
     pool = Pool(partial(_work, worker), _died, jobs, min(processes or _cores(), len(jobs)))

@@ -4,11 +4,12 @@ index           one skipping scan of all bodies: which opcodes, callees and attr
 decode          one body into the flat arrays of an `arena`. `operands` takes each record apart by
                 the `plans` that are made from the schema, and `result_types` types each result
 editor, passes  edits of single instructions; work on every instruction
+recipes         repeats one call's replacement for its likes
 typed_pointers, pointer_casts, debug_calls, reshape
                 the passes that write a module for an older reader
 encode          back to bits. With `operands`, it is the only code that knows relative ids
 
-These are compiled. The rest is the Python interface over them:
+The rest is the Python interface over them:
 
 bodies          finds bodies, instructions and calls, and shares each decoded body among the rules
 body            one body, with its instructions, arguments, constants and blocks

@@ -249,3 +249,27 @@ def test_libdevice_is_not_refused(release):
         )
         findings = upgrade(path.read_bytes(), options).findings
         assert not [f for f in findings if "nvvm.abs.i" in f.message or "lifetime" in f.message]
+
+
+def test_calls_that_share_a_lowering_keep_their_own_operands_names_and_attachments():
+    body = """%a = call i8 @llvm.scmp(i32 %x, i32 %y), !own !{}
+        %b = call i8 @llvm.scmp(i32 %y, i32 %x)
+        %c = call i8 @llvm.scmp(i32 %x, i32 %x)
+        %d = call i8 @llvm.scmp(i32 %x, i32 7)
+        %e = call i8 @llvm.scmp(i32 %x, i32 8)
+        %f = call i8 @llvm.scmp(i8 %a, i8 %b)
+        %g = call i8 @llvm.scmp(i8 %f, i8 %a)
+        %m = call <2 x i8> @llvm.masked.load(ptr align 2 %p, <2 x i1> %k, <2 x i8> poison)
+        %n = call <2 x i8> @llvm.masked.load(ptr align 2 %p, <2 x i1> %k, <2 x i8> poison), !own !{}
+        %o = call <2 x i8> @llvm.masked.load(ptr align 4 %p, <2 x i1> %k, <2 x i8> poison)"""
+    text = lowered(function(body, "i32 %x, i32 %y, ptr %p, <2 x i1> %k"), 15)
+    assert re.findall(r"icmp sgt i\d+ (.*)", text) == [
+        *("%x, %y", "%y, %x", "%x, %x", "%x, 7", "%x, 8", "%a, %b", "%f, %a")
+    ]
+    assert re.findall(r"%(\w) = select", text) == list("abcdefg")
+    assert re.findall(r"%([mno]) = call .* %p, i32 (\d)", text) == [
+        ("m", "2"),
+        ("n", "2"),
+        ("o", "4"),
+    ]
+    assert re.findall(r"%(\w+) = .*!own", text) == ["n"]

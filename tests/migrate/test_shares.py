@@ -1,0 +1,62 @@
+"""One archive in several processes."""
+
+import json
+
+import pytest
+
+from tests.formats.containers import samples
+from tests.tools import FROZEN, bcmigrate
+
+GOOD = [(f"{path.parent.name}-{path.name}", path.read_bytes()) for path in FROZEN[::9]]
+
+
+def outcome(archive, jobs, *options, status=0):
+    output = archive.with_name("out.a")
+    output.unlink(missing_ok=True)
+    words = ("upgrade", archive, "-o", output, "--report", "-", f"-j{jobs}", *options)
+    done = bcmigrate(*words, status=status)
+    return json.loads(done.stdout), done.stderr, output.exists() and output.read_bytes()
+
+
+def saved(members, tmp_path):
+    (tmp_path / "in.a").write_bytes(samples.archive(members, tmp_path))
+    return tmp_path / "in.a"
+
+
+def test_bytes_and_findings_do_not_depend_on_the_processes(tmp_path):
+    archive = saved(GOOD, tmp_path)
+    alone = outcome(archive, 1)
+    assert len(alone[0]["files"][0]["modules"]) == len(GOOD) > 3
+    assert alone[2] != archive.read_bytes()
+    assert outcome(archive, 2) == outcome(archive, 3) == outcome(archive, 50) == alone
+
+
+@pytest.mark.parametrize("at", [1, 2, 3])
+def test_a_damaged_member_is_the_same_error_whoever_meets_it(at, tmp_path):
+    archive = saved(GOOD, tmp_path)
+    data = archive.read_bytes()
+    start = data.index(GOOD[at][1])
+    archive.write_bytes(data[: start + 8] + b"\xff" * 4 + data[start + 12 :])
+    alone = outcome(archive, 1, status=2)
+    assert GOOD[at][0].encode() in alone[1]
+    assert outcome(archive, 3, status=2) == alone
+
+
+def test_the_work_is_shared_and_a_helper_that_dies_costs_nothing(tmp_path):
+    plugin = tmp_path / "plugin.py"
+    plugin.write_text(f"""
+import os
+from rules import rule
+
+FIRST = os.getpid()
+
+@rule("dies")
+def dies(module, options):
+    if os.getpid() != FIRST:
+        open({str(tmp_path / "died")!r}, "w").close()
+        os.kill(os.getpid(), 9)
+    yield from ()
+""")
+    archive = saved(GOOD, tmp_path)
+    assert outcome(archive, 2, "--plugin", plugin) == outcome(archive, 1)
+    assert (tmp_path / "died").exists()
