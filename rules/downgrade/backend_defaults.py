@@ -4,17 +4,20 @@ from formats.ir import FUNCTION, Attributes, CallingConv, Function, Linkage, Mod
 from formats.ir.schema import BlockId, TypeCode
 from formats.ir.tables.records import chars
 from rules import Findings, Options, change, rule, warning
+from rules.downgrade.module_flags import is_for_version_5
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS, INEXACT, going_down
 from rules.downgrade.string_attributes import DENORMAL, DENORMAL_F32
 
 _DENORMALS_SINCE, _ONE_SPACE_SINCE, _HALF_ABI_SINCE, _FP128_WITHOUT_MMX_SINCE = 11, 9, 15, 10
-_FEATURES = "target-features"
+_FEATURES, _HIDDEN_BYTES = "target-features", "amdgpu-implicitarg-num-bytes"
 # What an AMDGPU kernel has by default from a release on, and whether only with HSA.
 _KERNEL_DEFAULTS = (
     (10, "amdgpu-flat-work-group-size", "1,1024", False),
-    (14, "amdgpu-implicitarg-num-bytes", "56", True),
+    (14, _HIDDEN_BYTES, "56", True),
 )
+# LLVM 14 places the hidden arguments of code object version 5, but makes room for only 56 bytes.
+_VERSION_5_DEFAULT = (15, _HIDDEN_BYTES, "256", True)
 
 
 # After `downgrade-attributes`, which spells LLVM 23's denormal modes as strings.
@@ -33,7 +36,7 @@ def backend_defaults(module: Module, options: Options) -> Findings:
     | before LLVM | backend | what |
     | --- | --- | --- |
     | 15 | x86 | `half` is passed in other registers, so a function that others can call with one is refused. Any other use gets the warning `inexact` |
-    | 14, 10 | AMDGPU | a kernel states its hidden arguments, and that it takes groups of 1024 |
+    | 15, 10 | AMDGPU | a kernel states the size of its hidden arguments, and that it takes groups of 1024 |
     | 11 | AMDGPU, NVPTX | the denormal mode becomes features, or `"nvptx-f32ftz"` |
     | 10 | x86-64 | a module with `fp128` gets the feature `mmx`, without which that is passed in other registers than the runtime library takes it |
     | 9 | AMDGPU | a `one-as` scope becomes the one for all address spaces |
@@ -55,6 +58,8 @@ def _state_defaults(module: Module, lost: range) -> Findings:
     for function in module.symbols.definitions():
         is_kernel = function.convention == CallingConv.AMDGPU_KERNEL
         groups.setdefault((function.attribute_list, is_kernel), []).append(function)
+    has_version_5 = 14 not in lost and is_for_version_5(module)
+    defaults = [*_KERNEL_DEFAULTS, *[_VERSION_5_DEFAULT] * has_version_5]
     counts: Counter[tuple[str, str]] = Counter()
     for (_, is_kernel), functions in groups.items():
         attributes = functions[0].attributes
@@ -62,7 +67,7 @@ def _state_defaults(module: Module, lost: range) -> Findings:
             added = _mmx(module, attributes) if _FP128_WITHOUT_MMX_SINCE in lost else {}
         else:
             added = _denormals(module, attributes) if _DENORMALS_SINCE in lost else {}
-        for since, key, value, only_hsa in _KERNEL_DEFAULTS if is_kernel else ():
+        for since, key, value, only_hsa in defaults if is_kernel else ():
             applies = since in lost and ("amdhsa" in module.triple or not only_hsa)
             if applies and attributes.get(FUNCTION, key) is None:
                 added[key] = value

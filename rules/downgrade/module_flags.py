@@ -220,6 +220,13 @@ def _is_hsa(module: Module) -> bool:
     return "amdhsa" in module.triple.split("-")
 
 
+def is_for_version_5(module: Module) -> bool:
+    """Of AMDGPU's code object. From LLVM 18 that is the default."""
+    flags = filter(None, map(_parse, module.metadata.named(_FLAGS)))
+    versions = [flag.value for flag in flags if flag.name in (_CODE_OBJECT, _OLD_CODE_OBJECT)]
+    return _is_hsa(module) and (500 in versions if versions else module.format >= 18)
+
+
 def _code_object_doubts(
     module: Module, values: dict[str, int | Metadata], release: int
 ) -> Findings:

@@ -21,7 +21,7 @@ LIBRARIES = {
 }
 
 
-# The library for HSA reads the hidden arguments of code object version 5, which came with LLVM 15.
+# The library for HSA reads the hidden arguments of code object version 5, which came with LLVM 14.
 CASES = [(name, release) for name in LIBRARIES for release in sample(range(15, 22), 7)]
 CASES += [("nvptx64--nvidiacl", release) for release in sample(range(7, 15), 8)]
 

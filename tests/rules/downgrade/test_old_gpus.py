@@ -105,7 +105,9 @@ def test_an_amdgpu_kernel_keeps_its_defaults_and_operations(release):
     assert [pattern for pattern in wanted.split() if not re.search(pattern, text)] == []
     assert re.search(r"(?i)hidden_?global_?offset_?x", text)
     later = assemble(source.replace("i32 400", "i32 500"), 22)
-    assert "for code object version 5 (needs LLVM 15)" in refusal(later, release)
+    assert "for code object version 5 (needs LLVM 14)" in refusal(later, min(release, 13))
+    text = llc(down(later, 14).data, 14, "-mcpu=gfx906", "--amdhsa-code-object-version=5")
+    assert "kernarg_segment_size: 272" in text
 
 
 def test_a_hip_kernel(release):
