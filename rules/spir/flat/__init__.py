@@ -8,7 +8,7 @@ variables    move to the global space
 casts        an illegal cast's users take the pointer from before it
 constants    the same inside constant expressions
 overloads    intrinsics and builtins for a pointer in another space
-repairs      runs the last few until nothing is illegal
+repairs      those of variables, parameters and casts, until nothing is illegal
 roots        where a pointer to constant memory comes from
 pointers     small steps that they share
 
