@@ -155,4 +155,4 @@ class Module(ModuleBlock):
         """Whether anything but a direct call has one as an operand. Metadata counts."""
         from formats.ir.body.uses import uses_of
 
-        return any(use.kind != "callee" for use in uses_of(self.bodies, symbols))
+        return any(use.kind != "callee" for use in uses_of(self.bodies, symbols, callees=False))

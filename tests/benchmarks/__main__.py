@@ -1,6 +1,6 @@
 """Runs bcmigrate beside opt-22, an llvmlite loop and cp, as whole processes, and prints ratios.
 
-    python -m tests.benchmarks [speed] [scaling]
+    python -m tests.benchmarks [speed] [scaling] [shapes]
 
 It needs Debian's llvm-14, llvm-22 and time, and the real inputs in $BCMIGRATE_REAL_INPUTS.
 """
@@ -11,9 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
-from tests.benchmarks import inputs
+from tests.benchmarks import inputs, shapes
 from tests.tools import BCMIGRATE
 
 LLVMLITE_LOOP = """
@@ -75,7 +76,12 @@ def speed(scratch):
     aligned = inputs.libclc_with_alignstack(scratch)
     compare("the same, with one alignstack", aligned, scratch, 7, "--target", "llvm-18")
     newest = inputs.real("libclc-22") / "lib-clc-amdgcn-amd-amdhsa.bc"
-    compare("libclc's 8 MB module from 22 to 15", newest, scratch, 7, "--target", "llvm-15")
+    for release in (15, 14):
+        title = f"libclc's 8 MB module from 22 to {release}"
+        compare(title, newest, scratch, 9, "--target", f"llvm-{release}")
+    archive = inputs.archive(scratch, 1000)
+    one, two = medians([upgrade(archive, scratch, f"-j{n}") for n in (1, 2)], scratch, 5)
+    print(f"\nan archive of 1,000 members: {one[0]:.3f} s with -j1, {two[0]:.3f} s with -j2")
     compare("968 OpenCL CTS files", inputs.real("opencl-cts-spir"), scratch, 3, "-j2")
     python = {name: [sys.executable, "-c", name] for name in ("import typer", "pass")}
     compare("one small file", inputs.SMALL, scratch, 31, others=python)
@@ -95,7 +101,21 @@ def scaling(scratch):
         print(f"{title:34}{figures}{more_seconds / seconds:7.1f}{more / peak:8.1f}", flush=True)
 
 
+def cliffs(scratch):
+    """Time and memory as multiples of opt-22's. Above 1 is a cliff."""
+    print(f"\n{'':28}" + "".join(f"{(options or ['remap'])[-1]:>15}" for _, options in shapes.WORK))
+    for shape, size in product(shapes.SHAPES, (1, 10)):
+        text, paths, row = shape(size), {}, ""
+        for triple, options in shapes.WORK:
+            if triple not in paths:
+                paths[triple] = inputs.assemble_for(triple, text, scratch)
+            opt = ["opt-22", paths[triple], "-o", scratch / "out" / "out.bc"]
+            theirs, ours = medians([opt, upgrade(paths[triple], scratch, *options)], scratch, 1)
+            row += f"{ours[0] / theirs[0]:10.1f}{ours[1] / theirs[1]:5.1f}"
+        print(f"{shape.__name__:24}{size:3}x{row}", flush=True)
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("speed", "scaling"):
+    for name in sys.argv[1:] or ("speed", "scaling", "shapes"):
         with tempfile.TemporaryDirectory() as directory:
-            {"speed": speed, "scaling": scaling}[name](Path(directory))
+            {"speed": speed, "scaling": scaling, "shapes": cliffs}[name](Path(directory))

@@ -36,6 +36,14 @@ def _assemble(source, path):
     return path
 
 
+def assemble_for(triple, text, scratch):
+    """As a compiler would write it, without the order of each value's uses."""
+    path, source = scratch / f"{triple}.bc", f'target triple = "{triple}"\n{text}'
+    command = ["llvm-as-22", "--preserve-bc-uselistorder=0", "-o", path]
+    subprocess.run(command, input=source.encode(), check=True)
+    return path
+
+
 def _disassemble(path):
     return subprocess.run(
         ["llvm-dis-14", path, "-o", "-"], check=True, stdout=subprocess.PIPE

@@ -23,13 +23,13 @@ def constant_expressions(size):
             value = f"ptrtoint (ptr {address} to i64)"
         return value
 
-    values = (f"@c{n} = global i64 {nested(n * 64 + 1)}\n" for n in range(700 * size))
+    values = (f"@c{n} = global i64 {nested(n * 64 + 1)}\n" for n in range(950 * size))
     return "@g = global i8 0\n" + "".join(values)
 
 
 def types(size):
-    count = 25_000 * size
-    structs = "".join(f"%t{n} = type {{ ptr, [{n} x i8], float }}\n" for n in range(count))
+    count = 40_000 * size
+    structs = "".join(f"%t{n} = type {{ ptr, [{n + 1} x i8], float }}\n" for n in range(count))
     fields = (f"getelementptr %t{n}, ptr %p0, i32 %v0, i32 2" for n in range(count))
     return structs + _function(fields)
 
@@ -63,7 +63,7 @@ def allocas(size):
     return _function(
         f"%a{n} = alloca i32\ncall void @llvm.lifetime.start.p0(ptr %a{n})\n"
         f"store i32 %v0, ptr %a{n}\ncall void @llvm.lifetime.end.p0(ptr %a{n})"
-        for n in range(25_000 * size)
+        for n in range(30_000 * size)
     )
 
 

@@ -33,8 +33,11 @@ class Use(NamedTuple):
     position: int
 
 
-def uses_of(bodies: Bodies, values: Collection[Value]) -> Iterator[Use]:
-    """Those of the module come first. A name in a symbol table or a summary is none."""
+def uses_of(bodies: Bodies, values: Collection[Value], callees: bool = True) -> Iterator[Use]:
+    """Those of the module come first. A name in a symbol table or a summary is none.
+
+    Without `callees`, a body that only calls them is passed over.
+    """
     by_id = {value.module_id: value for value in values}
     if not by_id:
         return
@@ -49,7 +52,9 @@ def uses_of(bodies: Bodies, values: Collection[Value]) -> Iterator[Use]:
             for _, position, kind, id in search.take():
                 found.append(Use(by_id[id], kind, records[record], record, position))
         yield from found
-    places = [p for p, arena in bodies.arenas(range(len(bodies.blocks))) if _finds(search, arena)]
+    places = [
+        p for p, arena in bodies.arenas(range(len(bodies.blocks))) if _finds(search, arena, callees)
+    ]
     for body in map(bodies.at, places):
         search.visit(body.editor.arena)
         for handle, position, kind, id in search.take():
@@ -66,9 +71,9 @@ def _module_records(
     yield BlockId.MODULE, ((symbol.record, symbol) for symbol in bodies.symbols)
 
 
-def _finds(search: ValueSearch, arena: object) -> bool:
+def _finds(search: ValueSearch, arena: object, callees: bool) -> bool:
     search.visit(arena)
-    return bool(search.take())
+    return any(callees or kind != "callee" for _, _, kind, _ in search.take())
 
 
 def cast_uses(
@@ -79,7 +84,7 @@ def cast_uses(
 ) -> set[Global]:
     """See `Module.cast_uses`."""
     constants, cast = bodies.constants, set()
-    for use in list(uses_of(bodies, symbols)):
+    for use in list(uses_of(bodies, symbols, callees=False)):
         symbol, holder = use.value, use.holder
         assert isinstance(symbol, Global)
         if use.kind == "value_as_metadata":
@@ -163,7 +168,7 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
             wholes.setdefault(part, []).append(whole)
     holders = _reached([function.id for function in functions], wholes)
     escaping = []
-    for use in uses_of(bodies, [bodies.module.value(id) for id in holders]):
+    for use in uses_of(bodies, [bodies.module.value(id) for id in holders], callees=False):
         holder = use.holder
         if isinstance(holder, Body) and isinstance(use.record, int):
             escaping += [use.value.id] * _escapes(holder, use.record, use.kind)
