@@ -90,8 +90,13 @@ def choose(
     if signature is not None:
         signature = [parameter for parameter in signature if parameter.role != "sret"]
 
-    def read(dialect: Dialect, assumed: Sequence[Node] = ()) -> Candidate:
-        return Candidate(parsed, Reading(parsed, dialect, frozenset(assumed)), signature, spaces)
+    def read(dialect: Dialect, assumed: Sequence[Node] = (), to_beat: int = INVALID) -> Candidate:
+        reading = Reading(parsed, dialect, assumed, to_beat // ODD)
+        return Candidate(parsed, reading, signature, spaces)
+
+    def doubts_after(assumed: Sequence[Node]) -> list[tuple[Node, int]]:
+        doubts = Reading(parsed, Dialect.OPENCL, assumed, INVALID).doubts
+        return doubts[[doubt for doubt, _ in doubts].index(assumed[-1]) + 1 :]
 
     tried = []
     for dialect in dialects:
@@ -106,17 +111,19 @@ def choose(
     budget = min(limits.MANGLING_READINGS, limits.MANGLING_STEPS // steps)
     chosen: tuple[Node, ...] = ()
     queue = deque((chosen, candidate.reading.doubts) for candidate in tried)
-    while best.cost and queue:
+    while best.cost and queue and budget:
         assumed, doubts = queue.popleft()
-        for doubt in doubts[:budget]:
+        for doubt, repeats in (doubts_after(assumed) if assumed else doubts)[:budget]:
             budget -= 1
-            candidate = read(Dialect.OPENCL, (*assumed, doubt))
+            queue.append(((*assumed, doubt), []))
+            # What comes before a doubt is read the same either way.
+            if ODD * repeats >= best.cost:
+                continue
+            candidate = read(Dialect.OPENCL, (*assumed, doubt), best.cost)
             if candidate.cost < best.cost:
                 best, chosen = candidate, (*assumed, doubt)
                 if not best.cost:
                     break
-            following = candidate.reading.doubts
-            queue.append(((*assumed, doubt), following[following.index(doubt) + 1 :]))
 
     if best.deducible and best.reading.dialect is Dialect.OPENCL:
         deduced = read(Dialect.OPENCL, (*chosen, *best.deducible))

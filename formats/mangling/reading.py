@@ -1,37 +1,55 @@
+# cython: annotation_typing=False
 """A tree as one dialect means it: what fills each slot, and where the address spaces are."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 
 from formats.mangling import tree
 from formats.mangling.dialects import Dialect
 from formats.mangling.tree import Name, Node, Qualifiers, Tree
 
-SCOPES = frozenset((tree.NAME, tree.INSTANCE, tree.PARAM, tree.DECLTYPE))
-TEMPLATES = frozenset((tree.NAME, tree.TEMPLATE, tree.PARAM, tree.DECLTYPE))
-NO_VALUES = frozenset((tree.QUALIFIED, tree.ARRAY, tree.FUNCTION, tree.TEMPLATE))
-NO_SPACES = frozenset((tree.TEMPLATE, tree.EXPANSION))
+# Bound here, since compiled code reaches its own module's names faster.
+ARGUMENT = tree.ARGUMENT
+ARRAY = tree.ARRAY
+BUILTIN = tree.BUILTIN
+CALLEE = tree.CALLEE
+DECLTYPE = tree.DECLTYPE
+EXPANSION = tree.EXPANSION
+FUNCTION = tree.FUNCTION
+INSTANCE = tree.INSTANCE
+NAME = tree.NAME
+OPERAND = tree.OPERAND
+PARAM = tree.PARAM
+POINTEE = tree.POINTEE
+POINTER = tree.POINTER
+PREFIX = tree.PREFIX
+QUALIFIED = tree.QUALIFIED
+SUBSTITUTION = tree.SUBSTITUTION
+TEMPLATE = tree.TEMPLATE
+VALUE = tree.VALUE
+
+SCOPES = frozenset((NAME, INSTANCE, PARAM, DECLTYPE))
+TEMPLATES = frozenset((NAME, TEMPLATE, PARAM, DECLTYPE))
+NO_VALUES = frozenset((QUALIFIED, ARRAY, FUNCTION, TEMPLATE))
+NO_SPACES = frozenset((TEMPLATE, EXPANSION))
 # Two of these with the same parts are one type. Two names that are spelled alike need not be.
-STRUCTURAL = frozenset((tree.BUILTIN, tree.POINTER, tree.ARRAY, tree.INSTANCE))
+STRUCTURAL = frozenset((BUILTIN, POINTER, ARRAY, INSTANCE))
 
 
 class Type:
-    __slots__ = ("core", "dependent", "kind", "parts", "space", "text")
-
-    def __init__(self, kind: str, text: str, parts: Sequence["Type"]) -> None:
+    def fill(self, kind: str, text: str, parts: Sequence["Type"]) -> "Type":
         self.kind = kind
         self.text = text
         self.parts = parts
         self.space: int | None = None
         self.core: Type | None = None  # what is left without arrays and qualifiers
-        self.dependent = kind is tree.PARAM or kind is tree.DECLTYPE
+        self.dependent = kind is PARAM or kind is DECLTYPE
         for part in parts:
             self.dependent |= part.dependent
-        if kind is tree.ARRAY or kind is tree.QUALIFIED:
-            self.space, self.core = parts[-1].space, parts[-1].core or parts[-1]
-
-    @property
-    def is_reference(self) -> bool:
-        return self.kind is tree.POINTER and self.text != "P"
+        if kind is ARRAY or kind is QUALIFIED:
+            part = parts[-1]
+            self.space, self.core = part.space, part.core or part
+        self.is_reference = kind is POINTER and text != "P"
+        return self
 
 
 class Reading:
@@ -39,34 +57,42 @@ class Reading:
 
     OpenCL's invisible qualifier is certain on most pointees. On a template argument and on a
     dependent pointee it may be there or not: those nodes are the `doubts`, and it is taken to
-    be on the ones in `assumed`.
+    be on the ones in `assumed`. A reading is given up once it has `most_repeats`.
     """
 
-    def __init__(self, parsed: Tree, dialect: Dialect, assumed: Container[Node] = ()) -> None:
+    def __init__(
+        self, parsed: Tree, dialect: Dialect, assumed: Collection[Node], most_repeats: int
+    ) -> None:
         self.dialect = dialect
-        self.assumed = assumed
+        self.is_opencl, self.is_cxx = dialect is Dialect.OPENCL, dialect is Dialect.CXX
+        self.is_spir_1_2 = dialect is Dialect.SPIR_1_2
+        self.assumed = frozenset(assumed)
         self.types: dict[Node, Type] = {}
         self.slots: list[Type] = []
         self.spelled: dict[object, Type] = {}
         self.classes: set[Type] = set()
         self.numbers: dict[Type, int] = {}  # of the template parameters
-        self.doubts: list[Node] = []
+        self.doubts: list[tuple[Node, int]] = []  # each with the `repeats` up to it
         # Each qualifier with a space, written or not, and the slot that it would take alone.
         self.sites: list[tuple[Qualifiers, int | None]] = []
         self.repeats = 0  # a producer substitutes whatever it has spelled before
         self.unmarked = False  # whether any pointee shows no space
         self.function_in_zero = False
-        self.valid = all(map(self.read, parsed.nodes))
+        self.valid = True
+        for node in parsed.nodes:
+            if not self.read(node) or self.repeats >= most_repeats:
+                self.valid = False
+                break
 
     def read(self, node: Node) -> bool:
         kind = node.kind
         parts = [self.types[child] for child in node.children]
-        if kind is tree.SUBSTITUTION:
+        if kind is SUBSTITUTION:
             if node.number >= len(self.slots) or not self.fits(node, self.slots[node.number]):
                 return False
             found = self.slots[node.number]
-        elif kind is tree.QUALIFIED:
-            if parts[0].core or parts[0].kind is tree.TEMPLATE:
+        elif kind is QUALIFIED:
+            if parts[0].core is not None or parts[0].kind is TEMPLATE:
                 return False
             self.types[node] = self.qualify(node, node.qualifiers, parts[0])
             return True
@@ -81,51 +107,51 @@ class Reading:
 
     def fits(self, node: Node, found: Type) -> bool:
         """Whether a substitution can stand where it does. The wrong dialect's seldom can."""
-        if node.place is tree.CALLEE:
+        if node.place is CALLEE:
             return found.kind in TEMPLATES
-        if node.place is tree.PREFIX:
+        if node.place is PREFIX:
             return found.kind in SCOPES
         self.classes.add(found)
-        if node.place is tree.VALUE:
+        if node.place is VALUE:
             return found.kind not in NO_VALUES
-        if node.place is tree.POINTEE:
-            return found.kind is not tree.TEMPLATE and not found.is_reference
+        if node.place is POINTEE:
+            return found.kind is not TEMPLATE and not found.is_reference
         return True
 
     def spell(self, node: Node, parts: Sequence[Type]) -> Type:
         kind = node.kind
-        found = Type(kind, node.text, parts)
+        found = Type.fill(Type.__new__(Type), kind, node.text, parts)
         if kind in STRUCTURAL:
             first = self.spelled.setdefault((kind, node.text, *parts), found)
             self.repeats += node.slot and first is not found
             found = first
-        elif kind is tree.PARAM:
+        elif kind is PARAM:
             self.numbers[found] = node.number
-        elif kind is tree.OPERAND and node.qualifiers.space is not None:
+        elif kind is OPERAND and node.qualifiers.space is not None:
             self.sites.append((node.qualifiers, None))
-        if node.slot and not (self.dialect is Dialect.SPIR_1_2 and node.text.startswith("ocl_")):
+        if node.slot and not (self.is_spir_1_2 and node.text.startswith("ocl_")):
             self.slots.append(found)
         return found
 
     def is_in_zero(self, node: Node, found: Type) -> bool:
         """Whether a type that shows no space is in space 0, rather than in none."""
-        if node.place is not tree.POINTEE and node.place is not tree.ARGUMENT:
+        if node.place is not POINTEE and node.place is not ARGUMENT:
             return False
         if found.kind in NO_SPACES or found.is_reference:
             return False
-        if found.kind is tree.FUNCTION:
-            if node.place is tree.ARGUMENT or self.dialect is not Dialect.OPENCL:
+        if found.kind is FUNCTION:
+            if node.place is ARGUMENT or not self.is_opencl:
                 return False
             self.function_in_zero |= not found.dependent
-        certain = node.place is tree.POINTEE and not found.dependent
+        certain = node.place is POINTEE and not found.dependent
         self.unmarked |= certain
-        if self.dialect is Dialect.CXX:
+        if self.is_cxx:
             return False
-        if certain or self.dialect is not Dialect.OPENCL:
+        if certain or not self.is_opencl:
             return certain
         if found.core:
             return False
-        self.doubts.append(node)
+        self.doubts.append((node, self.repeats))
         return node in self.assumed
 
     def qualify(self, node: Node, qualifiers: Qualifiers, inner: Type) -> Type:
@@ -136,11 +162,11 @@ class Reading:
     def in_space(self, qualifiers: Qualifiers, inner: Type) -> Type:
         self.sites.append((qualifiers, None if qualifiers.others else len(self.slots)))
         written = qualifiers.others or qualifiers.space is not None
-        slot = bool(written) or self.dialect is Dialect.OPENCL
+        slot = bool(written) or self.is_opencl
         return self.qualified(qualifiers.space or 0, qualifiers.others, inner, slot)
 
     def qualified(self, space: int | None, others: str, inner: Type, slot: bool = True) -> Type:
-        found = Type(tree.QUALIFIED, others, (inner,))
+        found = Type.fill(Type.__new__(Type), QUALIFIED, others, [inner])
         found.space = space
         first = self.spelled.setdefault((space, others, inner), found)
         if slot:
@@ -163,4 +189,4 @@ class Reading:
         if name.scope is None:
             return False
         scope = self.types[name.scope]
-        return scope in self.classes or scope.kind is tree.INSTANCE
+        return scope in self.classes or scope.kind is INSTANCE

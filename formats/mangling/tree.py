@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """A parsed name. Nothing here depends on the dialect: substitutions are still numbers."""
 
 from collections.abc import Sequence
@@ -33,8 +34,6 @@ NAMED_SPACE = -1  # `U9CLgeneric` and the like, which no map moves
 class Qualifiers:
     """`start:end` is the address space qualifier, or the empty place for one."""
 
-    __slots__ = ("end", "others", "space", "start")
-
     def __init__(self, start: int, end: int, space: int | None = None, others: str = "") -> None:
         self.start = start
         self.end = end
@@ -43,10 +42,10 @@ class Qualifiers:
 
 
 class Node:
-    __slots__ = ("children", "kind", "number", "place", "qualifiers", "slot", "start", "text")
+    """`qualifiers` are those of a qualified type and of a function parameter.
 
-    qualifiers: Qualifiers  # of a qualified type and a function parameter
-    number: int  # of a substitution, a template parameter and a function parameter
+    `number` is that of a substitution, a template parameter or a function parameter.
+    """
 
     def __init__(
         self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool
@@ -57,6 +56,8 @@ class Node:
         self.children = children
         self.slot = slot  # whether it is a substitution candidate
         self.place = ""
+        self.number = 0
+        self.qualifiers: Qualifiers = None  # type: ignore[assignment]
 
 
 def element(node: Node) -> Node:
