@@ -34,7 +34,9 @@ def launch(spirv, name, arguments, size, group):
     """What the buffers and images hold afterwards."""
     context = cl.Context(cl.get_platforms()[0].get_devices())
     queue = cl.CommandQueue(context)
-    kernel = cl.Kernel(cl.Program(context, spirv).build(), name)
+    # Without the option, Intel's runtime has no atomics on generic pointers.
+    options = "-cl-std=CL2.0" if "Intel" in context.devices[0].platform.name else ""
+    kernel = cl.Kernel(cl.Program(context, spirv).build(options), name)
     passed = [_argument(context, given) for given in arguments]
     kernel(queue, size, group, *passed)
     results = []

@@ -18,14 +18,12 @@ RUNS = [
     for reader in READERS
     for level in ("-O2", "-O0")
     for runtime in ("pocl", "intel")
-    # Intel's runtime does not build the backend's atomics on generic pointers.
-    if (reader, runtime) != ("llc-spirv-22", "intel")
 ]
 ALWAYS = [("llvm-spirv-15", 22, "-O2", "pocl"), ("llvm-spirv-19", 22, "-O0", "pocl")]
 
 
 @pytest.mark.parametrize(
-    ("reader", "clang", "level", "runtime"), dict.fromkeys([*ALWAYS, *sample(RUNS, 29)])
+    ("reader", "clang", "level", "runtime"), dict.fromkeys([*ALWAYS, *sample(RUNS, 35)])
 )
 def test_the_kernels_compute(reader, clang, level, runtime):
     module = spirv_for(llvm.compile_spir(SOURCES / "spirv/handles.cl", clang, level), reader)
