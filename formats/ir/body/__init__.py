@@ -3,7 +3,8 @@
 index           one skipping scan of all bodies: which opcodes, callees and attribute lists each has
 decode          one body into the flat arrays of an `arena`. `operands` takes each record apart by
                 the `plans` that are made from the schema, and `result_types` types each result
-editor, passes  edits of single instructions; work on every instruction
+queries, editor questions about single instructions, and edits of them
+passes          work on every instruction
 recipes         repeats one call's replacement for its likes
 typed_pointers, pointer_casts, debug_calls, reshape
                 the passes that write a module for an older reader

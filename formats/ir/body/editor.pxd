@@ -1,13 +1,8 @@
-cimport cython
-
 from formats.bitstream.abbrev cimport Operands, u64
-from formats.ir.body.arena cimport Arena, Node, Operand
 from formats.ir.body.operands cimport OperandReader
+from formats.ir.body.queries cimport Queries
 
-@cython.final
-cdef class Editor:
-    cdef readonly Arena arena
-    cdef readonly u64 first_local
+cdef class Editor(Queries):
     cdef readonly bint moved_blocks
     cdef OperandReader reader
     cdef dict users
@@ -20,8 +15,6 @@ cdef class Editor:
     cdef dict news
     cdef int list_under(self, key) except -1
     cdef int take_in(self, int handle) except -1
-    cdef Node* node(self, Py_ssize_t handle) except NULL
-    cdef Operand* operand(self, Py_ssize_t handle, Py_ssize_t position) except NULL
     cdef dict uses_of(self, long long key)
     cdef int note(self, int handle, Py_ssize_t position) except -1
     cdef int forget(self, int handle, Py_ssize_t position) except -1
@@ -31,9 +24,5 @@ cdef class Editor:
     cdef int abandon(self, u64 id) except -1
     cdef int settle(self, pending) except -1
     cdef int hand_records(self, int source, int target) except -1
-    cpdef int first_node(self, int handle) except -1
-    cpdef int neighbour(self, int handle, bint forward) except -2
     cpdef int set(self, int handle, Py_ssize_t position, u64 value) except -1
     cpdef u64 add_constant(self, u64 type_id, u64 code, ops) except? 0
-
-cdef bint _knows_block(Node* node) noexcept

@@ -1,4 +1,4 @@
-"""Reads and edits one arena, by node handles and value ids. `body` gives these objects.
+"""Edits one arena, by node handles and value ids. `body` gives these objects.
 
 An edit takes time in proportion to what it touches, and not to the size of the function.
 """
@@ -20,7 +20,6 @@ from cython.cimports.formats.ir.body.arena import (
 )
 from cython.cimports.formats.ir.body.operands import OperandReader
 from cython.cimports.formats.ir.body.plans import (
-    ABBREVIATION,
     ATTRIBUTES,
     BOUNDARY,
     BUNDLE,
@@ -37,27 +36,23 @@ from cython.cimports.formats.ir.body.plans import (
     METADATA_OR_NULL,
     PLAIN,
     RELATIVE_METADATA,
-    RETURNED,
     TYPE,
     TYPE_OF_NEXT,
     VALUE_AS_METADATA,
     find_plan,
 )
+from cython.cimports.formats.ir.body.queries import knows_block
 from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 from cython.cimports.libc.string import memset
 
-from formats.bitstream import Record
 from formats.errors import FormatError
-from formats.ir.body.plans import FIELD_NAMES, KIND_NAMES
+from formats.ir.body.plans import KIND_NAMES
+from formats.ir.body.queries import Queries
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
 
 
-def _knows_block(node: NodePointer) -> cython.bint:
-    return node.role == INSTRUCTION and node.number != NONE
-
-
-class Editor:
+class Editor(Queries):
     """`users` is made by the first edit that needs it, and then kept up to date.
 
     For each value id it has the operands that name the value, by their index, each with its node.
@@ -76,8 +71,7 @@ class Editor:
         news: dict[object, set[int]],
     ) -> None:
         self.place_in_module, self.news = place, news
-        self.arena = arena
-        self.first_local: int = arena.first_local
+        Queries.__init__(self, arena)
         self.reader = OperandReader(arena, False)
         self.users: dict[int, dict[int, int]] | None = None
         self.constants: dict[tuple[int, ...], int] = {}
@@ -86,184 +80,6 @@ class Editor:
         self.released_constants: set[int] = set()
         self.released_types = released_types
         self.released_lists = released_lists
-
-    def node(self, handle: cython.Py_ssize_t) -> NodePointer:
-        if not 0 <= handle < self.arena.node_count or self.arena.nodes[handle].role == ERASED:
-            raise ValueError("the instruction was erased")
-        return self.arena.nodes + handle
-
-    def operand(self, handle: cython.Py_ssize_t, position: cython.Py_ssize_t) -> OperandPointer:
-        node: NodePointer = self.node(handle)
-        if not 0 <= position < node.count:
-            raise FormatError("a record of a function is too short", self.arena.offset)
-        return self.arena.operands + node.first + position
-
-    # Questions
-
-    def find(self, block_id: cython.int, codes: Collection[int] | None) -> list[int]:
-        """The records of one block that have one of the codes, or any, in order."""
-        # No record that the schema knows has a higher code.
-        wanted = cython.declare(cython.char[128])
-        memset(wanted, codes is None, 128)
-        for code in codes or ():
-            if 0 <= code < 128:
-                wanted[cython.cast(cython.int, code)] = True
-        found = []
-        handle: cython.int = self.arena.head
-        while handle != NONE:
-            node: NodePointer = self.arena.nodes + handle
-            if node.block_id == block_id and node.plan != cython.NULL and wanted[node.code % 128]:
-                found.append(handle)
-            handle = node.next
-        return found
-
-    def metadata_entries(self, codes: Collection[int]) -> list[tuple[int, int]]:
-        """Those with one of the codes: the index among the function's own, and the handle."""
-        i: cython.Py_ssize_t
-        entries: Operands = Operands()
-        self.arena.metadata_entries(entries)
-        nodes: NodePointer = self.arena.nodes
-        return [
-            (i, entries.at[i]) for i in range(entries.size) if nodes[entries.at[i]].code in codes
-        ]
-
-    def calls(self, callees: set[int] | None = None) -> list[tuple[int, int]]:
-        """Each call's handle, and its callee's id.
-
-        With `callees`, only those to one of them or to one of the function's own constants.
-        """
-        i: cython.Py_ssize_t
-        arena: Arena = self.arena
-        found = []
-        handle: cython.int = arena.head
-        while handle != NONE:
-            node: NodePointer = arena.nodes + handle
-            is_call: cython.bint = node.role == INSTRUCTION and node.plan.result == RETURNED
-            for i in range(node.first, node.first + node.count * is_call):
-                if arena.operands[i].kind == CALLEE:
-                    id: cython.ulonglong = arena.operands[i].value
-                    local: LocalPointer = find_local(arena, id)
-                    own: cython.int = local.node if local else NONE
-                    is_own: cython.bint = own != NONE and arena.nodes[own].role == CONSTANT
-                    if callees is None or is_own or id in callees:
-                        found.append((handle, id))
-                    break
-            handle = node.next
-        return found
-
-    @property
-    def next_handle(self) -> int:
-        """The one that the next new record gets."""
-        return int(self.arena.node_count)
-
-    def place(self, handle: int) -> tuple[int, int]:
-        """A record's block id and code."""
-        return self.node(handle).block_id, self.node(handle).code
-
-    def record(self, handle: int) -> Record:
-        """A copy, with absolute ids."""
-        i: cython.Py_ssize_t
-        node: NodePointer = self.node(handle)
-        ops = [self.arena.operands[node.first + i].value for i in range(node.count)]
-        return Record(node.code, ops, None if node.extra == NONE else self.arena.extras[node.extra])
-
-    def operands(self, handle: int) -> list[tuple[str, str, int]]:
-        """The field, the kind and the number of each."""
-        i: cython.Py_ssize_t
-        node: NodePointer = self.node(handle)
-        ops: OperandPointer = self.arena.operands + node.first
-        return [
-            (FIELD_NAMES[ops[i].field], KIND_NAMES[ops[i].kind], ops[i].value)
-            for i in range(node.count)
-        ]
-
-    def field(self, handle: int, name: str) -> list[tuple[int, str, int]]:
-        """The position, the kind and the number of each operand of a field."""
-        i: cython.Py_ssize_t
-        node: NodePointer = self.node(handle)
-        ops: OperandPointer = self.arena.operands + node.first
-        names: list[str] = FIELD_NAMES
-        found = []
-        for i in range(node.count):
-            if names[ops[i].field] == name:
-                found.append((i, KIND_NAMES[ops[i].kind], ops[i].value))
-        return found
-
-    def result(self, handle: int) -> int | None:
-        local: cython.int = self.node(handle).local
-        return None if local == NONE else self.arena.first_local + local
-
-    def definition(self, id: cython.ulonglong) -> int | None:
-        """The node that defines one of the function's values. An argument has none."""
-        local: LocalPointer = find_local(self.arena, id)
-        if not local:
-            raise FormatError(f"value {id} is not defined", self.arena.offset)
-        return None if local.node == NONE else local.node
-
-    def type_id(self, id: cython.ulonglong) -> int | None:
-        found: cython.ulonglong = type_of(self.arena, id)
-        return None if found == NO_TYPE else found
-
-    def arguments(self) -> list[int]:
-        return [self.arena.first_local + index for index in self.arena.arguments.as_list()]
-
-    def boundaries(self) -> list[int]:
-        """In order. The last one ends the last block."""
-        found = []
-        handle: cython.int = self.arena.head
-        while handle != NONE:
-            if self.arena.nodes[handle].role == BOUNDARY:
-                found.append(self.arena.nodes[handle].code)
-            handle = self.arena.nodes[handle].next
-        return found
-
-    def boundary_node(self, boundary: cython.Py_ssize_t) -> int:
-        if not 0 <= boundary < self.arena.boundaries.size:
-            raise IndexError(boundary)
-        return int(self.arena.boundaries.at[boundary])
-
-    def boundary(self, handle: cython.int, forward: cython.bint) -> int:
-        """The first boundary after a node, or before it.
-
-        Until the body is written, an instruction's `number` may remember the one before it. Those
-        that do are always the first ones of their block.
-        """
-        nodes: NodePointer = self.arena.nodes
-        start: cython.int = handle
-        node: NodePointer = self.node(handle)
-        while True:
-            handle = node.next if forward else node.previous
-            if handle == NONE:
-                raise FormatError("a block has no terminator", self.arena.offset)
-            node = nodes + handle
-            if node.role == BOUNDARY or (not forward and _knows_block(node)):
-                break
-        found: cython.int = node.code if node.role == BOUNDARY else node.number
-        while not forward and start != handle:
-            if nodes[start].role == INSTRUCTION:
-                nodes[start].number = found
-            start = nodes[start].previous
-        return int(found)
-
-    def neighbour(self, handle: cython.int, forward: cython.bint) -> cython.int:
-        """The next or the previous instruction in the same block, or NONE."""
-        node: NodePointer = self.node(handle)
-        while True:
-            handle = node.next if forward else node.previous
-            if handle == NONE or self.arena.nodes[handle].role == BOUNDARY:
-                return NONE
-            node = self.arena.nodes + handle
-            if node.role == INSTRUCTION:
-                return handle
-
-    def first_node(self, handle: cython.int) -> cython.int:
-        """Where an instruction starts, with its debug records and operand bundles."""
-        previous: cython.int = self.node(handle).previous
-        while previous != NONE:
-            if self.arena.nodes[previous].role not in (BUNDLE, DEBUG_RECORD, ABBREVIATION):
-                break
-            handle, previous = previous, self.arena.nodes[previous].previous
-        return handle
 
     def is_annotated(self, handle: cython.int) -> bool:
         """Whether an instruction has a debug location, debug records or attachments."""
@@ -282,19 +98,6 @@ class Editor:
             )
             for index, handle in self.uses_of(id).items()
         ]
-
-    def attribute_lists(self) -> set[int]:
-        i: cython.Py_ssize_t
-        handle: cython.Py_ssize_t
-        found = set()
-        for handle in range(self.arena.node_count):
-            node: NodePointer = self.arena.nodes + handle
-            for i in range(
-                node.first, node.first + (node.count if node.role == INSTRUCTION else 0)
-            ):
-                if self.arena.operands[i].kind == ATTRIBUTES:
-                    found.add(self.arena.operands[i].value)
-        return found
 
     # Keeping track of uses and types
 
@@ -619,7 +422,7 @@ class Editor:
         arena.boundaries.push(boundary)
         branch = self.insert(FuncCode.INST_BR, [arena.nodes[boundary].code], handle, False, handle)
         arena.link(boundary, self.first_node(handle))
-        while handle != NONE and _knows_block(arena.nodes + handle):
+        while handle != NONE and knows_block(arena.nodes + handle):
             arena.nodes[handle].number = NONE
             handle = self.neighbour(handle, True)
         return branch

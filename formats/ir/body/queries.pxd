@@ -1,0 +1,12 @@
+from formats.bitstream.abbrev cimport u64
+from formats.ir.body.arena cimport Arena, Node, Operand
+
+cdef class Queries:
+    cdef readonly Arena arena
+    cdef readonly u64 first_local
+    cdef Node* node(self, Py_ssize_t handle) except NULL
+    cdef Operand* operand(self, Py_ssize_t handle, Py_ssize_t position) except NULL
+    cpdef int first_node(self, int handle) except -1
+    cpdef int neighbour(self, int handle, bint forward) except -2
+
+cdef bint knows_block(Node* node) noexcept
