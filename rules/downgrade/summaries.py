@@ -9,6 +9,7 @@ from rules.downgrade.promise import DETAILS, going_down
 _SUMMARY_VERSIONS = {7: 4, 8: 6, 9: 7, 10: 8, 11: 9, 19: 10, 20: 12}
 # Before this version, the records have other fields.
 _SAME_RECORDS = 9
+_SPLIT = "EnableSplitLTOUnit"
 _SUMMARIES = (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY)
 # The records of heap profiles, from here on, differ in every version.
 _HEAP_PROFILES = SummaryCode.PERMODULE_CALLSITE_INFO
@@ -34,7 +35,8 @@ def summaries(module: Module, options: Options) -> Findings:
         <GLOBALVAL_SUMMARY_BLOCK> <VERSION op0=9/>
 
     A summary goes, with the module's hash, if it holds a heap profile, or if the module now calls
-    a function that the summary does not list. A linker takes such a module for plain LTO.
+    a function that the summary does not list. A linker takes such a module for plain LTO, so
+    ThinLTO's flag `EnableSplitLTOUnit` goes too.
     """
     release = going_down(module, options)
     blocks = [block for id in _SUMMARIES for block in module.find_blocks(id)]
@@ -50,11 +52,22 @@ def summaries(module: Module, options: Options) -> Findings:
         if is_stale or (old > version and not (is_plain and version >= _SAME_RECORDS)):
             module.remove(block, *module.records.get(ModuleCode.HASH, ()))
             yield change(None, "summary for LTO", f"version {old}", None)
+            if block.id == BlockId.GLOBALVAL_SUMMARY:
+                yield from _drop_split_flag(module)
         elif stated and old > version:
             module.touch()
             stated[0].set(0, version)
             _keep_older_bits(block, release)
             yield change(None, "summary for LTO", f"version {old}", f"version {version}")
+
+
+def _drop_split_flag(module: Module) -> Findings:
+    """Plain LTO links the module into others, whose flag says 1, and a difference is an error."""
+    flags = module.metadata.named("llvm.module.flags")
+    kept = [flag for flag in flags if flag.operands[1:2] != [_SPLIT]]
+    if len(kept) < len(flags):
+        module.metadata.set_named("llvm.module.flags", kept)
+        yield change(None, "module flag", _SPLIT, None)
 
 
 def _keep_older_bits(block: Block, release: int) -> None:
