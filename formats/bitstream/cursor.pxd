@@ -3,7 +3,7 @@ cimport cython
 from formats.bitstream.abbrev cimport Abbrev, Operands, u64
 
 cdef extern from *:
-    int trailing_zeros "__builtin_ctzll"(u64)
+    u64 trailing_zeros "__builtin_ctzll"(u64)
     # Of nine VBR6 chunks: each one's top bit, the value of every other one, and of every other pair.
     const u64 CONTINUES "0x20820820820820ULL"
     const u64 FIVES "0x1f01f01f01fULL"
@@ -41,11 +41,11 @@ cdef class Cursor:
     cdef Py_ssize_t count(self, Py_ssize_t bits_each) except -1
     cdef int check_count(self, u64 count, Py_ssize_t bits_each) except -1
     cdef Py_ssize_t abbrev_id(self, int width) except -1
-    cdef Py_ssize_t next(self, int width, abbrevs) except -1
+    cdef Py_ssize_t next(self, int width, list[Abbrev] abbrevs) except -1
     cdef int block_header(self) except -1
     cdef int end_block(self) except -1
-    cdef object define_abbrev(self, abbrevs)
-    cdef Py_ssize_t skip_records(self, int width, abbrevs, u64 wanted, u64 counted) except -1
+    cdef list[Abbrev] define_abbrev(self, list[Abbrev] abbrevs)
+    cdef Py_ssize_t skip_records(self, int width, list[Abbrev] abbrevs, u64 wanted, u64 counted) except -1
     cdef bint skip_array(self, u64 encoding, u64 width) noexcept
     cdef void skip_vbr6(self, u64 count) noexcept
-    cdef int record(self, Py_ssize_t abbrev_id, abbrevs) except -1
+    cdef int record(self, Py_ssize_t abbrev_id, list[Abbrev] abbrevs) except -1

@@ -4,8 +4,6 @@ A read past the buffer gives zeros and never touches memory outside it. `check` 
 the block's end into an error, once for each record.
 """
 
-from collections.abc import Sequence
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import (
     ARRAY,
@@ -96,7 +94,7 @@ class Cursor:
         return value
 
     def vbr6_run(self, values: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
-        """Most operands are these. A number of up to 45 bits is taken without a branch."""
+        """Most operands are these. A number is taken whole, in 4, 9 or 13 chunks at most."""
         i: cython.Py_ssize_t
         word: cython.ulonglong = 0
         position: cython.Py_ssize_t = self.position
@@ -106,7 +104,14 @@ class Cursor:
             if position <= last:
                 memcpy(cython.address(word), at + (position >> 3), 8)
                 word >>= position & 7
-                ends: cython.ulonglong = ~word & CONTINUES
+                ends: cython.ulonglong = ~word & 0x820820
+                if ends:
+                    word &= ends ^ (ends - 1)
+                    word = word & 0x1F01F | word >> 1 & 0x3E03E0
+                    values[i] = word & 0x3FF | word >> 2 & 0xFFC00
+                    position += trailing_zeros(ends) + 1
+                    continue
+                ends = ~word & CONTINUES
                 if ends:
                     values[i] = _joined(word & (ends ^ (ends - 1)))
                     position += trailing_zeros(ends) + 1
@@ -193,7 +198,7 @@ class Cursor:
             self.fail("a block has no end")
         return found
 
-    def next(self, width: cython.int, abbrevs: Sequence[Abbrev]) -> cython.Py_ssize_t:
+    def next(self, width: cython.int, abbrevs: list[Abbrev]) -> cython.Py_ssize_t:
         """Reads an abbreviation id, and the record if it starts one."""
         found: cython.Py_ssize_t = self.abbrev_id(width)
         if found >= UNABBREV_RECORD:
@@ -221,7 +226,7 @@ class Cursor:
             self.fail("a block ends before its stated length")
         return 0
 
-    def define_abbrev(self, abbrevs: Sequence[Abbrev]) -> Sequence[Abbrev]:
+    def define_abbrev(self, abbrevs: list[Abbrev]) -> list[Abbrev]:
         """A new list, since blocks share the one from BLOCKINFO."""
         count: cython.ulonglong = self.vbr(5)
         if count > limits.ABBREV_FIELDS:
@@ -246,7 +251,7 @@ class Cursor:
     def skip_records(
         self,
         width: cython.int,
-        abbrevs: Sequence[Abbrev],
+        abbrevs: list[Abbrev],
         wanted: cython.ulonglong,
         counted: cython.ulonglong,
     ) -> cython.Py_ssize_t:
@@ -314,7 +319,7 @@ class Cursor:
                 return
             count -= found
 
-    def record(self, abbrev_id: cython.Py_ssize_t, abbrevs: Sequence[Abbrev]) -> cython.int:
+    def record(self, abbrev_id: cython.Py_ssize_t, abbrevs: list[Abbrev]) -> cython.int:
         i: cython.Py_ssize_t
         count: cython.Py_ssize_t
         if self.blob is not None:

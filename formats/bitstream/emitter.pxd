@@ -25,6 +25,7 @@ cdef class Emitter:
     cdef bint field(self, u64 operand, u64 encoding, u64 value) noexcept
     cdef void align(self) noexcept
     cdef int raw(self, const unsigned char* data, Py_ssize_t size) except -1
+    cdef int copy(self, const unsigned char* data, Py_ssize_t start, Py_ssize_t end) except -1
     cdef Py_ssize_t enter_block(self, int outer_width, u64 block_id, int width) except -1
     cdef int end_block(self, int width) except -1
     cdef void store_length(self, Py_ssize_t start) noexcept

@@ -152,6 +152,20 @@ class Emitter:
             self.size += 1
         return 0
 
+    def copy(
+        self, data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+    ) -> cython.int:
+        """Copies the bits from `start` to `end`. At least 8 bytes of `data` have to follow them."""
+        word: cython.ulonglong = 0
+        if self.size + (end - start >> 3) + HEADER_BYTES > self.capacity:
+            self.reserve(end - start >> 3)
+        while start < end:
+            width: cython.int = min(end - start, 32)
+            memcpy(cython.address(word), data + (start >> 3), 8)
+            self.fixed(word >> (start & 7) & (cython.cast(cython.ulonglong, 1) << width) - 1, width)
+            start += width
+        return 0
+
     def enter_block(
         self, outer_width: cython.int, block_id: cython.ulonglong, width: cython.int
     ) -> cython.Py_ssize_t:

@@ -7,7 +7,7 @@ from formats.bitstream.tree cimport Block
 @cython.final
 cdef class Scanner:
     cdef Cursor cursor
-    cdef object abbrevs
+    cdef list abbrevs
     cdef int width
     cdef Py_ssize_t passed
     cdef int open(self, Block block) except -1

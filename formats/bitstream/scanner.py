@@ -20,7 +20,7 @@ class Scanner:
 
     def open_nested(self, outer: Cursor, parent: Block) -> cython.int:
         """The block whose header `outer` has just read."""
-        self.abbrevs, self.width = parent.blockinfo.get(outer.block_id) or (), outer.block_width
+        self.abbrevs, self.width = parent.blockinfo.get(outer.block_id) or [], outer.block_width
         self.cursor.block_end = 0
         return self.cursor.open(outer.data, outer.position >> 3, outer.block_end >> 3)
 

@@ -30,7 +30,7 @@ cdef class Block:
     cdef readonly dict blockinfo
     cdef int depth
     cdef list decoded
-    cdef object inherited(self)
+    cdef list[Abbrev] inherited(self)
     cdef Block child(self, Cursor cursor, blockinfo)
     cdef object decode(self)
 

@@ -109,7 +109,7 @@ class Block:
         self.width = width
         self.data = b""
         self.start = self.end = self.written_at = self.depth = 0
-        self.blockinfo: Mapping[int, Sequence[Abbrev]] = {}
+        self.blockinfo: Mapping[int, list[Abbrev]] = {}
         self.decoded: list[object] | None = items
 
     @property
@@ -156,10 +156,10 @@ class Block:
         """Forgets the items, so that the original bytes are written."""
         self.decoded = None
 
-    def inherited(self) -> Sequence[Abbrev]:
+    def inherited(self) -> list[Abbrev]:
         return self.blockinfo.get(self.id) or []
 
-    def child(self, cursor: Cursor, blockinfo: Mapping[int, Sequence[Abbrev]]) -> "Block":
+    def child(self, cursor: Cursor, blockinfo: Mapping[int, list[Abbrev]]) -> "Block":
         """The block whose header is at the cursor. The cursor moves past its end."""
         if self.depth >= block_depth:
             cursor.fail(f"blocks nest more than {limits.BLOCK_DEPTH} deep")

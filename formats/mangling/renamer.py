@@ -41,13 +41,14 @@ class Renamer:
         if 0 in self._moves:
             # Unless it is followed by a space, each of these letters may hide space 0.
             signs = [*signs, "P(?![rVK]?U3AS)", "R", "O", "N", "I", "M"]
-        self._find_sign = re.compile("|".join(signs) or "(?!)").search
+        # The second half of `may_change`, for a loop over many names.
+        self.find_sign = re.compile("|".join(signs) or "(?!)").search
         self._shapes = Shapes()
         self._renamed: dict[object, str] = {}
 
     def may_change(self, name: str) -> bool:
         """False only if `rename` returns the name as it is, whatever the signature."""
-        return name.startswith(PREFIXES) and self._find_sign(name) is not None
+        return name.startswith(PREFIXES) and self.find_sign(name) is not None
 
     def rename(self, name: str, signature: Signature, prefer: Dialect | None = None) -> str:
         """The name in the target map, in the dialect that it has.

@@ -55,7 +55,12 @@ def backend_defaults(module: Module, options: Options) -> Findings:
 
 def _state_defaults(module: Module, lost: range) -> Findings:
     groups: dict[tuple[int, bool], list[Function]] = {}
-    for function in module.symbols.definitions():
+    if _DENORMALS_SINCE in lost or _FP128_WITHOUT_MMX_SINCE in lost:
+        concerned = module.symbols.definitions()
+    else:
+        kernels = module.symbols.with_convention(CallingConv.AMDGPU_KERNEL)
+        concerned = [kernel for kernel in kernels if not kernel.is_declaration]
+    for function in concerned:
         is_kernel = function.convention == CallingConv.AMDGPU_KERNEL
         groups.setdefault((function.attribute_list, is_kernel), []).append(function)
     has_version_5 = 14 not in lost and is_for_version_5(module)

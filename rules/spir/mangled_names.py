@@ -141,9 +141,9 @@ class _Names:
         return any(old != new for old, new in self._renamed.items())
 
     def rename(self) -> Findings:
-        may_change, known = self._forward.may_change, self._known
+        find_sign, known = self._forward.find_sign, self._known
         mangled = self._module.symbols.with_prefix(PREFIXES)
-        symbols = [symbol for symbol in mangled if may_change(symbol.name) or symbol.name in known]
+        symbols = [symbol for symbol in mangled if find_sign(symbol.name) or symbol.name in known]
         names = {s: new for s in symbols if (new := self._new_name(s.name, s)) != s.name}
         changes = [change(symbol, "name", symbol.name, new) for symbol, new in names.items()]
         count = debug_info.rename_linkage_names(
@@ -151,7 +151,7 @@ class _Names:
         )
         renames = {symbol.name: new for symbol, new in names.items()}
         in_text = NamesInText(self._module, renames)
-        self._warnings += in_text.check_assembly(may_change)
+        self._warnings += in_text.check_assembly(self._forward.may_change)
         changes += in_text.follow()
         self._module.symbols.rename(names)
         yield from changes

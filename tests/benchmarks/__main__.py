@@ -25,6 +25,19 @@ for path in sorted(source.iterdir()) if source.is_dir() else [source]:
     module = binding.parse_bitcode(path.read_bytes(), binding.create_context())
     (out / path.name).write_bytes(module.as_bitcode())
 """
+RECODE = """
+import gc, pathlib, sys
+from formats.ir import BitcodeFile
+from formats.ir.body.passes import Pass
+class Idle(Pass):  # It does not mark its edits, so no record is copied.
+    def visit(self, arena):
+        return 0
+gc.disable()
+source, out = map(pathlib.Path, sys.argv[1:])
+file = BitcodeFile(source.read_bytes())
+file.modules[0].bodies.add_pass(Idle())
+(out / source.name).write_bytes(file.write())
+"""
 XARGS = 'cd "$0" && ls | xargs -P2 -I{} opt-22 {} -o "$1"/{}'
 
 
@@ -72,9 +85,11 @@ def compare(title, source, scratch, runs, *options, others=None):
 def speed(scratch):
     compare("remap libigc1's 15.6 MB module", inputs.libigc(), scratch, 15)
     libclc = inputs.libclc_with_kernel(scratch)
-    compare("decode and encode libclc's 8 MB module", libclc, scratch, 7, "--target", "llvm-19")
+    recode = {"only recoding": [sys.executable, "-c", RECODE, libclc, scratch / "out"]}
+    title = "libclc's 8 MB NVPTX module with a kernel, for LLVM 19"
+    compare(title, libclc, scratch, 7, "--target", "llvm-19", others=recode)
     aligned = inputs.libclc_with_alignstack(scratch)
-    compare("the same, with one alignstack", aligned, scratch, 7, "--target", "llvm-18")
+    compare("the same with one alignstack, for LLVM 18", aligned, scratch, 7, "--target", "llvm-18")
     newest = inputs.real("libclc-22") / "lib-clc-amdgcn-amd-amdhsa.bc"
     for release in (15, 14):
         title = f"libclc's 8 MB module from 22 to {release}"

@@ -1,11 +1,13 @@
 """Decoding and encoding a body changes nothing, and every result has LLVM's type for it."""
 
 import re
+from functools import partial
 
 import pytest
 
 from formats import containers
 from formats.ir import BitcodeFile
+from formats.ir.body.passes import Pass
 from tests import llvm
 from tests.edits import recode, use_every_result
 from tests.formats.leaves import Leaves
@@ -69,6 +71,31 @@ def test_what_compilers_write(name):
     data, version = produce(name)
     check_identity(data, version)
     assert check_types(data, version) > 5
+
+
+class Idle(Pass):
+    def __init__(self, marks_edits):
+        self.marks_edits = marks_edits
+
+    def visit(self, arena):
+        return 0
+
+
+def with_moved_ids(data, may_copy):
+    """A declaration moves every constant of the module."""
+    file = BitcodeFile(data)
+    for module in file.modules:
+        module.symbols.declare("added", module.types.function(module.types.void()))
+        module.bodies.add_pass(Idle(may_copy))
+    return file.write()
+
+
+@pytest.mark.parametrize("name", PRODUCERS)
+def test_copied_records_are_as_encoded_ones(name):
+    data, version = produce(name)
+    copied, encoded = (edited(data, partial(with_moved_ids, may_copy=c)) for c in (True, False))
+    same = llvm.dis(copied, version) == llvm.dis(encoded, version)
+    assert same
 
 
 @pytest.mark.parametrize("group", GROUPS)

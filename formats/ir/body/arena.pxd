@@ -30,6 +30,9 @@ cdef struct Node:
     int number
     unsigned char role
     unsigned char block_id
+    # Where its record is in the body, and how long, for as long as those bits may be copied.
+    unsigned short bits
+    unsigned int first_bit
 
 cdef struct Local:
     unsigned int type
@@ -87,7 +90,7 @@ cdef inline int new_node(Arena arena, int role, u64 block_id) except -1:
     if arena.node_count == arena.node_capacity:
         arena.grow_nodes()
     arena.nodes[arena.node_count] = Node(
-        NULL, 0, 0, arena.operand_count, 0, NONE, NONE, NONE, NONE, NONE, NONE, role, block_id
+        NULL, 0, 0, arena.operand_count, 0, NONE, NONE, NONE, NONE, NONE, NONE, role, block_id, 0, 0
     )
     arena.node_count += 1
     return arena.node_count - 1

@@ -1,7 +1,9 @@
 """A module's function bodies. Each stays bytes until it is asked for, and is then shared."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -41,6 +43,7 @@ class Bodies:
         if len(self.blocks) != len(self.functions):
             cause = f"{len(self.functions)} functions are defined, with {len(self.blocks)} bodies"
             raise FormatError(cause, module.block.start)
+        self._added: dict[Function, int] = {}
         self.edited: dict[int, Body] = {}
         # A body that nothing holds, and that was not edited, is freed.
         self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
@@ -63,9 +66,12 @@ class Bodies:
         table, relative, end = self.module.types.table, self.module.version >= 1, self.constants.end
         return Index(self.blocks, self.function_types, table, end, relative, follows_calls)
 
-    @cached_property
-    def _places(self) -> dict[Function, int]:
-        return {function: place for place, function in enumerate(self.functions)}
+    def _place(self, function: Function) -> int:
+        """Those that were read are in the order of their ids."""
+        read = len(self.functions) - len(self._added)
+        place = bisect_left(self.functions, function.id, hi=read, key=attrgetter("id"))
+        is_read = place < read and self.functions[place] is function
+        return place if is_read else self._added[function]
 
     @cached_property
     def _values(self) -> "ModuleValues":
@@ -93,7 +99,7 @@ class Bodies:
         return self._generation
 
     def _keep(self, body: Body) -> None:
-        self.edited[self._places[body.function]] = body
+        self.edited[body.editor.place_in_module] = body
 
     def add(self, function: Function) -> Body:
         """See `Module.define`. Bodies are decoded from bytes, so this one starts as bytes too."""
@@ -103,7 +109,7 @@ class Bodies:
         writer.write([Block(BlockId.FUNCTION, [*records], last.width)])
         (*_, block), _ = read_blocks(writer.take(), 0)
         self.module.add_block(block, self.module.block.items.index(last) + 1)
-        self._places[function] = len(self.blocks)
+        self._added[function] = len(self.blocks)
         self.blocks.append(block)
         self.functions.append(function)
         self.function_types += self.symbols.stated_types([function])
@@ -113,7 +119,7 @@ class Bodies:
 
     def __getitem__(self, function: Function) -> Body:
         """The body of a function that is defined."""
-        return self.at(self._places[function])
+        return self.at(self._place(function))
 
     def __iter__(self) -> Iterator[Body]:
         return map(self.at, range(len(self.blocks)))

@@ -5,6 +5,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     DEFINE_ABBREV,
     END_BLOCK,
     ENTER_SUBBLOCK,
+    Abbrev,
     Operands,
     push,
 )
@@ -114,9 +115,10 @@ class Decoder:
         handle: cython.int
         cursor: Cursor = self.cursor
         arena: Arena = self.arena
-        abbrevs = body.blockinfo.get(block_id) or ()
+        abbrevs: list[Abbrev] = body.blockinfo.get(block_id) or []
         self.constant_type = arena.module.i32
         while True:
+            start: cython.Py_ssize_t = cursor.position
             abbrev_id: cython.Py_ssize_t = cursor.next(width, abbrevs)
             if abbrev_id == END_BLOCK:
                 return cursor.end_block()
@@ -134,10 +136,14 @@ class Decoder:
                     what = describe(block_id, cursor.code)
                     raise Refusal(f"cannot follow the ids: {what} is not known", body.start)
                 handle = self.reader.read(block_id, cursor.code, plan, cursor.ops)
-                arena.nodes[handle].abbrev_id = abbrev_id
+                node: NodePointer = arena.nodes + handle
+                node.abbrev_id, node.first_bit = abbrev_id, start - 8 * body.start
+                bits: cython.Py_ssize_t = cursor.position - start
                 if cursor.blob is not None:
                     arena.add_extra(handle, cursor.blob)
-                if arena.nodes[handle].role == INSTRUCTION:
+                elif not bits >> 16:
+                    node.bits = 0 if self.reader.may_move else bits
+                if node.role == INSTRUCTION:
                     self.place_instruction(handle)
                 else:
                     self.place(handle)

@@ -6,16 +6,18 @@ cdef class Editor(Queries):
     cdef readonly bint moved_blocks
     cdef OperandReader reader
     cdef dict users
+    cdef int scans
     cdef dict constants
     cdef set released_constants
     cdef set released_types
     cdef set released_lists
     cdef int constants_end
-    cdef object place_in_module
+    cdef readonly object place_in_module
     cdef dict news
     cdef int list_under(self, key) except -1
     cdef int take_in(self, int handle) except -1
     cdef dict uses_of(self, long long key)
+    cdef dict scan(self, long long key)
     cdef int note(self, int handle, Py_ssize_t position) except -1
     cdef int forget(self, int handle, Py_ssize_t position) except -1
     cdef int make(self, u64 block_id, u64 code, ops, int following) except -1

@@ -51,9 +51,12 @@ from formats.ir.body.plans import KIND_NAMES
 from formats.ir.body.queries import Queries
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
 
+# Listing the uses of all values takes as long as this many searches for those of one.
+MOST_SCANS = cython.declare(cython.int, 64)
+
 
 class Editor(Queries):
-    """`users` is made by the first edit that needs it, and then kept up to date.
+    """`users` is made once it has been needed often enough, and then kept up to date.
 
     For each value id it has the operands that name the value, by their index, each with its node.
     An instruction's attachments are there too, under the key -1 - handle.
@@ -74,6 +77,7 @@ class Editor(Queries):
         Queries.__init__(self, arena)
         self.reader = OperandReader(arena, False)
         self.users: dict[int, dict[int, int]] | None = None
+        self.scans = 0
         self.constants: dict[tuple[int, ...], int] = {}
         self.constants_end = NONE
         self.moved_blocks = False
@@ -104,6 +108,9 @@ class Editor(Queries):
     def uses_of(self, key: cython.longlong) -> dict[int, int]:
         i: cython.Py_ssize_t
         if self.users is None:
+            if self.scans < MOST_SCANS:
+                self.scans += 1
+                return self.scan(key)
             self.users = {}
             handle: cython.int = self.arena.head
             while handle != NONE:
@@ -111,6 +118,23 @@ class Editor(Queries):
                     self.note(handle, i)
                 handle = self.arena.nodes[handle].next
         return self.users.get(key) or {}
+
+    def scan(self, key: cython.longlong) -> dict[int, int]:
+        i: cython.Py_ssize_t
+        operands: OperandPointer = self.arena.operands
+        id: cython.ulonglong = key if key >= 0 else -1 - key
+        found = {}
+        handle: cython.int = self.arena.head
+        while handle != NONE:
+            node: NodePointer = self.arena.nodes + handle
+            for i in range(node.first, node.first + node.count):
+                kind: cython.int = operands[i].kind
+                if operands[i].value == id and (
+                    kind >= MENTION if key >= 0 else kind == INSTRUCTION_ID
+                ):
+                    found[i] = handle
+            handle = node.next
+        return found
 
     def take_in(self, handle: cython.int) -> cython.int:
         i: cython.Py_ssize_t

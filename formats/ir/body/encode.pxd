@@ -23,7 +23,11 @@ cdef class Encoder:
     cdef u64 next_value
     cdef int width
     cdef list abbrevs
-    cpdef int body(self, Arena arena, Block block) except -1
+    cdef const unsigned char* source
+    cdef Py_ssize_t run_start
+    cdef Py_ssize_t run_end
+    cdef int body(self, Arena arena, Block block, bint may_copy) except -1
+    cdef int flush(self) except -1
     cdef bint record(self, Arena arena, Record record, bint strict) except -1
     cdef int nested(self, int handle, Block body) except -2
     cdef int other(self, Node* node) except -1

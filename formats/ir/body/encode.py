@@ -1,4 +1,8 @@
-"""Writes an arena: numbers its values, instructions and blocks, and makes ids relative again."""
+"""Writes an arena: numbers its values, instructions and blocks, and makes ids relative again.
+
+Most instructions name only their body's own values. Where a body has neither gained nor lost one,
+those keep their distances, so such a record's bits are copied.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -102,7 +106,11 @@ def block_numbers(arena: Arena) -> list[int]:
 
 
 class Encoder:
-    """`block_numbers` has those of each function, by its id, whose blocks have moved."""
+    """`block_numbers` has those of each function, by its id, whose blocks have moved.
+
+    `source` is the body's bytes, if records may be copied from them. Those from `run_start` to
+    `run_end` wait to be, all at once.
+    """
 
     def __init__(
         self,
@@ -130,15 +138,20 @@ class Encoder:
             size += block.end - block.start
         self.emitter.reserve(size + size // 4)
         ends: Operands = Operands()
+        all_mark: cython.bint = all([each.marks_edits for each in passes])  # noqa: C419
+        decoder.reader.steady_types = self.types.steady
         for place in places:
+            block = blocks[place]
             if place in edited:
                 arena = edited[place].editor.arena
             else:
-                arena = decoder.body(blocks[place], function_types[place], decoder.scratch)
+                arena = decoder.body(block, function_types[place], decoder.scratch)
             arena.owner = functions[place]
+            nodes: cython.Py_ssize_t = arena.node_count
             for each in passes:
                 each.visit(arena)
-            self.body(arena, blocks[place])
+            is_as_read: cython.bint = arena is decoder.scratch and arena.node_count == nodes
+            self.body(arena, block, all_mark and is_as_read)
             ends.push(self.emitter.size)
         data = self.emitter.take()
         for size, place in enumerate(places):
@@ -174,7 +187,7 @@ class Encoder:
         record.store(self.ops)
         return True
 
-    def body(self, arena: Arena, block: Block) -> cython.int:
+    def body(self, arena: Arena, block: Block, may_copy: cython.bint) -> cython.int:
         i: cython.Py_ssize_t
         if arena.unknown is not None:
             raise Refusal(f"cannot follow the ids: {arena.unknown}", arena.offset)
@@ -183,7 +196,11 @@ class Encoder:
         self.first_local = arena.first_local + self.values.growth
         self.next_value = self.first_local + arena.arguments.size
         self.width, self.abbrevs = block.width, block.inherited()
-        self.pending.size = 0
+        self.pending.size = self.run_start = self.run_end = 0
+        # A node counts bits in 32, and the emitter reads 8 bytes at a time.
+        fits: cython.bint = not block.end - block.start >> 29 and block.end + 8 <= len(block.data)
+        source: cython.p_const_uchar = block.data
+        self.source = source + block.start if may_copy and self.in_order and fits else cython.NULL
         location: cython.int = NONE
         handle: cython.int = arena.head
         while handle != NONE:
@@ -210,7 +227,14 @@ class Encoder:
             elif node.role != BOUNDARY:
                 self.other(node)
             handle = arena.nodes[handle].next
+        self.flush()
         self.emitter.end_block(block.width)
+        return 0
+
+    def flush(self) -> cython.int:
+        """Comes before anything else is written."""
+        self.emitter.copy(self.source, self.run_start, self.run_end)
+        self.run_start = self.run_end
         return 0
 
     def nested(self, handle: cython.int, body: Block) -> cython.int:
@@ -218,6 +242,7 @@ class Encoder:
         arena: Arena = self.arena
         node: NodePointer = arena.nodes + handle
         outer = self.abbrevs
+        self.flush()
         self.width, self.abbrevs = node.code, body.blockinfo.get(node.block_id) or []
         start: cython.Py_ssize_t = self.emitter.enter_block(body.width, node.block_id, node.code)
         type_id: cython.ulonglong = NO_TYPE
@@ -230,6 +255,7 @@ class Encoder:
                     self.emit(arena.constant_type_abbrev, settype, None)
                 self.next_value += 1
             self.other(node)
+        self.flush()
         self.emitter.end_block(self.width)
         self.emitter.store_length(start)
         self.width, self.abbrevs = body.width, outer
@@ -240,6 +266,7 @@ class Encoder:
             return self.write(node)
         abbrev = self.arena.extras[node.extra]
         self.abbrevs = [*self.abbrevs, abbrev]
+        self.flush()
         return self.emitter.define_abbrev(self.width, abbrev)
 
     def emit(
@@ -249,9 +276,17 @@ class Encoder:
         index: cython.ulonglong = abbrev_id - FIRST_APPLICATION_ABBREV
         if index < cython.cast(cython.ulonglong, len(self.abbrevs)) and not abbrev_id >> self.width:
             abbrev = cython.cast(Abbrev, self.abbrevs[index])
+        if self.run_start != self.run_end:
+            self.flush()
         return self.emitter.record(self.width, abbrev_id, abbrev, code, self.ops, blob)
 
     def write(self, node: NodePointer) -> cython.int:
+        if node.bits and self.source:
+            if node.first_bit != self.run_end:
+                self.flush()
+                self.run_start = node.first_bit
+            self.run_end = cython.cast(cython.Py_ssize_t, node.first_bit) + node.bits
+            return 0
         if not self.convert(node):
             return 0
         if node.extra == NONE:

@@ -23,6 +23,7 @@ cdef class TypeNumbers:
     cdef TypeTable types
     cdef Operands numbers
     cdef u64 count
+    cdef u64 steady
     cdef dict merged
     cdef readonly list appended
     cpdef u64 number(self, u64 id) except? 0

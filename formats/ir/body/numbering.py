@@ -30,6 +30,7 @@ class TypeNumbers:
     """The module's own types keep their order, without those that are set aside.
 
     Any other type is appended when its number is first asked for. `numbers` has each plus 1, or 0.
+    The first `steady` types keep their ids.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class TypeNumbers:
         self.types = types
         self.numbers = Operands()
         self.count = 0
+        self.steady = min(set_aside, default=types.original)
         self.merged = merged
         self.appended: list[int] = []
         for id in range(types.original):

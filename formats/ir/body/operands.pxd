@@ -19,6 +19,8 @@ cdef class OperandReader:
     cdef Operand* out
     cdef u64 count
     cdef u64 last_type
+    cdef u64 steady_types
+    cdef bint may_move
     cdef int read(self, u64 block_id, u64 code, Plan* plan, Operands ops) except -1
     cdef int run(self, int at, int end) except -1
     cdef int run_plain(self, int at, int end) noexcept

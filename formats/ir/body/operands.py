@@ -61,6 +61,9 @@ class OperandReader:
 
     Otherwise they are already as the arena has them. That holds for the module's own records, whose
     ids are all absolute, and for those that an edit makes.
+
+    `may_move` tells whether the last record names anything but its body's own values and blocks,
+    and the first `steady_types` types.
     """
 
     def __init__(self, arena: Arena, in_body: bool) -> None:
@@ -68,7 +71,7 @@ class OperandReader:
         self.in_body = in_body
         self.version = arena.module.version
         self.relative = in_body and self.version >= 1
-        self.most_locals = self.highest_value = self.highest_block = 0
+        self.most_locals = self.highest_value = self.highest_block = self.steady_types = 0
 
     def read(
         self, block_id: cython.ulonglong, code: cython.ulonglong, plan: PlanPointer, ops: Operands
@@ -80,7 +83,7 @@ class OperandReader:
             arena.reserve(ops.size)
         first: OperandPointer = arena.operands + arena.operand_count
         self.ops, self.size, self.next, self.out = ops.at, ops.size, 0, first
-        self.count, self.last_type = 0, NO_TYPE
+        self.count, self.last_type, self.may_move = 0, NO_TYPE, False
         if plan:
             self.run(plan.first, plan.end)
             if plan.role == VERSION and ops.size:
@@ -135,19 +138,26 @@ class OperandReader:
         out: OperandPointer = self.out
         ops: cython.p_ulonglong = self.ops + self.next
         first: cython.int = at
+        own: cython.ulonglong = self.arena.local_count
+        may_move: cython.bint = False
         end = min(end, at + min(self.size - self.next, end))
         while at < end:
             kind: cython.int = table[at].kind
             value: cython.ulonglong = ops[0]
             if kind in (RELATIVE, VALUE_AND_TYPE, CALLEE) and value - 1 < reach:
+                may_move |= value > own
                 value = here - value
             elif kind == TYPE and value < types:
+                may_move |= value >= self.steady_types
                 self.last_type = value
-            elif kind not in (NUMBER, ATTRIBUTES, METADATA, METADATA_OR_NULL):
+            elif kind in (NUMBER, ATTRIBUTES, METADATA, METADATA_OR_NULL):
+                may_move |= kind != NUMBER
+            else:
                 break
             out.value, out.field, out.kind = value, at, kind
             out, ops, at = out + 1, ops + 1, at + 1
         self.out = out
+        self.may_move |= may_move
         self.next += at - first
         return at
 
@@ -197,6 +207,10 @@ class OperandReader:
                 value += kind == PREDECESSOR
             elif kind in (TYPE, TYPE_OF_NEXT) and value >= self.arena.types.original:
                 raise FormatError(f"type {value} is not in the type table", self.arena.offset)
+        if kind >= RELATIVE:
+            self.may_move |= value < self.arena.first_local
+        else:
+            self.may_move |= kind not in (NUMBER, BLOCK, PREDECESSOR)
         self.out.value, self.out.field, self.out.kind = value, field, kind
         self.out += 1
         return 0
@@ -210,6 +224,7 @@ class OperandReader:
         if stated >= cython.cast(cython.ulonglong, arena.types.original):
             raise FormatError("a forward reference has no type", arena.offset)
         self.next += 1
+        self.may_move = True  # for the type
         arena.prepare_locals(index + 1)
         arena.locals[index].type = stated
         return 0

@@ -33,6 +33,8 @@ ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 class Pass:
     # As a module is written, each arena goes through the passes in this order.
     order = 0
+    # Whether it clears `bits` in each node that it changes, so that the others may be copied.
+    marks_edits = False
 
     def prepare(self) -> None:
         """Comes before the module's values are numbered, and is the last chance to add one."""

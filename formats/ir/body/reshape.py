@@ -109,6 +109,10 @@ def _earliest(plan: PlanPointer, field: cython.int) -> cython.int:
     return at - plan.first
 
 
+def _holds(action: ActionPointer, seen: cython.ulonglong) -> cython.bint:
+    return (action.low <= seen & action.mask) & (seen & action.mask <= action.high)
+
+
 class Reshape(Pass):
     """Applies edits to each record, in order. `edits_of` is asked when a shape is first met.
 
@@ -117,6 +121,7 @@ class Reshape(Pass):
 
     # It changes codes and cuts operands, after which a record no longer fits its plan.
     order = 2
+    marks_edits = True
 
     def __init__(self, edits_of: Callable[[Shape], Iterable[tuple[Edit, Any, bool]]]) -> None:
         self.edits_of = edits_of
@@ -162,12 +167,31 @@ class Reshape(Pass):
                 name = subject.removeprefix(TYPE_OF)
                 action.subject = _step(plan.first, plan.end, name) if name else 0
                 action.repeats = shape.repeats.get(name, False)
-                action.position = _earliest(plan, action.subject)
+                action.source = 2 * action.subject + action.by_type
                 if action.subject and not action.negated:
-                    action.least = max(action.least, action.position + 1)
+                    action.least = max(action.least, _earliest(plan, action.subject) + 1)
             span.least = min(span.least, action.least)
         span.end, span.is_known = len(self.tags), True
+        self.add_shortcuts(span)
         return 0
+
+    def add_shortcuts(self, span: SpanPointer) -> cython.void:
+        """A call has a dozen actions, and most calls need none. So runs are ruled out at once."""
+        at: cython.int
+        for at in range(span.end - 1, span.first - 1, -1):
+            action: ActionPointer = self.actions + at
+            after: ActionPointer = action + 1
+            action.if_short = action.if_below = at + 1
+            while action.if_short < span.end:
+                if self.actions[action.if_short].least < action.least:
+                    break
+                action.if_short += 1
+            if action.is_conditional and not action.negated and not action.repeats:
+                action.floor, action.floor_mask = action.low, action.mask
+                if at + 1 < span.end and after.floor and after.source == action.source:
+                    action.if_below = after.if_below
+                    action.floor = min(action.floor, after.floor)
+                    action.floor_mask |= after.floor_mask
 
     def visit(self, arena: Arena) -> cython.int:
         i: cython.Py_ssize_t
@@ -185,20 +209,43 @@ class Reshape(Pass):
         return 0
 
     def apply(self, arena: Arena, node: NodePointer, span: SpanPointer) -> cython.int:
-        at: cython.int
+        at: cython.int = span.first
+        operand: OperandPointer
         code: cython.ulonglong = node.code
-        # An edit may cut operands that a later one would find before its own.
         count: cython.int = node.count
-        for at in range(span.first, span.end):
+        # Conditions that follow each other mostly look at the same thing, so it is kept.
+        source: cython.int = NONE
+        seen: cython.ulonglong = 0
+        is_there: cython.bint = False
+        while at < span.end:
             action: ActionPointer = self.actions + at
-            if count < action.least or (action.kind == FIND and node.code != code):
+            if count < action.least:
+                at = action.if_short
                 continue
-            if action.is_conditional and not self.holds(arena, node, action, node.count == count):
+            at += 1
+            if action.kind == FIND and node.code != code:
                 continue
+            if action.repeats:
+                if self.any_holds(arena, node, action) == action.negated:
+                    continue
+            elif action.is_conditional:
+                if action.source != source:
+                    source, operand = action.source, cython.cast(OperandPointer, cython.NULL)
+                    if action.subject:
+                        operand = find_field(arena, node, action.subject)
+                    is_there = operand != cython.NULL or not action.subject
+                    seen = self.seen(arena, node, action, operand)
+                if seen & action.floor_mask < action.floor:
+                    at = action.if_below
+                    continue
+                if (is_there & _holds(action, seen)) == action.negated:
+                    continue
             if self.act(arena, node, action):
+                if action.kind != FIND:
+                    node.bits, source = 0, NONE
                 action.count += 1
                 if action.is_placed:
-                    self.placed[at, arena.owner] = None
+                    self.placed[at - 1, arena.owner] = None
         return 0
 
     def type_at(self, arena: Arena, node: NodePointer, operand: OperandPointer) -> cython.ulonglong:
@@ -213,25 +260,23 @@ class Reshape(Pass):
             return arena.locals[node.local].type
         return self.constant_type if node.role == CONSTANT else NO_TYPE
 
-    def holds(
-        self, arena: Arena, node: NodePointer, action: ActionPointer, is_whole: cython.bint
-    ) -> cython.bint:
+    def seen(
+        self, arena: Arena, node: NodePointer, action: ActionPointer, operand: OperandPointer
+    ) -> cython.ulonglong:
+        """What a condition tests of an operand, or without one, of the record."""
+        if action.by_type or not operand:
+            return type_record(arena.types, self.type_at(arena, node, operand))[0]
+        return operand.value
+
+    def any_holds(self, arena: Arena, node: NodePointer, action: ActionPointer) -> cython.bint:
+        """For a field that repeats."""
         i: cython.Py_ssize_t
-        seen: cython.ulonglong
-        if not action.subject:
-            seen = type_record(arena.types, self.type_at(arena, node, cython.NULL))[0]
-            return (action.low <= seen & action.mask <= action.high) != action.negated
-        for i in range(node.first + action.position * is_whole, node.first + node.count):
+        for i in range(node.first, node.first + node.count):
             operand: OperandPointer = arena.operands + i
-            if operand.field == action.subject:
-                seen = operand.value
-                if action.by_type:
-                    seen = type_record(arena.types, self.type_at(arena, node, operand))[0]
-                if action.low <= seen & action.mask <= action.high:
-                    return not action.negated
-                if not action.repeats:
-                    break
-        return action.negated
+            is_subject: cython.bint = operand.field == action.subject
+            if is_subject and _holds(action, self.seen(arena, node, action, operand)):
+                return True
+        return False
 
     def act(self, arena: Arena, node: NodePointer, action: ActionPointer) -> cython.bint:
         """Whether it had an effect."""

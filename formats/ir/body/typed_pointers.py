@@ -89,6 +89,7 @@ class TypedPointers(Pass):
 
     # It follows the passes that add records with pointers.
     order = 1
+    marks_edits = True
 
     def __init__(
         self,
@@ -190,6 +191,7 @@ class TypedPointers(Pass):
                 following = handle
             is_plain: cython.bint = node.role == INSTRUCTION and _among(without_pointers, node.code)
             if not is_plain and node.plan and self.has_pointers(handle):
+                node.bits = 0
                 self.handles.push(handle)
                 self.blocks.push(block)
             handle = node.previous
