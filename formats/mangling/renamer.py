@@ -13,6 +13,8 @@ PREFIXES = ("_Z", "___Z", "__clang_ocl_kern_imp__Z")
 # The host finds a SYCL kernel by this string, and a type's name is a constant that stays too.
 TYPE_NAME = "_ZTS"
 GLOBAL, GENERIC = 1, 4
+# Letters and parameters of the names whose results are kept. It bounds a batch's memory.
+_MOST_REMEMBERED = 1 << 17
 
 Signature = Sequence[Parameter] | None
 
@@ -45,6 +47,7 @@ class Renamer:
         self.find_sign = re.compile("|".join(signs) or "(?!)").search
         self._shapes = Shapes()
         self._renamed: dict[object, str] = {}
+        self._remembered = 0
 
     def may_change(self, name: str) -> bool:
         """False only if `rename` returns the name as it is, whatever the signature."""
@@ -64,6 +67,9 @@ class Renamer:
         key = (shape.name, signature if signature is None else tuple(signature), prefer)
         renamed = self._renamed.get(key)
         if renamed is None:
+            self._remembered += len(shape.name) + len(signature or ())
+            if self._remembered > _MOST_REMEMBERED:
+                self._renamed, self._remembered = {}, 0
             try:
                 renamed = self._renamed[key] = self._rename(shape.name, signature, prefer)
             except ManglingError:

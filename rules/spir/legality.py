@@ -1,6 +1,7 @@
 """Which variables, kernel parameters and casts SPIR-V cannot have, in any map."""
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from formats.ir import (
@@ -30,6 +31,7 @@ class IllegalCast(NamedTuple):
     result: int
 
 
+@lru_cache(maxsize=16)
 def illegal_pairs(numbers: AddressMap = PRIVATE_ZERO) -> Pairs:
     """A cast has the generic space on one side, and never the constant space on the other."""
     return frozenset(

@@ -1,4 +1,4 @@
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from formats.ir import AttrKind, Function, Global, Module, parameter
 from formats.ir.body import debug_info
@@ -77,9 +77,13 @@ def record_kept_names(module: Module, options: Options, move: Move) -> Findings:
     yield from marker.write(module, "names", [Fact("names", kept)] if behind else [])
 
 
-def _renamer(source: AddressMap, target: AddressMap, writes_zero: bool = False) -> Renamer:
+@lru_cache(maxsize=8)
+def _renamer(
+    source: AddressMap, target: AddressMap, writes_zero: bool = False, respells_zero: bool = False
+) -> Renamer:
+    """It remembers what it has worked out, and the modules of a batch call the same builtins."""
     move = between(source, target)
-    return Renamer(move.before, move.after, writes_zero)
+    return Renamer(move.before, move.after, writes_zero, respells_zero)
 
 
 class Signatures:
@@ -125,11 +129,9 @@ class _Names:
         writes_zero: bool,
     ) -> None:
         self._module, self._now, self._source, self._target = module, now, source, target
-        move = between(source, target)
-        self._forward = Renamer(move.before, move.after, writes_zero, source == target)
+        self._forward = _renamer(source, target, writes_zero, source == target)
         self._zero_is_written_in = marker.only(module, "zero")
         self._host_names = HostNames(module, now.number(PRIVATE))
-        self._ways_back: dict[AddressMap, Renamer] = {}
         self._signatures = Signatures(module)
         self._known = {fact.spellings[1]: fact for fact in marker.read(module, "name")}
         self._renamed: dict[str, str] = {}
@@ -191,12 +193,9 @@ class _Names:
         return new
 
     def _back(self, name: str, symbol: Global | None, origin: AddressMap) -> str | None:
-        if origin not in self._ways_back:
-            self._ways_back[origin] = _renamer(
-                self._target, origin, origin == self._zero_is_written_in
-            )
+        way_back = _renamer(self._target, origin, origin == self._zero_is_written_in)
         try:
-            return self._rename(self._ways_back[origin], name, symbol, self._target)
+            return self._rename(way_back, name, symbol, self._target)
         except ManglingError:
             return None
 

@@ -42,8 +42,10 @@ class Fact(NamedTuple):
 
 
 def read(module: Module, kind: str | None = None) -> list[Fact]:
-    facts = []
-    for node in module.metadata.named(NAME):
+    nodes, facts = module.metadata.named(NAME), []
+    if not nodes:
+        return []
+    for node in nodes:
         words = [word if isinstance(word, str) else "" for word in node.operands]
         if words[:1] != [VERSION]:
             raise Refusal(f"!{NAME} is damaged, or from a later release of bcmigrate")
@@ -67,6 +69,8 @@ def only(module: Module, kind: str) -> AddressMap | None:
 def write(module: Module, kind: str, facts: list[Fact]) -> Findings:
     """Replaces the facts of one kind."""
     old = read(module)
+    if not old and not facts:
+        return
     new = [*(fact for fact in old if fact.kind != kind), *dict.fromkeys(facts)]
     before, after = set(old), set(new)
     if before == after:
