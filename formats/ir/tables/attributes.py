@@ -215,7 +215,8 @@ class AttributeTable:
         lists = enumerate(self.lists if groups else (), 1)
         found = {id for id, record in lists if not groups.isdisjoint(record.ops)}
         # LLVM 3.2's lists hold the attributes themselves, as added ones do.
-        others = range(1, 1 if self.groups else len(self.lists) + 1)
+        in_masks = not self.groups and any(key in _OLD_BITS or key == OLD_MASK for key in keys)
+        others = range(1, len(self.lists) + 1 if in_masks else 1)
         for id in (*others, *range(NEW, NEW + len(self.added))):
             if any(slot in slots for key in keys for slot in self[id].slots(key)):
                 found.add(id)
