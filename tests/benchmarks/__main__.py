@@ -37,6 +37,7 @@ source, out = map(pathlib.Path, sys.argv[1:])
 file = BitcodeFile(source.read_bytes())
 file.modules[0].bodies.add_pass(Idle())
 (out / source.name).write_bytes(file.write())
+gc.freeze()  # as the command does
 """
 XARGS = 'cd "$0" && ls | xargs -P2 -I{} opt-22 {} -o "$1"/{}'
 
