@@ -4,6 +4,7 @@ from formats.ir import Module
 from formats.ir.body.reshape import TYPE_OF, Edit
 from formats.ir.schema import AttachmentCode, MetadataCode, TypeCode
 from formats.ir.schema.fields import Condition, equals
+from rules.downgrade.debug_records import ASSIGNMENTS_SINCE
 from rules.downgrade.reshaping import Lack, Lowering, reshapes
 
 _UNSPLIT_COROUTINE = 83
@@ -11,7 +12,7 @@ _ON_INSTRUCTION = AttachmentCode.ATTACHMENT
 # Hints whose node an older verifier rejects, and the release from which they may stay.
 _HINTS = {
     **dict.fromkeys(("dereferenceable", "dereferenceable_or_null"), 10),
-    "DIAssignID": 16,
+    "DIAssignID": ASSIGNMENTS_SINCE,
     "annotation": 17,
     **dict.fromkeys(("memprof", "callsite"), 20),
     "guid": 23,

@@ -4,6 +4,7 @@ from formats.ir import Module
 from formats.ir.body.reshape import Edit
 from formats.ir.schema import SHAPES, BlockId, FuncCode, MetadataCode, Shape
 from formats.ir.schema.fields import ALL_BITS, between, equals, fields_in
+from rules.downgrade.debug_records import ASSIGNMENTS_SINCE
 from rules.downgrade.reshaping import Lack, Lowering, reshapes
 
 _MEMBER, _TYPEDEF, _VARIANT, _VARIABLE = 0x0D, 0x16, 0x19, 0x34
@@ -56,7 +57,7 @@ def debug_fields(module: Module, release: int) -> Iterator[Lowering | Lack]:
         is_apple = equals("name_table_kind", _APPLE_NAME_TABLE)
         edit = Edit(MetadataCode.COMPILE_UNIT, "set", "name_table_kind", 0, when=is_apple)
         yield Lowering(edit, "Apple name tables", "the default")
-    if release < 16:
+    if release < ASSIGNMENTS_SINCE:
         # Its id has to stay taken.
         edit = Edit(MetadataCode.ASSIGN_ID, "recode", argument=MetadataCode.DISTINCT_NODE)
         yield Lowering(edit, "DIAssignID")

@@ -8,6 +8,8 @@ from formats.ir.schema import FuncCode, Shape, TypeCode
 from rules.downgrade.reshaping import Counted, Lowering, reshapes
 
 RECORDS_SINCE = 19
+# LLVM 16 reads assignments, but its SROA gives them invalid fragments.
+ASSIGNMENTS_SINCE = 17
 
 
 def declare(module: Module, code: Shape) -> Function:

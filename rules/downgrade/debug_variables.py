@@ -8,7 +8,7 @@ from formats.ir.body.debug_calls import INTRINSICS
 from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape
 from formats.ir.tables.metadata import Scope
 from rules import Findings, Options, change, rule
-from rules.downgrade.debug_records import declare
+from rules.downgrade.debug_records import ASSIGNMENTS_SINCE, declare
 from rules.downgrade.promise import DETAILS, going_down
 
 _VALUE, _DECLARE = FuncCode.DEBUG_RECORD_VALUE, FuncCode.DEBUG_RECORD_DECLARE
@@ -56,7 +56,7 @@ def debug_variables(module: Module, options: Options) -> Findings:
         %a = alloca [4 x i32]
         call void @llvm.dbg.declare(metadata ptr %a, metadata !31, metadata !DIExpression())
 
-    For LLVM 15, an assignment to a variable that lives in an alloca declares it there, and any
+    Before LLVM 17, an assignment to a variable that lives in an alloca declares it there, and any
     other gives its value. Where an expression has an operator that the target lacks, the variable
     has no location, since the reader would strip all debug info over it. Before LLVM 13 that goes
     for a `!DIArgList` too, unless it has one value.
@@ -67,7 +67,7 @@ def debug_variables(module: Module, options: Options) -> Findings:
     if release < 13:
         yield from _respelled(module, release)
     yield from _expressions(module, release)
-    if release < 16:
+    if release < ASSIGNMENTS_SINCE:
         yield from _assignments(module)
     if release < 13:
         yield from _argument_lists(module)

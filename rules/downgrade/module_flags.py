@@ -2,6 +2,7 @@ from typing import NamedTuple
 
 from formats.ir import Constant, Metadata, Module, Node
 from rules import Findings, Options, WarningKind, change, rule, warning
+from rules.downgrade.debug_records import ASSIGNMENTS_SINCE
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
 
@@ -96,7 +97,8 @@ def module_flags(module: Module, options: Options) -> Findings:
         !{i32 1, !"amdgpu_code_object_version", i32 400}
 
     The flags for the frame pointer and for branch protection take their older values, and those
-    that clang 23 writes to say that pointer authentication is off are dropped.
+    that clang 23 writes to say that pointer authentication is off are dropped. Before LLVM 17, so
+    is the one for assignment tracking.
 
     A flag that the target would ignore is refused if it changes an ABI or adds a protection, such
     as pointer authentication, KCFI, buffered `printf`, or code object version 6 before LLVM 19.
@@ -179,6 +181,8 @@ def _older(
         return flag._replace(behaviour=_MAX)
     elif name == "SmallDataLimit" and release < 17 and flag.behaviour == _MIN:
         return None  # It only places data, and would have to equal every other module's.
+    elif name == "debug-info-assignment-tracking" and release < ASSIGNMENTS_SINCE:
+        return None
     elif name == "frame-pointer" and isinstance(value, int) and value in _FRAME_POINTERS:
         since, older = _FRAME_POINTERS[value]
         return flag._replace(value=older) if release < since else flag

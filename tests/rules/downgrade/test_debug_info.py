@@ -141,3 +141,12 @@ def test_calls_to_dbg_assign_from_llvm_18_reach_15():
     older = text(down(source, 18), 15)
     assert re.search(r"dbg.declare\(metadata ptr %a,", older)
     assert "dbg.assign" not in older
+
+
+@pytest.mark.parametrize("target", [15, 16, 17])
+def test_the_targets_optimiser_keeps_the_variable_of_merged_assignments(target):
+    optimised = llvm.opt(down(case("merged-assignments"), target), target, "-O2")
+    llvm.verify(optimised, target)
+    printed = llvm.dis(optimised, target)
+    assert 'DILocalVariable(name: "id"' in printed
+    assert ("assignment-tracking" in printed) == (target == 17)
