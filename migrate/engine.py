@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from formats import containers
 from formats.containers import Rewritten
-from formats.errors import BcmigrateError, FormatError, Refusal
+from formats.errors import BcmigrateError, Crash, FormatError, Refusal
 from formats.ir import BitcodeFile, Module
 from formats.text import encode
 from migrate import text
@@ -189,7 +189,7 @@ class Migration:
             for place, module in modules.items():
                 self.modules.append(ModuleInfo(place, module.producer, module.triple))
                 if module.has_ir:
-                    _in_module(module, place, partial(self.module, module, place))
+                    _in_module(module, place, partial(self._run_rules, file, module, place))
             result = file.write()
             for run in self._runs:
                 if run.waits:
@@ -199,6 +199,17 @@ class Migration:
             self.findings += found
             self._runs = []
         return result if any(finding.kind == "change" for finding in found) else file.data
+
+    def _run_rules(self, file: BitcodeFile, module: Module, member: str) -> None:
+        try:
+            self.module(module, member)
+        except Crash as crash:
+            from migrate import verify
+
+            # Rules take the IR to be valid, as LLVM's own passes do.
+            if fault := verify.why_invalid(file, module):
+                raise FormatError(f"LLVM rejects the input: {fault} ({crash.cause})") from crash
+            raise
 
     def module(self, module: Module, member: str) -> None:
         if self.options.kernel:

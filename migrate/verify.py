@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from formats.errors import Refusal
-from formats.ir import BitcodeFile
+from formats.ir import BitcodeFile, Module
 from formats.text import decode
 from migrate import llvm, text
 
@@ -35,6 +35,13 @@ def with_llvm(before: bytes, after: bytes) -> str | None:
     if old.stripped is None:
         raise Refusal(f"LLVM strips the result's debug info, but not the input's: {new.stripped}")
     return None
+
+
+def why_invalid(file: BitcodeFile, module: Module) -> str | None:
+    """LLVM's fault with a module as it was read, unless it is too new to judge."""
+    if (module.stated_release or 0) > text.DIALECT:
+        return None
+    return llvm.verify(file.alone(module)).fault
 
 
 def _format(bitcode: bytes) -> float:

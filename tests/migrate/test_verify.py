@@ -4,7 +4,8 @@ import shlex
 
 import pytest
 
-from migrate import Options, Refusal, upgrade
+from formats.ir import BitcodeFile
+from migrate import FormatError, Options, Refusal, upgrade
 from tests import llvm
 from tests.formats.containers import samples
 from tests.migrate.helpers import audited, error, snapshot
@@ -126,3 +127,12 @@ def test_link_and_the_api_take_a_reader_too(here):
     assert "false rejects" in error("link", "--verify-with", "false {}", "--", "cat", "old.bc")
     with pytest.raises(Refusal, match="false rejects"):
         upgrade(frozen("llvm-19/bounds"), Options(verify_with="false {}"))
+
+
+def test_invalid_ir_that_trips_a_rule_is_damage_with_llvms_cause():
+    source = "define void @f(ptr %p, i32 %n) { atomicrmw usub_sat ptr %p, i32 %n seq_cst ret void }"
+    file = BitcodeFile(llvm.assemble(source, 22))
+    (atomic,) = file.modules[0].bodies.instructions("atomicrmw")
+    atomic["pointer"] = atomic["value"]
+    with pytest.raises(FormatError, match=r"LLVM rejects the input: .*Invalid.* record"):
+        upgrade(file.write(), Options(target="llvm-19"))
