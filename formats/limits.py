@@ -7,6 +7,8 @@ OPERANDS_PER_BIT = 2
 
 CAST_DEPTH = 64
 FUNCTION_PARAMETERS = 1 << 14
+# No LLVM has wider ones.
+INTEGER_BITS = (1 << 24) - 1
 SPLAT_ELEMENTS = 1 << 12
 # A few bytes can declare a vector or an integer of any length, and each part costs instructions.
 LOWERED_ELEMENTS = 4096

@@ -80,7 +80,7 @@ def use_every_result(data, counts, type_of=lambda _, result: result.type):
 
 
 def _is_swifterror(result):
-    return result.opcode == "alloca" and result["align"] & 1 << 7
+    return result.opcode == "alloca" and (result["align"] or 0) & 1 << 7
 
 
 def _may_be_followed(result):

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from formats.errors import Refusal
+from formats.errors import FormatError, Refusal
 from formats.ir import FUNCTION, BinaryOp, BitcodeFile, Builder, Cast, Predicate
-from formats.ir.schema import BlockId, GroupCode, TypeCode
+from formats.ir.schema import BlockId, FuncCode, GroupCode, TypeCode
 from tests import llvm
-from tests.edits import records
+from tests.edits import records, reencode
 from tests.tools import attempt, frozen, real_inputs, tool
 
 DEBUG = """
@@ -324,6 +324,17 @@ def test_a_module_that_an_edit_broke_is_refused():
         edit(module, body)
         with pytest.raises(Refusal, match=cause):
             file.write()
+
+
+def test_a_body_that_ends_without_a_terminator_is_damage():
+    def drop_returns(blocks):
+        for block in (block for block in blocks if block.id == BlockId.FUNCTION):
+            block.items.remove(block.by_code()[FuncCode.INST_RET][-1])
+
+    source = "define i32 @f(i32 %n) { %m = add i32 %n, 1 ret i32 %m }"
+    (module,) = BitcodeFile(reencode(llvm.assemble(source, 22), drop_returns)).modules
+    with pytest.raises(FormatError, match="a block has no terminator"):
+        next(iter(module.bodies))
 
 
 def test_a_rules_mistakes_are_named():

@@ -8,7 +8,7 @@ from formats import containers, limits
 from formats.bitstream import Block, Record, read_blocks
 from formats.errors import FormatError, Refusal
 from formats.ir import AttrKind, BitcodeFile, DataLayout
-from formats.ir.schema import BlockId, CstCode, ModuleCode
+from formats.ir.schema import BlockId, CstCode, ModuleCode, TypeCode
 from migrate import upgrade
 from rules.spir.data_layout import moved_string
 from tests import llvm
@@ -187,6 +187,16 @@ def test_long_chains_and_signatures_are_turned_down():
         upgrade(
             llvm.assemble(f"{llvm.SPIR}declare void @f({'i8, ' * limits.FUNCTION_PARAMETERS}i8)")
         )
+
+
+@pytest.mark.parametrize("width", [0, limits.INTEGER_BITS + 1, 1 << 40])
+def test_an_integer_that_no_llvm_has_is_turned_down(width):
+    def widen(blocks):
+        types = next(block for block in blocks if block.id == BlockId.TYPE)
+        types.by_code()[TypeCode.INTEGER][0].ops = [width]
+
+    with pytest.raises(FormatError, match=f"an integer type has {width} bits"):
+        upgrade(reencode(llvm.assemble(f"{llvm.SPIR}@g = global i8 0"), widen))
 
 
 def test_a_cast_of_itself_is_turned_down():

@@ -10,7 +10,7 @@ from formats.ir.schema import BlockId, IdentificationCode, ModuleCode
 from formats.ir.tables.records import chars
 from migrate import Options, Refusal, upgrade
 from tests import llvm
-from tests.edits import add_probe, records, reencode
+from tests.edits import add_probe, records, reencode, use_every_result
 from tests.formats.test_renumber import check
 from tests.producers import PRODUCERS, produce
 from tests.tools import FROZEN, attempt, frozen, run, tool
@@ -108,12 +108,22 @@ def test_the_same_for_older_releases():
         assert 3.9 <= release_needed(module.bodies) <= module.format, path
 
 
-def test_a_release_that_the_schema_does_not_know_gets_a_warning_and_no_promise():
+def from_producer(name):
     def rename(blocks):
         for record in blocks[0].by_code()[IdentificationCode.STRING]:
-            record.ops = chars(f"LLVM{NEWEST_LLVM + 1}.1.0")
+            record.ops = chars(name)
 
-    data = reencode(frozen("llvm-22/pointers"), rename)
+    return reencode(frozen("llvm-22/pointers"), rename)
+
+
+def test_a_producer_that_counts_in_years_gets_the_latest_instructions():
+    counts = []
+    llvm.verify(use_every_result(from_producer("LLVM2025.1"), counts))
+    assert sum(counts) > 0
+
+
+def test_a_release_that_the_schema_does_not_know_gets_a_warning_and_no_promise():
+    data = from_producer(f"LLVM{NEWEST_LLVM + 1}.1.0")
     (warning,) = llvm.warnings(llvm.migrated(data))
     assert f"is later than LLVM {NEWEST_LLVM}" in warning
     with pytest.raises(Refusal, match="which is not known"):

@@ -6,7 +6,7 @@ from typing import Any
 
 from formats.ir.body.body import INSTRUCTIONS, Block, Body, Call, Instruction, MetadataArgument
 from formats.ir.schema import Cast, FuncCode
-from formats.ir.schema.fields import Field, Group, Parts, Shape, fields_in
+from formats.ir.schema.fields import NEWEST_LLVM, OLDEST_LLVM, Field, Group, Parts, Shape, fields_in
 from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
 from formats.ir.tables.globals import Function
 from formats.ir.tables.types import Type
@@ -36,7 +36,7 @@ class Builder:
         self.body = anchor.body
         self._anchor, self._after = anchor.handle, after
         self._located = anchor.handle if located else -1
-        self._release: float = anchor.module.format
+        self._release: float = min(max(anchor.module.format, OLDEST_LLVM), NEWEST_LLVM)
 
     def add(self, opcode: str, /, **fields: Any) -> Instruction:
         """Any instruction. `docs/plugins.md` lists the fields of each."""

@@ -108,6 +108,9 @@ class Decoder:
             raise FormatError(f"value {reader.highest_value - 1} is not defined", block.start)
         if reader.highest_block >= cython.cast(cython.ulonglong, max(arena.boundaries.size, 1)):
             raise FormatError(f"block {reader.highest_block - 1} is not defined", block.start)
+        count: cython.Py_ssize_t = self.instructions.size
+        if count and not arena.nodes[self.instructions.at[count - 1]].plan.terminator:
+            raise FormatError("a block has no terminator", block.start)
         return arena
 
     def block(self, body: Block, block_id: cython.ulonglong, width: cython.int) -> cython.int:

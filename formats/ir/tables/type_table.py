@@ -59,6 +59,8 @@ class TypeTable:
             if code == function and ops.size - 2 > limits.FUNCTION_PARAMETERS:
                 cause = f"a function has more than {limits.FUNCTION_PARAMETERS} parameters"
                 raise FormatError(cause, block.start)
+            if code == integer and not 0 < ops.at[0] <= limits.INTEGER_BITS:
+                raise FormatError(f"an integer type has {ops.at[0]} bits", block.start)
             if code == typed_pointer and ops.size == 1:
                 ops.push(0)
             self.append(code, ops.at, ops.size)
