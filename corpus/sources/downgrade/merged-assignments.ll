@@ -1,4 +1,4 @@
-; One store gives two fields their values. LLVM 16's SROA must not spoil the variable's fragments.
+; Reaches LLVM 7. One store gives two fields their values, and no SROA may spoil their fragments.
 target triple = "x86_64-unknown-linux-gnu"
 
 define i64 @f(<2 x i64> %v) !dbg !3 {
