@@ -6,6 +6,5 @@ job       reads, migrates and writes one file
 thin      follows a thin archive to its members
 shares    migrates the modules of one container in several processes
 pool      worker processes
-channel   a worker's pipes
 runner    a whole run
 """

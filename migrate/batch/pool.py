@@ -1,14 +1,12 @@
 """Forked workers. One that dies costs the job that it was on, and is replaced."""
 
 import os
-import select
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe, wait
 from typing import Generic, TypeVar
-
-from migrate.batch.channel import Channel, pair
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -21,7 +19,7 @@ _AHEAD = 512
 
 class _Process:
     def __init__(self, work: Callable[[int], object], others: Sequence["_Process"]) -> None:
-        self.channel, theirs = pair()
+        self.connection, theirs = Pipe()
         self.queue: deque[int] = deque()
         self.pid = os.fork()
         if self.pid:
@@ -30,24 +28,24 @@ class _Process:
         try:
             # Close the parent's ends of the pipes, so that a read fails once the parent dies.
             for process in (self, *others):
-                process.channel.close()
+                process.connection.close()
             _serve(theirs, work)
         finally:
             os._exit(1)
 
     def stop(self) -> int:
         """Returns the exit code, or minus the signal."""
-        self.channel.close()
+        self.connection.close()
         os.kill(self.pid, signal.SIGTERM)
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
 
-def _serve(channel: Channel, work: Callable[[int], object]) -> None:
+def _serve(connection: "Connection[object, int]", work: Callable[[int], object]) -> None:
     # The parent handles Ctrl-C. Its SIGTERM raises, so that a half-written file is removed.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     while True:
-        channel.send(work(channel.receive()))
+        connection.send(work(connection.recv()))
 
 
 class Pool(Generic[J, R]):
@@ -69,16 +67,10 @@ class Pool(Generic[J, R]):
         for index in range(len(self._jobs)):
             while index not in self._done:
                 self._hand_out(index + _AHEAD)
-                for process in self._answering():
+                ready = wait([process.connection for process in self._processes])
+                for process in [p for p in self._processes if p.connection in ready]:
                     self._receive(process)
             yield self._done.pop(index)
-
-    def _answering(self) -> list[_Process]:
-        """Waits until some have sent a result, or died."""
-        poll, by_pipe = select.poll(), {p.channel.reading: p for p in self._processes}
-        for pipe in by_pipe:
-            poll.register(pipe, select.POLLIN)
-        return [by_pipe[pipe] for pipe, _ in poll.poll()]
 
     def _hand_out(self, limit: int) -> None:
         while self._waiting and self._waiting[0] < limit:
@@ -88,11 +80,11 @@ class Pool(Generic[J, R]):
                 return
             process.queue.append(self._waiting.popleft())
             with suppress(OSError):  # A dead worker shows when its answer is read.
-                process.channel.send(process.queue[-1])
+                process.connection.send(process.queue[-1])
 
     def _receive(self, process: _Process) -> None:
         try:
-            result = process.channel.receive()
+            result = process.connection.recv()
         except (EOFError, OSError):
             self._processes.remove(process)
             code = process.stop()
