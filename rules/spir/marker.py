@@ -42,10 +42,8 @@ class Fact(NamedTuple):
 
 
 def read(module: Module, kind: str | None = None) -> list[Fact]:
-    nodes, facts = module.metadata.named(NAME), []
-    if not nodes:
-        return []
-    for node in nodes:
+    facts = []
+    for node in module.metadata.named(NAME):
         words = [word if isinstance(word, str) else "" for word in node.operands]
         if words[:1] != [VERSION]:
             raise Refusal(f"!{NAME} is damaged, or from a later release of bcmigrate")
