@@ -137,7 +137,13 @@ def test_after_a_signal_a_rerun_finishes_the_job(here, number):
     (here / "slow.py").write_text(PLUGIN.format("open('reached', 'w').close(); time.sleep(60)"))
     old = snapshot(here / "tree")
     command = [BCMIGRATE, "upgrade", "tree", "--in-place", "--plugin", "slow.py"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        # A shell's background job ignores it, and so would its children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         while not (here / "reached").exists() and process.poll() is None:
             time.sleep(0.01)
         os.killpg(process.pid, number)
