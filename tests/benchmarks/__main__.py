@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks [speed] [scaling] [shapes]
 
-It needs Debian's llvm-14, llvm-22 and time, and the real inputs in $BCMIGRATE_REAL_INPUTS.
+It needs Debian's llvm-14, llvm-22, clang-19 and time, and real inputs in $BCMIGRATE_REAL_INPUTS.
 """
 
 import shutil
@@ -95,6 +95,7 @@ def speed(scratch):
     for release in (15, 14):
         title = f"libclc's 8 MB module from 22 to {release}"
         compare(title, newest, scratch, 9, "--target", f"llvm-{release}")
+    compare("C++ with some 700 long names", inputs.long_names(scratch), scratch, 7)
     archive = inputs.archive(scratch, 1000)
     one, two = medians([upgrade(archive, scratch, f"-j{n}") for n in (1, 2)], scratch, 5)
     print(f"\nan archive of 1,000 members: {one[0]:.3f} s with -j1, {two[0]:.3f} s with -j2")

@@ -20,6 +20,26 @@ define void @benchmark_caller() {
   ret void
 }
 """
+TEMPLATES = """
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <variant>
+
+using Cell = std::variant<float *, std::string, const char **>;
+using Table = std::unordered_map<std::string, std::deque<Cell>>;
+
+std::size_t tally(Table &table, std::function<bool(const Cell *, const Cell *)> before) {
+  auto &row = table["row"];
+  auto spare = std::make_shared<Cell>(row.front());
+  row.push_back(*spare);
+  std::stable_sort(row.begin(), row.end(), [=](auto &a, auto &b) { return before(&a, &b); });
+  return std::visit([](auto &cell) { return sizeof cell; }, row.back());
+}
+"""
 SMALL = CORPUS / "bitcode" / "llvm-19" / "pointers.bc"
 
 
@@ -60,6 +80,16 @@ def libclc_with_alignstack(scratch):
     """LLVM 18 reads it only as an entry, so its calls are searched and every body is encoded."""
     library = _disassemble(real("libclc-14") / "lib-clc-nvptx64--nvidiacl.bc")
     return _assemble(library + ALIGNED, scratch / "aligned.bc")
+
+
+def long_names(scratch):
+    """Templates of the C++ library. SPIR has no headers, so it borrows Debian's for x86-64."""
+    folders = ("c++/12", "x86_64-linux-gnu/c++/12", "x86_64-linux-gnu")
+    host = ["-w", "-D_GNU_SOURCE", "-D__x86_64__", *(f"-isystem/usr/include/{f}" for f in folders)]
+    path = scratch / "templates.bc"
+    command = ["clang-19", "--target=spir64", *host, "-c", "-emit-llvm", "-xc++", "-", "-o", path]
+    subprocess.run(command, input=TEMPLATES.encode(), check=True)
+    return path
 
 
 def large_module(scratch, times):
