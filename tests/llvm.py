@@ -10,7 +10,7 @@ from llvmlite import binding
 from migrate import Options, upgrade
 from tests.tools import SOURCES, attempt, find, from_nvidia, run, tool
 
-_STANDARDS = {".c": [], ".cl": ["-cl-std=CL2.0"], ".clcpp": ["-cl-std=clc++"]}
+_STANDARDS = {".c": [], ".cpp": [], ".cl": ["-cl-std=CL2.0"], ".clcpp": ["-cl-std=clc++"]}
 NVPTX = 'target triple = "nvptx64-nvidia-cuda"\n'
 SPIR = 'target triple = "spir64-unknown-unknown"\n'
 # The release of which only clang and the library are packaged.

@@ -5,6 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from tests.llvm import compile_spir
 from tests.tools import CORPUS
 
 KERNEL = """
@@ -86,9 +87,9 @@ def long_names(scratch):
     """Templates of the C++ library. SPIR has no headers, so it borrows Debian's for x86-64."""
     folders = ("c++/12", "x86_64-linux-gnu/c++/12", "x86_64-linux-gnu")
     host = ["-w", "-D_GNU_SOURCE", "-D__x86_64__", *(f"-isystem/usr/include/{f}" for f in folders)]
-    path = scratch / "templates.bc"
-    command = ["clang-19", "--target=spir64", *host, "-c", "-emit-llvm", "-xc++", "-", "-o", path]
-    subprocess.run(command, input=TEMPLATES.encode(), check=True)
+    source, path = scratch / "templates.cpp", scratch / "templates.bc"
+    source.write_text(TEMPLATES)
+    path.write_bytes(compile_spir(source, 19, *host))
     return path
 
 
