@@ -1,7 +1,9 @@
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 
-from formats.ir import BinaryOp, Constant, CstCode, Module, Type
-from formats.ir.schema import TypeCode
+from formats.ir import BinaryOp, Constant, CstCode, Module, Type, Variable
+from formats.ir.body.uses import parts_of_values
+from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS
@@ -12,10 +14,14 @@ from rules.libnvvm.verifier import has_field
 NEEDS_INLINING = WarningKind(
     "needs-inlining", "libNVVM cannot pass a local function's values, unless it inlines the calls."
 )
+COMPILE_UNITS = WarningKind(
+    "compile-units", "libNVVM takes `-g` only for a module with one compile unit."
+)
 
 # Generic, global, shared, constant and local memory, and a kernel's parameters.
 _SPACES = (0, 1, 3, 4, 5, 101)
 _SHARED, _LOCAL, _TENSOR = 3, 5, 6
+_NO_DEBUG = 0
 _BLANK = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 _FLOATS: dict[int, str] = {TypeCode.X86_FP80: "x86_fp80", TypeCode.PPC_FP128: "ppc_fp128"}
 _LEGACY_FLOATS: dict[int, str] = {**_FLOATS, TypeCode.FP128: "fp128"}
@@ -30,16 +36,21 @@ def unsupported(module: Module, options: Options) -> Findings:
     | --- | --- |
     | global constructors and destructors | nothing would run them |
     | thread-local variables; shared or local ones with a value | PTX has none |
+    | variables whose initialisers hold each other's addresses, or their own | PTX defines a variable before its use |
     | address spaces other than 0, 1, 3, 4, 5 and 101, and 6 for `libnvvm` | some releases take them for generic memory |
     | `x86_fp80`, `ppc_fp128`; for `libnvvm-legacy`, `fp128` and division of more than 128 bits | it has no code for them |
     | a parameter without a size; a parameter or result such as `i65`; for `libnvvm-legacy`, a result such as `i24` | it cannot pass them. A local function gets the warning `needs-inlining` instead |
 
-    The rule changes nothing.
+    For `libnvvm`, debug info of several compile units gets the warning `compile-units`, since it
+    compiles only without `-g`. The rule changes nothing.
     """  # noqa: E501
     if reader := compiler(module, options):
         _variables(module)
+        _cycles(module)
         _types(module, reader)
         yield from _signatures(module, reader)
+        if not reader.is_legacy:
+            yield from _compile_units(module)
 
 
 def _variables(module: Module) -> None:
@@ -53,6 +64,28 @@ def _variables(module: Module) -> None:
         elif variable.space in (_SHARED, _LOCAL) and has_value:
             what = f"{variable}, which has a value in address space {variable.space}"
             obstruct(module, "variable", what, None, None)
+
+
+def _cycles(module: Module) -> None:
+    values = {v.id: value.id for v in module.symbols.variables if (value := v.initializer)}
+    if not values:
+        return
+    parts = parts_of_values(module.bodies) | {id: [value] for id, value in values.items()}
+    try:
+        TopologicalSorter(parts).prepare()
+    except CycleError as error:
+        for value in map(module.value, error.args[1]):
+            if isinstance(value, Variable):
+                obstruct(module, "initialiser", "that leads back to its variable", value, None)
+
+
+def _compile_units(module: Module) -> Findings:
+    at = MetadataCode.COMPILE_UNIT.position("emission_kind")
+    units = module.metadata.records([MetadataCode.COMPILE_UNIT])
+    count = sum(unit.size() <= at or unit.get(at) != _NO_DEBUG for unit in units)
+    if count > 1:
+        message = f"with {count} compile units, CUDA 13.5 compiles this module only without -g"
+        yield warning(None, message, COMPILE_UNITS)
 
 
 def _types(module: Module, reader: Compiler) -> None:

@@ -161,7 +161,7 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
     """
     if not functions:
         return set()
-    parts = _parts_of_values(bodies)
+    parts = parts_of_values(bodies)
     wholes: dict[int, list[int]] = {}
     for whole, its_parts in parts.items():
         for part in its_parts:
@@ -178,7 +178,7 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
     return {function for function in functions if function.id in taken}
 
 
-def _parts_of_values(bodies: Bodies) -> dict[int, list[int]]:
+def parts_of_values(bodies: Bodies) -> dict[int, list[int]]:
     """The ids that each constant or alias of the module is made of."""
     search = ValueSearch(None, bodies.constants.end)
     parts = {alias.id: [alias.target.id] for alias in bodies.symbols.aliases}

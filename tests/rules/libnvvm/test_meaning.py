@@ -439,6 +439,9 @@ REFUSED = {
     "@x = addrspace(3) global i32 1": "has a value in address space 3",
     "define void @f(ptr addrspace(2) %p) { ret void }": "addrspace.2. in @f",
     "@x = global {<3 x i32>, ptr} {<3 x i32> splat (i32 1), ptr @x}": "misprints.* in @x",
+    "@x = global ptr @x": "leads back to its variable in @x",
+    "@x = global {i8, ptr} {i8 1, ptr addrspacecast (ptr addrspace(1) @y to ptr)}\n"
+    "@y = addrspace(1) global ptr getelementptr (i8, ptr @x, i64 8)": "leads back .* @[xy], @[xy]",
     "@a = alias void (), ptr @k\ndefine ptx_kernel void @k() { ret void }": "alias @a",
     'define void @"a.b"() { ret void }': "@a.b, which PTX cannot spell",
     "define void @f({} %x) { ret void }": "a parameter without a size in @f",
@@ -468,6 +471,32 @@ def test_what_cannot_be_compiled_is_refused(text, target):
 def test_a_module_of_another_architecture_is_refused(triple, target):
     with pytest.raises(Refusal, match=f"the triple {triple}"):
         upgrade(llvm.assemble(f'target triple = "{triple}"', 14), Options(target=target))
+
+
+@each_target
+def test_a_variable_may_hold_a_function_that_names_it(target):
+    text = """
+        @table = addrspace(1) global [2 x ptr] [ptr @f, ptr addrspacecast (ptr addrspace(1) @x to ptr)]
+        @x = addrspace(1) global ptr @f
+        define ptr addrspace(1) @f() { ret ptr addrspace(1) @table }"""  # noqa: E501
+    assert all("table" in one for one in compilers.each_ptx(module(text), target))
+
+
+@pytest.mark.parametrize("second", ["FullDebug", "LineTablesOnly", "NoDebug"])
+def test_compile_units_get_a_warning_where_libnvvm_rejects_them(second):
+    unit = "distinct !DICompileUnit(language: DW_LANG_C99, file: !2, emissionKind:"
+    text = f"""
+        define ptx_kernel void @k() {{ ret void }}
+        !llvm.dbg.cu = !{{!0, !1}}
+        !llvm.module.flags = !{{!3}}
+        !0 = {unit} FullDebug)
+        !1 = {unit} {second})
+        !2 = !DIFile(filename: "a.cu", directory: "/")
+        !3 = !{{i32 2, !"Debug Info Version", i32 3}}"""
+    result = llvm.migrated(module(text), target=MODERN)
+    done = compilers.attempt_ptx(result.data, compilers.NEWEST, compilers.GPUS[MODERN], "-g")
+    is_warned = any("2 compile units" in one for one in llvm.warnings(result))
+    assert is_warned == bool(done.returncode) == (second != "NoDebug")
 
 
 @each_target
