@@ -1,7 +1,9 @@
+# cython: annotation_typing=False
 """Picks the reading of a name that explains it and its signature best."""
 
 from collections import deque
 from collections.abc import Sequence
+from operator import attrgetter
 
 from formats import limits
 from formats.mangling.dialects import Dialect
@@ -34,14 +36,19 @@ class Candidate:
                 self.weigh(function, signature if function is parsed.entity else None)
             self.cost += ODD * self.is_unusual()
 
+    def writes(self, space: int) -> bool:
+        for qualifiers in self.reading.sites:  # noqa: SIM110 - a compiled method takes no generator
+            if qualifiers.space == space:
+                return True
+        return False
+
     def is_unusual(self) -> bool:
-        written = {qualifiers.space for qualifiers, _ in self.reading.sites}
         if self.reading.dialect is Dialect.CXX:
-            return self.spaces.generic != 0 and self.spaces.generic in written
+            return self.spaces.generic != 0 and self.writes(self.spaces.generic)
         if self.reading.function_in_zero and self.spaces.generic != 0:
             return True  # OpenCL's pointers to functions are generic
         # An OpenCL compiler writes space 0 either always or never.
-        return self.reading.unmarked and 0 in written
+        return self.reading.unmarked and self.writes(0)
 
     def weigh(self, function: Name, signature: Sequence[Parameter] | None) -> None:
         has_this = None
@@ -49,11 +56,11 @@ class Candidate:
             lowering = Lowering(self.reading, function, self.spaces)
             self.cost += lowering.cost
             if signature is None or self.spaces.generic == 0:
-                self.deducible += (n for n in lowering.pointed_to if n not in lowering.by_value)
+                self.deducible += [n for n in lowering.pointed_to if n not in lowering.by_value]
             if signature is not None:
                 has_this = self.compare(function, lowering.expected, signature)
         if function.qualifiers and self.has_space(function, function.qualifiers, has_this):
-            self.reading.sites.append((function.qualifiers, None))
+            self.reading.sites.append(function.qualifiers)
         if self.reading.dialect is Dialect.OPENCL and self.spaces.generic != 0:
             self.reading.add_private_operands(function)
 
@@ -61,13 +68,15 @@ class Candidate:
         self, function: Name, expected: list[Expected], signature: Sequence[Parameter]
     ) -> bool:
         """Adds the cost of the signature, and returns whether it starts with `this`."""
-        options = [expected]
+        options = [tuple(expected)]
         if function.qualifiers:
             space = function.qualifiers.space
             if space is None:
                 space = self.spaces.generic if self.reading.dialect is Dialect.CXX else 0
-            options.insert(0, [pointer_to(space, CONTRADICTION), *expected])
-        cost, index = best_fit(options[:1] if function.has_this else options, signature)
+            options.insert(0, (pointer_to(space, CONTRADICTION), *expected))
+        cost, index = best_fit(
+            tuple(options[:1] if function.has_this else options), tuple(signature)
+        )
         self.cost += cost
         return bool(function.qualifiers) and index == 0
 
@@ -84,46 +93,54 @@ class Candidate:
         return has_this or in_class
 
 
+def _search(
+    parsed: Tree, tried: list[Candidate], signature: Sequence[Parameter] | None, spaces: Spaces
+) -> tuple[Candidate, tuple[Node, ...]]:
+    """The best reading, and the doubts that it assumes. Breadth first, so that the fewest win."""
+    best = min(tried, key=attrgetter("cost"))
+    # Each reading costs a pass over the nodes and a comparison of parameters.
+    steps = len(parsed.nodes) * (1 + len(signature or ()))
+    budget = min(limits.MANGLING_READINGS, limits.MANGLING_STEPS // steps)
+    chosen: tuple[Node, ...] = ()
+    # Each has its reading, unless that was skipped or given up.
+    queue: deque[tuple[tuple[Node, ...], Reading | None]] = deque(
+        [(chosen, candidate.reading) for candidate in tried]
+    )
+    while best.cost and queue and budget:
+        assumed, reading = queue.popleft()
+        reading = reading or Reading(parsed, Dialect.OPENCL, assumed, INVALID)
+        for doubt, repeats in reading.later_doubts[:budget]:
+            budget -= 1
+            more, whole = (*assumed, doubt), None
+            # What comes before a doubt is read the same either way.
+            if ODD * repeats < best.cost:
+                reading = Reading(parsed, Dialect.OPENCL, more, best.cost // ODD)
+                whole = reading if ODD * reading.repeats < best.cost else None
+                if reading.valid:
+                    candidate = Candidate(parsed, reading, signature, spaces)
+                    if candidate.cost < best.cost:
+                        best, chosen = candidate, more
+                        if not best.cost:
+                            break
+            queue.append((more, whole))
+    return best, chosen
+
+
 def choose(
     parsed: Tree, dialects: Sequence[Dialect], signature: Sequence[Parameter] | None, spaces: Spaces
 ) -> Reading:
     if signature is not None:
-        signature = [parameter for parameter in signature if parameter.role != "sret"]
+        signature = tuple([parameter for parameter in signature if parameter.role != "sret"])
 
-    def read(dialect: Dialect, assumed: Sequence[Node] = (), to_beat: int = INVALID) -> Candidate:
-        reading = Reading(parsed, dialect, assumed, to_beat // ODD)
-        return Candidate(parsed, reading, signature, spaces)
-
-    def doubts_after(assumed: Sequence[Node]) -> list[tuple[Node, int]]:
-        doubts = Reading(parsed, Dialect.OPENCL, assumed, INVALID).doubts
-        return doubts[[doubt for doubt, _ in doubts].index(assumed[-1]) + 1 :]
+    def read(dialect: Dialect, assumed: tuple[Node, ...] = ()) -> Candidate:
+        return Candidate(parsed, Reading(parsed, dialect, assumed, INVALID), signature, spaces)
 
     tried = []
     for dialect in dialects:
         tried.append(read(dialect))
         if not tried[-1].cost:
             break
-    best = min(tried, key=lambda candidate: candidate.cost)
-
-    # Breadth first, so that the reading with the fewest invisible qualifiers wins. Each costs a
-    # pass over the nodes and a comparison of parameters.
-    steps = len(parsed.nodes) * (1 + len(signature or ()))
-    budget = min(limits.MANGLING_READINGS, limits.MANGLING_STEPS // steps)
-    chosen: tuple[Node, ...] = ()
-    queue = deque((chosen, candidate.reading.doubts) for candidate in tried)
-    while best.cost and queue and budget:
-        assumed, doubts = queue.popleft()
-        for doubt, repeats in (doubts_after(assumed) if assumed else doubts)[:budget]:
-            budget -= 1
-            queue.append(((*assumed, doubt), []))
-            # What comes before a doubt is read the same either way.
-            if ODD * repeats >= best.cost:
-                continue
-            candidate = read(Dialect.OPENCL, (*assumed, doubt), best.cost)
-            if candidate.cost < best.cost:
-                best, chosen = candidate, (*assumed, doubt)
-                if not best.cost:
-                    break
+    best, chosen = _search(parsed, tried, signature, spaces)
 
     if best.deducible and best.reading.dialect is Dialect.OPENCL:
         deduced = read(Dialect.OPENCL, (*chosen, *best.deducible))

@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """A position in a name, and the ABI's terminals."""
 
 from collections.abc import Sequence
@@ -25,10 +26,13 @@ class Cursor:
         return self.text[self.at : self.at + count]
 
     def take(self, word: str) -> bool:
-        if self.text.startswith(word, self.at):
-            self.at += len(word)
-            return True
-        return False
+        if self.at + len(word) > len(self.text):
+            return False
+        for i in range(len(word)):
+            if self.text[self.at + i] != word[i]:
+                return False
+        self.at += len(word)
+        return True
 
     def expect(self, word: str) -> None:
         if not self.take(word):
@@ -78,6 +82,7 @@ class Cursor:
         children: Sequence[Node] = (),
         slot: bool = True,
     ) -> Node:
-        node = Node(kind, start, text, children, slot)
-        self.tree.nodes.append(node)
+        nodes = self.tree.nodes
+        node = Node(kind, start, text, children, slot, len(nodes))
+        nodes.append(node)
         return node

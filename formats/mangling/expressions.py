@@ -1,11 +1,10 @@
+# cython: annotation_typing=False
 """The <expression> and <template-args> productions."""
-
-from abc import abstractmethod
 
 from formats.mangling import tree
 from formats.mangling.cursor import DIGITS
 from formats.mangling.tree import Name, Node
-from formats.mangling.types import Types, put
+from formats.mangling.types import Types
 
 UNARY = "ps ng ad de co nt pp mm aw dl da"
 BINARY = (
@@ -43,8 +42,8 @@ class Expressions(Types):
         super().__init__(text, at)
         self.mentioned: list[Node] = []  # function parameters, until their encoding ends
 
-    @abstractmethod
-    def encoding(self) -> Name: ...
+    def encoding(self) -> Name:
+        raise NotImplementedError
 
     def instance(self, template: Node) -> Node:
         if template.kind is tree.NAME:
@@ -72,7 +71,7 @@ class Expressions(Types):
             elif self.peek() == "L":
                 arguments.append(self.expression())
             else:
-                arguments.append(put(self.type(), tree.ARGUMENT))
+                arguments.append(self.put(self.type(), tree.ARGUMENT))
         self.in_conversion = in_conversion
         self.depth -= 1
         return arguments

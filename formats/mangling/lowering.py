@@ -1,5 +1,7 @@
+# cython: annotation_typing=False
 """The IR parameters that a reading of a function's name predicts."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from formats import limits
@@ -7,7 +9,7 @@ from formats.mangling import signature, tree
 from formats.mangling.dialects import SPIRV_PREFIX, Dialect
 from formats.mangling.reading import Reading, Type
 from formats.mangling.signature import CONTRADICTION, MISSING, ODD, Expected
-from formats.mangling.tree import Name, Node, element
+from formats.mangling.tree import Name, Node
 
 # `T*` is whatever `T` is, so these may hide any space.
 UNRESOLVED = frozenset((tree.NAME, tree.PARAM, tree.DECLTYPE))
@@ -20,8 +22,12 @@ class Spaces(NamedTuple):
     generic: int
 
 
+# Finding one takes less time than making it.
+_expected = lru_cache(maxsize=64)(Expected)
+
+
 def pointer_to(space: int, no_pointer: int) -> Expected:
-    return Expected((space,), 0 if space == tree.NAMED_SPACE else CONTRADICTION, no_pointer)
+    return _expected((space,), 0 if space == tree.NAMED_SPACE else CONTRADICTION, no_pointer)
 
 
 class Lowering:
@@ -36,7 +42,7 @@ class Lowering:
         self.by_value: set[Node] = set()
         self.cost = 0
         for parameter in function.parameters:
-            self.add(reading.types[parameter])
+            self.add(reading.type_of(parameter))
 
     def add(self, found: Type) -> None:
         if found.kind is tree.EXPANSION:
@@ -47,7 +53,7 @@ class Lowering:
     def expand(self, pattern: Type) -> None:
         pack = self.argument(pattern)
         if pack and pack.kind is tree.PACK and len(self.expected) <= limits.MANGLING_PARAMETERS:
-            self.expected += (self.lower(pattern, member) for member in pack.children)
+            self.expected += [self.lower(pattern, member) for member in pack.children]
         else:
             self.expected.append(signature.AGGREGATE)
 
@@ -55,21 +61,21 @@ class Lowering:
         """The template argument that a parameter is, or points to."""
         if found.kind is tree.POINTER:
             found = found.parts[0]
-        number = self.reading.numbers.get(found.core or found, len(self.arguments))
-        return self.arguments[number] if number < len(self.arguments) else None
+        number = (found.core or found).number
+        return None if number is None or number >= len(self.arguments) else self.arguments[number]
 
     def lower(self, found: Type, argument: Node | None) -> Expected:
         if argument:
-            actual = self.reading.types[argument]
+            actual = self.reading.type_of(argument)
             if found.kind is not tree.POINTER:
-                self.by_value.add(element(argument))
+                self.by_value.add(argument.element())
                 self.cost += ODD * (actual.space is not None)
                 found = actual.core or actual
             elif actual.is_reference:
                 found = actual
             elif found.parts[0].space is None:
                 if actual.space is None and found.text != "O":
-                    self.pointed_to.append(element(argument))
+                    self.pointed_to.append(argument.element())
                 return self.pointer(actual, deduced=True)
         if found.kind is tree.POINTER:
             return self.pointer(found.parts[0], found.dependent)
@@ -88,6 +94,6 @@ class Lowering:
             return signature.ANY_POINTER
         if self.reading.dialect is Dialect.CXX:
             # The pointers of a HIP kernel are global in the IR only.
-            return Expected(self.spaces, CONTRADICTION, no_pointer)
+            return _expected(self.spaces, CONTRADICTION, no_pointer)
         # `T a[3]` is private in OpenCL, and its name does not say so.
-        return Expected((self.spaces.generic,), ODD if deduced else CONTRADICTION, no_pointer)
+        return _expected((self.spaces.generic,), ODD if deduced else CONTRADICTION, no_pointer)

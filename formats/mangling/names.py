@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """The <encoding> and <name> productions, and the way into the grammar."""
 
 from formats.mangling import tree

@@ -22,4 +22,4 @@ def parameter_types(name: str, signature: Sequence[Parameter], spaces: Spaces) -
         reading = choice.choose(parsed, dialects, signature, spaces)
     except ManglingError:
         return None
-    return [reading.types[parameter] for parameter in parsed.entity.parameters]
+    return [reading.type_of(parameter) for parameter in parsed.entity.parameters]

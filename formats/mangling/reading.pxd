@@ -1,15 +1,17 @@
 cimport cython
 
-from formats.mangling.tree cimport Node, Qualifiers
+from formats.mangling.tree cimport Name, Node, Qualifiers, Tree
 
 cdef object ARGUMENT, ARRAY, BUILTIN, CALLEE, DECLTYPE, EXPANSION, FUNCTION, INSTANCE, NAME, OPERAND, PARAM, POINTEE, POINTER, PREFIX, QUALIFIED, SUBSTITUTION, TEMPLATE, VALUE
-cdef frozenset SCOPES, TEMPLATES, NO_VALUES, NO_SPACES, STRUCTURAL
+cdef frozenset SCOPES, TEMPLATES, NO_VALUES, STRUCTURAL
 
 @cython.final
+@cython.no_gc
 cdef class Type:
-    cdef readonly object kind, text, space
+    cdef readonly object kind, text, space, number
     cdef readonly list parts
     cdef readonly Type core
+    cdef object spelled_in, class_in
     cdef readonly bint dependent, is_reference
     @cython.locals(part=Type)
     cdef Type fill(self, kind, text, list parts)
@@ -18,20 +20,33 @@ cdef class Type:
 cdef class Reading:
     cdef readonly object dialect
     cdef bint is_opencl, is_cxx, is_spir_1_2
-    cdef readonly frozenset assumed
-    cdef readonly dict types, spelled, numbers
-    cdef readonly list slots, doubts, sites
-    cdef readonly set classes
+    cdef tuple assumed
+    cdef object stamp
+    cdef readonly dict site_slots
+    cdef dict shared
+    cdef list types, slots
+    cdef readonly list later_doubts, sites
     cdef readonly long long repeats
     cdef readonly bint unmarked, function_in_zero, valid
-    @cython.locals(parts=list, found=Type)
-    cdef bint read(self, Node node) except -1
+    @cython.locals(node=Node)
+    cdef read_all(self, Tree parsed, long long most_repeats)
+    cpdef Type type_of(self, Node node)
+    @cython.locals(inner=Type, found=Type)
+    cdef Type read(self, Node node)
     cdef bint fits(self, Node node, Type found) except -1
-    @cython.locals(found=Type, first=Type)
-    cdef Type spell(self, Node node, list parts)
+    @cython.locals(found=Type)
+    cdef Type spell(self, Node node)
+    @cython.locals(part=Type, old=Type, i=Py_ssize_t, is_name=bint)
+    cdef bint is_as_before(self, Node node, Type found) except -1
+    @cython.locals(found=Type, parts=list)
+    cdef Type made_of_children(self, Node node)
+    cdef bint repeats_itself(self, Type found) except -1
     @cython.locals(certain=bint)
     cdef bint is_in_zero(self, Node node, Type found) except -1
     cdef Type qualify(self, Node node, Qualifiers qualifiers, Type inner)
     cdef Type in_space(self, Qualifiers qualifiers, Type inner)
-    @cython.locals(found=Type, first=Type)
+    @cython.locals(found=Type, is_repeated=bint)
     cdef Type qualified(self, space, others, Type inner, bint slot=*)
+    @cython.locals(operand=Node)
+    cdef add_private_operands(self, Name function)
+    cdef bint in_class(self, Name name) except -1

@@ -1,7 +1,8 @@
 # cython: annotation_typing=False
 """A tree as one dialect means it: what fills each slot, and where the address spaces are."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from formats.mangling import tree
 from formats.mangling.dialects import Dialect
@@ -30,17 +31,21 @@ VALUE = tree.VALUE
 SCOPES = frozenset((NAME, INSTANCE, PARAM, DECLTYPE))
 TEMPLATES = frozenset((NAME, TEMPLATE, PARAM, DECLTYPE))
 NO_VALUES = frozenset((QUALIFIED, ARRAY, FUNCTION, TEMPLATE))
-NO_SPACES = frozenset((TEMPLATE, EXPANSION))
 # Two of these with the same parts are one type. Two names that are spelled alike need not be.
 STRUCTURAL = frozenset((BUILTIN, POINTER, ARRAY, INSTANCE))
 
 
 class Type:
+    """A name's readings share types. Each stamps those that it spells, or meets as a class."""
+
     def fill(self, kind: str, text: str, parts: Sequence["Type"]) -> "Type":
         self.kind = kind
         self.text = text
         self.parts = parts
         self.space: int | None = None
+        self.number: int | None = None  # of a template parameter
+        self.spelled_in: object = None
+        self.class_in: object = None
         self.core: Type | None = None  # what is left without arrays and qualifiers
         self.dependent = kind is PARAM or kind is DECLTYPE
         for part in parts:
@@ -56,54 +61,65 @@ class Reading:
     """One pass over the nodes, so no chain of substitutions is ever followed.
 
     OpenCL's invisible qualifier is certain on most pointees. On a template argument and on a
-    dependent pointee it may be there or not: those nodes are the `doubts`, and it is taken to
+    dependent pointee it may be there or not: those nodes are the doubts, and it is taken to
     be on the ones in `assumed`. A reading is given up once it has `most_repeats`.
     """
 
     def __init__(
-        self, parsed: Tree, dialect: Dialect, assumed: Collection[Node], most_repeats: int
+        self, parsed: Tree, dialect: Dialect, assumed: tuple[Node, ...], most_repeats: int
     ) -> None:
         self.dialect = dialect
         self.is_opencl, self.is_cxx = dialect is Dialect.OPENCL, dialect is Dialect.CXX
         self.is_spir_1_2 = dialect is Dialect.SPIR_1_2
-        self.assumed = frozenset(assumed)
-        self.types: dict[Node, Type] = {}
+        self.assumed, self.stamp = assumed, object()
+        self.types: list[Any] = [None] * len(parsed.nodes)
         self.slots: list[Type] = []
-        self.spelled: dict[object, Type] = {}
-        self.classes: set[Type] = set()
-        self.numbers: dict[Type, int] = {}  # of the template parameters
-        self.doubts: list[tuple[Node, int]] = []  # each with the `repeats` up to it
-        # Each qualifier with a space, written or not, and the slot that it would take alone.
-        self.sites: list[tuple[Qualifiers, int | None]] = []
+        # Those after the last one that is assumed, each with the `repeats` up to it.
+        self.later_doubts: list[tuple[Node, int]] = []
+        self.sites: list[Qualifiers] = []  # each qualifier with a space, written or not
+        # The slot that each would take if it were written, where that moves the later ones.
+        self.site_slots: dict[Qualifiers, int] = {}
         self.repeats = 0  # a producer substitutes whatever it has spelled before
         self.unmarked = False  # whether any pointee shows no space
         self.function_in_zero = False
         self.valid = True
+        self.read_all(parsed, most_repeats)
+
+    def read_all(self, parsed: Tree, most_repeats: int) -> None:
+        self.shared = parsed.types
         for node in parsed.nodes:
-            if not self.read(node) or self.repeats >= most_repeats:
+            found = self.read(node)
+            if found is None or self.repeats >= most_repeats:
                 self.valid = False
                 break
+            self.types[node.index] = found
 
-    def read(self, node: Node) -> bool:
+    def type_of(self, node: Node) -> Type:
+        found: Type = self.types[node.index]
+        return found
+
+    def read(self, node: Node) -> Type | None:
         kind = node.kind
-        parts = [self.types[child] for child in node.children]
         if kind is SUBSTITUTION:
-            if node.number >= len(self.slots) or not self.fits(node, self.slots[node.number]):
-                return False
+            if node.number >= len(self.slots):
+                return None
             found = self.slots[node.number]
+            if not self.fits(node, found):
+                return None
         elif kind is QUALIFIED:
-            if parts[0].core is not None or parts[0].kind is TEMPLATE:
-                return False
-            self.types[node] = self.qualify(node, node.qualifiers, parts[0])
-            return True
+            inner = self.type_of(node.children[0])
+            if inner.core is not None or inner.kind is TEMPLATE:
+                return None
+            return self.qualify(node, node.qualifiers, inner)
         else:
-            found = self.spell(node, parts)
-        if node.place and found.space is None and self.is_in_zero(node, found):
-            if found.core:
-                return False  # it would have been spelled again, with the space inside
-            found = self.in_space(Qualifiers(node.start, node.start), found)
-        self.types[node] = found
-        return True
+            found = self.spell(node)
+        if found.space is None and self.is_in_zero(node, found):
+            if found.core is not None:
+                return None  # it would have been spelled again, with the space inside
+            if node.invisible is None:
+                node.invisible = Qualifiers(node.start, node.start)
+            found = self.in_space(node.invisible, found)
+        return found
 
     def fits(self, node: Node, found: Type) -> bool:
         """Whether a substitution can stand where it does. The wrong dialect's seldom can."""
@@ -111,24 +127,51 @@ class Reading:
             return found.kind in TEMPLATES
         if node.place is PREFIX:
             return found.kind in SCOPES
-        self.classes.add(found)
+        found.class_in = self.stamp
         if node.place is VALUE:
             return found.kind not in NO_VALUES
         if node.place is POINTEE:
             return found.kind is not TEMPLATE and not found.is_reference
         return True
 
-    def spell(self, node: Node, parts: Sequence[Type]) -> Type:
-        kind = node.kind
-        found = Type.fill(Type.__new__(Type), kind, node.text, parts)
-        if kind in STRUCTURAL:
-            first = self.spelled.setdefault((kind, node.text, *parts), found)
-            self.repeats += node.slot and first is not found
-            found = first
-        elif kind is PARAM:
-            self.numbers[found] = node.number
-        elif kind is OPERAND and node.qualifiers.space is not None:
-            self.sites.append((node.qualifiers, None))
+    def is_as_before(self, node: Node, found: Type) -> bool:
+        """Whether a node's type from an earlier reading serves this one too, as most do."""
+        is_name = node.kind is NAME or node.kind is TEMPLATE
+        for i in range(len(node.children)):
+            part, old = self.type_of(node.children[i]), found.parts[i]
+            # Of a name's scope, nothing else matters.
+            if part.dependent != old.dependent if is_name else part is not old:
+                return False
+        return True
+
+    def made_of_children(self, node: Node) -> Type:
+        found: Type = node.last_read
+        if found is not None and self.is_as_before(node, found):
+            return found
+        parts = [self.type_of(child) for child in node.children]
+        key = (node.kind, node.text, tuple(parts)) if node.kind in STRUCTURAL else None
+        found = self.shared.get(key)  # type: ignore[assignment]
+        if found is None:
+            found = Type.fill(Type.__new__(Type), node.kind, node.text, parts)
+            found.number = node.number if node.kind is PARAM else None
+            if key is not None:
+                self.shared[key] = found
+        node.last_read = found
+        return found
+
+    def repeats_itself(self, found: Type) -> bool:
+        """Whether this reading has spelled a type before. From now on it has."""
+        if found.spelled_in is self.stamp:
+            return True
+        found.spelled_in = self.stamp
+        return False
+
+    def spell(self, node: Node) -> Type:
+        found = self.made_of_children(node)
+        if self.repeats_itself(found):
+            self.repeats += node.slot
+        elif node.kind is OPERAND and node.qualifiers.space is not None:
+            self.sites.append(node.qualifiers)
         if node.slot and not (self.is_spir_1_2 and node.text.startswith("ocl_")):
             self.slots.append(found)
         return found
@@ -137,7 +180,7 @@ class Reading:
         """Whether a type that shows no space is in space 0, rather than in none."""
         if node.place is not POINTEE and node.place is not ARGUMENT:
             return False
-        if found.kind in NO_SPACES or found.is_reference:
+        if found.kind is TEMPLATE or found.kind is EXPANSION or found.is_reference:
             return False
         if found.kind is FUNCTION:
             if node.place is ARGUMENT or not self.is_opencl:
@@ -151,8 +194,12 @@ class Reading:
             return certain
         if found.core:
             return False
-        self.doubts.append((node, self.repeats))
-        return node in self.assumed
+        for assumed in self.assumed:
+            if node is assumed:
+                self.later_doubts.clear()
+                return True
+        self.later_doubts.append((node, self.repeats))
+        return False
 
     def qualify(self, node: Node, qualifiers: Qualifiers, inner: Type) -> Type:
         if qualifiers.space is None and not self.is_in_zero(node, inner):
@@ -160,33 +207,38 @@ class Reading:
         return self.in_space(qualifiers, inner)
 
     def in_space(self, qualifiers: Qualifiers, inner: Type) -> Type:
-        self.sites.append((qualifiers, None if qualifiers.others else len(self.slots)))
+        self.sites.append(qualifiers)
+        if not (self.is_opencl or self.is_cxx or qualifiers.others):
+            self.site_slots[qualifiers] = len(self.slots)
         written = qualifiers.others or qualifiers.space is not None
         slot = bool(written) or self.is_opencl
         return self.qualified(qualifiers.space or 0, qualifiers.others, inner, slot)
 
     def qualified(self, space: int | None, others: str, inner: Type, slot: bool = True) -> Type:
-        found = Type.fill(Type.__new__(Type), QUALIFIED, others, [inner])
-        found.space = space
-        first = self.spelled.setdefault((space, others, inner), found)
+        key = inner if space == 0 and not others else (space, others, inner)
+        found = self.shared.get(key)
+        if found is None:
+            found = self.shared[key] = Type.fill(Type.__new__(Type), QUALIFIED, others, [inner])
+            found.space = space
+        is_repeated = self.repeats_itself(found)
         if slot:
-            self.repeats += first is not found
-            self.slots.append(first)
-        return first
+            self.repeats += is_repeated
+            self.slots.append(found)
+        return found
 
     def add_private_operands(self, function: Name) -> None:
         """In an OpenCL expression a parameter is private, unless its type is dependent."""
         for operand in function.operands:
             if operand.qualifiers.space is None and operand.number < len(function.parameters):
-                parameter = self.types[function.parameters[operand.number]]
+                parameter = self.type_of(function.parameters[operand.number])
                 if not parameter.dependent:
-                    self.sites.append((operand.qualifiers, None))
+                    self.sites.append(operand.qualifiers)
 
     def in_class(self, name: Name) -> bool:
-        """Whether the name shows that its scope is no namespace."""
+        """Whether the name shows that its scope is no namespace. Ask before the next reading."""
         if name.has_this or name.in_class:
             return True
         if name.scope is None:
             return False
-        scope = self.types[name.scope]
-        return scope in self.classes or scope.kind is INSTANCE
+        scope = self.type_of(name.scope)
+        return scope.class_in is self.stamp or scope.kind is INSTANCE

@@ -27,13 +27,14 @@ def rewrite(
     edits: list[Edit] = []
     added: list[int] = []
     removed: list[int] = []
-    for qualifiers, slot in reading.sites:
+    for qualifiers in reading.sites:
         space = moves.get(qualifiers.space or 0)
         if space is None:
             continue
         # In C++, no qualifier at all would be another type: the one with the default space.
         written = space != 0 or writes_zero or reading.dialect is Dialect.CXX
         edits.append((qualifiers.start, qualifiers.end, qualifier(space) if written else ""))
+        slot = reading.site_slots.get(qualifiers)
         if slot is not None and written == (qualifiers.space is None):
             (added if written else removed).append(slot)
     if reading.dialect in (Dialect.TRANSLATOR, Dialect.SPIR_1_2):

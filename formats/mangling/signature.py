@@ -1,6 +1,7 @@
 """How well a reading of a function's name fits its IR parameters."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from formats import limits
@@ -33,7 +34,10 @@ AGGREGATE = Expected(aggregate=True)
 ANY_POINTER = Expected(no_pointer=MISSING)
 
 
-def best_fit(options: Sequence[Sequence[Expected]], actual: Sequence[Parameter]) -> tuple[int, int]:
+@lru_cache(maxsize=32)  # Most readings of a name expect the same.
+def best_fit(
+    options: tuple[tuple[Expected, ...], ...], actual: tuple[Parameter, ...]
+) -> tuple[int, int]:
     """The least cost of any of the parameter lists, and the index of that list."""
     exact = [
         (sum(map(Expected.cost, expected, actual)), index)

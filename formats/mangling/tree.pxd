@@ -6,6 +6,25 @@ cdef class Qualifiers:
 
 @cython.final
 cdef class Node:
-    cdef public object kind, start, text, children, place, number
+    cdef public object kind, start, text, place, number, last_read
+    cdef public tuple children
+    cdef public Py_ssize_t index
     cdef public Qualifiers qualifiers
     cdef public bint slot
+    cdef public Qualifiers invisible
+    @cython.locals(node=Node)
+    cdef Node element(self)
+
+@cython.final
+cdef class Name:
+    cdef public Node node, scope
+    cdef public Qualifiers qualifiers
+    cdef public bint in_class, has_this, names_result
+    cdef public list parameters, operands
+
+@cython.final
+cdef class Tree:
+    cdef public list nodes, functions
+    cdef public Name entity
+    cdef public bint plain, mentions_std
+    cdef dict types

@@ -2,6 +2,7 @@
 """A parsed name. Nothing here depends on the dialect: substitutions are still numbers."""
 
 from collections.abc import Sequence
+from typing import Any
 
 # Kinds of node.
 BUILTIN = "builtin-type"
@@ -45,39 +46,45 @@ class Node:
     """`qualifiers` are those of a qualified type and of a function parameter.
 
     `number` is that of a substitution, a template parameter or a function parameter.
+    `index` is its place among the tree's nodes, and `last_read` the type that it was last read as.
     """
 
     def __init__(
-        self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool
+        self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool, index: int
     ) -> None:
+        self.index = index
+        self.last_read: Any = None
         self.kind = kind
         self.start = start
         self.text = text
-        self.children = children
+        self.children = tuple(children)
         self.slot = slot  # whether it is a substitution candidate
         self.place = ""
         self.number = 0
         self.qualifiers: Qualifiers = None  # type: ignore[assignment]
+        # The place for a qualifier that it does not show, once a reading has needed that.
+        self.invisible: Qualifiers | None = None
 
-
-def element(node: Node) -> Node:
-    """The node itself, or the element of an array, which is where its qualifiers are mangled."""
-    while node.kind is ARRAY:
-        node = node.children[-1]
-    return node
+    def element(self) -> "Node":
+        """Itself, or the element of an array, which is where its qualifiers are mangled."""
+        node = self
+        while node.kind is ARRAY:
+            node = node.children[-1]
+        return node
 
 
 class Name:
     """A <name>, with what it tells of the function that it may belong to."""
 
-    node: Node
-    scope: Node | None = None
-    qualifiers: Qualifiers | None = None  # of `this`, if the name is nested
-    in_class = False
-    has_this = False  # False where the name does not tell
-    names_result = False  # constructors and the like, whose result type is never mangled
-    parameters: Sequence[Node] = ()
-    operands: Sequence[Node] = ()  # the parameters that its expressions mention
+    def __init__(self) -> None:
+        self.node: Node = None  # type: ignore[assignment]
+        self.scope: Node | None = None
+        self.qualifiers: Qualifiers | None = None  # of `this`, if the name is nested
+        self.in_class = False
+        self.has_this = False  # False where the name does not tell
+        self.names_result = False  # constructors and the like, whose result type is never mangled
+        self.parameters: list[Node] = []
+        self.operands: list[Node] = []  # the parameters that its expressions mention
 
 
 class Tree:
@@ -87,3 +94,4 @@ class Tree:
         self.entity: Name | None = None  # the function that the signature belongs to
         self.plain = False  # whether a C overload could have this name
         self.mentions_std = False
+        self.types: dict[object, Any] = {}  # which its readings share, by what they are made of

@@ -1,10 +1,9 @@
+# cython: annotation_typing=False
 """The <type> productions."""
-
-from abc import ABC, abstractmethod
 
 from formats.mangling import tree
 from formats.mangling.cursor import DIGITS, NUMBER_DIGITS, Cursor
-from formats.mangling.tree import Name, Node, Qualifiers, element
+from formats.mangling.tree import Name, Node, Qualifiers
 
 BUILTINS = frozenset("vwbcahstijlmxynofdegz")
 D_BUILTINS = frozenset("defhisuacn")
@@ -16,22 +15,23 @@ LANGUAGES = ("CL", "CU", "SY")  # how the qualifiers of spaces without a number 
 FUNCTION_STARTS = ("F", "Do", "DO", "Dw", "Dx")
 
 
-def put(node: Node, place: str) -> Node:
-    element(node).place = place
-    return node
+class Types(Cursor):
+    def __init__(self, text: str, at: int) -> None:
+        super().__init__(text, at)
+        self.in_conversion = False
 
+    def name(self) -> Name:
+        raise NotImplementedError
 
-class Types(Cursor, ABC):
-    in_conversion = False
+    def instance(self, template: Node) -> Node:
+        raise NotImplementedError
 
-    @abstractmethod
-    def name(self) -> Name: ...
+    def expression(self) -> Node:
+        raise NotImplementedError
 
-    @abstractmethod
-    def instance(self, template: Node) -> Node: ...
-
-    @abstractmethod
-    def expression(self) -> Node: ...
+    def put(self, node: Node, place: str) -> Node:
+        node.element().place = place
+        return node
 
     def type(self) -> Node:
         start = self.at
@@ -42,7 +42,7 @@ class Types(Cursor, ABC):
         self.descend()
         if code in ("P", "R", "O"):
             self.at += 1
-            node = self.add(tree.POINTER, start, code, (put(self.type(), tree.POINTEE),))
+            node = self.add(tree.POINTER, start, code, (self.put(self.type(), tree.POINTEE),))
         elif code == "D" and not self.text.startswith(FUNCTION_STARTS, start):
             node = self.d_type()
         elif code == "S" and self.peek(2) != "St":
@@ -53,7 +53,7 @@ class Types(Cursor, ABC):
             self.at += 1
             word = self.source_name()
             place = tree.POINTEE if word == "block_pointer" else ""
-            node = self.add(tree.OTHER, start, word, (put(self.type(), place),))
+            node = self.add(tree.OTHER, start, word, (self.put(self.type(), place),))
         elif code in CV_QUALIFIERS or self.at_vendor_qualifier():
             node = self.qualified_type()
         else:
