@@ -18,14 +18,14 @@ class AddressMap(NamedTuple):
         return spir_space
 
     def __str__(self) -> str:
-        names = [name for name, known in NAMED.items() if known == self]
-        return names[0] if names else ",".join(f"{old}:{new}" for old, new in self.pairs)
+        return _NAMES.get(self) or ",".join(f"{old}:{new}" for old, new in self.pairs)
 
 
 PRIVATE_ZERO = AddressMap(())
 GENERIC_ZERO = AddressMap(((PRIVATE, 4), (GENERIC, 0)))
 AMDGPU = AddressMap(((PRIVATE, 5), (CONSTANT, 4), (GENERIC, 0)))
 NAMED = {"private-zero": PRIVATE_ZERO, "generic-zero": GENERIC_ZERO, "amdgpu": AMDGPU}
+_NAMES = {known: name for name, known in NAMED.items()}
 # No map, but what `--from-map` calls code that has all its pointers, allocas and globals in 0.
 FLAT = "flat"
 

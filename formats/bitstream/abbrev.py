@@ -76,20 +76,27 @@ class Abbrev:
     """
 
     def __init__(self, fields: list[tuple[int, int]]) -> None:
+        i: cython.Py_ssize_t
+        encoding: cython.ulonglong
+        width: cython.ulonglong
         self.fields = fields
-        encodings = [encoding for encoding, _ in fields]
-        self.scalars = len(fields)
-        self.tail = 0
-        if encodings[-1:] == [BLOB]:
-            self.scalars, self.tail = len(fields) - 1, BLOB
-        elif encodings[-2:-1] == [ARRAY] and encodings[-1] in (FIXED, VBR, CHAR6):
-            self.scalars, self.tail = len(fields) - 2, ARRAY
-        if not self.scalars or not set(encodings[: self.scalars]) <= {LITERAL, FIXED, VBR, CHAR6}:
-            self.scalars, self.tail = 0, UNUSABLE
+        self.encodings, self.values = Operands.__new__(Operands), Operands.__new__(Operands)
+        size: cython.Py_ssize_t = len(fields)
+        self.encodings.reserve(size)
+        self.values.reserve(size)
         for encoding, width in fields:
             if (encoding in (FIXED, VBR) and width > 32) or (encoding == VBR and width == 1):
                 raise ValueError(f"an abbreviation has a field of {width} bits")
-        self.encodings = Operands()
-        self.encodings.load(encodings)
-        self.values = Operands()
-        self.values.load([value for _, value in fields])
+            self.encodings.push(encoding)
+            self.values.push(width)
+        at: cython.p_ulonglong = self.encodings.at
+        self.scalars, self.tail = size, 0
+        if size and at[size - 1] == BLOB:
+            self.scalars, self.tail = size - 1, BLOB
+        elif size > 1 and at[size - 2] == ARRAY and at[size - 1] in (FIXED, VBR, CHAR6):
+            self.scalars, self.tail = size - 2, ARRAY
+        is_usable: cython.bint = self.scalars != 0
+        for i in range(self.scalars):
+            is_usable &= at[i] in (LITERAL, FIXED, VBR, CHAR6)
+        if not is_usable:
+            self.scalars, self.tail = 0, UNUSABLE

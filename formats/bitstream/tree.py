@@ -70,10 +70,13 @@ class Record:
     def text(self, start: cython.Py_ssize_t = 0) -> str:
         """The operands from `start` on as characters, cut to 8 bits as LLVM cuts them."""
         i: cython.Py_ssize_t
-        characters = bytearray(max(self.size() - start, 0))
-        for i in range(len(characters)):
+        size: cython.Py_ssize_t = max(self.size() - start, 0)
+        buffer: bytearray = bytearray(size)
+        characters: cython.p_char = buffer
+        for i in range(size):
             characters[i] = self.get(start + i) & 0xFF
-        return characters.decode("utf-8", "surrogateescape")
+        text: str = characters[:size].decode("utf-8", "surrogateescape")
+        return text
 
     def load_into(self, ops: Operands) -> cython.int:
         if self.listed is not None:
@@ -146,10 +149,14 @@ class Block:
 
     def by_id(self) -> dict[int, list["Block"]]:
         found: dict[int, list[Block]] = {}
-        for block in self.blocks:
-            if block.id not in found:
-                found[block.id] = []
-            found[block.id].append(block)
+        run: list[Block] = []
+        last: cython.ulonglong = 0
+        for item in self.items:
+            if isinstance(item, Block):
+                block: Block = item
+                if not run or block.id != last:
+                    run, last = found.setdefault(block.id, []), block.id
+                run.append(block)
         return found
 
     def revert(self) -> None:
@@ -215,8 +222,8 @@ def _blockinfo(block: Block) -> dict[int, list[Abbrev]]:
             if len(abbrevs) > limits.ABBREVS_PER_BLOCK:
                 cause = f"a block has more than {limits.ABBREVS_PER_BLOCK} abbreviations"
                 raise FormatError(cause, block.start)
-        elif isinstance(item, Record) and item.code == BLOCKINFO_CODE_SETBID and item.ops:
-            abbrevs = blockinfo.setdefault(item.ops[0], [])
+        elif isinstance(item, Record) and item.code == BLOCKINFO_CODE_SETBID and item.size():
+            abbrevs = blockinfo.setdefault(item.get(0), [])
     return blockinfo
 
 

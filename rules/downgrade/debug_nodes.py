@@ -137,7 +137,7 @@ def _unlist(module: Module, release: int) -> int:
         own = [
             id
             for id, _, record in body.own_metadata([_SUBPROGRAM])
-            if any(_misplaced(body.metadata, record, release))
+            if _field(record, _RETAINED) and any(_misplaced(body.metadata, record, release))
         ]
         if own:
             debug_info.move_to_module(body, own, metadata)

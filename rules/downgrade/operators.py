@@ -1,6 +1,6 @@
 from formats.intrinsics.matching import bits
-from formats.ir import BinaryOp, Builder, Constant, CstCode, Instruction, Module, Type, Value
-from formats.ir.schema import FuncCode, TypeCode
+from formats.ir import BinaryOp, Builder, CstCode, Module, Type, Value
+from formats.ir.schema import BlockId, FuncCode, TypeCode
 from rules import Findings, Options, change, rule, warning
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
@@ -30,40 +30,55 @@ def operators(module: Module, options: Options) -> Findings:
     if not release:
         return
     if release < FuncCode.INST_FREEZE.since:
-        exact = [thaw(freeze) for freeze in module.bodies.instructions("freeze")]
+        exact = thaw(module)
         if exact:
             yield change(None, f"freeze ({len(exact)})", "freeze", "its operand")
         if not all(exact):
             message = f"LLVM {release} has no freeze: {exact.count(False)} value(s) may stay undef"
             yield warning(None, message, INEXACT)
     if release < FuncCode.INST_UNOP.since:
-        count = sum(_subtract(fneg, release) for fneg in module.bodies.instructions("unop"))
+        count = _subtract(module, release)
         if count:
             yield change(None, f"fneg ({count})", "fneg", "fsub from -0.0")
 
 
-def thaw(freeze: Instruction) -> bool:
-    """Tells whether the result is exact."""
-    value = freeze["operand"]
-    # Only code that cannot be reached may use its own result.
-    is_undefined = value is freeze or (
-        isinstance(value, Constant) and value.record.code in _UNDEFINED
-    )
-    freeze.replace_uses(freeze.body.null(freeze.type) if is_undefined else value)
-    freeze.erase()
-    return is_undefined
+def thaw(module: Module) -> list[bool]:
+    """Removes each `freeze`, and tells for each whether the result is exact."""
+    exact = []
+    shared = {constant.id for constant in module.constants.with_code(*_UNDEFINED)}
+    for body in module.bodies.with_records([FuncCode.INST_FREEZE]):
+        undefined = {constant.id for constant in body.constants(*_UNDEFINED)}
+        for handle in body.editor.find(BlockId.FUNCTION, [FuncCode.INST_FREEZE]):
+            editor = body.edit()
+            result, [(_, _, operand)] = editor.result(handle) or 0, editor.field(handle, "operand")
+            # Only code that cannot be reached may use its own result.
+            exact.append(operand in undefined or operand in shared or operand == result)
+            new = body.null(body.type_of(result)).id if exact[-1] else operand
+            editor.replace_uses(result, new, ())
+            editor.erase(handle)
+    return exact
 
 
-def _subtract(fneg: Instruction, release: int) -> bool:
-    try:
-        zero = _negative_zero(Code(fneg, release), fneg.type)
-    except NoLowering as why:
-        obstruct(fneg.module, "instruction", f"fneg {why}", fneg.function, 8)
-        return False
-    flags = {"flags": fneg["flags"]} if fneg["flags"] else {}
-    fields = {"lhs": zero, "rhs": fneg["operand"], "opcode": BinaryOp.SUB}
-    fneg.replace(Builder(fneg).add("binop", **fields, **flags))
-    return True
+def _subtract(module: Module, release: int) -> int:
+    from formats.ir.body.recipes import Recipes
+
+    recipes, count = Recipes(module.attributes.shared), 0
+    for body in module.bodies.with_records([FuncCode.INST_UNOP]):
+        handles = body.editor.find(BlockId.FUNCTION, [FuncCode.INST_UNOP])
+        count += len(handles)
+        for handle in recipes.follow(body.edit(), handles, None) if handles else ():
+            fneg, first = body.instruction(handle), body.editor.next_handle
+            try:
+                zero = _negative_zero(Code(fneg, release), fneg.type)
+            except NoLowering as why:
+                obstruct(module, "instruction", f"fneg {why}", fneg.function, 8)
+                continue
+            flags = {"flags": fneg["flags"]} if fneg["flags"] else {}
+            fields = {"lhs": zero, "rhs": fneg["operand"], "opcode": BinaryOp.SUB}
+            fsub = Builder(fneg).add("binop", **fields, **flags)
+            if not recipes.learn(body.editor, handle, first, fsub.handle):
+                fneg.replace(fsub)
+    return count
 
 
 def _negative_zero(code: Code, type: Type) -> Value:

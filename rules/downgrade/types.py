@@ -1,3 +1,4 @@
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from formats.ir import Module
@@ -65,9 +66,10 @@ def _newer(module: Module) -> Iterator[tuple[int, str, float]]:
     """Each type that some promised reader lacks, with its name and its release."""
     table = module.types.table
     scalable = {id for id in table.with_code(TypeCode.VECTOR) if any(table.operands(id)[2:])}
-    for id in range(table.original):
-        if (code := table.code(id)) == TypeCode.FUNCTION:
-            continue
+    holders = () if scalable else (TypeCode.ARRAY, TypeCode.STRUCT_NAMED)
+    ids = table.without_codes(TypeCode.FUNCTION, TypeCode.STRUCT_ANON, TypeCode.POINTER, *holders)
+    for id in ids[: bisect_left(ids, table.original)]:
+        code = table.code(id)
         shape = shape_of(TypeCode.VOID.block_id, code)
         if shape is None:
             yield id, f"of code {code}", 1000

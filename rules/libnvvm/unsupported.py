@@ -2,7 +2,6 @@ from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
 from formats.ir import BinaryOp, Constant, CstCode, Module, Type, Variable
-from formats.ir.body.uses import parts_of_values
 from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct
@@ -70,9 +69,13 @@ def _cycles(module: Module) -> None:
     values = {v.id: value.id for v in module.symbols.variables if (value := v.initializer)}
     if not values:
         return
-    parts = parts_of_values(module.bodies) | {id: [value] for id, value in values.items()}
+    from formats.ir.body.parts import Parts
+
+    parts = Parts(module.bodies, values)
+    named = [id for id in values if parts.wholes(id)]
+    between = set(parts.below(named)).intersection(parts.above(named))
     try:
-        TopologicalSorter(parts).prepare()
+        TopologicalSorter({id: parts.of(id) for id in between}).prepare()
     except CycleError as error:
         for value in map(module.value, error.args[1]):
             if isinstance(value, Variable):

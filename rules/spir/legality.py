@@ -50,14 +50,19 @@ def cast_spaces(constant: Value) -> tuple[int | None, int | None] | None:
     return cast[1].type.scalar.space, constant.type.scalar.space
 
 
+def constant_casts(module: Module) -> list[Constant]:
+    """The module's own addrspacecasts."""
+    return module.constants.with_code(CstCode.CE_CAST, opcode=Cast.ADDRSPACECAST)
+
+
 def illegal_casts(module: Module, pairs: Pairs) -> Iterator[IllegalCast]:
     """Those that code or an initialiser uses. `llvm.used` and the like reach no SPIR-V."""
-    from formats.ir.body.uses import address_taken, is_operand
-
     bodies = module.bodies
     for function, source, result in bodies.address_space_casts():
         if source is None or result is None or (source, result) not in pairs:
             continue
+        from formats.ir.body.uses import is_operand
+
         body = bodies[function]
         casts = (c for c in body.instructions("cast") if c["opcode"] == Cast.ADDRSPACECAST)
         constants = (c for c in body.constants(CstCode.CE_CAST) if cast_spaces(c) in pairs)
@@ -66,11 +71,12 @@ def illegal_casts(module: Module, pairs: Pairs) -> Iterator[IllegalCast]:
             for cast in casts
         ):
             yield IllegalCast(function, source, result)
-    found: list[Constant] = [
-        c for c in module.constants.with_code(CstCode.CE_CAST) if cast_spaces(c) in pairs
-    ]
-    used = {cast_spaces(constant) for constant in address_taken(bodies, found)}
-    yield from (IllegalCast(None, *pair) for pair in sorted(pairs) if pair in used)
+    found = [cast for cast in constant_casts(module) if cast_spaces(cast) in pairs]
+    if found:
+        from formats.ir.body.uses import address_taken
+
+        used = {cast_spaces(constant) for constant in address_taken(bodies, found)}
+        yield from (IllegalCast(None, *pair) for pair in sorted(pairs) if pair in used)
 
 
 def variables_in(module: Module, spaces: Collection[int]) -> list[Variable]:

@@ -42,8 +42,10 @@ class Fact(NamedTuple):
 
 
 def read(module: Module, kind: str | None = None) -> list[Fact]:
-    facts = []
-    for node in module.metadata.named(NAME):
+    facts: list[Fact] = []
+    if not (nodes := module.metadata.named(NAME)):
+        return facts
+    for node in nodes:
         words = [word if isinstance(word, str) else "" for word in node.operands]
         if words[:1] != [VERSION]:
             raise Refusal(f"!{NAME} is damaged, or from a later release of bcmigrate")

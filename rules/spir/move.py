@@ -1,6 +1,5 @@
 """How each space's number changes, from the map that a module is in to the one asked for."""
 
-from collections.abc import Collection
 from functools import lru_cache
 
 from formats.ir import Module
@@ -37,7 +36,8 @@ class Move:
     def __call__(self, space: int) -> int:
         return self.numbers.get(space, space)
 
-    def check(self, used: Collection[int]) -> None:
+    @lru_cache(maxsize=64)  # noqa: B019 - there are few moves, and a batch's modules are alike.
+    def check(self, used: frozenset[int]) -> None:
         """Refuses a move that would change what a used space means."""
         for old, new in zip(self.before, self.after, strict=True):
             if old in used and new != self(old):
@@ -56,7 +56,8 @@ class Move:
                     f"meaning: name a map that moves it"
                 )
 
-    def permutation(self, used: Collection[int] = ()) -> dict[int, int]:
+    @lru_cache(maxsize=64)  # noqa: B019
+    def permutation(self, used: frozenset[int] = frozenset()) -> dict[int, int]:
         """The move, made one to one: an unused space that loses its number takes a vacated one."""
         spaces = sorted(
             {*self.before, *self.after}, key=lambda s: (s not in used, s not in self.before, s)

@@ -13,7 +13,8 @@ from formats.ir import (
     Variable,
     strip_aliases,
 )
-from formats.ir.schema import TypeCode
+from formats.ir.body.body import CALLS
+from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.module import ModuleCode
 from formats.ir.tables.type_layout import TypeLayout
@@ -25,7 +26,7 @@ from rules.downgrade.obstacles import Obstructed, obstacles, obstruct
 from rules.downgrade.promise import CHECKS
 from rules.maps import GENERIC, PRIVATE_ZERO
 from rules.spir.detect import detect
-from rules.spirv.instructions import FLOAT_ATOMIC, fixed_count
+from rules.spirv.instructions import FLOAT_ATOMIC, alloca_counts
 from rules.spirv.integers import WIDTHS
 from rules.spirv.intrinsics import base_of, takes
 from rules.spirv.reader import Reader, spirv_reader
@@ -43,6 +44,7 @@ _LACKED_TYPES: dict[int, str] = {
     TypeCode.PPC_FP128: "ppc_fp128",
     TypeCode.X86_AMX: "x86_amx",
 }
+_ALWAYS_TAKEN = (TypeCode.STRUCT_NAMED, TypeCode.STRUCT_ANON, TypeCode.FUNCTION)
 _LACKED_INSTRUCTIONS = ("invoke", "resume", "callbr", "indirectbr")
 # The first releases that take each.
 _BFLOAT, _ALIASES, _VARARGS = (19, 22), (19, 22), 23
@@ -98,7 +100,7 @@ def _types(module: Module, reader: Reader) -> Findings:
     types = module.types
     lacked: dict[int, str] = {}
     needed: dict[int, str] = {}
-    for type in map(types.__getitem__, range(len(types.table))):
+    for type in map(types.__getitem__, types.table.without_codes(*_ALWAYS_TAKEN)):
         if what := _lacked(type, reader):
             lacked[type.id] = what
         elif what := _extension(type, reader):
@@ -224,11 +226,10 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
                 widths = {type.scalar.width == 1 for type in (cast.type, cast["source"].type)}
                 if cast["opcode"] == Cast.BITCAST and len(widths) > 1:
                     obstruct(module, "instruction", "bitcast of booleans", body.function, None)
-    for instruction in bodies.instructions("alloca", "atomicrmw"):
-        if instruction.opcode == "alloca":
-            if fixed_count(instruction) != 1:
-                yield _needs("For an alloca with a count", "SPV_INTEL_variable_length_array")
-            continue
+    for body in bodies.with_records([FuncCode.INST_ALLOCA]):
+        if set(alloca_counts(body).values()) - {1}:
+            yield _needs("For an alloca with a count", "SPV_INTEL_variable_length_array")
+    for instruction in bodies.instructions("atomicrmw"):
         for name, _, _ in atomics.OPERATIONS[instruction["operation"] :][:1]:
             if name in FLOAT_ATOMIC:
                 kind = "min_max" if name.startswith("fm") else "add"
@@ -238,7 +239,7 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
 def _calls(module: Module, reader: Reader) -> Iterator[str]:
     callees: dict[Function, set[Function]] = {}
     through_pointers = False
-    for body in module.bodies:
+    for body in module.bodies.with_records(CALLS):
         callees[body.function] = set()
         for id in {id for _, id in body.editor.calls()}:
             callee = strip_aliases(body.value(id))

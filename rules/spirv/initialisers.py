@@ -17,7 +17,7 @@ from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.maps import GLOBAL
-from rules.spir.flat.constants import EXPRESSIONS, Address, set_cast
+from rules.spir.flat.constants import Address, expressions_of, set_cast
 from rules.spir.flat.pointers import at_entry, is_cast, type_layout
 from rules.spirv.reader import CODE, spirv_reader
 from rules.targets import Target
@@ -146,7 +146,7 @@ def _indices(module: Module, type: Type, offset: int) -> tuple[list[int], Type] 
 
 def _name_in_functions(module: Module, held: dict[Variable, list[Address]]) -> int:
     names: dict[Value, Value] = {holder: holder for holder in held}
-    for constant in module.constants.with_code(*EXPRESSIONS):
+    for constant in expressions_of(module, held):
         base = Address.of(constant.cast_source[1] if constant.cast_source else constant).base
         names |= {constant: base} if base in held else {}
     used: dict[Body, dict[Value, None]] = {}

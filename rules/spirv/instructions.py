@@ -1,8 +1,9 @@
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 
 from formats.ir import Block, Body, Builder, CallingConv, Instruction, Module
-from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema import BlockId, FuncCode, TypeCode
 from rules import Findings, Options, change, rule
 from rules.downgrade import atomics
 from rules.downgrade.intrinsics.code import NoLowering
@@ -50,9 +51,7 @@ def instructions(module: Module, options: Options) -> Findings:
 def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
     bodies = module.bodies
     is_early = not reader.is_backend and reader.release < _LATER_TRANSLATOR
-    for freeze in bodies.instructions("freeze") if is_early else ():
-        thaw(freeze)
-        yield "freeze", "its operand"
+    yield from [("freeze", "its operand")] * len(thaw(module) if is_early else ())
     for phi in bodies.instructions("phi") if is_early else ():
         for value in phi["values"]:
             is_ahead = isinstance(value, Instruction) and value.id >= phi.id
@@ -76,47 +75,53 @@ def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
         yield from _allocas(module, body, reader)
 
 
-def fixed_count(alloca: Instruction) -> int | None:
-    return number(alloca["size"])
+def alloca_counts(body: Body) -> dict[int, int | None]:
+    """By handle, how many elements each has, if that is fixed. It makes no object for each."""
+    editor = body.editor
+    count_of = cache(lambda id: number(body.value(id)))
+    handles = editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
+    return {handle: count_of(id) for handle in handles for _, _, id in editor.field(handle, "size")}
 
 
 def _allocas(module: Module, body: Body, reader: Reader) -> Iterator[tuple[str, str]]:
-    allocas, entry = body.instructions("alloca"), body.blocks[0]
-    if not allocas:
+    counts, editor = alloca_counts(body), body.editor
+    if not counts:
         return
-    start, leading = allocas[0], set()
-    if start.block is entry and not start.previous:
-        while start.opcode == "alloca" and start.next:
-            leading.add(start)
-            start = start.next
-    else:
-        start = next(iter(entry))
+    start, leading = body.first.handle, set()
+    while start in counts and (following := editor.neighbour(start, True)) >= 0:
+        leading.add(start)
+        start = following
+    anchor = body.instruction(start)
     in_loops: set[Block] | None = None
     replaced = []
-    for alloca in allocas:
-        count = fixed_count(alloca)
-        is_late = alloca not in leading and not reader.is_backend
+    for handle, count in counts.items():
+        is_late = handle not in leading and not reader.is_backend
         if not count or (count == 1 and not is_late):
             continue
-        if alloca not in leading:
+        if handle not in leading:
             in_loops = _in_loops(body) if in_loops is None else in_loops
-            if alloca.block in in_loops:
+            if in_loops and body.block(editor.boundary(handle, False)) in in_loops:
                 if is_late:
                     obstruct(module, "instruction", "alloca in a loop", body.function, None)
                 continue
-        type = alloca.type.pointee or alloca["type"]
-        whole = type if count == 1 else module.types.get(TypeCode.ARRAY, count, type.id)
-        new = Builder(start, located=False).add("alloca", type=whole, align=alloca["align"])
-        replaced.append((alloca, new))
+        [(_, _, size)] = editor.field(handle, "size")
+        if count == 1 and not body.value(size).cast_source:
+            body.edit().move(handle, start)
+        else:
+            alloca = body.instruction(handle)
+            type = alloca.type.pointee or alloca["type"]
+            whole = type if count == 1 else module.types.get(TypeCode.ARRAY, count, type.id)
+            new = Builder(anchor, located=False).add("alloca", type=whole, align=alloca["align"])
+            replaced.append((alloca, new))
         yield ("late alloca", "a first one") if count == 1 else ("alloca with a count", "an array")
     for alloca, new in replaced:
-        place = start if alloca in leading else alloca
+        place = anchor if alloca.handle in leading else alloca
         alloca.replace(Builder(place).pointer_cast(new, alloca.type))
 
 
 def _in_loops(body: Body) -> set[Block]:
     """Those on a cycle, and those between two."""
-    after = {block: set([*block][-1].successors) for block in body.blocks}
+    after = {block: set(block.terminator.successors) for block in body.blocks}
     before: dict[Block, set[Block]] = {block: set() for block in after}
     for block, successors in after.items():
         for successor in successors:

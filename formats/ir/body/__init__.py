@@ -3,9 +3,10 @@
 index           one skipping scan of all bodies: which opcodes, callees and attribute lists each has
 decode          one body into the flat arrays of an `arena`. `operands` takes each record apart by
                 the `plans` that are made from the schema, and `result_types` types each result
-queries, editor questions about single instructions, and edits of them
+queries, editor questions about single instructions, and edits of them, with `use_lists`
 passes          work on every instruction
-recipes         repeats one call's replacement for its likes
+parts           what the module's constants are made of
+recipes         repeats one instruction's replacement for its likes
 typed_pointers, pointer_casts, debug_calls, reshape
                 the passes that write a module for an older reader
 encode          back to bits. With `operands`, it is the only code that knows relative ids

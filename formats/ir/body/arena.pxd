@@ -15,6 +15,8 @@ cdef struct Operand:
     u64 value
     unsigned short field
     unsigned char kind
+    # Its entry in `UseLists`, once there are some.
+    int use
 
 cdef struct Node:
     Plan* plan

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, product
 from operator import attrgetter
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from formats.ir.body.decode import Decoder
     from formats.ir.body.passes import Pass
     from formats.ir.body.reshape import Edit
+
+_POINTER_CASTS = (Cast.BITCAST, Cast.ADDRSPACECAST)
 
 
 class Bodies:
@@ -125,7 +128,7 @@ class Bodies:
         return map(self.at, range(len(self.blocks)))
 
     def at(self, place: int) -> Body:
-        body = self._decoded.get(place)
+        body = self.edited.get(place) or self._decoded.get(place)
         if body is None:
             from formats.ir.body.arena import Arena
             from formats.ir.body.editor import Editor
@@ -146,15 +149,17 @@ class Bodies:
         by its callee's id.
         """
         edited, found = self.edited, set(places)
-        found.update(*([edited] if added is None else (self._news.get(key, ()) for key in added)))
-        return (edited.get(place) or self.at(place) for place in sorted(found))
+        if edited:
+            news = [edited] if added is None else [self._news.get(key, ()) for key in added]
+            found.update(*news)
+        return map(self.at, sorted(found))
 
     def with_records(self, codes: Collection[int]) -> Iterator[Body]:
         """Those that may have one of these records in the function's own block."""
-        return self.among(self.index.with_records(codes), ((BlockId.FUNCTION, c) for c in codes))
+        return self.among(self.index.with_records(codes), product([BlockId.FUNCTION], codes))
 
     def with_constants(self, codes: Collection[int]) -> Iterator[Body]:
-        return self.among(self.index.with_constants(codes), ((BlockId.CONSTANTS, c) for c in codes))
+        return self.among(self.index.with_constants(codes), product([BlockId.CONSTANTS], codes))
 
     def with_attachment(self, kind: int) -> Iterator[Body]:
         """Those that may have one of this kind."""
@@ -225,7 +230,7 @@ class Bodies:
                 search.visit(arena)
             found = {function for _, function in search.places()}
             places = [place for place in places if self.functions[place] in found]
-        return self.among(places, ((BlockId.FUNCTION, code) for code in codes))
+        return self.among(places, product([BlockId.FUNCTION], codes))
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""
@@ -246,7 +251,8 @@ class Bodies:
         if not functions:
             return
         wanted = set(functions)
-        others = [*self.symbols.aliases, *self.constants.with_code(CstCode.CE_CAST)]
+        casts = (self.constants.with_code(CstCode.CE_CAST, opcode=each) for each in _POINTER_CASTS)
+        others = chain(self.symbols.aliases, *casts)
         ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
         for body in self.among(self.call_index.calling(ids), [*ids, None]):
             if calls := body.editor.calls(ids):
@@ -267,8 +273,8 @@ class Bodies:
         default, edited = self.module.layout.alloca_space, self.edited
         first: dict[int, int] = {}
         for space, places in self.index.allocas.items():
-            for place in sorted(places - edited.keys())[:1]:
-                first[default if space is None else space] = place
+            if places := places - edited.keys() if edited else places:
+                first[default if space is None else space] = min(places)
         for place, body in edited.items():
             for alloca in body.instructions("alloca"):
                 space = alloca["address_space"]

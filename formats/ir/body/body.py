@@ -15,7 +15,8 @@ from formats.ir.tables.attributes import Attributes
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constant, signed_operand
 from formats.ir.tables.globals import Function, strip_aliases
-from formats.ir.tables.metadata import Metadata, ModuleMetadata, Node, Scope, read_entries
+from formats.ir.tables.metadata import Metadata, ModuleMetadata, Node, Scope
+from formats.ir.tables.metadata_entries import read_entries
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
 

@@ -8,7 +8,6 @@ from formats.ir.body.bodies import Bodies
 from formats.ir.body.body import Body
 from formats.ir.schema import SHAPES, BlockId, MetadataCode
 from formats.ir.tables.metadata import ModuleMetadata, Scope
-from formats.ir.tables.values import NEW
 
 _ADDRESS_SPACE = MetadataCode.DERIVED_TYPE.position("address_space")
 _TAG = MetadataCode.DERIVED_TYPE.position("tag")
@@ -49,8 +48,8 @@ Edit = Callable[[Record, Place], list[int] | None]
 def edit_nodes(bodies: Bodies, codes: Sequence[int], edit: Edit) -> int:
     """Edits the nodes with these codes in their slots. Returns how many changed."""
     metadata, place, count = bodies.metadata, Place(bodies, None), 0
-    for place.id, entry in (*enumerate(metadata.entries), *enumerate(metadata.added, NEW)):
-        if isinstance(entry, Record) and entry.code in codes and (ops := edit(entry, place)):
+    for place.id in metadata.ids(codes):
+        if ops := edit(entry := metadata.record(place.id), place):
             metadata.touch()
             entry.ops = ops
             count += 1

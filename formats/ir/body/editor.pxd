@@ -1,12 +1,14 @@
 from formats.bitstream.abbrev cimport Operands, u64
 from formats.ir.body.operands cimport OperandReader
 from formats.ir.body.queries cimport Queries
+from formats.ir.body.use_lists cimport UseLists
 
 cdef class Editor(Queries):
     cdef readonly bint moved_blocks
     cdef OperandReader reader
-    cdef dict users
-    cdef int scans
+    cdef UseLists users
+    cdef Operands ops
+    cdef u64 listed_codes
     cdef dict constants
     cdef set released_constants
     cdef set released_types
@@ -16,11 +18,11 @@ cdef class Editor(Queries):
     cdef dict news
     cdef int list_under(self, key) except -1
     cdef int take_in(self, int handle) except -1
-    cdef dict uses_of(self, long long key)
-    cdef dict scan(self, long long key)
-    cdef int note(self, int handle, Py_ssize_t position) except -1
+    cdef list users_of(self, long long key)
     cdef int forget(self, int handle, Py_ssize_t position) except -1
     cdef int make(self, u64 block_id, u64 code, ops, int following) except -1
+    cdef int make_from(self, u64 block_id, u64 code, Operands ops, int following) except -1
+    cdef int put(self, int handle, int following) except -1
     cdef int remove(self, int handle) except -1
     cdef void count_uses(self, int handle, Operands uses, int step) noexcept
     cdef int abandon(self, u64 id) except -1

@@ -29,7 +29,6 @@ from cython.cimports.formats.ir.body.plans import (
     ERASED,
     EXIT,
     INSTRUCTION,
-    INSTRUCTION_ID,
     LOCATION,
     MENTION,
     METADATA,
@@ -43,6 +42,7 @@ from cython.cimports.formats.ir.body.plans import (
 )
 from cython.cimports.formats.ir.body.queries import knows_block
 from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
+from cython.cimports.formats.ir.body.use_lists import UseLists
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 from cython.cimports.libc.string import memset
 
@@ -51,18 +51,12 @@ from formats.ir.body.plans import KIND_NAMES
 from formats.ir.body.queries import Queries
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
 
-# Listing the uses of all values takes as long as this many searches for those of one.
-MOST_SCANS = cython.declare(cython.int, 64)
+function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 
 
 class Editor(Queries):
-    """`users` is made once it has been needed often enough, and then kept up to date.
-
-    For each value id it has the operands that name the value, by their index, each with its node.
-    An instruction's attachments are there too, under the key -1 - handle.
-
-    The index knows nothing of edits. So the body's `place` is listed in `news`, under the block id
-    and code of each record that it gains, and under the id of each callee.
+    """The index knows nothing of edits. So the body's `place` is listed in `news`, under the block
+    id and code of each record that it gains, and under the id of each callee.
     """
 
     def __init__(
@@ -76,8 +70,8 @@ class Editor(Queries):
         self.place_in_module, self.news = place, news
         Queries.__init__(self, arena)
         self.reader = OperandReader(arena, False)
-        self.users: dict[int, dict[int, int]] | None = None
-        self.scans = 0
+        self.users, self.ops = UseLists(arena), Operands()
+        self.listed_codes = 0
         self.constants: dict[tuple[int, ...], int] = {}
         self.constants_end = NONE
         self.moved_blocks = False
@@ -88,59 +82,27 @@ class Editor(Queries):
     def is_annotated(self, handle: cython.int) -> bool:
         """Whether an instruction has a debug location, debug records or attachments."""
         located: cython.bint = self.node(handle).location != NONE
-        return bool(located or self.first_node(handle) != handle or self.uses_of(-1 - handle))
+        return bool(located or self.first_node(handle) != handle or self.users.find(-1 - handle))
 
     def uses(self, id: int) -> list[tuple[int, int, str]]:
         """The node, position and kind of each operand that names a value."""
-        index: cython.Py_ssize_t
-        handle: cython.int
-        return [
-            (
-                handle,
-                index - self.arena.nodes[handle].first,
-                KIND_NAMES[self.arena.operands[index].kind],
-            )
-            for index, handle in self.uses_of(id).items()
-        ]
+        found = self.users.find(id)
+        return [(handle, at, KIND_NAMES[self.operand(handle, at).kind]) for handle, at in found]
 
     # Keeping track of uses and types
 
-    def uses_of(self, key: cython.longlong) -> dict[int, int]:
-        i: cython.Py_ssize_t
-        if self.users is None:
-            if self.scans < MOST_SCANS:
-                self.scans += 1
-                return self.scan(key)
-            self.users = {}
-            handle: cython.int = self.arena.head
-            while handle != NONE:
-                for i in range(self.arena.nodes[handle].count):
-                    self.note(handle, i)
-                handle = self.arena.nodes[handle].next
-        return self.users.get(key) or {}
-
-    def scan(self, key: cython.longlong) -> dict[int, int]:
-        i: cython.Py_ssize_t
-        operands: OperandPointer = self.arena.operands
-        id: cython.ulonglong = key if key >= 0 else -1 - key
-        found = {}
-        handle: cython.int = self.arena.head
-        while handle != NONE:
-            node: NodePointer = self.arena.nodes + handle
-            for i in range(node.first, node.first + node.count):
-                kind: cython.int = operands[i].kind
-                if operands[i].value == id and (
-                    kind >= MENTION if key >= 0 else kind == INSTRUCTION_ID
-                ):
-                    found[i] = handle
-            handle = node.next
-        return found
+    def users_of(self, key: cython.longlong) -> list[int]:
+        return [handle for handle, _ in self.users.find(key)]
 
     def take_in(self, handle: cython.int) -> cython.int:
         i: cython.Py_ssize_t
         arena: Arena = self.arena
         node: NodePointer = arena.nodes + handle
-        self.list_under((node.block_id, node.code))
+        is_common: cython.bint = node.block_id == function_block and node.code < 64
+        bit: cython.ulonglong = cython.cast(cython.ulonglong, is_common) << (node.code & 63)
+        if not self.listed_codes & bit:
+            self.list_under((node.block_id, node.code))
+            self.listed_codes |= bit
         for i in range(node.first, node.first + node.count):
             if arena.operands[i].kind == CALLEE:
                 is_own: cython.bint = find_local(arena, arena.operands[i].value) != cython.NULL
@@ -154,31 +116,18 @@ class Editor(Queries):
         places.add(self.place_in_module)
         return 0
 
-    def note(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
-        index: cython.Py_ssize_t = self.arena.nodes[handle].first + position
-        operand: OperandPointer = self.arena.operands + index
-        if self.users is not None and (operand.kind >= MENTION or operand.kind == INSTRUCTION_ID):
-            key = int(operand.value)
-            self.users.setdefault(key if operand.kind >= MENTION else -1 - key, {})[index] = handle
-        return 0
-
     def forget(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
         """Comes before an operand is changed or erased."""
-        index: cython.Py_ssize_t = self.arena.nodes[handle].first + position
-        operand: OperandPointer = self.arena.operands + index
-        key = int(operand.value)
+        operand: OperandPointer = self.arena.operands + self.arena.nodes[handle].first + position
+        operand.use = NONE
         if operand.kind in (TYPE, TYPE_OF_NEXT):
-            self.released_types.add(key)
+            self.released_types.add(operand.value)
         elif operand.kind == ATTRIBUTES:
-            self.released_lists.add(key)
-        elif operand.kind == INSTRUCTION_ID and self.users is not None:
-            del self.users[-1 - key][index]
+            self.released_lists.add(operand.value)
         elif operand.kind >= MENTION:
             local: LocalPointer = find_local(self.arena, operand.value)
             if local and local.node != NONE and self.arena.nodes[local.node].role == CONSTANT:
-                self.released_constants.add(key)
-            if self.users is not None:
-                del self.users[key][index]
+                self.released_constants.add(operand.value)
         return 0
 
     def settle(self, pending: Any) -> cython.int:
@@ -203,7 +152,7 @@ class Editor(Queries):
             if type_id < NO_VALUE and type_id != arena.locals[node.local].type:
                 self.released_types.add(arena.locals[node.local].type)
                 arena.locals[node.local].type = type_id
-                pending += self.uses_of(arena.first_local + node.local).values()
+                pending += self.users_of(arena.first_local + node.local)
             steps -= 1
             if steps < 0:
                 raise FormatError("an instruction's type depends on itself", arena.offset)
@@ -229,7 +178,7 @@ class Editor(Queries):
         operand: OperandPointer = self.operand(handle, position)
         self.forget(handle, position)
         operand.value = value
-        self.note(handle, position)
+        self.users.note(handle, position)
         self.take_in(handle)
         return self.settle([handle])
 
@@ -240,22 +189,40 @@ class Editor(Queries):
         ops: Sequence[int],
         following: cython.int,
     ) -> cython.int:
+        self.ops.load(ops)
+        return self.make_from(block_id, code, self.ops, following)
+
+    def make_from(
+        self,
+        block_id: cython.ulonglong,
+        code: cython.ulonglong,
+        ops: Operands,
+        following: cython.int,
+    ) -> cython.int:
         i: cython.Py_ssize_t
-        operands: Operands = Operands()
-        operands.load(ops)
-        handle: cython.int = self.reader.read(block_id, code, find_plan(block_id, code), operands)
-        self.arena.link(handle, following)
+        handle: cython.int = self.reader.read(block_id, code, find_plan(block_id, code), ops)
+        self.put(handle, following)
         self.take_in(handle)
-        if (
-            self.arena.nodes[handle].role == INSTRUCTION
-            and (after := self.neighbour(handle, True)) >= 0
-        ):
-            self.arena.nodes[handle].number = self.arena.nodes[
-                cython.cast(cython.int, after)
-            ].number
         for i in range(self.arena.nodes[handle].count):
-            self.note(handle, i)
+            self.users.note(handle, i)
         return handle
+
+    def put(self, handle: cython.int, following: cython.int) -> cython.int:
+        """An instruction remembers its block if the one after it does. See `boundary`."""
+        nodes: NodePointer = self.arena.nodes
+        self.arena.link(handle, following)
+        if nodes[handle].role == INSTRUCTION:
+            after: cython.int = self.neighbour(handle, True)
+            nodes[handle].number = NONE if after == NONE else nodes[after].number
+        return 0
+
+    def move(self, handle: cython.int, anchor: cython.int) -> None:
+        """Puts an instruction without operand bundles before another. Debug records stay."""
+        roles = self.node(handle).role, self.node(anchor).role
+        if roles != (INSTRUCTION, INSTRUCTION) or handle == anchor:
+            raise ValueError("only an instruction can be moved, and only before another")
+        self.arena.unlink(handle)
+        self.put(handle, self.first_node(anchor))
 
     def insert(
         self, code: int, ops: list[int], anchor: cython.int, after: bool, located: cython.int
@@ -298,7 +265,7 @@ class Editor(Queries):
         arena.nodes[made].local, arena.locals[local].node = local, made
         arena.locals[local].type = type_id
         self.constants.clear()
-        self.settle([made, *self.uses_of(arena.first_local + local).values()])
+        self.settle([made, *self.users_of(arena.first_local + local)])
 
     def rewrite(self, handle: cython.int, code: int, ops: list[int]) -> None:
         """Gives a record that defines no value another code and operands. Its handle stays."""
@@ -309,17 +276,16 @@ class Editor(Queries):
             raise ValueError("an instruction or a constant cannot be rewritten so")
         for i in range(node.count):
             self.forget(handle, i)
-        operands: Operands = Operands()
-        operands.load(ops)
+        self.ops.load(ops)
         made: cython.int = self.reader.read(
-            node.block_id, code, find_plan(node.block_id, code), operands
+            node.block_id, code, find_plan(node.block_id, code), self.ops
         )
         node, new = arena.nodes + handle, arena.nodes + made
         node.plan, node.code, node.first, node.count = new.plan, new.code, new.first, new.count
         new.role = ERASED
         self.take_in(handle)
         for i in range(node.count):
-            self.note(handle, i)
+            self.users.note(handle, i)
 
     def drop(self, handle: cython.int) -> None:
         """Erases a debug record or a record of attachments."""
@@ -355,7 +321,7 @@ class Editor(Queries):
         local: LocalPointer = find_local(self.arena, new)
         own: cython.int = local.node if local else NONE
         is_constant = not local or (own != NONE and self.arena.nodes[own].role == CONSTANT)
-        for handle, position, _ in self.uses(old):
+        for handle, position in self.users.find(old):
             allowed = is_constant or self.node(handle).role != CONSTANT
             is_use = self.operand(handle, position).kind != MENTION
             if is_use and allowed and handle != own and handle not in sparing:
@@ -378,8 +344,8 @@ class Editor(Queries):
             self.node(new).location = self.node(old).location
         if self.neighbour(old, False) == new:
             self.hand_records(old, new)
-        if attachments and not self.uses_of(-1 - new):
-            for handle in list(self.uses_of(-1 - old).values()):
+        if attachments and not self.users_of(-1 - new):
+            for handle in self.users_of(-1 - old):
                 self.set(handle, 0, new)
 
     def hand_records(self, source: cython.int, target: cython.int) -> cython.int:
@@ -413,7 +379,7 @@ class Editor(Queries):
             part = after
         if arena.nodes[handle].local != NONE:
             self.abandon(arena.first_local + arena.nodes[handle].local)
-        for attachment in list(self.uses_of(-1 - handle).values()):
+        for attachment in self.users_of(-1 - handle):
             self.remove(attachment)
         self.remove(handle)
 
@@ -430,7 +396,7 @@ class Editor(Queries):
 
     def abandon(self, id: cython.ulonglong) -> cython.int:
         """A variable whose value goes away has no location there, as for LLVM."""
-        for handle, position, _ in self.uses(id):
+        for handle, position in self.users.find(id):
             is_metadata = self.operand(handle, position).kind == VALUE_AS_METADATA
             if is_metadata or self.node(handle).role == DEBUG_RECORD:
                 undefined = self.add_constant(type_of(self.arena, id), CstCode.UNDEF, [])
@@ -462,7 +428,7 @@ class Editor(Queries):
             if i == arena.arguments.size:
                 arena.arguments.push(arena.add_local(NO_TYPE, NONE))
             arena.locals[arena.arguments.at[i]].type = type_ids[i]
-        self.settle([h for id in self.arguments() for h in self.uses_of(id).values()])
+        self.settle([h for id in self.arguments() for h in self.users_of(id)])
 
     def sweep(self) -> None:
         """Erases the function's constants that edits left unused. It ends the editing."""

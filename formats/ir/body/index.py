@@ -45,7 +45,10 @@ def _pair(pairs: Operands, id: cython.ulonglong, body: cython.ulonglong) -> cyth
 
 
 def _bits(numbers: Iterable[int]) -> int:
-    return sum({_bit(number) for number in numbers})
+    bits: cython.ulonglong = 0
+    for number in numbers:
+        bits |= _bit(number)
+    return int(bits)
 
 
 _SHAPES = SHAPES[BlockId.FUNCTION].values()

@@ -4,10 +4,16 @@ from collections.abc import Collection
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.ir.tables.type_table import TypeTable
+from cython.cimports.formats.bitstream.tree import Record
+from cython.cimports.formats.ir.body.numbering import type_number
+from cython.cimports.formats.ir.tables.type_table import NO_TYPE, TypeTable, type_record
 
 from formats.errors import FormatError
+from formats.ir.schema import TypeCode
 from formats.ir.tables.values import GONE
+
+typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
+opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)
 
 
 class Shift:
@@ -38,7 +44,7 @@ class TypeNumbers:
     ) -> None:
         id: cython.Py_ssize_t
         self.types = types
-        self.numbers = Operands()
+        self.numbers, self.waiting, self.ops = Operands(), Operands(), Operands()
         self.count = 0
         self.steady = min(set_aside, default=types.original)
         self.merged = merged
@@ -48,29 +54,64 @@ class TypeNumbers:
             self.count += is_kept
             self.numbers.push(self.count if is_kept else 0)
 
+    def becomes_typed(self, id: cython.ulonglong) -> cython.bint:
+        return self.types.code(id) == opaque_pointer and self.types.default_pointee != NO_TYPE
+
     def number(self, id: cython.ulonglong) -> cython.ulonglong:
+        i: cython.Py_ssize_t
         while self.numbers.size < self.types.starts.size:
             self.numbers.push(0)
+        # A type's parts come before it.
+        numbers: cython.p_ulonglong = self.numbers.at
+        waiting: Operands = self.waiting
+        waiting.size = 0
+        self.wait_for(id)
+        begun = set()
+        while waiting.size:
+            size: cython.Py_ssize_t = waiting.size
+            last: cython.ulonglong = waiting.at[size - 1]
+            if numbers[last]:
+                waiting.size -= 1
+                continue
+            is_merged: cython.bint = bool(self.merged) and last in self.merged
+            if is_merged:
+                self.wait_for(self.merged[last])
+            elif self.becomes_typed(last):
+                self.wait_for(self.types.default_pointee)
+            else:
+                first, end = self.types.part_range(last)
+                for i in range(first, end):
+                    self.wait_for(type_record(self.types, last)[2 + i])
+            if waiting.size > size:
+                if last in begun:
+                    raise FormatError("a type is made of itself")
+                begun.add(last)
+            elif is_merged:
+                numbers[last] = numbers[cython.cast(cython.Py_ssize_t, self.merged[last])]
+            else:
+                self.count += 1
+                numbers[last] = self.count
+                self.appended.append(last)
+        return numbers[id] - 1
+
+    def wait_for(self, id: cython.ulonglong) -> cython.int:
         if id >= cython.cast(cython.ulonglong, self.numbers.size):
             raise FormatError("a record needs a type that is not in the type table")
-        # A type's parts come before it.
-        waiting, begun = [id], set()
-        while waiting:
-            last: cython.Py_ssize_t = waiting[-1]
-            if self.numbers.at[last]:
-                waiting.pop()
-                continue
-            if last in self.merged:
-                self.numbers.at[last] = self.number(self.merged[last]) + 1
-                continue
-            _, ops, parts = self.types.written(last)
-            missing = [part for part in ops[parts] if not self.numbers.at[part]]
-            if missing and last in begun:
-                raise FormatError("a type is made of itself")
-            begun.add(last)
-            waiting += missing
-            if not missing:
-                self.count += 1
-                self.numbers.at[last] = self.count
-                self.appended.append(last)
-        return self.numbers.at[id] - 1
+        return 0 if self.numbers.at[id] else self.waiting.push(id)
+
+    def store(self, id: cython.ulonglong, record: Record) -> Record:
+        """Gives a record the code and operands that a type is written with."""
+        i: cython.Py_ssize_t
+        ops: Operands = self.ops
+        words: cython.p_ulonglong = type_record(self.types, id)
+        first, end = self.types.part_range(id)
+        record.code, ops.size = words[0], 0
+        if self.becomes_typed(id):
+            record.code = typed_pointer
+            ops.push(type_number(self, self.types.default_pointee))
+            ops.push(words[2])
+        else:
+            for i in range(words[1]):
+                ops.push(type_number(self, words[2 + i]) if first <= i < end else words[2 + i])
+        record.store(ops)
+        return record

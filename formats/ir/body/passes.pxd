@@ -1,3 +1,5 @@
+cimport cython
+
 from formats.bitstream.abbrev cimport Operands, u64
 from formats.ir.body.arena cimport Arena, Node, Operand
 from formats.ir.tables.type_table cimport TypeTable
@@ -9,6 +11,8 @@ cdef class Pass:
 cdef class ValueSearch(Pass):
     cdef bytes sought
     cdef list found
+    @cython.final
+    cdef bint is_sought(self, Arena arena, Operand* operand) noexcept
     cdef int node(self, Arena arena, Node* node) except -1
 
 cdef class CastSearch(Pass):
@@ -20,6 +24,7 @@ cdef class TypeSearch(Pass):
     cdef TypeTable types
     cdef readonly set unseen
     cdef bytearray seen
+    cdef Operands waiting
     cdef readonly bint unsure
     cpdef int see(self, u64 id) except -1
     cpdef int visit(self, Arena arena) except -1

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.tree import Block, Record
 from cython.cimports.formats.ir.body.arena import (
     NEW,
     NONE,
@@ -12,7 +13,9 @@ from cython.cimports.formats.ir.body.arena import (
     OperandPointer,
     type_of,
 )
+from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.plans import (
+    CALLEE,
     CONSTANT,
     ERASED,
     MOST_STEPS,
@@ -51,15 +54,15 @@ class Pass:
 
 
 class ValueSearch(Pass):
-    """Finds the operands that name some of the module's values, or with None, any.
+    """Finds the operands that name some of the module's values, of which `count` were read.
 
     `take` gives the node, position, kind and id of each that was found since the last time.
     """
 
-    def __init__(self, ids: Collection[int] | None, count: int) -> None:
-        size = 0 if ids is None else 1 + count + max(max(ids, default=0) - NEW, 0)
-        sought = bytearray(size)
-        for id in ids or ():
+    def __init__(self, ids: Collection[int], count: cython.ulonglong) -> None:
+        id: cython.ulonglong
+        sought = bytearray(1 + count + max(max(ids, default=0) - NEW, 0))
+        for id in ids:
             sought[id if id < NEW else count + id - NEW] = 1
         self.sought = bytes(sought)
         self.found: list[tuple[int, int, str, int]] = []
@@ -68,20 +71,49 @@ class ValueSearch(Pass):
         found, self.found = self.found, []
         return found
 
+    def is_sought(self, arena: Arena, operand: OperandPointer) -> cython.bint:
+        if operand.kind < VALUE_OR_NULL:
+            return False
+        sought: cython.p_const_uchar = self.sought
+        id: cython.ulonglong = operand.value - (operand.kind == VALUE_OR_NULL)
+        index: cython.ulonglong = id if id < NEW else arena.first_local + id - NEW
+        is_local: cython.bint = arena.first_local <= id < NEW
+        return not is_local and index < len(self.sought) and sought[index]
+
     def node(self, arena: Arena, node: NodePointer) -> cython.int:
         i: cython.Py_ssize_t
-        sought: cython.p_const_uchar = self.sought
         operands: OperandPointer = arena.operands + node.first
         for i in range(node.count):
-            if operands[i].kind < VALUE_OR_NULL:
-                continue
-            id: cython.ulonglong = operands[i].value - (operands[i].kind == VALUE_OR_NULL)
-            index: cython.ulonglong = id if id < NEW else arena.first_local + id - NEW
-            is_local: cython.bint = arena.first_local <= id < NEW
-            is_sought: cython.bint = index < len(self.sought) and sought[index]
-            if not is_local and (is_sought or not self.sought):
+            if self.is_sought(arena, operands + i):
+                id: cython.ulonglong = operands[i].value - (operands[i].kind == VALUE_OR_NULL)
                 self.found.append((node - arena.nodes, i, KIND_NAMES[operands[i].kind], id))
         return 0
+
+    def finds(self, arena: Arena, callees: cython.bint) -> bool:
+        """Whether `visit` would find one. Without `callees`, one that is more than called."""
+        i: cython.Py_ssize_t
+        handle: cython.Py_ssize_t
+        for handle in range(arena.node_count):
+            node: NodePointer = arena.nodes + handle
+            for i in range(node.first, node.first + node.count * (node.role != ERASED)):
+                operand: OperandPointer = arena.operands + i
+                if self.is_sought(arena, operand) and (callees or operand.kind != CALLEE):
+                    return True
+        return False
+
+    def in_records(
+        self, decoder: Decoder, block_id: int, records: list[Record]
+    ) -> list[tuple[int, int, str, int]]:
+        """As `take`, for records of the module, with each one's index in the place of a node."""
+        i: cython.Py_ssize_t
+        block: Block = Block(block_id, [])
+        found = []
+        decoder.start_block()
+        for i in range(len(records)):
+            self.visit(decoder.record(block, records[i]))
+            if self.found:
+                found += [(i, position, kind, id) for _, position, kind, id in self.take()]
+        return found
 
 
 class CastSearch(Pass):
@@ -113,6 +145,7 @@ class TypeSearch(Pass):
     def __init__(self, types: TypeTable, unseen: Collection[int]) -> None:
         self.types = types
         self.unsure = False
+        self.waiting = Operands()
         self.restart(unseen)
 
     def restart(self, unseen: Collection[int]) -> None:
@@ -126,14 +159,17 @@ class TypeSearch(Pass):
             self.seen.extend(bytes(count - len(self.seen)))
         if id >= count or self.seen[id]:
             return 0
-        waiting = [id]
-        while waiting:
-            id = waiting.pop()
+        waiting: Operands = self.waiting
+        waiting.push(id)
+        while waiting.size:
+            waiting.size -= 1
+            id = waiting.at[waiting.size]
             if not self.seen[id]:
                 self.seen[id] = 1
                 self.unseen.discard(id)
                 first, end = self.types.part_range(id)
-                waiting += [type_record(self.types, id)[2 + i] for i in range(first, end)]
+                for i in range(first, end):
+                    waiting.push(type_record(self.types, id)[2 + i])
         return 0
 
     def visit(self, arena: Arena) -> cython.int:

@@ -9,18 +9,21 @@ cdef class Step:
     cdef bint is_constant
     cdef u64 type_id
     cdef u64 code
-    cdef list ops
-    cdef list references
+    cdef Operands ops
+    cdef Operands references
 
 @cython.final
 cdef class Recipes:
     cdef dict known
     cdef set shared_lists
-    cdef dict heirs
+    cdef Operands heirs
+    cdef Operands words
+    cdef Operands values
     cdef object last_key
     cdef object key(self, Arena arena, int call, context)
     cdef int add_step(self, Arena arena, int handle, slots, steps) except -2
-    cdef int take(self, Editor editor, int call, steps, int result) except -1
+    cdef int take(self, Editor editor, int call, list steps, int result) except -1
+    cdef int finish(self, Editor editor) except -1
 
-cdef list _arguments(Arena arena, int call)
+cdef int _arguments(Arena arena, int call, Operands found) except -1
 cdef object _describe(Arena arena, u64 id, int depth)

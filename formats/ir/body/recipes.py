@@ -2,13 +2,14 @@
 
 Calls are alike if they differ only in which instructions or arguments they pass. A *recipe* is the
 constants and instructions that took one's place. They name values by *slot*: first the call's
-arguments, then the result of each step.
+arguments, then the result of each step. An `fneg` counts as a call.
 """
 
-from collections.abc import Hashable, MutableMapping, MutableSequence, Sequence
+from collections.abc import Hashable, Iterator, MutableMapping, MutableSequence
 from typing import Any
 
 import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.body.arena import (
     NONE,
     Arena,
@@ -38,9 +39,12 @@ from formats.ir.schema import BlockId, FuncCode
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
+inst_unop = cython.declare(cython.ulonglong, FuncCode.INST_UNOP)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 # A vector of constants that are expressions of others is too rare to repeat.
 DEPTH = cython.declare(cython.int, 2)
+# So is a call with more, and comparing its arguments with each other would take long.
+MOST_OPERANDS = cython.declare(cython.int, 64)
 
 
 class Step:
@@ -48,15 +52,17 @@ class Step:
 
     def __init__(self, code: int, type_id: int, is_constant: bool) -> None:
         self.code, self.type_id, self.is_constant = code, type_id, is_constant
-        self.ops: list[int] = []
-        self.references: list[tuple[int, int]] = []
+        self.ops, self.references = Operands(), Operands()
 
 
-def _arguments(arena: Arena, call: cython.int) -> list[int]:
+def _arguments(arena: Arena, call: cython.int, found: Operands) -> cython.int:
     i: cython.Py_ssize_t
     node: NodePointer = arena.nodes + call
-    ops: OperandPointer = arena.operands + node.first
-    return [ops[i].value for i in range(node.count) if MENTION <= ops[i].kind < CALLEE]
+    found.size = 0
+    for i in range(node.first, node.first + node.count):
+        if MENTION <= arena.operands[i].kind < CALLEE:
+            found.push(arena.operands[i].value)
+    return 0
 
 
 def _describe(arena: Arena, id: cython.ulonglong, depth: cython.int) -> Hashable:
@@ -80,47 +86,65 @@ def _describe(arena: Arena, id: cython.ulonglong, depth: cython.int) -> Hashable
 
 
 class Recipes:
-    """`heirs` has, for each call that went, the instruction that gets its attachments, or NONE."""
+    """`heirs` has each call that went, and then the instruction that gets its attachments.
+
+    That is the call itself if none does.
+    """
 
     def __init__(self, shared_lists: set[int]) -> None:
         self.known: dict[Hashable, tuple[list[Step], int]] = {}
         self.shared_lists = shared_lists
-        self.heirs: dict[int, int] = {}
+        self.heirs, self.words, self.values = Operands(), Operands(), Operands()
         self.last_key: Hashable = None
 
     def key(self, arena: Arena, call: cython.int, context: Hashable) -> Hashable:
         """None for a call that has no like."""
         i: cython.Py_ssize_t
         node: NodePointer = arena.nodes + call
-        if node.code != inst_call or arena.nodes[node.previous].role == BUNDLE:
+        is_plain: cython.bint = node.code in (inst_call, inst_unop) and node.count <= MOST_OPERANDS
+        if not is_plain or arena.nodes[node.previous].role == BUNDLE:
             return None
-        words, seen = [context], {}  # type: ignore[var-annotated]
-        for i in range(node.first, node.first + node.count):
-            operand: OperandPointer = arena.operands + i
-            local: LocalPointer = find_local(arena, operand.value)
-            if operand.kind in (RELATIVE_METADATA, BLOCK):
+        operands: OperandPointer = arena.operands + node.first
+        words: Operands = self.words
+        words.size = 0
+        words.push(node.code)
+        rest = context
+        for i in range(node.count):
+            local: LocalPointer = find_local(arena, operands[i].value)
+            if operands[i].kind in (RELATIVE_METADATA, BLOCK):
                 return None
-            if operand.kind < MENTION or not local:
-                words.append(operand.value)
-            elif operand.kind == CALLEE:
+            if operands[i].kind < MENTION or not local:
+                words.push(0)
+                words.push(operands[i].value)
+                continue
+            if operands[i].kind == CALLEE:
                 return None
-            else:
-                first = seen.setdefault(operand.value, i - node.first)
-                words.append((first, local.type, _describe(arena, operand.value, DEPTH)))
-        return tuple(words)
+            first: cython.Py_ssize_t = 0
+            while operands[first].kind < MENTION or operands[first].value != operands[i].value:
+                first += 1
+            words.push(1 + first)
+            words.push(local.type)
+            if (constant := _describe(arena, operands[i].value, DEPTH)) is not None:
+                rest = rest, i, constant
+        return cython.cast(cython.p_char, words.at)[: 8 * words.size], rest
 
-    def follow(self, editor: Editor, call: cython.int, context: Hashable) -> bool:
-        """Replaces a call, if there is a recipe for it. `context` is what else has to be equal."""
-        editor.node(call)
-        self.last_key = self.key(editor.arena, call, context)
-        recipe = self.known.get(self.last_key)
-        if recipe is None:
-            return False
-        self.take(editor, call, recipe[0], recipe[1])
-        return True
+    def follow(self, editor: Editor, calls: list[int], context: Hashable) -> Iterator[int]:
+        """Replaces a body's calls, and yields those that have no recipe yet.
+
+        `context` is what else has to be equal.
+        """
+        for call in calls:
+            editor.node(call)
+            self.last_key = self.key(editor.arena, call, context)
+            recipe = self.known.get(self.last_key)
+            if recipe is None:
+                yield call
+            else:
+                self.take(editor, call, recipe[0], recipe[1])
+        self.finish(editor)
 
     def learn(self, editor: Editor, call: cython.int, first: int, result: int | None) -> bool:
-        """For the call that `follow` had no recipe for: makes one of the nodes from `first` on.
+        """For the call that `follow` has just given: makes a recipe of the nodes from `first` on.
 
         `result` is the new instruction that takes its place, if any. They must all stand right
         before the call, or else this returns False and does nothing.
@@ -141,7 +165,8 @@ class Recipes:
         has_result: cython.bint = arena.nodes[call].local != NONE
         if self.last_key is None or (result not in built and (has_result or result is not None)):
             return False
-        arguments = _arguments(arena, call)
+        _arguments(arena, call, self.values)
+        arguments = self.values.as_list()
         slots = {id: slot for slot, id in reversed(list(enumerate(arguments)))}
         steps: list[Any] = [None] * len(arguments)
         last = NONE
@@ -176,7 +201,7 @@ class Recipes:
         for i in range(node.count):
             operand: OperandPointer = arena.operands + node.first + i
             local: LocalPointer = find_local(arena, operand.value)
-            step.ops.append(operand.value)
+            step.ops.push(operand.value)
             if operand.kind in (RELATIVE_METADATA, BLOCK, PREDECESSOR):
                 return NONE
             if operand.kind == ATTRIBUTES:
@@ -191,56 +216,67 @@ class Recipes:
                     return NONE
                 if self.add_step(arena, local.node, slots, steps) == NONE:
                     return NONE
-            step.references.append((i, slots[operand.value]))
+            step.references.push(i)
+            step.references.push(slots[operand.value])
         if node.local != NONE:
             slots[arena.first_local + node.local] = len(steps)
         steps.append(step)
         return len(steps) - 1
 
     def take(
-        self, editor: Editor, call: cython.int, steps: Sequence[Any], result: cython.int
+        self, editor: Editor, call: cython.int, steps: list[Any], result: cython.int
     ) -> cython.int:
         """The instruction in the slot `result` takes over the call's value, so its uses stay."""
+        i: cython.Py_ssize_t
         step: Step
         arena: Arena = editor.arena
-        values = _arguments(arena, call)
+        values: Operands = self.values
+        _arguments(arena, call, values)
         following: cython.int = editor.first_node(call)
         local: cython.int = arena.nodes[call].local
         heir: cython.int = NONE
         for step in steps:
-            ops = step.ops[:]
-            for position, slot in step.references:
-                ops[position] = values[slot]
+            for i in range(0, step.references.size, 2):
+                step.ops.at[step.references.at[i]] = values.at[step.references.at[i + 1]]
             if step.is_constant:
-                values.append(editor.add_constant(step.type_id, step.code, ops))
+                values.push(editor.add_constant(step.type_id, step.code, step.ops.as_list()))
                 continue
-            handle: cython.int = editor.make(function_block, step.code, ops, following)
+            handle: cython.int = editor.make_from(function_block, step.code, step.ops, following)
             arena.nodes[handle].location = arena.nodes[call].location
-            if len(values) == result:
+            if values.size == result:
                 heir = handle
             if heir == handle and local != NONE:
                 arena.nodes[handle].local, arena.locals[local].node = local, handle
                 arena.nodes[call].local = NONE
             elif step.type_id != NO_VALUE:
                 arena.add_local(step.type_id, handle)
-            values.append(arena.first_local + arena.nodes[handle].local)
+            values.push(arena.first_local + arena.nodes[handle].local)
         if heir != NONE and editor.neighbour(call, False) == heir:
             editor.hand_records(call, heir)
-        self.heirs[call] = heir if heir != NONE and arena.nodes[heir].code == inst_call else NONE
+        is_alike: cython.bint = heir != NONE and arena.nodes[heir].code == arena.nodes[call].code
+        self.heirs.push(call)
+        self.heirs.push(heir if is_alike else call)
         return editor.remove(call)
 
-    def finish(self, editor: Editor) -> None:
-        """Comes after the last call of each body, and sees to their attachments."""
+    def finish(self, editor: Editor) -> cython.int:
+        """Sees to the attachments of the calls that went."""
+        i: cython.Py_ssize_t
         arena: Arena = editor.arena
-        handle: cython.int = arena.head if self.heirs else NONE
+        heirs: dict[int, int] = {}
+        handle: cython.int = arena.head if self.heirs.size else NONE
         while handle != NONE:
             node: NodePointer = arena.nodes + handle
             following: cython.int = node.next
             if node.count and arena.operands[node.first].kind == INSTRUCTION_ID:
-                heir = self.heirs.get(arena.operands[node.first].value)
-                if heir == NONE:
+                # Most bodies have no attachment, and need no dictionary.
+                for i in range(0, 0 if heirs else self.heirs.size, 2):
+                    heirs[self.heirs.at[i]] = self.heirs.at[i + 1]
+                call = arena.operands[node.first].value
+                heir = heirs.get(call)
+                if heir == call:
                     editor.remove(handle)
                 elif heir is not None:
                     editor.set(handle, 0, heir)
             handle = following
-        self.heirs.clear()
+        self.heirs.size = 0
+        return 0

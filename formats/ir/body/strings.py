@@ -8,7 +8,8 @@ from formats.ir.schema import BlockId, CstCode, MetadataCode, ModuleCode, TypeCo
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.globals import Function
-from formats.ir.tables.metadata import Metadata, Node, adds_entries
+from formats.ir.tables.metadata import Metadata, Node
+from formats.ir.tables.metadata_entries import adds_entries
 from formats.ir.tables.metadata_strings import unpack
 from formats.ir.tables.records import chars, text
 from formats.text import encode

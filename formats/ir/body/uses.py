@@ -1,15 +1,15 @@
 """Finds and mends the uses of a module's values: in constants, globals, metadata and bodies."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from formats import limits
-from formats.bitstream import Block, Record
+from formats.bitstream import Record
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.body import USES, Body, LocalConstant
 from formats.ir.body.passes import ValueSearch
 from formats.ir.schema import BlockId, Cast, CstCode, FuncCode, MetadataCode
-from formats.ir.schema.constants import CODE_ADDRESSES, COMPOSED
+from formats.ir.schema.constants import CODE_ADDRESSES
 from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Alias, Global, Variable
 from formats.ir.tables.types import Type
@@ -41,39 +41,36 @@ def uses_of(bodies: Bodies, values: Collection[Value], callees: bool = True) -> 
     by_id = {value.module_id: value for value in values}
     if not by_id:
         return
-    search = ValueSearch(by_id, bodies.constants.end)
-    for block_id, holders in _module_records(bodies):
-        # Some kinds of operand hold the id plus 1.
-        near = {*by_id, *(id + 1 for id in by_id)}
-        records = {record: holder for record, holder in holders if not near.isdisjoint(record.ops)}
-        found = []
-        for record, arena in bodies.module_arenas(Block(block_id, []), records):
-            search.visit(arena)
-            for _, position, kind, id in search.take():
-                found.append(Use(by_id[id], kind, records[record], record, position))
-        yield from found
-    places = [
-        p for p, arena in bodies.arenas(range(len(bodies.blocks))) if _finds(search, arena, callees)
-    ]
-    for body in map(bodies.at, places):
+    constants, decoder = bodies.constants, bodies.decoder
+    search = ValueSearch(by_id, constants.end)
+    nodes = bodies.metadata.records(_WITH_VALUES)
+    for index, position, kind, id in search.in_records(decoder, BlockId.METADATA, nodes):
+        yield Use(by_id[id], kind, None, nodes[index], position)
+    for index, position, kind, id in search.in_records(
+        decoder, BlockId.CONSTANTS, constants.records
+    ):
+        yield Use(by_id[id], kind, constants.at(index), constants.records[index], position)
+    holders: Sequence[Constant | Global]
+    for block_id, holders in (
+        (BlockId.CONSTANTS, list(constants.added)),
+        (BlockId.MODULE, list(bodies.symbols)),
+    ):
+        records = [holder.record for holder in holders]
+        for index, position, kind, id in search.in_records(decoder, block_id, records):
+            yield Use(by_id[id], kind, holders[index], records[index], position)
+    for body, handle, position, kind, id in _in_bodies(bodies, search, callees):
+        yield Use(by_id[id], kind, body, handle, position)
+
+
+def _in_bodies(
+    bodies: Bodies, search: ValueSearch, callees: bool
+) -> Iterator[tuple[Body, int, int, str, int]]:
+    arenas = bodies.arenas(range(len(bodies.blocks)))
+    for body in map(bodies.at, [place for place, arena in arenas if search.finds(arena, callees)]):
         search.visit(body.editor.arena)
         for handle, position, kind, id in search.take():
             if kind != "mention" or body.editor.place(handle)[0] == BlockId.CONSTANTS:
-                yield Use(by_id[id], kind, body, handle, position)
-
-
-def _module_records(
-    bodies: Bodies,
-) -> Iterator[tuple[int, Iterable[tuple[Record, Constant | Global | None]]]]:
-    """For each block, the records that may name a value, each with the value that it defines."""
-    yield BlockId.METADATA, ((record, None) for record in bodies.metadata.records(_WITH_VALUES))
-    yield BlockId.CONSTANTS, ((constant.record, constant) for constant in bodies.constants)
-    yield BlockId.MODULE, ((symbol.record, symbol) for symbol in bodies.symbols)
-
-
-def _finds(search: ValueSearch, arena: object, callees: bool) -> bool:
-    search.visit(arena)
-    return any(callees or kind != "callee" for _, _, kind, _ in search.take())
+                yield body, handle, position, kind, id
 
 
 def cast_uses(
@@ -161,41 +158,17 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
     """
     if not functions:
         return set()
-    parts = parts_of_values(bodies)
-    wholes: dict[int, list[int]] = {}
-    for whole, its_parts in parts.items():
-        for part in its_parts:
-            wholes.setdefault(part, []).append(whole)
-    holders = _reached([function.id for function in functions], wholes)
-    escaping = []
-    for use in uses_of(bodies, [bodies.module.value(id) for id in holders], callees=False):
-        holder = use.holder
-        if isinstance(holder, Body) and isinstance(use.record, int):
-            escaping += [use.value.id] * _escapes(holder, use.record, use.kind)
-        elif isinstance(holder, Variable) and not holder.name.startswith("llvm."):
-            escaping.append(use.value.id)
-    taken = _reached(escaping, parts)
+    from formats.ir.body.parts import Parts
+
+    parts, ids = Parts(bodies), {function.id for function in functions}
+    variables = (v for v in bodies.symbols.variables if not v.name.startswith("llvm."))
+    escaping = {value.id for variable in variables if (value := variable.initializer)}
+    search = ValueSearch(parts.above(ids), bodies.constants.end)
+    for body, handle, _, kind, id in _in_bodies(bodies, search, callees=False):
+        if id not in escaping and _escapes(body, handle, kind):
+            escaping.add(id)
+    taken = ids.intersection(parts.below(escaping))
     return {function for function in functions if function.id in taken}
-
-
-def parts_of_values(bodies: Bodies) -> dict[int, list[int]]:
-    """The ids that each constant or alias of the module is made of."""
-    search = ValueSearch(None, bodies.constants.end)
-    parts = {alias.id: [alias.target.id] for alias in bodies.symbols.aliases}
-    ids = {constant.record: constant.id for constant in bodies.constants.with_code(*COMPOSED)}
-    for record, arena in bodies.module_arenas(Block(BlockId.CONSTANTS, []), ids):
-        search.visit(arena)
-        parts[ids[record]] = [id for _, _, kind, id in search.take() if kind in USES]
-    return parts
-
-
-def _reached(start: list[int], following: dict[int, list[int]]) -> set[int]:
-    found, waiting = set(start), list(start)
-    while waiting:
-        fresh = set(following.get(waiting.pop(), ())) - found
-        found |= fresh
-        waiting += fresh
-    return found
 
 
 def is_operand(constant: LocalConstant) -> bool:

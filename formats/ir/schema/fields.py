@@ -205,7 +205,11 @@ class Shape(int):
 
     def position(self, name: str) -> int:
         """The operand that holds a field, where every `when` before it holds and no `unless`."""
-        return [field.name for field in fields_in(self.parts, skipping="unless")].index(name)
+        return self._names.index(name)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [field.name for field in fields_in(self.parts, skipping="unless")]
 
     @cached_property
     def repeats(self) -> dict[str, bool]:

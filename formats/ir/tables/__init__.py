@@ -6,7 +6,7 @@ attributes          attribute lists and groups
 values, globals, constants
                     what has a value id
 symbols             all the globals, and their names
-metadata            strings, nodes and named lists
+metadata            strings, nodes and named lists; `metadata_entries` reads them
 data_layout, string_table, metadata_strings, records
                     the encodings of single records
 """

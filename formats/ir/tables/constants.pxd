@@ -1,6 +1,8 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Operands, u64
+from formats.bitstream.tree cimport Record
+from formats.ir.tables.values cimport Value
 
 cpdef u64 field_number(u64 code, u64 first) noexcept
 
@@ -8,3 +10,8 @@ cpdef u64 field_number(u64 code, u64 first) noexcept
 cdef class ConstantTypes:
     cdef Operands type_ids
     cdef Operands fields
+    cdef u64 codes
+
+cdef class Constant(Value):
+    cdef public Record record
+    cdef public object type_id

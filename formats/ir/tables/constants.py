@@ -1,13 +1,13 @@
 """The module's constants. They are shared, so an edit makes new ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.scanner import AT_END, AT_RECORD, Scanner
+from cython.cimports.formats.bitstream.tree import Block, Record
 
-from formats.bitstream.tree import Block, Record
 from formats.errors import Refusal
 from formats.ir.schema import BlockId, Cast, CstCode
 from formats.ir.tables.block import ModuleBlock
@@ -15,11 +15,10 @@ from formats.ir.tables.records import require
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
 
-_LEAST_OPERANDS: dict[int, int] = {CstCode.INTEGER: 1, CstCode.CE_CAST: 3}
-
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 integer = cython.declare(cython.ulonglong, CstCode.INTEGER)
 data = cython.declare(cython.ulonglong, CstCode.DATA)
+ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 
 
 def field_number(code: cython.ulonglong, first: cython.ulonglong) -> cython.ulonglong:
@@ -28,10 +27,14 @@ def field_number(code: cython.ulonglong, first: cython.ulonglong) -> cython.ulon
 
 
 class ConstantTypes:
-    """The type id and the `field_number` of each constant that was read, from a quick scan."""
+    """The type id and the `field_number` of each constant that was read, from a quick scan.
+
+    `codes` has a bit for each code that occurs. Those from 63 up share the last.
+    """
 
     def __init__(self, blocks: list[Block], i32: cython.ulonglong, typed: cython.bint) -> None:
         self.type_ids, self.fields = Operands(), Operands()
+        self.codes: int = 0
         scanner: Scanner = Scanner()
         ops: Operands = scanner.cursor.ops
         # Only a typed pointer's getelementptr needs the fields.
@@ -46,6 +49,7 @@ class ConstantTypes:
                     self.fields.push(0)
                 if found == AT_END:
                     break
+                self.codes |= cython.cast(cython.ulonglong, 1) << min(scanner.cursor.code, 63)
                 if found == AT_RECORD and scanner.cursor.code != settype:
                     self.type_ids.push(type_id)
                     self.fields.push(
@@ -53,6 +57,7 @@ class ConstantTypes:
                     )
                 elif found == AT_RECORD and ops.size:
                     type_id = ops.at[0]
+            self.codes |= scanner.cursor.skipped
 
     def __len__(self) -> int:
         return int(self.type_ids.size)
@@ -64,12 +69,8 @@ class ConstantTypes:
 
 
 class Constant(Value):
-    __slots__ = ("record", "type_id")
-
     def __init__(self, module: ModuleBlock, record: Record, id: int, type_id: int) -> None:
-        super().__init__(module, id)
-        self.record = record
-        self.type_id = type_id
+        self.module, self.id, self.record, self.type_id = module, id, record, type_id
 
     def operand(self, id: int) -> Value:
         value: Value = self.module.value(id)
@@ -97,7 +98,7 @@ class Constant(Value):
 
     @property
     def cast_source(self) -> tuple[int, Value] | None:
-        if self.record.code != CstCode.CE_CAST:
+        if self.record.code != ce_cast:
             return None
         return self.record.get(0), self.operand(self.record.get(2))
 
@@ -106,6 +107,10 @@ class Constant(Value):
         """An aggregate's elements."""
         ids = self.record.ops if self.record.code == CstCode.AGGREGATE else []
         return [self.operand(id) for id in ids]
+
+
+def _is_like(record: Record, codes: Collection[int], opcode: int | None) -> bool:
+    return record.code in codes and (opcode is None or not record.size() or record.get(0) == opcode)
 
 
 def signed_operand(number: int, width: int) -> int:
@@ -134,23 +139,45 @@ class Constants:
         self.first, self.end = first, first + len(self.scanned)
 
     @cached_property
-    def _records(self) -> list[Record]:
-        return [r for block in self._blocks for r in block.records if r.code != CstCode.SETTYPE]
+    def records(self) -> list[Record]:
+        """Those that were read, in the order of their ids."""
+        record: Record
+        return [
+            record for block in self._blocks for record in block.records if record.code != settype
+        ]
 
     def at(self, index: int) -> Constant:
-        if index not in self._views:
-            module, record = self._module, self._records[index]
-            require(self._blocks[0], record, _LEAST_OPERANDS.get(record.code, 0))
+        view = self._views.get(index)
+        if view is None:
+            record: Record = self.records[index]
+            least: cython.int = 3 if record.code == ce_cast else record.code == integer
+            if record.size() < least:
+                require(self._blocks[0], record, least)
             type_id = self.scanned.type_id(index)
-            self._views[index] = Constant(module, record, self.first + index, type_id)
-        return self._views[index]
+            view = self._views[index] = Constant(self._module, record, self.first + index, type_id)
+        return view
 
-    def with_code(self, *codes: int) -> list[Constant]:
-        found = [self.at(i) for i, record in enumerate(self._records) if record.code in codes]
-        return found + [constant for constant in self.added if constant.record.code in codes]
+    def _may_have(self, wanted: cython.ulonglong) -> bool:
+        """The scan tells, until a block is decoded and its records can be edited."""
+        block: Block
+        for block in self._blocks:
+            if block.decoded is not None:
+                return True
+        return bool(cython.cast(ConstantTypes, self.scanned).codes & wanted)
+
+    def with_code(self, *codes: int, opcode: int | None = None) -> list[Constant]:
+        """With an `opcode`, only the expressions that have it."""
+        i: cython.Py_ssize_t
+        record: Record
+        wanted: cython.ulonglong = sum({1 << min(code, 63) for code in codes})
+        found = []
+        for i, record in enumerate(self.records if self._may_have(wanted) else ()):
+            if wanted >> min(record.code, 63) & 1 and _is_like(record, codes, opcode):
+                found.append(self.at(i))
+        return found + [c for c in self.added if _is_like(c.record, codes, opcode)]
 
     def __iter__(self) -> Iterator[Constant]:
-        return iter([*map(self.at, range(len(self._records))), *self.added])
+        return iter([*map(self.at, range(len(self.records))), *self.added])
 
     def get(self, type: Type, code: int, *ops: int) -> Constant:
         """A constant with this record, added if it was not added before."""

@@ -26,8 +26,8 @@ class DataLayout:
         return int(digits)
 
     def _space(self, letter: str) -> int:
-        parts = [part for part in self.parts if part[:1] == letter]
-        return self.number(parts[-1][1:]) if parts else 0
+        _, found, rest = f"-{self.string}".rpartition(f"-{letter}")
+        return self.number(rest.partition("-")[0]) if found else 0
 
     @cached_property
     def types(self) -> "TypeLayout":

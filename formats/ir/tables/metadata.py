@@ -5,49 +5,17 @@ from functools import cached_property
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
-from formats.ir.schema import (
-    NEWEST_LLVM,
-    SHAPES,
-    BlockId,
-    KindCode,
-    MetadataCode,
-    TypeCode,
-    describe,
-)
-from formats.ir.tables import metadata_strings
+from formats.ir.schema import BlockId, KindCode, MetadataCode, TypeCode
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constants
-from formats.ir.tables.records import chars, require
+from formats.ir.tables.metadata_entries import find_kind, named_lists, read_entries, with_codes
+from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW, Value
 
 # What has a metadata id: a string, or the record of anything else.
 Entry = Record | str
 
-_TAKES_ID = {int(code): code.role == "metadata" for code in SHAPES[BlockId.METADATA].values()}
 _TUPLES = (MetadataCode.NODE, MetadataCode.DISTINCT_NODE)
-
-
-def adds_entries(record: Record) -> bool:
-    return record.code == MetadataCode.STRINGS or _TAKES_ID.get(record.code, False)
-
-
-def read_entries(module: ModuleBlock, block: Block) -> list[Entry]:
-    entries: list[Entry] = []
-    strings, old_string, value = MetadataCode.STRINGS, MetadataCode.STRING_OLD, MetadataCode.VALUE
-    for record in block.records:
-        code = record.code
-        if code == strings:
-            entries += metadata_strings.unpack(block, record)
-        elif code == old_string:
-            entries.append(record.text())
-        elif takes_id := _TAKES_ID.get(code):
-            if code == value:
-                require(block, record, 2)
-            entries.append(record)
-        elif takes_id is None and (module.stated_release or 0) > NEWEST_LLVM:
-            # LLVM skips a record that it does not know, but a later LLVM's may take an id.
-            raise Refusal(f"{describe(block.id, code)} is not known", block.start)
-    return entries
 
 
 class Node:
@@ -129,19 +97,14 @@ class Scope:
 class ModuleMetadata(Scope):
     def __init__(self, module: ModuleBlock, constants: Callable[[], Constants]) -> None:
         self.blocks = module.find_blocks(BlockId.METADATA)
-        entries = [entry for block in self.blocks for entry in read_entries(module, block)]
+        entries: list[Entry] = []
+        for block in self.blocks:
+            entries += read_entries(module, block)
         super().__init__(module, module.value, entries, None)
         self._constants = constants
         self.changed = False
-        # The block and the NAME and NAMED_NODE records of each list.
-        self._named: dict[str, list[tuple[Block, Record, Record]]] = {}
+        self._named = named_lists(self.blocks)
         self._lists: dict[str, tuple[Node, ...]] = {}
-        for block in self.blocks:
-            name = None
-            for record in block.records:
-                if record.code == MetadataCode.NAMED_NODE and name:
-                    self._named.setdefault(name.text(), []).append((block, name, record))
-                name = record if record.code == MetadataCode.NAME else None
 
     def touch(self) -> None:
         self.changed = True
@@ -159,8 +122,10 @@ class ModuleMetadata(Scope):
 
     def named(self, name: str) -> tuple[Node, ...]:
         """The nodes of `!name`. It is the same object until the list is set."""
+        if name not in self._named:
+            return ()
         if name not in self._lists:
-            nodes = [self[id] for _, _, record in self._named.get(name, ()) for id in record.ops]
+            nodes = [self[id] for _, _, record in self._named[name] for id in record.ops]
             self._lists[name] = tuple(node for node in nodes if isinstance(node, Node))
             if len(self._lists[name]) < len(nodes):
                 raise FormatError(f"!{name} lists something that is no node", self.blocks[0].start)
@@ -250,9 +215,19 @@ class ModuleMetadata(Scope):
         """The id of a value as metadata."""
         return self._operand(value)
 
+    def ids(self, codes: Collection[int]) -> list[int]:
+        """Those of the records with one of the codes."""
+        added = [NEW + index for index in with_codes(self.added, codes)] if self.added else []
+        return with_codes(self.entries, codes) + added
+
+    def record(self, id: int) -> Record:
+        """The one with one of the `ids`."""
+        record = self.entry(id)
+        assert isinstance(record, Record)
+        return record
+
     def records(self, codes: Collection[int]) -> list[Record]:
-        entries = (*self.entries, *self.added)
-        return [entry for entry in entries if isinstance(entry, Record) and entry.code in codes]
+        return [self.record(id) for id in self.ids(codes)]
 
     @cached_property
     def kinds(self) -> dict[str, int]:
@@ -263,11 +238,7 @@ class ModuleMetadata(Scope):
 
     def kind(self, name: str) -> int | None:
         """One of `kinds`, without reading the other names."""
-        for block in (*self.module.find_blocks(BlockId.METADATA_KIND), *self.blocks):
-            for record in block.by_code().get(KindCode.KIND, ()):
-                if record.size() == 1 + len(name) and record.text(1) == name:
-                    return record.ops[0]
-        return None
+        return find_kind(self.module.find_blocks(BlockId.METADATA_KIND) + self.blocks, name)
 
     def add_kind(self, name: str) -> int:
         """One of `kinds`, added if the module lacks it."""

@@ -185,13 +185,6 @@ class TypeTable:
             return 1, 1 + record[2]
         return 0, 0
 
-    def written(self, id: cython.ulonglong) -> tuple[int, list[int], slice]:
-        """The code and operands of a type's record, and which of those are types."""
-        if self.code(id) == opaque_pointer and self.default_pointee != NO_TYPE:
-            return typed_pointer, [self.default_pointee, type_record(self, id)[2]], slice(0, 1)
-        first, end = self.part_range(id)
-        return self.code(id), self.operands(id), slice(first, end)
-
     def with_parts(self, ids: Collection[int]) -> set[int]:
         """Of these types and of all that they are made of, the module's own."""
         i: cython.Py_ssize_t
@@ -208,6 +201,10 @@ class TypeTable:
     def with_code(self, code: cython.ulonglong) -> list[int]:
         id: cython.Py_ssize_t
         return [id for id in range(self.starts.size) if self.code(id) == code]
+
+    def without_codes(self, *codes: int) -> list[int]:
+        id: cython.Py_ssize_t
+        return [id for id in range(self.starts.size) if self.code(id) not in codes]
 
     def make_pointer(self, id: cython.ulonglong, space: int, pointee: int | None) -> None:
         """Rewrites a target type in its slot, as a pointer."""

@@ -145,6 +145,7 @@ class Types:
         self.released: set[int] = set()
         # Each type that has become equal to an earlier one, with that one. It is not written.
         self.merged: dict[int, int] = {}
+        self.added_names: dict[int, str] = {}
         self._retyped = retyped
         self._views: dict[int, Type] = {}
         self._made: set[int] = set()
@@ -205,7 +206,7 @@ class Types:
             if table.code(id) == code and table.operands(id) == ops:
                 return self[id]
         id = table.add(code, ops)
-        self.names[id] = name
+        self.names[id] = self.added_names[id] = name
         return self._make(id)
 
     @cached_property
@@ -235,6 +236,7 @@ class Types:
         self._retyped()
         del self.target_names[id]
         self.names.pop(id, None)
+        self.added_names.pop(id, None)
         self.released.update(self.table.operands(id)[slice(*self.table.part_range(id))])
         self.table.make_pointer(id, space, pointee.id if pointee else None)
         self._views.pop(id, None)

@@ -11,7 +11,8 @@ from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId, CstCode, MetadataCode, ModuleCode
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.tables import metadata_strings
-from formats.ir.tables.metadata import ModuleMetadata, adds_entries
+from formats.ir.tables.metadata import ModuleMetadata
+from formats.ir.tables.metadata_entries import adds_entries
 from formats.ir.tables.records import chars
 from formats.ir.tables.values import GONE, NEW
 from formats.ir.write import guids, types

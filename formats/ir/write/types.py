@@ -3,9 +3,7 @@
 A type that is *set aside* loses its place, and gets one at the end if a written record names it.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 from typing import TYPE_CHECKING
 
 from formats.bitstream import Record
@@ -85,27 +83,9 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
     return set() if search.unsure else search.unseen
 
 
-def _records(module: Module) -> Iterator[tuple[int, Record, Record | None]]:
-    """Each type's id and record, and the record that names it."""
-    name, ids = None, count()
-    for record in module.type_block.records:
-        if record.code == TypeCode.STRUCT_NAME:
-            name = record
-        elif record.code != TypeCode.NUMENTRY:
-            yield next(ids), record, name
-            name = None
-
-
 def store_numbered(module: Module, numbers: "TypeNumbers", aside: set[int]) -> None:
     """Comes last, since a type is only written once something has asked for its number."""
     block, types, table = module.type_block, module.types, module.types.table
-
-    def store(id: int, record: Record) -> Record:
-        record.code, ops, parts = table.written(id)
-        ops[parts] = map(numbers.number, ops[parts])
-        record.ops = ops
-        return record
-
     # An added attribute, such as byval(T), may name an added type.
     if aside or module.attributes.added:
         for record, at in type_operands(module) or ():
@@ -113,20 +93,25 @@ def store_numbered(module: Module, numbers: "TypeNumbers", aside: set[int]) -> N
     if types.become_typed:
         # LLVM 15 and 16 take a module without any pointer type for an opaque one.
         numbers.number(types.pointer(types.integer(8), 0).id)
-    names = types.names if numbers.appended else {}
-    moved: dict[int, tuple[Record, Record | None]] = {}
-    for id, record, name in _records(module) if aside else ():
-        if id in aside:
-            moved[id] = record, name
-        else:
-            store(id, record)
-    if gone := {record for records in moved.values() for record in records}:
+    records: list[Record] = []
+    names: dict[int, Record] = {}
+    for record in block.records if aside or numbers.appended else ():
+        if record.code == TypeCode.STRUCT_NAME:
+            names[len(records)] = record
+        elif record.code != TypeCode.NUMENTRY:
+            records.append(record)
+    for id, record in enumerate(records if aside else ()):
+        if id not in aside:
+            numbers.store(id, record)
+    if gone := {records[id] for id in aside} | {names[id] for id in aside & names.keys()}:
         block.items = [item for item in block.items if item not in gone]
+    items, added_names = block.items, types.added_names
     for id in numbers.appended:
-        record, name = moved.get(id) or (Record(0, []), None)
-        if id in names:
-            block.items.append(name or Record(TypeCode.STRUCT_NAME, chars(names[id])))
-        block.items.append(store(id, record))
+        if id in added_names:
+            items.append(Record(TypeCode.STRUCT_NAME, chars(added_names[id])))
+        elif id in names and id < len(records):
+            items.append(names[id])
+        items.append(numbers.store(id, records[id] if id < len(records) else Record(0, [])))
     if aside or numbers.appended:
         counts = block.by_code().get(TypeCode.NUMENTRY) or [Record(TypeCode.NUMENTRY, [])]
         counts[-1].ops = [table.original - len(aside) + len(numbers.appended)]

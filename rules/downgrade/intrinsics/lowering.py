@@ -191,9 +191,7 @@ def lower_sites(
     for body, handles in sites:
         own = body.function.attributes.groups.get(FUNCTION, {})
         context, editor = contexts.setdefault(tuple(own.values()), len(contexts)), body.edit()
-        for handle in handles:
-            if recipes.follow(editor, handle, context):
-                continue
+        for handle in recipes.follow(editor, handles, context):
             call, first = body.instruction(handle), editor.next_handle
             assert isinstance(call, Call)
             try:
@@ -206,7 +204,6 @@ def lower_sites(
             is_built = new is None or heir is not None
             if not (is_built and recipes.learn(body.editor, handle, first, heir)):
                 site.finish(new)
-        recipes.finish(editor)
 
 
 def _site(call: Call, release: int) -> Site:

@@ -1,18 +1,19 @@
 """Constant addresses: a global under casts and getelementptrs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from formats import limits
 from formats.errors import FormatError
 from formats.ir import Body, Builder, Cast, Constant, CstCode, Instruction, Module, Type, Value
 from formats.ir.body.body import USES, LocalConstant
+from formats.ir.body.parts import Parts
 from formats.ir.body.uses import address_taken, is_operand, uses_of
 from formats.ir.memory_types import gep_source
 from formats.ir.schema import SHAPES, BlockId
 from rules.maps import CONSTANT, GENERIC, GLOBAL
 from rules.spir.flat.pointers import in_space, space_of, type_layout
-from rules.spir.legality import cast_spaces, illegal_pairs
+from rules.spir.legality import cast_spaces, constant_casts, illegal_pairs
 
 # Where the pointer is in each record of a getelementptr. The old ones may lack their first field.
 _POINTER_AT = {
@@ -20,7 +21,7 @@ _POINTER_AT = {
     **dict.fromkeys((CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD), 3),
     CstCode.CE_GEP_WITH_INRANGE: 6,
 }
-EXPRESSIONS = (CstCode.CE_CAST, *_POINTER_AT)
+_EXPRESSIONS = (CstCode.CE_CAST, *_POINTER_AT)
 _ILLEGAL = illegal_pairs()
 
 
@@ -91,6 +92,27 @@ class Address(NamedTuple):
         return value
 
 
+def expressions_of(module: Module, values: Iterable[Value]) -> list[Constant]:
+    """The module's addresses that are derived from these values, and the casts of those.
+
+    It has the values too, if they are such constants, and may have a few others.
+    """
+    waiting = list(values)
+    parts, found = Parts(module.bodies), {value.id: value for value in waiting}
+    while waiting:
+        for id in parts.wholes(waiting.pop().id):
+            if id not in found:
+                whole = found[id] = module.value(id)
+                waiting += [whole] * bool(isinstance(whole, Constant) and _pointer_at(whole))
+    constants = (found[id] for id in sorted(found))
+    return [c for c in constants if isinstance(c, Constant) and c.record.code in _EXPRESSIONS]
+
+
+def _near_illegal_casts(module: Module) -> list[Constant]:
+    casts = [cast for cast in constant_casts(module) if cast_spaces(cast) in _ILLEGAL]
+    return expressions_of(module, casts) if casts else []
+
+
 def number(value: Value) -> int | None:
     """A constant integer, also as MLIR spells a size: as an offset from the null pointer."""
     opcode, pointer = value.cast_source or (None, value)
@@ -127,8 +149,8 @@ def shorten_casts(module: Module, body: Body | None = None) -> set[int | None]:
     """
     in_integers = set()
     make = body.constant if body else module.constants.get
-    casts = body.constants(CstCode.CE_CAST) if body else module.constants.with_code(CstCode.CE_CAST)
-    for cast in casts:
+    constants = body.constants(CstCode.CE_CAST) if body else _near_illegal_casts(module)
+    for cast in [constant for constant in constants if constant.cast_source]:
         opcode, source = cast.cast_source or (None, cast)
         is_integer = opcode == Cast.PTRTOINT
         address = Address.of(source if is_integer else cast)
@@ -146,8 +168,8 @@ def shorten_casts(module: Module, body: Body | None = None) -> set[int | None]:
 
 def bodies_with_illegal_casts(module: Module) -> list[Body]:
     """Also those that only use a constant of the module that has one."""
-    bodies, constants = module.bodies, module.constants
-    tainted = [c for c in constants.with_code(*EXPRESSIONS) if Address.of(c).has_illegal_cast]
+    bodies = module.bodies
+    tainted = [c for c in _near_illegal_casts(module) if Address.of(c).has_illegal_cast]
     found = [use.holder for use in uses_of(bodies, tainted) if isinstance(use.holder, Body)]
     casting = [f for f, *spaces in bodies.address_space_casts() if tuple(spaces) in _ILLEGAL]
     return list(dict.fromkeys([*found, *(bodies[function] for function in casting)]))
@@ -190,7 +212,7 @@ def constant_bases(module: Module) -> Iterator[Value]:
         return bool(spaces and spaces[0] == CONSTANT)
 
     bodies = module.bodies
-    casts: list[Constant] = [*filter(leaves, module.constants.with_code(CstCode.CE_CAST))]
+    casts: list[Constant] = [*filter(leaves, constant_casts(module))]
     used = address_taken(bodies, casts)
     casts = [cast for cast in casts if cast in used]
     for function in dict.fromkeys(

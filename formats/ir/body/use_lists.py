@@ -1,0 +1,112 @@
+"""The operands in an arena that name each value, and the attachments of each instruction."""
+
+import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, OperandPointer
+from cython.cimports.formats.ir.body.plans import INSTRUCTION_ID, MENTION
+
+from formats.errors import Refusal
+
+# Listing the uses of all values takes about as long as this many searches for those of one.
+MOST_SCANS = cython.declare(cython.int, 8)
+
+
+class UseLists:
+    """A key is a value's id, or for an instruction's attachments, -1 minus its handle.
+
+    The lists are made once they have been needed often enough. An entry is two words: a node's
+    handle above an operand's position, and the entry before it under the same key, or 0. It counts
+    while the operand's `use` names it, so an edit forgets an operand by clearing that.
+    """
+
+    def __init__(self, arena: Arena) -> None:
+        self.arena = arena
+        self.scans = 0
+        self.entries: Operands = None
+
+    def find(self, key: cython.longlong) -> list[tuple[int, int]]:
+        """The node and the position of each operand."""
+        i: cython.Py_ssize_t
+        handle: cython.int
+        arena: Arena = self.arena
+        if self.entries is None:
+            if self.scans < MOST_SCANS:
+                self.scans += 1
+                return self.scan(key)
+            self.entries, self.of_locals = Operands(), Operands()
+            self.of_others: dict[int, int] = {}
+            self.entries.load([0, 0])
+            handle = arena.head
+            while handle != NONE:
+                for i in range(arena.nodes[handle].count):
+                    self.note(handle, i)
+                handle = arena.nodes[handle].next
+        words: cython.p_ulonglong = self.entries.at
+        found = []
+        # Entry 0 stands before the list, so that the first one is unlinked as the others are.
+        later: cython.ulonglong = 0
+        first: cython.ulonglong = self.latest(key)
+        words[1] = first
+        while words[2 * later + 1]:
+            entry: cython.ulonglong = words[2 * later + 1]
+            handle, i = words[2 * entry] >> 32, words[2 * entry] & 0x7FFFFFFF
+            node: NodePointer = arena.nodes + handle
+            if i < node.count and arena.operands[node.first + i].use == entry:
+                found.append((handle, i))
+                later = entry
+            else:
+                words[2 * later + 1] = words[2 * entry + 1]
+        if words[1] != first:
+            self.set_latest(key, words[1])
+        found.reverse()
+        return found
+
+    def scan(self, key: cython.longlong) -> list[tuple[int, int]]:
+        i: cython.Py_ssize_t
+        id: cython.ulonglong = key if key >= 0 else -1 - key
+        found = []
+        handle: cython.int = self.arena.head
+        while handle != NONE:
+            node: NodePointer = self.arena.nodes + handle
+            operands: OperandPointer = self.arena.operands + node.first
+            for i in range(node.count):
+                kind: cython.int = operands[i].kind
+                if operands[i].value == id and (
+                    kind >= MENTION if key >= 0 else kind == INSTRUCTION_ID
+                ):
+                    found.append((handle, i))
+            handle = node.next
+        return found
+
+    def latest(self, key: cython.longlong) -> cython.ulonglong:
+        index: cython.ulonglong = key - self.arena.first_local
+        if index >> 31:
+            return self.of_others.get(key, 0)
+        is_listed: cython.bint = index < cython.cast(cython.ulonglong, self.of_locals.size)
+        return self.of_locals.at[index] if is_listed else 0
+
+    def set_latest(self, key: cython.longlong, entry: cython.ulonglong) -> cython.int:
+        index: cython.ulonglong = key - self.arena.first_local
+        if index >> 31:
+            self.of_others[key] = entry
+        elif index < cython.cast(cython.ulonglong, self.arena.locals_prepared):
+            while self.of_locals.size < self.arena.locals_prepared:
+                self.of_locals.push(0)
+            self.of_locals.at[index] = entry
+        else:
+            raise ValueError(f"value {key} is not defined")
+        return 0
+
+    def note(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
+        """Comes after an operand is made or changed."""
+        operand: OperandPointer = self.arena.operands + self.arena.nodes[handle].first + position
+        operand.use = NONE
+        if self.entries is None or (operand.kind < MENTION and operand.kind != INSTRUCTION_ID):
+            return 0
+        if self.entries.size >> 31:
+            raise Refusal("a function has had too many edits", self.arena.offset)
+        key: cython.longlong = operand.value if operand.kind >= MENTION else -1 - operand.value
+        operand.use = self.entries.size // 2
+        self.entries.push(cython.cast(cython.ulonglong, handle) << 32 | position)
+        self.entries.push(self.latest(key))
+        return self.set_latest(key, operand.use)
