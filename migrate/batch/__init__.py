@@ -5,6 +5,7 @@ inputs    says where each file goes
 job       reads, migrates and writes one file
 thin      follows a thin archive to its members
 shares    migrates the modules of one container in several processes
+groups    gives jobs to workers, small ones several at a time
 pool      worker processes
 runner    a whole run
 """

@@ -92,7 +92,7 @@ class Worker(NamedTuple):
         return text.names_bitcode(job.output or "")
 
     def _migration(self, job: Job, data: bytes) -> Migration:
-        kind, in_place = containers.identify(data[: containers.HEAD_BYTES]), _is_in_place(job)
+        kind, in_place = containers.identify(data[: containers.HEAD_BYTES]), is_in_place(job)
         if in_place and kind is None and (text.has_suffix(job.input) or text.looks_like_ir(data)):
             raise Refusal("textual IR is never migrated in place: use -o or --out-dir")
         if kind == magic.THIN_ARCHIVE and (in_place or self.copies or job.output is None):
@@ -108,7 +108,7 @@ class Worker(NamedTuple):
         return Migration(self.options)
 
     def _write(self, job: Job, migration: Migration, result: Result) -> None:
-        in_place = _is_in_place(job)
+        in_place = is_in_place(job)
         if job.output is None or (not result.changed and (in_place or self.copies)):
             return
         if migration.is_thin and not in_place:
@@ -127,7 +127,7 @@ class Worker(NamedTuple):
         return hashlib.sha256(data).hexdigest()
 
 
-def _is_in_place(job: Job) -> bool:
+def is_in_place(job: Job) -> bool:
     if job.output is None or files.STANDARD_STREAM in (job.input, job.output):
         return False
     return os.path.isfile(job.output) and files.resolve(job.input) == files.resolve(job.output)

@@ -1,14 +1,12 @@
 """A whole run of `upgrade` or `audit`."""
 
-import gc
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
 from itertools import chain
 
 from migrate.batch.job import Worker
-from migrate.outcome import Failure, Job, Outcome
+from migrate.outcome import Job, Outcome
 from migrate.output import files
 from migrate.output.console import Console
 from migrate.output.counts import Counts
@@ -64,15 +62,10 @@ def _outcomes(
 ) -> Iterator[Outcome]:
     if len(jobs) < 2:
         return map(worker._replace(processes=processes or _cores()).run, jobs)
-    from migrate.batch.pool import Pool
+    from migrate.batch.groups import first_pass
 
-    pool = Pool(partial(_work, worker), _died, jobs, min(processes or _cores(), len(jobs)))
-    return _with_second_pass(jobs, stack.enter_context(closing(pool)), worker)
-
-
-def _work(worker: Worker, job: Job) -> Outcome | None:
-    gc.collect(1)  # Frees the previous file, whose objects form cycles.
-    return worker.first_pass(job)
+    first = first_pass(jobs, worker, min(processes or _cores(), len(jobs)))
+    return _with_second_pass(jobs, stack.enter_context(closing(first)), worker)
 
 
 def _with_second_pass(
@@ -85,10 +78,6 @@ def _with_second_pass(
         else:
             yield outcome
     yield from map(worker.run, put_off)
-
-
-def _died(job: Job, cause: str) -> Outcome | None:
-    return Outcome(job, "failed", failure=Failure(cause))
 
 
 def _cores() -> int:

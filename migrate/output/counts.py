@@ -1,13 +1,15 @@
 """Counts of a run's outcomes."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import lru_cache
 
 from migrate.outcome import STATUSES, Outcome, Status
 
 NO_MODULE = "no module"
 
 
+@lru_cache(maxsize=64)
 def _version(producer: str) -> str:
     match = re.match(r"LLVM ?(3\.[0-9]|[0-9]+(?=\.))", producer)
     return f"LLVM {match[1]}" if match else producer or "LLVM 3.7 or older"
@@ -17,9 +19,9 @@ class Counts:
     def __init__(self) -> None:
         self.files: Counter[Status] = Counter()
         self.modules = 0
-        self.by_producer: dict[str, Counter[Status]] = {}
+        self.by_producer: dict[str, Counter[Status]] = defaultdict(Counter)
         # For each rule, the files in which it found a "change", or gave a "warning".
-        self.by_rule: dict[str, Counter[str]] = {}
+        self.by_rule: dict[str, Counter[str]] = defaultdict(Counter)
         # What a depfile needs: each output that is up to date, and its input.
         self.written: list[tuple[str, str]] = []
 
@@ -27,10 +29,10 @@ class Counts:
         self.files[outcome.status] += 1
         self.modules += len(outcome.modules)
         for version in {_version(module.producer) for module in outcome.modules} or {NO_MODULE}:
-            self.by_producer.setdefault(version, Counter())[outcome.status] += 1
+            self.by_producer[version][outcome.status] += 1
         for rule, kind in {(finding.rule, finding.kind) for finding in outcome.findings}:
             if rule and kind != "note":
-                self.by_rule.setdefault(rule, Counter())[kind] += 1
+                self.by_rule[rule][kind] += 1
         if outcome.job.output and outcome.status in ("changed", "unchanged"):
             self.written.append((outcome.job.output, outcome.job.input))
 

@@ -214,3 +214,16 @@ def test_a_member_named_like_a_path_is_written_nowhere(here):
     before = snapshot(here)
     bcmigrate("upgrade", "tree/evil.a", "--out-dir", "tree/out")
     assert snapshot(here).keys() - before.keys() == {"tree/out/evil.a"}
+
+
+def test_a_worker_that_dies_among_small_files_costs_only_one(here):
+    """They go to a worker in groups."""
+    (here / "trouble.py").write_text(PLUGIN.format("os.kill(os.getpid(), signal.SIGKILL)"))
+    (here / "many").mkdir()
+    for number in range(200):
+        source = "tree/llvm-5/typed.bc" if number == 101 else "old.bc"
+        (here / f"many/{number:03}.bc").write_bytes((here / source).read_bytes())
+    line = error("upgrade", "many", "--out-dir", "out", "--plugin", "trouble.py", "-q", "-j2")
+    assert line.startswith("many/101.bc: error: its worker died")
+    expected = upgrade((here / "old.bc").read_bytes()).data
+    assert snapshot(here / "out") == {f"{n:03}.bc": expected for n in range(200) if n != 101}
