@@ -7,9 +7,26 @@ commands      what each command does
 plugins       `--plugin`
 """
 
+import os
+import sys
+
+_NEED_FULL_EXIT = ("atexit", "migrate.cli.plugins")
+
 
 def main() -> None:
-    """The `bcmigrate` script."""
+    """Runs the command line, and raises SystemExit."""
     from migrate.cli import process
 
     process.main()
+
+
+def script() -> None:
+    """The `bcmigrate` script. Freeing every object at exit would take a tenth of a short run."""
+    try:
+        main()
+    except SystemExit as end:
+        # Only an exit handler or a plugin can have anything left to do.
+        if isinstance(end.code, int) and sys.modules.keys().isdisjoint(_NEED_FULL_EXIT):
+            sys.stderr.flush()
+            os._exit(end.code)
+        raise
