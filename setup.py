@@ -24,6 +24,6 @@ setup(
         extensions,
         build_dir="build/cython",
         nthreads=os.cpu_count() if sys.platform == "linux" else 0,
-        compiler_directives={"cdivision": True, "auto_pickle": False},
+        compiler_directives={"cdivision": True, "auto_pickle": False, "binding": False},
     ),
 )

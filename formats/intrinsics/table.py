@@ -53,11 +53,14 @@ def lookup(name: str, release: int) -> Intrinsic | None:
     if not name.startswith(_PREFIX):
         return None
     release = min(max(release, RELEASES[0]), RELEASES[-1])
-    stem = name[len(_PREFIX) : len(_PREFIX) + LONGEST_NAME + 1]
-    while stem:
-        if stem[0] != "#" and (found := _in_release(stem, _fields(stem), release)):
+    words = name[len(_PREFIX) : len(_PREFIX) + LONGEST_NAME + 1].split(".")
+    # The overloads of an intrinsic share its stems, so few have to be sought.
+    count = 1
+    while count < len(words) and _first_from(key := ".".join(words[:count]) + ".").startswith(key):
+        count += 1
+    for stem in (".".join(words[:length]) for length in range(count, 0, -1)):
+        if not stem.startswith("#") and (found := _in_release(stem, _fields(stem), release)):
             return found if found.name == name or found.overloads else None
-        stem = stem.rpartition(".")[0]
     return None
 
 
@@ -94,16 +97,19 @@ def _table() -> bytes:
         return file.read()
 
 
-@lru_cache(maxsize=4096)
 def _fields(key: str) -> list[str]:
     """The other words of the line that starts with this one; none if there is no such line."""
+    first, *rest = _first_from(key).split(" ")
+    return rest if first == key else []
+
+
+@lru_cache(maxsize=4096)
+def _first_from(key: str) -> str:
+    """The first line that does not sort before a key, or an empty one."""
     table, wanted = _table(), key.encode("ascii", "replace")
     low, high = 0, len(table)
     while low < high:
         start = table.rfind(b"\n", 0, (low + high) // 2) + 1
         end = table.index(b"\n", start)
-        first, _, rest = table[start:end].partition(b" ")
-        if first == wanted:
-            return rest.decode().split(" ")
-        low, high = (end + 1, high) if first < wanted else (low, start)
-    return []
+        low, high = (end + 1, high) if table[start:end] < wanted else (low, start)
+    return table[low : table.find(b"\n", low)].decode()

@@ -7,8 +7,8 @@ from operator import attrgetter
 
 from formats import limits
 from formats.mangling.dialects import Dialect
-from formats.mangling.interface import ManglingError, Parameter
-from formats.mangling.lowering import Lowering, Spaces, pointer_to
+from formats.mangling.interface import ManglingError, Parameter, Spaces
+from formats.mangling.lowering import Lowering, pointer_to
 from formats.mangling.reading import Reading
 from formats.mangling.signature import CONTRADICTION, MISSING, ODD, Expected, best_fit
 from formats.mangling.tree import INSTANCE, Name, Node, Qualifiers, Tree

@@ -14,3 +14,10 @@ class Parameter(NamedTuple):
 
     space: int | None  # None for anything but a pointer
     role: str = ""  # "sret", "byval" (also for byref) or ""
+
+
+class Spaces(NamedTuple):
+    """The numbers that a name leaves unsaid."""
+
+    global_: int
+    generic: int

@@ -2,24 +2,17 @@
 """The IR parameters that a reading of a function's name predicts."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from formats import limits
 from formats.mangling import signature, tree
 from formats.mangling.dialects import SPIRV_PREFIX, Dialect
+from formats.mangling.interface import Spaces
 from formats.mangling.reading import Reading, Type
 from formats.mangling.signature import CONTRADICTION, MISSING, ODD, Expected
 from formats.mangling.tree import Name, Node
 
 # `T*` is whatever `T` is, so these may hide any space.
 UNRESOLVED = frozenset((tree.NAME, tree.PARAM, tree.DECLTYPE))
-
-
-class Spaces(NamedTuple):
-    """The numbers that a name leaves unsaid."""
-
-    global_: int
-    generic: int
 
 
 # Finding one takes less time than making it.

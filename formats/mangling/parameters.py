@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from formats import limits
 from formats.mangling import choice, names
 from formats.mangling.dialects import candidates
-from formats.mangling.interface import ManglingError, Parameter
-from formats.mangling.lowering import Spaces
+from formats.mangling.interface import ManglingError, Parameter, Spaces
 from formats.mangling.reading import Type
 
 

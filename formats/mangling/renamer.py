@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from formats import limits, text
 from formats.mangling.dialects import Dialect, candidates, is_sycl, qualifier
-from formats.mangling.interface import ManglingError, Parameter
+from formats.mangling.interface import ManglingError, Parameter, Spaces
 from formats.mangling.shapes import Shapes
 
 # A block is named after the function that it is in, and a kernel's body after the kernel.
@@ -94,10 +94,10 @@ class Renamer:
         if len(name) > limits.NAME_BYTES:
             raise ManglingError(f"longer than {limits.NAME_BYTES} bytes")
         # Most runs of the tool meet no name that can change, and need not load the grammar.
-        from formats.mangling import choice, lowering, names, rewriting
+        from formats.mangling import choice, names, rewriting
 
         parsed = names.parse(name, name.index("_Z") + len("_Z"))
         dialects = candidates(name, parsed, self._generic, prefer)
-        spaces = lowering.Spaces(self._global, self._generic)
+        spaces = Spaces(self._global, self._generic)
         reading = choice.choose(parsed, dialects, signature, spaces)
         return rewriting.rewrite(name, parsed, reading, self._moves, self._writes_zero)

@@ -44,7 +44,7 @@ _LACKED_TYPES: dict[int, str] = {
     TypeCode.PPC_FP128: "ppc_fp128",
     TypeCode.X86_AMX: "x86_amx",
 }
-_ALWAYS_TAKEN = (TypeCode.STRUCT_NAMED, TypeCode.STRUCT_ANON, TypeCode.FUNCTION)
+_AGGREGATES = (TypeCode.STRUCT_NAMED, TypeCode.STRUCT_ANON, TypeCode.ARRAY, TypeCode.FUNCTION)
 _LACKED_INSTRUCTIONS = ("invoke", "resume", "callbr", "indirectbr")
 # The first releases that take each.
 _BFLOAT, _ALIASES, _VARARGS = (19, 22), (19, 22), 23
@@ -100,7 +100,9 @@ def _types(module: Module, reader: Reader) -> Findings:
     types = module.types
     lacked: dict[int, str] = {}
     needed: dict[int, str] = {}
-    for type in map(types.__getitem__, types.table.without_codes(*_ALWAYS_TAKEN)):
+    table = types.table
+    empty = [id for id in table.with_code(TypeCode.ARRAY) if not table.operands(id)[0]]
+    for type in map(types.__getitem__, [*table.without_codes(*_AGGREGATES), *empty]):
         if what := _lacked(type, reader):
             lacked[type.id] = what
         elif what := _extension(type, reader):

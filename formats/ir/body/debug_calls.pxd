@@ -12,7 +12,8 @@ cdef class DebugCalls(Pass):
     cdef Operands ops
     cdef Operands entries
     cdef Operands wrapped
-    cdef dict locations
+    cdef int last_location
+    cdef u64 last_id
     cdef int block_end
     cpdef int visit(self, Arena arena) except -1
     cdef int read_metadata(self, Arena arena) except -1

@@ -66,6 +66,7 @@ class DebugCalls(Pass):
         }
         self.counts = dict.fromkeys(self.callees, 0)
         self.first_local = first_local
+        self.last_id = 0
         self.module_entry = module_entry
         self.ops, self.entries, self.wrapped = Operands(), Operands(), Operands()
 
@@ -92,7 +93,7 @@ class DebugCalls(Pass):
 
     def read_metadata(self, arena: Arena) -> cython.int:
         self.reader = OperandReader(arena, False)
-        self.locations: dict[int, int] = {}
+        self.last_location = NONE
         self.wrapped.size = 0
         for _ in range(arena.local_count):
             self.wrapped.push(0)
@@ -148,8 +149,8 @@ class DebugCalls(Pass):
     def location(self, arena: Arena, id: cython.ulonglong) -> cython.int:
         """The DEBUG_LOC record that says what a DILocation does."""
         i: cython.Py_ssize_t
-        if id in self.locations:
-            return self.locations[id]
+        if self.last_location != NONE and id == self.last_id:
+            return self.last_location
         if id - self.first_local < cython.cast(cython.ulonglong, self.entries.size):
             node: NodePointer = arena.nodes + self.entries.at[id - self.first_local]
             operands: OperandPointer = arena.operands + node.first
@@ -160,5 +161,5 @@ class DebugCalls(Pass):
             raise FormatError("a debug record has no location", arena.offset)
         line, column, scope, inlined_at, is_implicit = [entry.get(at) for at in _LOCATION]
         self.ops.load([line, column, scope + 1, inlined_at, is_implicit])
-        self.locations[id] = self.make(function_block, FuncCode.DEBUG_LOC)
-        return self.locations[id]
+        self.last_location, self.last_id = self.make(function_block, FuncCode.DEBUG_LOC), id
+        return self.last_location

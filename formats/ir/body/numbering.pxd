@@ -32,7 +32,7 @@ cdef class TypeNumbers:
     cdef bint becomes_typed(self, u64 id) noexcept
     cdef int wait_for(self, u64 id) except -1
     cpdef u64 number(self, u64 id) except? 0
-    cpdef Record store(self, u64 id, Record record)
+    cdef Record store(self, u64 id, Record record)
 
 cdef inline u64 type_number(TypeNumbers types, u64 id) except? 0:
     if id < <u64>types.numbers.size and types.numbers.at[id]:

@@ -1,17 +1,22 @@
 """The ids that things have in the written module."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Record
+from cython.cimports.formats.ir.body.arena import NEW
 from cython.cimports.formats.ir.body.numbering import type_number
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, TypeTable, type_record
 
 from formats.errors import FormatError
 from formats.ir.schema import TypeCode
+from formats.ir.tables.records import chars
 from formats.ir.tables.values import GONE
 
+gone = cython.declare(cython.ulonglong, GONE)
+numentry = cython.declare(cython.ulonglong, TypeCode.NUMENTRY)
+struct_name = cython.declare(cython.ulonglong, TypeCode.STRUCT_NAME)
 typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
 opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)
 
@@ -30,6 +35,24 @@ class Shift:
         self.old = old
         self.added = len(places) - old
         self.growth = (len(places) - places.count(GONE) - old) % (1 << 64)
+
+    @staticmethod
+    def into_order(runs: list[Sequence[int]], old: int, added: int) -> "Shift":
+        """`runs` have the old and the provisional ids that are written, in their new order."""
+        id: cython.ulonglong
+        shift: Shift = Shift([], 0)
+        shift.old, shift.added = old, added
+        for _ in range(shift.old + shift.added):
+            shift.places.push(gone)
+        place: cython.ulonglong = 0
+        for run in runs:
+            for id in run:
+                if id >= shift.old and id - NEW >= shift.added:
+                    raise FormatError(f"the id {id} is not defined")
+                shift.places.at[id if id < shift.old else shift.old + id - NEW] = place
+                place += 1
+        shift.growth = place - shift.old
+        return shift
 
 
 class TypeNumbers:
@@ -115,3 +138,40 @@ class TypeNumbers:
                 ops.push(type_number(self, words[2 + i]) if first <= i < end else words[2 + i])
         record.store(ops)
         return record
+
+    def items(self, old: list[object], aside: set[int], names: dict[int, str]) -> list[object]:
+        """Those of the type block, from the `old` ones. `names` has those of the added types."""
+        record: Record
+        id: cython.Py_ssize_t
+        kept: list[object] = []
+        # For each of the module's own types, its record and the one that names it.
+        records: list[Record] = []
+        name_records: list[Record | None] = []
+        name, name_at = None, 0
+        for item in old:
+            kept.append(item)
+            if not isinstance(item, Record):
+                continue
+            record = item
+            if record.code == struct_name:
+                name, name_at = record, len(kept) - 1
+            elif record.code != numentry:
+                if len(records) in aside:
+                    kept.pop()
+                    if name is not None:
+                        del kept[name_at]
+                elif aside:
+                    self.store(len(records), record)
+                records.append(record)
+                name_records.append(name)
+                name = None
+        for id in self.appended:
+            if id >= len(records):
+                if id in names:
+                    kept.append(Record(struct_name, chars(names[id])))
+                kept.append(self.store(id, Record(0, [])))
+                continue
+            if name_records[id] is not None:
+                kept.append(name_records[id])
+            kept.append(self.store(id, records[id]))
+        return kept

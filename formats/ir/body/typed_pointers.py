@@ -111,12 +111,10 @@ class TypedPointers(Pass):
         casts.take_globals(bodies.symbols, module.layout.program_space)
         blocks, i32 = module.find_blocks(BlockId.CONSTANTS), module.types.integer(32).id
         bodies.decoder.scratch.take_fields(ConstantTypes(blocks, i32, True))
-        composed = {
-            constant.record: constant.id
-            for constant in constants.with_code(CstCode.INLINEASM, *COMPOSED)
-        }
-        for record, arena in bodies.module_arenas(Block(BlockId.CONSTANTS, []), composed):
-            casts.module_constant(arena, record, composed[record])
+        ids = constants.ids(CstCode.INLINEASM, *COMPOSED)
+        arenas = bodies.module_arenas(Block(BlockId.CONSTANTS, []), map(constants.record, ids))
+        for id, (record, arena) in zip(ids, arenas, strict=True):
+            casts.module_constant(arena, record, id)
 
         arena = bodies.decoder.empty()
         for variable in bodies.symbols.variables:

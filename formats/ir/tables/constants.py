@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -127,7 +128,7 @@ class Constants:
 
     def __init__(self, module: ModuleBlock, first: int) -> None:
         self._module = module
-        self._integers: dict[tuple[int, int], Constant] | None = None
+        self._integers: dict[int, dict[int | None, Constant]] = {}
         self._made: dict[tuple[int, ...], Constant] = {}
         self._views: dict[int, Constant] = {}
         self.added: list[Constant] = []
@@ -149,13 +150,21 @@ class Constants:
     def at(self, index: int) -> Constant:
         view = self._views.get(index)
         if view is None:
-            record: Record = self.records[index]
-            least: cython.int = 3 if record.code == ce_cast else record.code == integer
-            if record.size() < least:
-                require(self._blocks[0], record, least)
-            type_id = self.scanned.type_id(index)
-            view = self._views[index] = Constant(self._module, record, self.first + index, type_id)
+            id, type_id = self.first + index, self.scanned.type_id(index)
+            view = self._views[index] = Constant(self._module, self.record(id), id, type_id)
         return view
+
+    def record(self, id: int) -> Record:
+        """A constant's, without making an object for it."""
+        record: Record
+        if id >= NEW:
+            record = self._module.added_values[id - NEW].record  # type: ignore[attr-defined]
+            return record
+        record = self.records[id - self.first]
+        least: cython.int = 3 if record.code == ce_cast else record.code == integer
+        if record.size() < least:
+            require(self._blocks[0], record, least)
+        return record
 
     def _may_have(self, wanted: cython.ulonglong) -> bool:
         """The scan tells, until a block is decoded and its records can be edited."""
@@ -165,16 +174,21 @@ class Constants:
                 return True
         return bool(cython.cast(ConstantTypes, self.scanned).codes & wanted)
 
-    def with_code(self, *codes: int, opcode: int | None = None) -> list[Constant]:
-        """With an `opcode`, only the expressions that have it."""
-        i: cython.Py_ssize_t
+    def ids(self, *codes: int, opcode: int | None = None) -> list[int]:
+        """Of those with one of the codes. With an `opcode`, only the expressions that have it."""
+        id: cython.Py_ssize_t
         record: Record
         wanted: cython.ulonglong = sum({1 << min(code, 63) for code in codes})
         found = []
-        for i, record in enumerate(self.records if self._may_have(wanted) else ()):
+        for id, record in enumerate(self.records if self._may_have(wanted) else (), self.first):
             if wanted >> min(record.code, 63) & 1 and _is_like(record, codes, opcode):
-                found.append(self.at(i))
-        return found + [c for c in self.added if _is_like(c.record, codes, opcode)]
+                found.append(id)
+        return found + [c.id for c in self.added if _is_like(c.record, codes, opcode)]
+
+    def with_code(self, *codes: int, opcode: int | None = None) -> list[Constant]:
+        """The same as objects."""
+        found: list[Any] = [self._module.value(id) for id in self.ids(*codes, opcode=opcode)]
+        return found
 
     def __iter__(self) -> Iterator[Constant]:
         return iter([*map(self.at, range(len(self.records))), *self.added])
@@ -192,13 +206,18 @@ class Constants:
             self.added.append(known)
         return known
 
+    def _numbers_of(self, type_id: int) -> Iterator[Constant]:
+        for id in self.ids(CstCode.NULL, CstCode.INTEGER):
+            if id < NEW and self.scanned.type_id(id - self.first) == type_id:
+                yield self.at(id - self.first)
+        yield from (constant for constant in self.added if constant.type_id == type_id)
+
     def integer(self, number: int, width: int = 32) -> Constant:
         operand = signed_operand(number, width)
-        if self._integers is None:
-            read = [(c, c.integer) for c in self.with_code(CstCode.NULL, CstCode.INTEGER)]
-            self._integers = {(c.type_id, number): c for c, number in read if number is not None}
         type = self._module.types.integer(width)
-        known = self._integers.get((type.id, number & (1 << width) - 1))
+        if type.id not in self._integers:
+            self._integers[type.id] = {c.integer: c for c in self._numbers_of(type.id)}
+        known = self._integers[type.id].get(number & (1 << width) - 1)
         return known or self.get(type, CstCode.INTEGER, operand)
 
     def aggregate(self, type: Type, elements: Sequence[Value]) -> Constant:

@@ -3,6 +3,7 @@
 A body that names none is left as the bytes that it was.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from formats.bitstream import Block, Record
@@ -14,7 +15,7 @@ from formats.ir.tables import metadata_strings
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.metadata_entries import adds_entries
 from formats.ir.tables.records import chars
-from formats.ir.tables.values import GONE, NEW
+from formats.ir.tables.values import NEW
 from formats.ir.write import guids, types
 from formats.ir.write.attributes import ListNumbers, number_lists
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from formats.ir.body.encode import Encoder
 
 _INDEX = (MetadataCode.INDEX_OFFSET, MetadataCode.INDEX)
+# The ids of one kind as they are written, in runs.
+Order = list[Sequence[int]]
 
 
 def number(module: Module) -> None:
@@ -34,7 +37,7 @@ def number(module: Module) -> None:
     if module.types.table.is_rewritten:
         module.types.table.store(module.type_block)
     _place_values(module)
-    metadata_places = _place_metadata(metadata)
+    metadata_order = _place_metadata(metadata)
     has_strings = any(isinstance(entry, str) for entry in metadata.added)
     all_move = bool(module.added_values or module.symbols.erased or has_strings or bodies.passes)
     aside = types.set_aside(module, all_move)
@@ -51,12 +54,12 @@ def number(module: Module) -> None:
         module.types.released or metadata.changed
     )
     if all_move or bodies.edited or metadata.added or module.attributes.added or names_new_types:
-        _encode(module, metadata_places, lists, aside, all_move)
+        _encode(module, metadata_order, lists, aside, all_move)
 
 
 def _encode(
     module: Module,
-    metadata_places: list[int],
+    metadata_order: Order,
     lists: ListNumbers,
     aside: set[int],
     all_move: bool,
@@ -68,8 +71,8 @@ def _encode(
     split = [body for body in bodies.edited.values() if body.editor.moved_blocks]
     type_numbers = TypeNumbers(module.types.table, aside, module.types.merged)
     encoder = Encoder(
-        Shift(_value_places(module), module.constants.end),
-        Shift(metadata_places, len(metadata.entries)),
+        Shift.into_order(_value_order(module), module.constants.end, len(module.added_values)),
+        Shift.into_order(metadata_order, len(metadata.entries), len(metadata.added)),
         Shift(lists.places, lists.old),
         type_numbers,
         {body.function.id: block_numbers(body.editor.arena) for body in split},
@@ -102,14 +105,6 @@ def _encode_block(module: Module, encoder: "Encoder", block: Block, strict: bool
     encoder.module_block(module.bodies.decoder, block, module.bodies.passes, strict)
 
 
-def _places(order: list[int], old: int, added: int) -> list[int]:
-    """`order` has the old and the provisional ids that are written, in their new order."""
-    places = [GONE] * (old + added)
-    for place, id in enumerate(order):
-        places[id if id < NEW else old + id - NEW] = place
-    return places
-
-
 def _place_values(module: Module) -> None:
     """Declarations follow the globals, and constants the constants."""
     symbols, constants = module.symbols, module.constants
@@ -130,20 +125,20 @@ def _place_values(module: Module) -> None:
         module.block.items = [item for item in module.block.items if item not in gone]
 
 
-def _value_places(module: Module) -> list[int]:
+def _value_order(module: Module) -> Order:
     first, end = module.constants.first, module.constants.end
     added = (module.symbols.added, module.constants.added)
     declared, made = ([value.id for value in values] for values in added)
     erased = {function.id for function in module.symbols.erased}
     kept = [id for id in range(first) if id not in erased] if erased else range(first)
-    return _places([*kept, *declared, *range(first, end), *made], end, len(module.added_values))
+    return [kept, declared, range(first, end), made]
 
 
-def _place_metadata(metadata: ModuleMetadata) -> list[int]:
+def _place_metadata(metadata: ModuleMetadata) -> Order:
     """Strings come first, since debug info cannot refer ahead to one. Nodes come last."""
     old = len(metadata.entries)
     if not metadata.added:
-        return list(range(old))
+        return [range(old)]
     block = metadata.block
     added = list(enumerate(metadata.added, NEW))
     new_strings = {id: entry for id, entry in added if isinstance(entry, str)}
@@ -166,4 +161,4 @@ def _place_metadata(metadata: ModuleMetadata) -> list[int]:
     count = metadata.module.single(ModuleCode.METADATA_VALUES)
     if count and count.ops:
         count.ops[0] += len(added)
-    return _places([*range(kept), *new_strings, *range(kept, old), *new_records], old, len(added))
+    return [range(kept), list(new_strings), range(kept, old), list(new_records)]

@@ -10,7 +10,6 @@ from formats.bitstream import Record
 from formats.errors import Refusal
 from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId, TypeCode
-from formats.ir.tables.records import chars
 from formats.ir.tables.type_table import TypeTable
 from formats.ir.write.attributes import type_operands
 
@@ -93,26 +92,8 @@ def store_numbered(module: Module, numbers: "TypeNumbers", aside: set[int]) -> N
     if types.become_typed:
         # LLVM 15 and 16 take a module without any pointer type for an opaque one.
         numbers.number(types.pointer(types.integer(8), 0).id)
-    records: list[Record] = []
-    names: dict[int, Record] = {}
-    for record in block.records if aside or numbers.appended else ():
-        if record.code == TypeCode.STRUCT_NAME:
-            names[len(records)] = record
-        elif record.code != TypeCode.NUMENTRY:
-            records.append(record)
-    for id, record in enumerate(records if aside else ()):
-        if id not in aside:
-            numbers.store(id, record)
-    if gone := {records[id] for id in aside} | {names[id] for id in aside & names.keys()}:
-        block.items = [item for item in block.items if item not in gone]
-    items, added_names = block.items, types.added_names
-    for id in numbers.appended:
-        if id in added_names:
-            items.append(Record(TypeCode.STRUCT_NAME, chars(added_names[id])))
-        elif id in names and id < len(records):
-            items.append(names[id])
-        items.append(numbers.store(id, records[id] if id < len(records) else Record(0, [])))
     if aside or numbers.appended:
+        block.items = numbers.items(block.items, aside, types.added_names)
         counts = block.by_code().get(TypeCode.NUMENTRY) or [Record(TypeCode.NUMENTRY, [])]
         counts[-1].ops = [table.original - len(aside) + len(numbers.appended)]
         if counts[-1] not in block.items:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from formats.ir import AttrKind, CallingConv, Function, Module, Type, parameter
 from formats.ir.schema import TypeCode
-from formats.mangling import Parameter
+from formats.mangling.interface import Parameter, Spaces
 from rules.downgrade.pointers.handles import space_of, struct
 from rules.maps import GENERIC, GLOBAL
 from rules.spir.detect import detect
@@ -80,7 +80,6 @@ class _Builtins:
         self._map = detect(module).map
 
     def pointees(self, function: Function) -> Pointees:
-        from formats.mangling.lowering import Spaces
         from formats.mangling.parameters import parameter_types
 
         parts = function.value_type.parts
