@@ -149,7 +149,9 @@ class Reading:
         if found is not None and self.is_as_before(node, found):
             return found
         parts = [self.type_of(child) for child in node.children]
-        key = (node.kind, node.text, tuple(parts)) if node.kind in STRUCTURAL else None
+        key: object = None
+        if node.kind in STRUCTURAL:
+            key = tuple(parts) if node.kind is INSTANCE else (node.kind, node.text, *parts)
         found = self.shared.get(key)  # type: ignore[assignment]
         if found is None:
             found = Type.fill(Type.__new__(Type), node.kind, node.text, parts)

@@ -57,14 +57,23 @@ def best_fit(
     return min(exact + loose)
 
 
-def align(expected: Sequence[Expected], actual: Sequence[Parameter], surplus: int) -> int:
+@lru_cache(maxsize=32)
+def _costs(wanted: Expected, actual: tuple[Parameter, ...]) -> list[int]:
+    return [wanted.cost(parameter) for parameter in actual]
+
+
+def align(expected: Sequence[Expected], actual: tuple[Parameter, ...], surplus: int) -> int:
     """An edit distance: `costs[n]` is for the first n IR parameters."""
     costs = [surplus * count for count in range(len(actual) + 1)]
     for wanted in expected:
         absent, extra = (0, 0) if wanted.aggregate else (MISSING, surplus)
-        row = [costs[0] + absent]
-        for count, parameter in enumerate(actual):
-            matched = costs[count] + wanted.cost(parameter)
-            row.append(min(matched, costs[count + 1] + absent, row[-1] + extra))
+        least = costs[0] + absent
+        row = [least]
+        # It runs for each reading of a long name, so it calls as little as it can.
+        for before, above, cost in zip(costs, costs[1:], _costs(wanted, actual), strict=False):
+            least += extra
+            least = before + cost if before + cost < least else least
+            least = above + absent if above + absent < least else least
+            row.append(least)
         costs = row
     return costs[-1]
