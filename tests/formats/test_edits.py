@@ -1,5 +1,6 @@
 """Each edit of the instruction interface, as LLVM reads or runs its result."""
 
+import random
 import re
 
 import pytest
@@ -447,3 +448,57 @@ def test_an_erased_alias_gives_its_users_to_what_it_names(version):
     assert after.count("@pair, i32 0, i32 1)") == 3
     assert "call void @f()" in after
     assert re.search(r"!0 = !\{.* @f\}", after)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_users_stay_right_through_many_edits(seed):
+    """After a few questions they come from lists, which each edit has to keep up to date."""
+    rng = random.Random(seed)
+    text = "define i32 @f(i32 %a, i32 %b) {\n%c = add i32 %a, %b\nret i32 %c\n}"
+    file, _, body = opened(text)
+    ret, values = body.blocks[0].terminator, [*body.arguments, body.first]
+    for _ in range(300):
+        at = rng.randrange(2, len(values))
+        one, earlier = values[at], rng.choice(values[:at])
+        edit = rng.randrange(5)
+        if edit < 2:
+            values.append(Builder(ret).add("binop", lhs=one, rhs=earlier, opcode=BinaryOp.XOR))
+        elif edit == 2:
+            one[rng.choice(["lhs", "rhs"])] = earlier
+        else:
+            one.replace_uses(earlier)
+            if edit == 4 and at > 2:
+                values.pop(at).erase()
+        asked = rng.choice(values)
+        assert set(asked.users) == {each for each in body if asked in each.operands}
+        assert asked.mentions - sum(each.operands.count(asked) for each in body) in (0, 1)
+    assert len(lines(file)) == len(values) - 1
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_moved_instruction_keeps_its_name_location_and_attachments(version):
+    file, _, body = opened(ANNOTATED, version)
+    before = lines(opened(ANNOTATED, version)[0], version)
+    first, spare, *_ = body
+    spare["lhs"] = body.integer(1)
+    body.edit().move(spare.handle, first.handle)
+    assert lines(file, version) == [before[1].replace("%first", "1"), before[0], *before[2:]]
+
+
+def test_an_address_is_taken_through_any_depth_of_constants():
+    text = """
+        @held = global { [1 x i64] } { [1 x i64] [i64 ptrtoint (ptr @in_variable to i64)] }
+        @other = alias void (), ptr @in_alias
+        @llvm.used = appending global [1 x ptr] [ptr @only_listed]
+        define void @f(ptr %p) {
+          call void @only_called()
+          store ptr getelementptr (i8, ptr @other, i64 1), ptr %p
+          ret void
+        }
+        define void @in_alias() { ret void }
+        declare void @in_variable()
+        declare void @only_called()
+        declare void @only_listed()"""
+    _, module, _ = opened(text)
+    taken = module.address_taken(module.symbols.functions)
+    assert {function.name for function in taken} == {"in_variable", "in_alias"}

@@ -129,6 +129,13 @@ INTEGERS = {
     %i = and i32 %a, 1
     %at = getelementptr i32, ptr %s, i32 %i
     %r = load i32, ptr %at""": lambda a, b: b if a & 1 else a + 1,
+    """%x = add i32 %a, 1
+    br label %late
+    late: %s = alloca i32, i64 1
+    %t = alloca i32
+    store volatile i32 %x, ptr %s
+    store volatile i32 %b, ptr %t
+    %r = load volatile i32, ptr %s""": lambda a, b: a + 1,
     """%id = call spir_func i64 @_Z13get_global_idj(i32 0)
     %at = getelementptr [128 x i32], ptr addrspace(1) @cells, i64 0, i64 %id
     store i32 %a, ptr addrspace(1) %at

@@ -213,3 +213,23 @@ def test_the_result_links_with_clang_14s(options, tmp_path):
     (tmp_path / "own.bc").write_bytes(clang("int g(void) { return 2; }", 14, options))
     done = attempt(tool("llvm-link", 14), "-S", "own.bc", "ours.bc", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_each_fneg_and_freeze_of_a_long_chain_keeps_its_own_operand_and_flags():
+    """One is lowered, and its likes follow that recipe."""
+    flags = ["", "nnan ", "fast "] * 8
+    steps = "".join(
+        f"%n{n} = fneg {flag}float %v{n}, !fpmath !{{float 2.5}}\n%f{n} = freeze float %n{n}\n"
+        f"%v{n + 1} = fadd float %f{n}, %v0\n"
+        for n, flag in enumerate(flags)
+    )
+    source = f"{HOST}define float @f(float %v0) {{\n{steps}ret float %v{len(flags)}\n}}"
+    found = re.findall(r"%\w+ = .*", llvm.dis(down(source, 7), 7))
+    assert found == [
+        line
+        for n, flag in enumerate(flags)
+        for line in (
+            f"%n{n} = fsub {flag}float -0.000000e+00, %v{n}",
+            f"%v{n + 1} = fadd float %n{n}, %v0",
+        )
+    ]
