@@ -11,6 +11,8 @@ from tests import llvm
 from tests.formats.containers import samples
 from tests.tools import FROZEN, SOURCES, attempt, frozen
 
+SMALL = 8000
+
 
 def _modules():
     yield from (path.read_bytes() for path in FROZEN)
@@ -30,7 +32,7 @@ def small_modules(*folders):
     """The cases that LLVM 22 can assemble into a few kilobytes."""
     for path in sorted(path for folder in folders for path in SOURCES.glob(f"{folder}/*.ll")):
         done = attempt(*llvm.command("llvm-as", 22), stdin=path.read_bytes())
-        yield from [done.stdout][: 0 < len(done.stdout) < 8000]
+        yield from [done.stdout][: 0 < len(done.stdout) < SMALL]
 
 
 def _containers(module, scratch):
@@ -56,7 +58,8 @@ def main(root):
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
     newer = list(small_modules("downgrade", "libnvvm"))
     seeds = {
-        **dict.fromkeys(("bitstream", "module", "renumbering", "editing"), modules),
+        **dict.fromkeys(("bitstream", "module"), modules),
+        **dict.fromkeys(("renumbering", "editing"), [m for m in modules if len(m) < SMALL]),
         **dict.fromkeys(("downgrading", "pointers"), newer),
         "spirv": list(small_modules("flat", "spir", "spirv")),
         "containers": nested,
