@@ -57,9 +57,10 @@ def main(root):
     with tempfile.TemporaryDirectory() as scratch:
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
     newer = list(small_modules("downgrade", "libnvvm"))
+    small = [data for data in modules if len(data) < SMALL]
     seeds = {
         **dict.fromkeys(("bitstream", "module"), modules),
-        **dict.fromkeys(("renumbering", "editing"), [m for m in modules if len(m) < SMALL]),
+        **dict.fromkeys(("renumbering", "editing"), small),
         **dict.fromkeys(("downgrading", "pointers"), newer),
         "spirv": list(small_modules("flat", "spir", "spirv")),
         "containers": nested,
