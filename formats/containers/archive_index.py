@@ -3,26 +3,14 @@
 Each is edited and not made anew: only the archiver knows which symbols it meant to list.
 """
 
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
-
-from construct import (
-    GreedyBytes,
-    GreedyRange,
-    Int16ul,
-    Int32ub,
-    Int32ul,
-    Int64ub,
-    Int64ul,
-    Prefixed,
-    PrefixedArray,
-    Struct,
-)
+from typing import NamedTuple
 
 from formats import text
 from formats.containers.archive_members import BSD_ALIGNMENT, LONG_NAMES, Member
-from formats.containers.structs import StringTable, build, parse
+from formats.containers.slices import StringTable
 from formats.containers.walk import starting_at
 from formats.errors import FormatError, Refusal
 
@@ -31,24 +19,38 @@ Renames = Mapping[int, Mapping[bytes, bytes]]
 
 _WHAT = "the archive's symbol index"
 _MOST_INDEXES = 3  # COFF's two linker members, and one more for ARM64EC
-_GNU = {
-    name: Struct("offsets" / PrefixedArray(word, word), "names" / GreedyBytes)
-    for name, word in ((b"/", Int32ub), (b"/SYM64/", Int64ub))
-}
-# A ranlib is two words: the offset of a name, then that of a member.
+
+
+class _Number(NamedTuple):
+    """One in `struct`'s notation."""
+
+    order: str
+    code: str
+
+    @property
+    def size(self) -> int:
+        return struct.calcsize(self.order + self.code)
+
+    def read(self, data: bytes, count: int) -> tuple[Sequence[int], bytes]:
+        """So many from the start of the data, and the rest."""
+        first, rest = _split(data, count * self.size)
+        return struct.unpack(f"{self.order}{count}{self.code}", first), rest
+
+    def pack(self, *numbers: int) -> bytes:
+        try:
+            return struct.pack(f"{self.order}{len(numbers)}{self.code}", *numbers)
+        except struct.error:
+            raise Refusal(f"the new sizes and offsets do not fit in {_WHAT}") from None
+
+
+_GNU = {b"/": _Number(">", "I"), b"/SYM64/": _Number(">", "Q")}
 _BSD = {
-    name + order: Struct(
-        "ranlibs" / Prefixed(word, GreedyRange(word)), "names" / Prefixed(word, GreedyBytes)
-    )
-    for name, word in ((b"__.SYMDEF", Int32ul), (b"__.SYMDEF_64", Int64ul))
+    name + order: _Number("<", code)
+    for name, code in ((b"__.SYMDEF", "I"), (b"__.SYMDEF_64", "Q"))
     for order in (b"", b" SORTED")
 }
-# The indices count from 1, into the offsets of the second linker member.
-_COFF_SYMBOLS = ("indices" / PrefixedArray(Int32ul, Int16ul), "names" / GreedyBytes)
-_COFF = {
-    b"/": Struct("offsets" / PrefixedArray(Int32ul, Int32ul), *_COFF_SYMBOLS),
-    b"/<ECSYMBOLS>/": Struct(*_COFF_SYMBOLS),
-}
+_COFF = (b"/", b"/<ECSYMBOLS>/")
+_COFF_WORD, _COFF_INDEX = _Number("<", "I"), _Number("<", "H")
 
 
 class Index(NamedTuple):
@@ -57,13 +59,12 @@ class Index(NamedTuple):
     member: Member
     names: Sequence[bytes]
     offsets: Sequence[int]
-    fields: Callable[[Sequence[int]], Any]
-    layout: Any
+    with_offsets: Callable[[Sequence[int]], bytes]
     alignment: int = 2
 
     def write(self, moved: Mapping[int, int] | None = None) -> None:
         offsets = self.offsets if moved is None else [moved[old] for old in self.offsets]
-        data = build(self.layout, self.fields(offsets), _WHAT)
+        data = self.with_offsets(offsets)
         self.member.replace(data + bytes(-len(data) % self.alignment))
 
 
@@ -97,41 +98,62 @@ def renamed(archive: bytes, members: Sequence[Member], renames: Renames) -> list
 
 
 def _gnu(member: Member, renames: Renames) -> Index:
-    layout = _GNU[member.name]
-    index = parse(layout, member.data, 0, _WHAT)
-    names = _rename(index.names.split(b"\0")[:-1], index.offsets, renames)
-    table = _join(names)
-    return Index(member, names, index.offsets, lambda new: {"offsets": new, "names": table}, layout)
+    """A count, an offset for each name, and the names."""
+    word = _GNU[member.name]
+    [count], rest = word.read(member.data, 1)
+    offsets, rest = word.read(rest, count)
+    names = _rename(rest.split(b"\0")[:-1], offsets, renames)
+    return Index(member, names, offsets, lambda new: word.pack(count, *new) + _join(names))
 
 
 def _bsd(member: Member, renames: Renames, archive: bytes) -> Index:
-    layout = _BSD[member.name]
-    index = parse(layout, member.data, 0, _WHAT)
-    offsets = index.ranlibs[1::2]
-    names = _rename(StringTable(index.names, 0, archive).read(index.ranlibs[::2]), offsets, renames)
+    """Ranlibs and names, each after its size. A ranlib has the offsets of a name and a member."""
+    word = _BSD[member.name]
+    [size], rest = word.read(member.data, 1)
+    first, rest = _split(rest, size)
+    ranlibs, _ = word.read(first, size // word.size)
+    [size], rest = word.read(rest, 1)
+    table, offsets = StringTable(_split(rest, size)[0], 0, archive), ranlibs[1::2]
+    names = _rename(table.read(ranlibs[::2]), offsets, renames)
     if member.name.endswith(b"SORTED"):
         names, offsets = _sort(names, offsets)
     starts = list(accumulate((len(name) + 1 for name in names), initial=0))
-    table = _join(names)
 
-    def fields(new: Sequence[int]) -> Any:
-        ranlibs = [word for ranlib in zip(starts, new, strict=False) for word in ranlib]
-        return {"ranlibs": ranlibs, "names": table}
+    def with_offsets(new: Sequence[int]) -> bytes:
+        words = [number for ranlib in zip(starts, new, strict=False) for number in ranlib]
+        return word.pack(len(words) * word.size, *words, starts[-1]) + _join(names)
 
-    return Index(member, names, offsets, fields, layout, BSD_ALIGNMENT)
+    return Index(member, names, offsets, with_offsets, BSD_ALIGNMENT)
 
 
-def _coff(member: Member, renames: Renames, earlier_offsets: Sequence[int]) -> Index:
-    layout = _COFF[member.name]
-    index = parse(layout, member.data, 0, _WHAT)
-    offsets = index.get("offsets", earlier_offsets)
-    if not all(0 < number <= len(offsets) for number in index.indices):
+def _coff(member: Member, renames: Renames, offsets: Sequence[int]) -> Index:
+    """Offsets and an index for each name, each after its count, and the names.
+
+    The indices count from 1. ARM64EC's table has no offsets, and uses those of the one before.
+    """
+    has_offsets, rest = member.name == b"/", member.data
+    if has_offsets:
+        [count], rest = _COFF_WORD.read(rest, 1)
+        offsets, rest = _COFF_WORD.read(rest, count)
+    [count], rest = _COFF_WORD.read(rest, 1)
+    indices, rest = _COFF_INDEX.read(rest, count)
+    if not all(0 < number <= len(offsets) for number in indices):
         raise FormatError(f"{_WHAT} points at no member", 0)
-    owners = [offsets[number - 1] for number in index.indices]
-    names, indices = _sort(_rename(index.names.split(b"\0")[:-1], owners, renames), index.indices)
-    symbols = {"indices": indices, "names": _join(names)}
+    owners = [offsets[number - 1] for number in indices]
+    names, indices = _sort(_rename(rest.split(b"\0")[:-1], owners, renames), indices)
+    symbols = _COFF_WORD.pack(count) + _COFF_INDEX.pack(*indices) + _join(names)
     _check(offsets, renames)
-    return Index(member, names, offsets, lambda new: {"offsets": new, **symbols}, layout)
+
+    def with_offsets(new: Sequence[int]) -> bytes:
+        return _COFF_WORD.pack(len(new), *new) + symbols if has_offsets else symbols
+
+    return Index(member, names, offsets, with_offsets)
+
+
+def _split(data: bytes, size: int) -> tuple[bytes, bytes]:
+    if size > len(data):
+        raise FormatError(f"{_WHAT} is cut short or damaged", 0)
+    return data[:size], data[size:]
 
 
 def _check(offsets: Sequence[int], renames: Renames) -> None:

@@ -1,38 +1,57 @@
 """The members of an `ar` archive, in the GNU, BSD and COFF spellings."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from struct import Struct
 
-from construct import Bytes, Const, Struct
-
-from formats.containers.structs import StringTable, build, cut, parse
+from formats.containers.slices import StringTable, cut
 from formats.errors import FormatError, Refusal
 
 MAGIC_BYTES = 8
 LONG_NAMES = b"//"
 BSD_ALIGNMENT = 8
 
-# The date, owner, group and mode pass through unread.
-_HEADER = Struct("name" / Bytes(16), "status" / Bytes(32), "size" / Bytes(10), Const(b"`\n"))
-_HEADER_BYTES: int = _HEADER.sizeof()
+# The name; the date, owner, group and mode, which pass through unread; the size; an end mark.
+_HEADER = Struct("16s32s10s2s")
+_HEADER_BYTES = _HEADER.size
+_END_MARK = b"`\n"
+_MOST_BYTES = 10**10 - 1
 _WHAT = "an archive member's header"
+_NESTED = "the thin archive points into another archive: migrate that, then remake this"
 _BSD_NAME = re.compile(rb"#1/(\d+) *")
 _LONG_NAME = re.compile(rb"/(\d+)(:?)")
 
 
-@dataclass(slots=True)
 class Member:
-    offset: int
-    header: Any
-    name: bytes
-    special: bool
-    """Part of the archive's own structure: a symbol index, or the long names."""
-    bsd_name: bytes
-    """The name with its padding, where that stands before the data."""
-    size: int
-    data: bytes
-    """Empty in a thin archive, where `size` is that of another file."""
+    """A `special` one is part of the archive's own structure: a symbol index, or the long names.
+
+    `bsd_name` is the name with its padding, where that stands before the data. In a thin archive
+    `data` is empty, and `size` is that of another file.
+    """
+
+    def __init__(self, archive: bytes, at: int, thin: bool, long_names: StringTable) -> None:
+        header, start = archive[at : at + _HEADER_BYTES], at + _HEADER_BYTES
+        if header[_HEADER_BYTES - len(_END_MARK) :] != _END_MARK:
+            raise FormatError(f"{_WHAT} is cut short or damaged", at)
+        self._stated_name, self._status, digits, _ = _HEADER.unpack(header)
+        if not digits.strip().isdigit():
+            raise FormatError("an archive member's size is not a number", at)
+        name, bsd_name, special, size = self._stated_name.rstrip(b" "), b"", False, int(digits)
+        if match := _BSD_NAME.fullmatch(self._stated_name):
+            if int(match[1]) > size:
+                raise FormatError("an archive member's name is longer than the member", at)
+            bsd_name = cut(archive, start, int(match[1]), "an archive member's name")
+            name, size, start = bsd_name.rstrip(b"\0"), size - len(bsd_name), start + len(bsd_name)
+        elif match := _LONG_NAME.match(name):
+            if match[2]:
+                raise Refusal(_NESTED, at)
+            name = long_names.read([int(match[1])])[0].removesuffix(b"/")
+        elif not (special := name.startswith(b"/")):
+            name = name.removesuffix(b"/")
+        self.name: bytes = name
+        self.offset, self.bsd_name, self.size = at, bsd_name, size
+        self.special: bool = special or (at == MAGIC_BYTES and name.startswith(b"__.SYMDEF"))
+        is_here = self.special or not thin
+        self.data = cut(archive, start, size, "an archive member") if is_here else b""
 
     @property
     def data_offset(self) -> int:
@@ -55,11 +74,11 @@ class Member:
 
     def written_at(self, offset: int) -> tuple[bytes, ...]:
         name = self.bsd_name_at(offset)
-        fields = {**self.header, "size": b"%-10d" % (len(name) + self.size)}
-        if name != self.bsd_name:
-            fields["name"] = b"#1/%-13d" % len(name)
-        padding = b"\n" * ((len(name) + len(self.data)) % 2)
-        return build(_HEADER, fields, _WHAT), name, self.data, padding
+        stated_name = self._stated_name if name == self.bsd_name else b"#1/%-13d" % len(name)
+        if (size := len(name) + self.size) > _MOST_BYTES:
+            raise Refusal(f"the new sizes and offsets do not fit in {_WHAT}")
+        header = _HEADER.pack(stated_name, self._status, b"%-10d" % size, _END_MARK)
+        return header, name, self.data, b"\n" * ((len(name) + len(self.data)) % 2)
 
 
 def read(data: bytes, thin: bool) -> list[Member]:
@@ -67,33 +86,10 @@ def read(data: bytes, thin: bool) -> list[Member]:
     long_names = StringTable(b"", 0, data)
     at = MAGIC_BYTES
     while at < len(data):
-        member = _member(data, at, thin, long_names)
+        member = Member(data, at, thin, long_names)
         if member.special and member.name == LONG_NAMES:
             end = b"\n" if b"/\n" in member.data or b"\0" not in member.data else b"\0"
             long_names = StringTable(member.data, member.data_offset, data, end)
         members.append(member)
         at = member.end_at(at)
     return members
-
-
-def _member(data: bytes, at: int, thin: bool, long_names: StringTable) -> Member:
-    header = parse(_HEADER, data, at, _WHAT)
-    if not header.size.strip().isdigit():
-        raise FormatError("an archive member's size is not a number", at)
-    size, start = int(header.size), at + _HEADER_BYTES
-    name, bsd_name, special = header.name.rstrip(b" "), b"", False
-    if match := _BSD_NAME.fullmatch(header.name):
-        if int(match[1]) > size:
-            raise FormatError("an archive member's name is longer than the member", at)
-        bsd_name = cut(data, start, int(match[1]), "an archive member's name")
-        name, size, start = bsd_name.rstrip(b"\0"), size - len(bsd_name), start + len(bsd_name)
-    elif match := _LONG_NAME.match(name):
-        if match[2]:
-            cause = "the thin archive points into another archive: migrate that, then remake this"
-            raise Refusal(cause, at)
-        name = long_names.read([int(match[1])])[0].removesuffix(b"/")
-    elif not (special := name.startswith(b"/")):
-        name = name.removesuffix(b"/")
-    special = special or (at == MAGIC_BYTES and name.startswith(b"__.SYMDEF"))
-    body = b"" if thin and not special else cut(data, start, size, "an archive member")
-    return Member(at, header, name, special, bsd_name, size, body)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from construct import Array, Bytes, FormatField, Struct, this
 
+from formats.containers.slices import StringTable, cut
 from formats.containers.splice import Part
-from formats.containers.structs import StringTable, build, cut, parse
+from formats.containers.structs import build, parse
 from formats.errors import FormatError
 
 ET_REL = 1

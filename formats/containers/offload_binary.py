@@ -9,8 +9,9 @@ from typing import Any
 from construct import Array, Bytes, If, Int16ul, Int32ul, Int64ul, Struct, this
 
 from formats import limits
+from formats.containers.slices import StringTable
 from formats.containers.splice import Part, Splice
-from formats.containers.structs import StringTable, build, parse
+from formats.containers.structs import build, parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
 from formats.errors import FormatError

@@ -3,8 +3,9 @@
 from construct import Bytes, Int32ul, Struct
 
 from formats.containers import magic, sequence
+from formats.containers.slices import cut
 from formats.containers.splice import Part, Splice
-from formats.containers.structs import build, cut, parse
+from formats.containers.structs import build, parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk, starting_at
 from formats.errors import FormatError

@@ -5,6 +5,7 @@ first process takes their results in order, and alone rebuilds the container. Wh
 fails at, it does itself, so an error is the same as without helpers.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -46,6 +47,8 @@ class SharedMigration(Migration):
         return (turn in self._helpers and self._take(turn, data)) or super().bitcode(data, member)
 
     def _fork(self, turn: int) -> None:
+        # A collector would otherwise write to every page that the processes share.
+        gc.freeze()
         reading, writing = os.pipe()
         try:
             pid = os.fork()
