@@ -14,6 +14,7 @@ from formats.mangling.signature import CONTRADICTION, MISSING, ODD, Expected, be
 from formats.mangling.tree import INSTANCE, Name, Node, Qualifiers, Tree
 
 INVALID = 1 << 60
+Signature = tuple[Parameter, ...]
 
 
 class Candidate:
@@ -23,7 +24,7 @@ class Candidate:
         self,
         parsed: Tree,
         reading: Reading,
-        signature: Sequence[Parameter] | None,
+        signature: Signature | None,
         spaces: Spaces,
     ) -> None:
         self.reading = reading
@@ -50,7 +51,7 @@ class Candidate:
         # An OpenCL compiler writes space 0 either always or never.
         return self.reading.unmarked and self.writes(0)
 
-    def weigh(self, function: Name, signature: Sequence[Parameter] | None) -> None:
+    def weigh(self, function: Name, signature: Signature | None) -> None:
         has_this = None
         if signature is not None or function.node.kind is INSTANCE:
             lowering = Lowering(self.reading, function, self.spaces)
@@ -64,9 +65,7 @@ class Candidate:
         if self.reading.dialect is Dialect.OPENCL and self.spaces.generic != 0:
             self.reading.add_private_operands(function)
 
-    def compare(
-        self, function: Name, expected: list[Expected], signature: Sequence[Parameter]
-    ) -> bool:
+    def compare(self, function: Name, expected: list[Expected], signature: Signature) -> bool:
         """Adds the cost of the signature, and returns whether it starts with `this`."""
         options = [tuple(expected)]
         if function.qualifiers:
@@ -74,9 +73,7 @@ class Candidate:
             if space is None:
                 space = self.spaces.generic if self.reading.dialect is Dialect.CXX else 0
             options.insert(0, (pointer_to(space, CONTRADICTION), *expected))
-        cost, index = best_fit(
-            tuple(options[:1] if function.has_this else options), tuple(signature)
-        )
+        cost, index = best_fit(tuple(options[:1] if function.has_this else options), signature)
         self.cost += cost
         return bool(function.qualifiers) and index == 0
 
@@ -94,7 +91,7 @@ class Candidate:
 
 
 def _search(
-    parsed: Tree, tried: list[Candidate], signature: Sequence[Parameter] | None, spaces: Spaces
+    parsed: Tree, tried: list[Candidate], signature: Signature | None, spaces: Spaces
 ) -> tuple[Candidate, tuple[Node, ...]]:
     """The best reading, and the doubts that it assumes. Breadth first, so that the fewest win."""
     best = min(tried, key=attrgetter("cost"))
@@ -109,7 +106,9 @@ def _search(
     while best.cost and queue and budget:
         assumed, reading = queue.popleft()
         reading = reading or Reading(parsed, Dialect.OPENCL, assumed, INVALID)
-        for doubt, repeats in reading.later_doubts[:budget]:
+        for doubt, repeats in zip(
+            reading.later_doubts[:budget], reading.repeats_before, strict=False
+        ):
             budget -= 1
             more, whole = (*assumed, doubt), None
             # What comes before a doubt is read the same either way.
@@ -127,10 +126,9 @@ def _search(
 
 
 def choose(
-    parsed: Tree, dialects: Sequence[Dialect], signature: Sequence[Parameter] | None, spaces: Spaces
+    parsed: Tree, dialects: Sequence[Dialect], given: Sequence[Parameter] | None, spaces: Spaces
 ) -> Reading:
-    if signature is not None:
-        signature = tuple([parameter for parameter in signature if parameter.role != "sret"])
+    signature = None if given is None else tuple([one for one in given if one.role != "sret"])
 
     def read(dialect: Dialect, assumed: tuple[Node, ...] = ()) -> Candidate:
         return Candidate(parsed, Reading(parsed, dialect, assumed, INVALID), signature, spaces)

@@ -82,7 +82,6 @@ class Cursor:
         children: Sequence[Node] = (),
         slot: bool = True,
     ) -> Node:
-        nodes = self.tree.nodes
-        node = Node(kind, start, text, children, slot, len(nodes))
-        nodes.append(node)
+        node = Node(kind, start, text, children, slot)
+        self.tree.nodes.append(node)
         return node

@@ -35,7 +35,7 @@ class Lowering:
         self.by_value: set[Node] = set()
         self.cost = 0
         for parameter in function.parameters:
-            self.add(reading.type_of(parameter))
+            self.add(self.reading.type_of(parameter))
 
     def add(self, found: Type) -> None:
         if found.kind is tree.EXPANSION:

@@ -21,4 +21,4 @@ def parameter_types(name: str, signature: Sequence[Parameter], spaces: Spaces) -
         reading = choice.choose(parsed, dialects, signature, spaces)
     except ManglingError:
         return None
-    return [reading.type_of(parameter) for parameter in parsed.entity.parameters]
+    return reading.types_of(parsed, parsed.entity.parameters)

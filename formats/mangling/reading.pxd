@@ -9,12 +9,12 @@ cdef frozenset SCOPES, TEMPLATES, NO_VALUES, STRUCTURAL
 @cython.no_gc
 cdef class Type:
     cdef readonly object kind, text, space, number
-    cdef readonly list parts
+    cdef readonly tuple parts
     cdef readonly Type core
     cdef object spelled_in, class_in
     cdef readonly bint dependent, is_reference
     @cython.locals(part=Type)
-    cdef Type fill(self, kind, text, list parts)
+    cdef Type fill(self, kind, text, tuple parts)
 
 @cython.final
 cdef class Reading:
@@ -24,13 +24,17 @@ cdef class Reading:
     cdef object stamp
     cdef readonly dict site_slots
     cdef dict shared
-    cdef list types, slots
-    cdef readonly list later_doubts, sites
+    cdef list slots
+    cdef Py_ssize_t slot_count
+    cdef readonly list later_doubts, repeats_before, sites
     cdef readonly long long repeats
     cdef readonly bint unmarked, function_in_zero, valid
     @cython.locals(node=Node)
     cdef read_all(self, Tree parsed, long long most_repeats)
-    cpdef Type type_of(self, Node node)
+    cdef fill_slot(self, Type found)
+    cdef Type type_of(self, Node node)
+    @cython.locals(again=Reading)
+    cpdef list types_of(self, Tree parsed, nodes)
     @cython.locals(inner=Type, found=Type)
     cdef Type read(self, Node node)
     cdef bint fits(self, Node node, Type found) except -1
@@ -38,7 +42,7 @@ cdef class Reading:
     cdef Type spell(self, Node node)
     @cython.locals(part=Type, old=Type, i=Py_ssize_t, is_name=bint)
     cdef bint is_as_before(self, Node node, Type found) except -1
-    @cython.locals(found=Type, parts=list)
+    @cython.locals(found=Type, parts=tuple, child=Node)
     cdef Type made_of_children(self, Node node)
     cdef bint repeats_itself(self, Type found) except -1
     @cython.locals(certain=bint)

@@ -2,7 +2,6 @@
 """A tree as one dialect means it: what fills each slot, and where the address spaces are."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from formats.mangling import tree
 from formats.mangling.dialects import Dialect
@@ -38,7 +37,7 @@ STRUCTURAL = frozenset((BUILTIN, POINTER, ARRAY, INSTANCE))
 class Type:
     """A name's readings share types. Each stamps those that it spells, or meets as a class."""
 
-    def fill(self, kind: str, text: str, parts: Sequence["Type"]) -> "Type":
+    def fill(self, kind: str, text: str, parts: tuple["Type", ...]) -> "Type":
         self.kind = kind
         self.text = text
         self.parts = parts
@@ -72,10 +71,10 @@ class Reading:
         self.is_opencl, self.is_cxx = dialect is Dialect.OPENCL, dialect is Dialect.CXX
         self.is_spir_1_2 = dialect is Dialect.SPIR_1_2
         self.assumed, self.stamp = assumed, object()
-        self.types: list[Any] = [None] * len(parsed.nodes)
-        self.slots: list[Type] = []
-        # Those after the last one that is assumed, each with the `repeats` up to it.
-        self.later_doubts: list[tuple[Node, int]] = []
+        self.slot_count = 0
+        # Those after the last one that is assumed, and the `repeats` up to each.
+        self.later_doubts: list[Node] = []
+        self.repeats_before: list[int] = []
         self.sites: list[Qualifiers] = []  # each qualifier with a space, written or not
         # The slot that each would take if it were written, where that moves the later ones.
         self.site_slots: dict[Qualifiers, int] = {}
@@ -86,22 +85,28 @@ class Reading:
         self.read_all(parsed, most_repeats)
 
     def read_all(self, parsed: Tree, most_repeats: int) -> None:
-        self.shared = parsed.types
+        self.shared, self.slots = parsed.types, parsed.slots
         for node in parsed.nodes:
             found = self.read(node)
             if found is None or self.repeats >= most_repeats:
                 self.valid = False
                 break
-            self.types[node.index] = found
+            node.read_as = found
 
     def type_of(self, node: Node) -> Type:
-        found: Type = self.types[node.index]
+        """Ask before the next reading."""
+        found: Type = node.read_as
         return found
+
+    def types_of(self, parsed: Tree, nodes: Sequence[Node]) -> list[Type]:
+        """The same at any time, since it reads the name again."""
+        again = Reading(parsed, self.dialect, self.assumed, self.repeats + 1)
+        return [again.type_of(node) for node in nodes]
 
     def read(self, node: Node) -> Type | None:
         kind = node.kind
         if kind is SUBSTITUTION:
-            if node.number >= len(self.slots):
+            if node.number >= self.slot_count:
                 return None
             found = self.slots[node.number]
             if not self.fits(node, found):
@@ -148,10 +153,10 @@ class Reading:
         found: Type = node.last_read
         if found is not None and self.is_as_before(node, found):
             return found
-        parts = [self.type_of(child) for child in node.children]
+        parts = tuple([self.type_of(child) for child in node.children])
         key: object = None
         if node.kind in STRUCTURAL:
-            key = tuple(parts) if node.kind is INSTANCE else (node.kind, node.text, *parts)
+            key = parts if node.kind is INSTANCE else (node.kind, node.text, *parts)
         found = self.shared.get(key)  # type: ignore[assignment]
         if found is None:
             found = Type.fill(Type.__new__(Type), node.kind, node.text, parts)
@@ -175,8 +180,15 @@ class Reading:
         elif node.kind is OPERAND and node.qualifiers.space is not None:
             self.sites.append(node.qualifiers)
         if node.slot and not (self.is_spir_1_2 and node.text.startswith("ocl_")):
-            self.slots.append(found)
+            self.fill_slot(found)
         return found
+
+    def fill_slot(self, found: Type) -> None:
+        if self.slot_count < len(self.slots):
+            self.slots[self.slot_count] = found
+        else:
+            self.slots.append(found)
+        self.slot_count += 1
 
     def is_in_zero(self, node: Node, found: Type) -> bool:
         """Whether a type that shows no space is in space 0, rather than in none."""
@@ -198,9 +210,10 @@ class Reading:
             return False
         for assumed in self.assumed:
             if node is assumed:
-                self.later_doubts.clear()
+                self.later_doubts, self.repeats_before = [], []
                 return True
-        self.later_doubts.append((node, self.repeats))
+        self.later_doubts.append(node)
+        self.repeats_before.append(self.repeats)
         return False
 
     def qualify(self, node: Node, qualifiers: Qualifiers, inner: Type) -> Type:
@@ -211,7 +224,7 @@ class Reading:
     def in_space(self, qualifiers: Qualifiers, inner: Type) -> Type:
         self.sites.append(qualifiers)
         if not (self.is_opencl or self.is_cxx or qualifiers.others):
-            self.site_slots[qualifiers] = len(self.slots)
+            self.site_slots[qualifiers] = self.slot_count
         written = qualifiers.others or qualifiers.space is not None
         slot = bool(written) or self.is_opencl
         return self.qualified(qualifiers.space or 0, qualifiers.others, inner, slot)
@@ -220,12 +233,12 @@ class Reading:
         key = inner if space == 0 and not others else (space, others, inner)
         found = self.shared.get(key)
         if found is None:
-            found = self.shared[key] = Type.fill(Type.__new__(Type), QUALIFIED, others, [inner])
+            found = self.shared[key] = Type.fill(Type.__new__(Type), QUALIFIED, others, (inner,))
             found.space = space
         is_repeated = self.repeats_itself(found)
         if slot:
             self.repeats += is_repeated
-            self.slots.append(found)
+            self.fill_slot(found)
         return found
 
     def add_private_operands(self, function: Name) -> None:

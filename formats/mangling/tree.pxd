@@ -6,9 +6,8 @@ cdef class Qualifiers:
 
 @cython.final
 cdef class Node:
-    cdef public object kind, start, text, place, number, last_read
+    cdef public object kind, start, text, place, number, read_as, last_read
     cdef public tuple children
-    cdef public Py_ssize_t index
     cdef public Qualifiers qualifiers
     cdef public bint slot
     cdef public Qualifiers invisible
@@ -28,3 +27,4 @@ cdef class Tree:
     cdef public Name entity
     cdef public bint plain, mentions_std
     cdef dict types
+    cdef list slots

@@ -46,13 +46,13 @@ class Node:
     """`qualifiers` are those of a qualified type and of a function parameter.
 
     `number` is that of a substitution, a template parameter or a function parameter.
-    `index` is its place among the tree's nodes, and `last_read` the type that it was last read as.
+    `read_as` is its type in the current reading, and `last_read` that without an invisible space.
     """
 
     def __init__(
-        self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool, index: int
+        self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool
     ) -> None:
-        self.index = index
+        self.read_as: Any = None
         self.last_read: Any = None
         self.kind = kind
         self.start = start
@@ -95,3 +95,4 @@ class Tree:
         self.plain = False  # whether a C overload could have this name
         self.mentions_std = False
         self.types: dict[object, Any] = {}  # which its readings share, by what they are made of
+        self.slots: list[Any] = []  # which each reading fills anew
