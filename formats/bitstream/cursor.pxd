@@ -4,12 +4,14 @@ from formats.bitstream.abbrev cimport Abbrev, Operands, u64
 
 cdef extern from *:
     u64 trailing_zeros "__builtin_ctzll"(u64)
-    # Of nine VBR6 chunks: each one's top bit, the value of every other one, and of every other pair.
+    # Of nine VBR6 chunks: each one's top bit and lowest bit, and the value of every other one and pair.
     const u64 CONTINUES "0x20820820820820ULL"
+    const u64 ONES "0x1041041041041ULL"
     const u64 FIVES "0x1f01f01f01fULL"
     const u64 TENS "0x3ff0003ffULL"
 
 cdef u64 _joined(u64 chunks) noexcept
+cdef u64 _two_chunks(u64 word) noexcept
 
 @cython.final
 cdef class Cursor:
@@ -29,9 +31,11 @@ cdef class Cursor:
     cdef Py_ssize_t block_end
     cdef int open(self, bytes data, Py_ssize_t start, Py_ssize_t end) except -1
     cdef int fail(self, str cause) except -1
+    cdef u64 word_at(self, Py_ssize_t position) noexcept
     cdef u64 fixed(self, int width) noexcept
     cdef u64 last_word(self, Py_ssize_t byte) noexcept
     cdef u64 vbr(self, int width) noexcept
+    cdef u64 small_vbr6(self) noexcept
     cdef u64 vbr_rest(self, u64 chunk, int width) noexcept
     cdef void vbr6_run(self, u64* values, Py_ssize_t count) noexcept
     cdef u64 field(self, u64 encoding, u64 value) noexcept
@@ -46,6 +50,6 @@ cdef class Cursor:
     cdef int end_block(self) except -1
     cdef list[Abbrev] define_abbrev(self, list[Abbrev] abbrevs)
     cdef Py_ssize_t skip_records(self, int width, list[Abbrev] abbrevs, u64 wanted, u64 counted) except -1
-    cdef bint skip_array(self, u64 encoding, u64 width) noexcept
-    cdef void skip_vbr6(self, u64 count) noexcept
+    cdef u64 skip_abbreviated(self, Abbrev abbrev, int most_fields) noexcept
+    cdef Py_ssize_t past_vbr6(self, Py_ssize_t position, u64 count) noexcept
     cdef int record(self, Py_ssize_t abbrev_id, list[Abbrev] abbrevs) except -1

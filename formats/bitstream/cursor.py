@@ -18,7 +18,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     Abbrev,
     Operands,
 )
-from cython.cimports.formats.bitstream.cursor import CONTINUES, FIVES, TENS, trailing_zeros
+from cython.cimports.formats.bitstream.cursor import CONTINUES, FIVES, ONES, TENS, trailing_zeros
 from cython.cimports.libc.string import memcpy
 
 from formats import limits
@@ -35,6 +35,11 @@ def _joined(chunks: cython.ulonglong) -> cython.ulonglong:
     pairs: cython.ulonglong = chunks & FIVES | chunks >> 1 & FIVES << 5
     fours: cython.ulonglong = pairs & TENS | pairs >> 2 & TENS << 10
     return fours & 0xFFFFF | (fours >> 24 & 0xFFFFF) << 20 | (chunks >> 48 & 0x1F) << 40
+
+
+def _two_chunks(word: cython.ulonglong) -> cython.ulonglong:
+    """The number in the first VBR6 chunk, and in the second if it goes on. It has no branch."""
+    return word & 0x1F | word >> 1 & 0x3E0 & -(word >> 5 & 1)
 
 
 class Cursor:
@@ -58,14 +63,18 @@ class Cursor:
     def fail(self, cause: str) -> cython.int:
         raise FormatError(cause, min(self.position, self.end) // 8)
 
-    def fixed(self, width: cython.int) -> cython.ulonglong:
+    def word_at(self, position: cython.Py_ssize_t) -> cython.ulonglong:
+        """At least 57 bits from there on."""
         word: cython.ulonglong = 0
-        byte: cython.Py_ssize_t = self.position >> 3
+        byte: cython.Py_ssize_t = position >> 3
         if byte + 8 <= self.length:
             memcpy(cython.address(word), self.at + byte, 8)
         else:
             word = self.last_word(byte)
-        word >>= self.position & 7
+        return word >> (position & 7)
+
+    def fixed(self, width: cython.int) -> cython.ulonglong:
+        word: cython.ulonglong = self.word_at(self.position)
         self.position += width
         return word & ((cython.cast(cython.ulonglong, 1) << width) - 1)
 
@@ -78,6 +87,14 @@ class Cursor:
     def vbr(self, width: cython.int) -> cython.ulonglong:
         chunk: cython.ulonglong = self.fixed(width)
         return self.vbr_rest(chunk, width) if chunk >> (width - 1) else chunk
+
+    def small_vbr6(self) -> cython.ulonglong:
+        """`vbr(6)`, for codes and counts."""
+        word: cython.ulonglong = self.word_at(self.position)
+        if word & 0x820 == 0x820:
+            return self.vbr(6)
+        self.position += 6 + 6 * (word >> 5 & 1)
+        return _two_chunks(word)
 
     def vbr_rest(self, chunk: cython.ulonglong, width: cython.int) -> cython.ulonglong:
         """It stands apart so that `vbr` is small enough to be inlined."""
@@ -94,40 +111,26 @@ class Cursor:
         return value
 
     def vbr6_run(self, values: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
-        """Most operands are these. A number is taken whole, in 4, 9 or 13 chunks at most."""
-        i: cython.Py_ssize_t
-        word: cython.ulonglong = 0
+        """Most operands are these. One read gives all that end within nine chunks."""
+        end: cython.p_ulonglong = values + count
         position: cython.Py_ssize_t = self.position
-        at: cython.p_const_uchar = self.at
-        last: cython.Py_ssize_t = 8 * (self.length - 16)
-        for i in range(count):
-            if position <= last:
-                memcpy(cython.address(word), at + (position >> 3), 8)
-                word >>= position & 7
-                ends: cython.ulonglong = ~word & 0x820820
-                if ends:
-                    word &= ends ^ (ends - 1)
-                    word = word & 0x1F01F | word >> 1 & 0x3E03E0
-                    values[i] = word & 0x3FF | word >> 2 & 0xFFC00
-                    position += trailing_zeros(ends) + 1
-                    continue
-                ends = ~word & CONTINUES
-                if ends:
-                    values[i] = _joined(word & (ends ^ (ends - 1)))
-                    position += trailing_zeros(ends) + 1
-                    continue
-                low: cython.ulonglong = _joined(word)
-                memcpy(cython.address(word), at + (position + 54 >> 3), 8)
-                word >>= position + 54 & 7
-                ends = ~word & 0x820820
-                high: cython.ulonglong = _joined(word & (ends ^ (ends - 1)))
-                if ends and not high >> 19:
-                    values[i] = low | high << 45
-                    position += 54 + trailing_zeros(ends) + 1
-                    continue
-            self.position = position
-            values[i] = self.vbr(6)
-            position = self.position
+        while values < end:
+            word: cython.ulonglong = self.word_at(position)
+            ends: cython.ulonglong = ~word & CONTINUES
+            if not ends:
+                rest: cython.ulonglong = self.word_at(position + 54)
+                ends = ~rest & 0x820820
+                high: cython.ulonglong = _joined(rest & (ends ^ (ends - 1)))
+                self.overflowed |= not ends or high >> 19 != 0
+                values[0] = _joined(word) | high << 45
+                values += 1
+                position += 54 + trailing_zeros(ends | 0x800000) + 1
+                continue
+            while ends and values < end:
+                values[0] = _joined(word & (ends ^ (ends - 1)))
+                values += 1
+                used: cython.int = trailing_zeros(ends) + 1
+                word, ends, position = word >> used, ends >> used, position + used
         self.position = position
 
     def field(self, encoding: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
@@ -146,18 +149,15 @@ class Cursor:
     ) -> cython.void:
         """An abbreviation's single fields. Most fit one chunk, and are taken without a call."""
         i: cython.Py_ssize_t
-        word: cython.ulonglong = 0
         position: cython.Py_ssize_t = self.position
-        at: cython.p_const_uchar = self.at
-        last: cython.Py_ssize_t = 8 * (self.length - 8)
         for i in range(count):
             width: cython.ulonglong = values[i]
             if encodings[i] == LITERAL:
                 out[i] = width
                 continue
-            if encodings[i] in (FIXED, VBR) and position <= last:
-                memcpy(cython.address(word), at + (position >> 3), 8)
-                word = word >> (position & 7) & ((cython.cast(cython.ulonglong, 1) << width) - 1)
+            if encodings[i] in (FIXED, VBR):
+                word: cython.ulonglong = self.word_at(position)
+                word &= (cython.cast(cython.ulonglong, 1) << width) - 1
                 if encodings[i] == FIXED or not word << 1 >> width:
                     out[i] = word
                     position += width
@@ -177,7 +177,7 @@ class Cursor:
 
     def count(self, bits_each: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Reads how many elements follow, and checks that they can."""
-        count: cython.ulonglong = _small_vbr6(self)
+        count: cython.ulonglong = self.small_vbr6()
         left: cython.Py_ssize_t = self.end - self.position
         if count >> 32 or cython.cast(cython.Py_ssize_t, count) * bits_each > left or not bits_each:
             self.check_count(count, bits_each)
@@ -260,64 +260,79 @@ class Cursor:
         It stops before anything else, and before anything that `record` might object to. It sets
         the bit of each code that it passed in `skipped`, and returns how many had one in `counted`.
         """
-        i: cython.Py_ssize_t
         known: cython.Py_ssize_t = len(abbrevs)
         passed: cython.Py_ssize_t = 0
+        skipped: cython.ulonglong = 0
+        id_mask: cython.ulonglong = (cython.cast(cython.ulonglong, 1) << width) - 1
+        start: cython.Py_ssize_t = self.position
         while True:
-            start: cython.Py_ssize_t = self.position
-            index: cython.Py_ssize_t = self.fixed(width) - FIRST_APPLICATION_ABBREV
+            word: cython.ulonglong = self.word_at(start)
+            index: cython.Py_ssize_t = (word & id_mask) - FIRST_APPLICATION_ABBREV
+            position: cython.Py_ssize_t = start + width
             code: cython.ulonglong = 64
             if index == UNABBREV_RECORD - FIRST_APPLICATION_ABBREV:
-                code = _small_vbr6(self)
+                # The same word has a code and a count of up to two chunks each.
+                word >>= width
+                used: cython.int = 6 + 6 * (word >> 5 & 1)
+                counts: cython.ulonglong = word >> used
+                if word & 0x820 != 0x820 and counts & 0x820 != 0x820:
+                    code = _two_chunks(word)
                 if code < 64 and not wanted >> code & 1:
-                    self.skip_vbr6(_small_vbr6(self))
+                    position += used + 6 + 6 * (counts >> 5 & 1)
+                    position = self.past_vbr6(position, _two_chunks(counts))
             elif 0 <= index < known:
-                abbrev: Abbrev = cython.cast(Abbrev, abbrevs[index])
-                encodings: cython.p_ulonglong = abbrev.encodings.at
-                values: cython.p_ulonglong = abbrev.values.at
-                size: cython.Py_ssize_t = abbrev.scalars
-                if abbrev.tail <= ARRAY and size <= 2 * width:
-                    is_literal: cython.bint = encodings[0] == LITERAL
-                    code = values[0] if is_literal else self.field(encodings[0], values[0])
-                    for i in range(1, size):
-                        if encodings[i] == FIXED:
-                            self.position += values[i]
-                        elif encodings[i] == VBR and values[i]:
-                            self.vbr(values[i])
-                        else:
-                            self.field(encodings[i], values[i])
-                    if abbrev.tail and not self.skip_array(encodings[size + 1], values[size + 1]):
-                        code = 64
-            if code >= 64 or wanted >> code & 1 or self.position > self.end or self.overflowed:
+                self.position = position
+                code = self.skip_abbreviated(cython.cast(Abbrev, abbrevs[index]), 2 * width)
+                position = self.position
+            if code >= 64 or wanted >> code & 1 or position > self.end or self.overflowed:
                 self.position = start
+                self.skipped |= skipped
                 return passed
-            self.skipped |= cython.cast(cython.ulonglong, 1) << code
+            skipped |= cython.cast(cython.ulonglong, 1) << code
             passed += counted >> code & 1
+            start = position
 
-    def skip_array(self, encoding: cython.ulonglong, width: cython.ulonglong) -> cython.bint:
-        """False for an array that has to be read to find its end."""
-        count: cython.ulonglong = self.vbr(6)
-        width = 6 if encoding == CHAR6 else width
-        if encoding == VBR and width == 6:
-            self.skip_vbr6(count)
-        elif encoding == VBR or not width or count >> 32:
-            return False
-        else:
-            self.position += count * width
-        return True
+    def skip_abbreviated(self, abbrev: Abbrev, most_fields: cython.int) -> cython.ulonglong:
+        """Gives the record's code, or 64 if it has to be read."""
+        i: cython.Py_ssize_t
+        encodings: cython.p_ulonglong = abbrev.encodings.at
+        values: cython.p_ulonglong = abbrev.values.at
+        size: cython.Py_ssize_t = abbrev.scalars
+        if abbrev.tail > ARRAY or size > most_fields:
+            return 64
+        code: cython.ulonglong = values[0]
+        if encodings[0] != LITERAL:
+            code = self.field(encodings[0], code)
+        for i in range(1, size):
+            if encodings[i] == FIXED:
+                self.position += values[i]
+            elif encodings[i] == VBR and values[i]:
+                self.vbr(values[i])
+            else:
+                self.field(encodings[i], values[i])
+        if abbrev.tail:
+            count: cython.ulonglong = self.vbr(6)
+            encoding: cython.ulonglong = encodings[size + 1]
+            width: cython.ulonglong = 6 if encoding == CHAR6 else values[size + 1]
+            if encoding == VBR and width == 6:
+                self.position = self.past_vbr6(self.position, count)
+            elif encoding == VBR or not width or count >> 32:
+                return 64
+            else:
+                self.position += count * width
+        return code
 
-    def skip_vbr6(self, count: cython.ulonglong) -> cython.void:
-        """Takes five chunks at a time. Each number ends with one whose top bit is clear."""
-        while count and self.position <= self.end:
-            ends: cython.ulonglong = ~self.fixed(30) >> 5 & 0x1041041
+    def past_vbr6(self, position: cython.Py_ssize_t, count: cython.ulonglong) -> cython.Py_ssize_t:
+        """Takes nine chunks at a time. Each number ends with one whose top bit is clear."""
+        while count and position <= self.end:
             # Each 6-bit field gets the number of ends up to and including its own.
-            sums: cython.ulonglong = ends * 0x1041041
-            found: cython.ulonglong = sums >> 24 & 0x3F
+            sums: cython.ulonglong = (~self.word_at(position) >> 5 & ONES) * ONES
+            found: cython.ulonglong = sums >> 48 & 0x3F
             if found >= count:
-                reached: cython.ulonglong = (sums + (32 - count) * 0x1041041) >> 5 & 0x1041041
-                self.position -= 6 * ((reached * 0x1041041 >> 24 & 0x3F) - 1)
-                return
+                return position + trailing_zeros(sums + (32 - count) * ONES & CONTINUES) + 1
             count -= found
+            position += 54
+        return position
 
     def record(self, abbrev_id: cython.Py_ssize_t, abbrevs: list[Abbrev]) -> cython.int:
         i: cython.Py_ssize_t
@@ -325,7 +340,7 @@ class Cursor:
         if self.blob is not None:
             self.blob = None
         if abbrev_id == UNABBREV_RECORD:
-            self.code = _small_vbr6(self)
+            self.code = self.small_vbr6()
             count = self.count(6)
             if count > self.ops.capacity:
                 self.ops.reserve(count)
@@ -371,16 +386,3 @@ class Cursor:
             self.align()
         self.ops.size = size
         return self.check()
-
-
-@cython.cfunc  # type: ignore[untyped-decorator]
-@cython.exceptval(check=False)  # type: ignore[untyped-decorator]
-def _small_vbr6(cursor: Cursor) -> cython.ulonglong:
-    """`vbr(6)`, without a branch for the one or two chunks that codes and counts have."""
-    two: cython.ulonglong = cursor.fixed(12)
-    if two & 0x820 == 0x820:
-        cursor.position -= 12
-        return cursor.vbr(6)
-    more: cython.ulonglong = two >> 5 & 1
-    cursor.position -= 6 - 6 * more
-    return two & 0x1F | two >> 1 & 0x3E0 & -more

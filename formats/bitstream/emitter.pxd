@@ -10,6 +10,16 @@ cdef extern from "Python.h":
     char* bytes_start "PyBytes_AS_STRING"(PyObject*)
     void release "Py_XDECREF"(PyObject*)
 
+cdef extern from *:
+    """
+    #include <sys/mman.h>
+    #ifndef MADV_HUGEPAGE
+    #define MADV_HUGEPAGE MADV_NORMAL
+    #endif
+    """
+    const int MADV_HUGEPAGE
+    int madvise(void*, size_t, int)
+
 @cython.final
 cdef class Emitter:
     cdef PyObject* buffer

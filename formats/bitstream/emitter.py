@@ -15,9 +15,15 @@ from cython.cimports.formats.bitstream.abbrev import (
     Abbrev,
     Operands,
 )
-from cython.cimports.formats.bitstream.emitter import bytes_start, new_bytes, release, resize_bytes
+from cython.cimports.formats.bitstream.emitter import (
+    MADV_HUGEPAGE,
+    bytes_start,
+    madvise,
+    new_bytes,
+    release,
+    resize_bytes,
+)
 from cython.cimports.libc.string import memcpy
-from cython.cimports.posix.mman import madvise
 
 from formats.bitstream.abbrev import CHAR6_ALPHABET
 from formats.errors import Refusal
@@ -28,15 +34,6 @@ char6_codes = cython.declare(cython.p_const_uchar, CHAR6_CODES)
 WIDEST_FIELD_BYTES = cython.declare(cython.Py_ssize_t, 16)
 HEADER_BYTES = cython.declare(cython.Py_ssize_t, 128)
 HUGE_PAGE = cython.declare(cython.Py_ssize_t, 2 << 20)
-
-
-def _ask_for_huge_pages(start: cython.size_t, size: cython.size_t) -> None:
-    """Linux takes longer to hand out small pages than it takes to fill them."""
-    import mmap
-
-    if advice := getattr(mmap, "MADV_HUGEPAGE", None):
-        skipped: cython.size_t = -start % HUGE_PAGE
-        madvise(cython.cast(cython.p_void, start + skipped), size - skipped, advice)
 
 
 class Emitter:
@@ -66,7 +63,9 @@ class Emitter:
                 self.buffer = new_bytes(cython.NULL, needed)
             self.capacity = needed
             if needed >= 2 * HUGE_PAGE:
-                _ask_for_huge_pages(cython.cast(cython.size_t, self.start()), needed)
+                # Linux takes longer to hand out small pages than it takes to fill them.
+                skipped: cython.size_t = -cython.cast(cython.size_t, self.start()) % HUGE_PAGE
+                madvise(self.start() + skipped, needed - skipped, MADV_HUGEPAGE)
         return 0
 
     def fixed(self, value: cython.ulonglong, width: cython.int) -> cython.void:

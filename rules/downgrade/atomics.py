@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from formats.intrinsics.matching import bits
 from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
-from formats.ir.body.reshape import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import between, equals
 from rules import Findings, Options, change, rule

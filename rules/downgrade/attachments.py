@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from formats.ir import Module
-from formats.ir.body.reshape import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import AttachmentCode, MetadataCode, TypeCode
 from formats.ir.schema.fields import Condition, equals
 from rules.downgrade.debug_records import ASSIGNMENTS_SINCE

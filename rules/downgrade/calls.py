@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from formats.ir import Block, Call, Instruction, Module
-from formats.ir.body.reshape import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import BlockId, FuncCode, ModuleCode, TypeCode
 from formats.ir.schema.fields import equals
 from rules import Findings, Options, change, rule

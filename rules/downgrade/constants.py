@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from formats.ir import Cast, CstCode, Module
-from formats.ir.body.reshape import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import equals, has
 from rules.downgrade.reshaping import Lack, Lowering, reshapes

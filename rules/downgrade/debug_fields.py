@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from formats.ir import Module
-from formats.ir.body.reshape import Edit
+from formats.ir.body.edits import Edit
 from formats.ir.schema import SHAPES, BlockId, FuncCode, MetadataCode, Shape
 from formats.ir.schema.fields import ALL_BITS, between, equals, fields_in
 from rules.downgrade.debug_records import ASSIGNMENTS_SINCE

@@ -3,7 +3,7 @@ from functools import partial
 
 from formats.ir import Function, Module
 from formats.ir.body.debug_calls import INTRINSICS, DebugCalls
-from formats.ir.body.reshape import Edit
+from formats.ir.body.edits import Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
 from rules.downgrade.reshaping import Counted, Lowering, reshapes
 

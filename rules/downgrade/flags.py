@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from formats.ir import BinaryOp, Cast, Module, Predicate
-from formats.ir.body.reshape import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, ModuleCode, TypeCode
 from formats.ir.schema.fields import ALL_BITS, Condition, between, equals
 from formats.ir.schema.instructions import CALL_FAST_MATH

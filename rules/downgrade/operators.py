@@ -45,7 +45,7 @@ def operators(module: Module, options: Options) -> Findings:
 def thaw(module: Module) -> list[bool]:
     """Removes each `freeze`, and tells for each whether the result is exact."""
     exact = []
-    shared = {constant.id for constant in module.constants.with_code(*_UNDEFINED)}
+    shared = set(module.constants.ids(*_UNDEFINED))
     for body in module.bodies.with_records([FuncCode.INST_FREEZE]):
         undefined = {constant.id for constant in body.constants(*_UNDEFINED)}
         for handle in body.editor.find(BlockId.FUNCTION, [FuncCode.INST_FREEZE]):
@@ -67,7 +67,7 @@ def _subtract(module: Module, release: int) -> int:
         handles = body.editor.find(BlockId.FUNCTION, [FuncCode.INST_UNOP])
         count += len(handles)
         for handle in recipes.follow(body.edit(), handles, None) if handles else ():
-            fneg, first = body.instruction(handle), body.editor.next_handle
+            fneg = body.instruction(handle)
             try:
                 zero = _negative_zero(Code(fneg, release), fneg.type)
             except NoLowering as why:
@@ -76,7 +76,7 @@ def _subtract(module: Module, release: int) -> int:
             flags = {"flags": fneg["flags"]} if fneg["flags"] else {}
             fields = {"lhs": zero, "rhs": fneg["operand"], "opcode": BinaryOp.SUB}
             fsub = Builder(fneg).add("binop", **fields, **flags)
-            if not recipes.learn(body.editor, handle, first, fsub.handle):
+            if not recipes.learn(body.editor, fsub.handle):
                 fneg.replace(fsub)
     return count
 

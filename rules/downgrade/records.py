@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from formats.ir import CstCode, Module
-from formats.ir.body.reshape import Edit
+from formats.ir.body.edits import Edit
 from formats.ir.schema import FuncCode, ModuleCode
 from formats.ir.schema.fields import between, has
 from rules.downgrade.reshaping import Lack, Lowering, reshapes

@@ -10,7 +10,8 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from formats.ir import Module
-from formats.ir.body.reshape import Edit, Reshape
+from formats.ir.body.edits import Edit
+from formats.ir.body.reshape import Reshape
 from formats.ir.schema import BlockId, Shape
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.schema.fields import between, fields_in, has

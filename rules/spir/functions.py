@@ -4,9 +4,6 @@ Under opaque pointers a function's address has the same type as a pointer to dat
 When that space moves and the function does not, each use of its address needs a cast.
 """
 
-from itertools import groupby
-from operator import attrgetter
-
 from formats.ir import Alias, Function, Global, Module, strip_aliases
 from rules import Findings, Refusal, change
 from rules.spir import marker
@@ -49,10 +46,9 @@ class Globals:
         }
         others = (*symbols.variables, *symbols.aliases)
         self._data = {symbol: symbol.space for symbol in others if symbol not in aliases}
-        self._code: dict[int, list[Global]] = {}
-        code_symbols = (*symbols.functions, *aliases)
-        for space, run in groupby(code_symbols, attrgetter("space")):
-            self._code.setdefault(space, []).extend(run)
+        self._code = symbols.functions_by_space()
+        for alias in aliases:
+            self._code.setdefault(alias.space, []).append(alias)
 
     def spaces(self) -> set[int]:
         return {*self._code, *(old for s, old in self._data.items() if not is_llvm_array(s))}
@@ -75,8 +71,8 @@ class Globals:
             new = program_space if pinned or old == self._program_space else move(old)
             if new != move(old):
                 parted.update(dict.fromkeys(symbols, move(old)))
-            for symbol in symbols if new != old or new != move(old) else ():
-                symbol.move_to(new)
+            if new != old or new != move(old):
+                self._module.symbols.move(symbols, new)
             if new != old:
                 yield change(
                     None, f"address space of functions ({len(symbols)})", str(old), str(new)

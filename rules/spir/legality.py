@@ -58,11 +58,13 @@ def constant_casts(module: Module) -> list[Constant]:
 def illegal_casts(module: Module, pairs: Pairs) -> Iterator[IllegalCast]:
     """Those that code or an initialiser uses. `llvm.used` and the like reach no SPIR-V."""
     bodies = module.bodies
-    for function, source, result in bodies.address_space_casts():
-        if source is None or result is None or (source, result) not in pairs:
-            continue
-        from formats.ir.body.uses import is_operand
+    suspects = [cast for cast in bodies.address_space_casts() if cast[1:] in pairs]
+    found = [cast for cast in constant_casts(module) if cast_spaces(cast) in pairs]
+    if not suspects and not found:
+        return
+    from formats.ir.body.uses import address_taken, is_operand
 
+    for function, source, result in suspects:
         body = bodies[function]
         casts = (c for c in body.instructions("cast") if c["opcode"] == Cast.ADDRSPACECAST)
         constants = (c for c in body.constants(CstCode.CE_CAST) if cast_spaces(c) in pairs)
@@ -70,13 +72,9 @@ def illegal_casts(module: Module, pairs: Pairs) -> Iterator[IllegalCast]:
             (cast["source"].type.scalar.space, cast.type.scalar.space) == (source, result)
             for cast in casts
         ):
-            yield IllegalCast(function, source, result)
-    found = [cast for cast in constant_casts(module) if cast_spaces(cast) in pairs]
-    if found:
-        from formats.ir.body.uses import address_taken
-
-        used = {cast_spaces(constant) for constant in address_taken(bodies, found)}
-        yield from (IllegalCast(None, *pair) for pair in sorted(pairs) if pair in used)
+            yield IllegalCast(function, source or 0, result or 0)
+    used = {cast_spaces(constant) for constant in address_taken(bodies, found)}
+    yield from (IllegalCast(None, *pair) for pair in sorted(pairs) if pair in used)
 
 
 def variables_in(module: Module, spaces: Collection[int]) -> list[Variable]:

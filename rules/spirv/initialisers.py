@@ -54,7 +54,7 @@ def initialisers(module: Module, options: Options) -> Findings:
     held: dict[Variable, list[Address]] = {}
     functions = 0
     for holder in holders:
-        for address in _addresses(holder):
+        for address in _addresses(module, holder):
             if isinstance(address.base, Variable):
                 held.setdefault(holder, []).append(address)
             elif not reader.is_backend:
@@ -68,12 +68,15 @@ def initialisers(module: Module, options: Options) -> Findings:
         yield change(None, f"variables that only initialisers name ({count})", None, "a ptrtoint")
 
 
-def _addresses(holder: Variable) -> Iterator[Address]:
+def _addresses(module: Module, holder: Variable) -> Iterator[Address]:
     waiting, seen = [holder.initializer], set()
     while waiting:
         if (value := waiting.pop()) is None or value in seen:
             continue
         seen.add(value)
+        if (inner := module.constants.past_conversions(value.id)) != value.id:
+            waiting.append(module.value(inner))
+            continue
         address = Address.of(value)
         if isinstance(address.base, (Variable, Function)):
             yield address

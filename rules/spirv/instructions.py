@@ -78,9 +78,9 @@ def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
 def alloca_counts(body: Body) -> dict[int, int | None]:
     """By handle, how many elements each has, if that is fixed. It makes no object for each."""
     editor = body.editor
-    count_of = cache(lambda id: number(body.value(id)))
+    count_of = cache(lambda id: None if id is None else number(body.value(id)))
     handles = editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
-    return {handle: count_of(id) for handle in handles for _, _, id in editor.field(handle, "size")}
+    return dict(zip(handles, map(count_of, editor.numbers(handles, "size")), strict=True))
 
 
 def _allocas(module: Module, body: Body, reader: Reader) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ passes          work on every instruction
 parts           what the module's constants are made of
 recipes         repeats one instruction's replacement for its likes
 typed_pointers, pointer_casts, debug_calls, reshape
-                the passes that write a module for an older reader
+                the passes that write a module for an older reader. `edits` has what `reshape` does
 encode          back to bits. With `operands`, it is the only code that knows relative ids
 
 The rest is the Python interface over them:

@@ -35,13 +35,13 @@ from cython.cimports.formats.ir.tables.globals import Global
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 
 from formats.errors import FormatError, Refusal
-from formats.ir.schema import SHAPES, BlockId, MetadataCode
+from formats.ir.schema import BlockId, MetadataCode
+from formats.ir.schema.metadata import TAKE_IDS
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constant
 
 ABBREV_WIDTH = cython.declare(cython.int, 4)
-_ENTRIES = [code for code in SHAPES[BlockId.METADATA].values() if code.role == "metadata"]
-takes_id = cython.declare(cython.ulonglong, sum([1 << code for code in _ENTRIES]))
+takes_id = cython.declare(cython.ulonglong, TAKE_IDS)
 constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
 strings = cython.declare(cython.ulonglong, MetadataCode.STRINGS)

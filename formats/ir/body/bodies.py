@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, product
+from itertools import chain, product, repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -16,7 +16,7 @@ from formats.ir.schema import AttachmentCode, BlockId, Cast, CstCode, FuncCode
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
-from formats.ir.tables.constants import Constants
+from formats.ir.tables.constants import POINTER_CASTS, Constants
 from formats.ir.tables.globals import Function, Global, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
@@ -25,10 +25,9 @@ from formats.ir.tables.symbols import Symbols
 if TYPE_CHECKING:
     from formats.ir.body.arena import Arena, ModuleValues
     from formats.ir.body.decode import Decoder
+    from formats.ir.body.edits import Edit
+    from formats.ir.body.parts import Parts
     from formats.ir.body.passes import Pass
-    from formats.ir.body.reshape import Edit
-
-_POINTER_CASTS = (Cast.BITCAST, Cast.ADDRSPACECAST)
 
 
 class Bodies:
@@ -55,6 +54,7 @@ class Bodies:
         # What edits have added, as `Editor` lists it.
         self._news: dict[object, set[int]] = {}
         self.passes: list[Pass] = []
+        self._parts: tuple[int, Parts] | None = None
 
     @cached_property
     def index(self) -> Index:
@@ -100,6 +100,15 @@ class Bodies:
             self._generation += self._values.retype(self.module, self.symbols.original)
         self._values.catch_up(self.module)
         return self._generation
+
+    @property
+    def parts(self) -> "Parts":
+        """The graph of the module's constants, as they now are."""
+        from formats.ir.body.parts import Parts
+
+        if self._parts is None or self._parts[0] != self.module.revision:
+            self._parts = self.module.revision, Parts(self)
+        return self._parts[1]
 
     def _keep(self, body: Body) -> None:
         self.edited[body.editor.place_in_module] = body
@@ -178,15 +187,6 @@ class Bodies:
             arena.owner = self.functions[place]
             yield place, arena
 
-    def module_arenas(
-        self, block: Block, records: Iterable[Record]
-    ) -> Iterator[tuple[Record, "Arena"]]:
-        """The same for records of the module, one at a time."""
-        decoder = self.decoder
-        decoder.start_block()
-        for record in records:
-            yield record, decoder.record(block, record)
-
     def add_pass(self, new: "Pass") -> None:
         """It will visit every record of the module and of its bodies, as they are written."""
         self.module.touch()
@@ -201,7 +201,9 @@ class Bodies:
         }
         blocks = [(b, b.records) for b in (block, *block.blocks) if b is block or b.id in WITH_IDS]
         for other, records in (*blocks, *((Block(id, []), added[id]) for id in added)):
-            yield from (arena for _, arena in self.module_arenas(other, records))
+            decoder = self.decoder
+            decoder.start_block()
+            yield from map(decoder.record, repeat(other), records)
         yield from (arena for _, arena in self.arenas(range(len(self.blocks))))
 
     @cached_property
@@ -251,7 +253,7 @@ class Bodies:
         if not functions:
             return
         wanted = set(functions)
-        casts = (self.constants.with_code(CstCode.CE_CAST, opcode=each) for each in _POINTER_CASTS)
+        casts = (self.constants.with_code(CstCode.CE_CAST, opcode=each) for each in POINTER_CASTS)
         others = chain(self.symbols.aliases, *casts)
         ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
         for body in self.among(self.call_index.calling(ids), [*ids, None]):
@@ -276,8 +278,8 @@ class Bodies:
             if places := places - edited.keys() if edited else places:
                 first[default if space is None else space] = min(places)
         for place, body in edited.items():
-            for alloca in body.instructions("alloca"):
-                space = alloca["address_space"]
+            allocas = body.editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
+            for space in dict.fromkeys(body.editor.numbers(allocas, "address_space")):
                 first.setdefault(default if space is None else space, place)
         return {space: self.functions[place] for space, place in sorted(first.items())}
 

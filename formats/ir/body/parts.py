@@ -5,7 +5,7 @@ from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.bitstream.tree import Block, Record
+from cython.cimports.formats.bitstream.tree import Block
 from cython.cimports.formats.ir.body.arena import NEW, Arena
 from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.parts import DOWN, UP, WORDS
@@ -14,8 +14,6 @@ from cython.cimports.libc.string import memset
 
 from formats.ir.schema import BlockId
 from formats.ir.schema.constants import COMPOSED
-
-composed = cython.declare(cython.ulonglong, sum([1 << code for code in COMPOSED]))
 
 
 class Parts:
@@ -27,7 +25,6 @@ class Parts:
 
     def __init__(self, bodies: Any, others: Mapping[int, int] | None = None) -> None:
         i: cython.Py_ssize_t
-        record: Record
         constants = bodies.constants
         self.read = constants.end
         self.count = self.read + len(bodies.module.added_values)
@@ -42,16 +39,11 @@ class Parts:
         decoder: Decoder = bodies.decoder
         block: Block = Block(BlockId.CONSTANTS, [])
         decoder.start_block()
-        for ids, records in (
-            (range(constants.first, constants.end), constants.records),
-            ([c.id for c in constants.added], [c.record for c in constants.added]),
-        ):
-            for id, record in zip(ids, records, strict=True):
-                if record.code < 64 and composed >> record.code & 1:
-                    arena: Arena = decoder.record(block, record)
-                    for i in range(arena.operand_count):
-                        if arena.operands[i].kind >= VALUE:
-                            self.join(id, arena.operands[i].value)
+        for id in constants.ids(*COMPOSED):
+            arena: Arena = decoder.record(block, constants.record(id))
+            for i in range(arena.operand_count):
+                if arena.operands[i].kind >= VALUE:
+                    self.join(id, arena.operands[i].value)
 
     def index(self, id: cython.ulonglong) -> cython.ulonglong:
         """`count` for an id that is not defined."""

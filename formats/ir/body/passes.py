@@ -49,6 +49,12 @@ class Pass:
                 self.node(arena, arena.nodes + i)
         return 0
 
+    def visit_records(self, decoder: Decoder, block: Block) -> None:
+        """Those of the module's own block, or of one in it, each in an arena of its own."""
+        decoder.start_block()
+        for record in block.records:
+            self.visit(decoder.record(block, record))
+
     def node(self, arena: Arena, node: NodePointer) -> cython.int:
         raise NotImplementedError
 

@@ -104,11 +104,6 @@ class Queries:
             handle = node.next
         return found
 
-    @property
-    def next_handle(self) -> int:
-        """The one that the next new record gets."""
-        return int(self.arena.node_count)
-
     def place(self, handle: int) -> tuple[int, int]:
         """A record's block id and code."""
         return self.node(handle).block_id, self.node(handle).code
@@ -141,6 +136,11 @@ class Queries:
             if names[ops[i].field] == name:
                 found.append((i, KIND_NAMES[ops[i].kind], ops[i].value))
         return found
+
+    def numbers(self, handles: Collection[int], name: str) -> list[int | None]:
+        """For each node, the number in a field that does not repeat, if it has the field."""
+        fields = (self.field(handle, name) for handle in handles)
+        return [operands[0][2] if operands else None for operands in fields]
 
     def result(self, handle: int) -> int | None:
         local: cython.int = self.node(handle).local

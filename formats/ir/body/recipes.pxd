@@ -20,6 +20,7 @@ cdef class Recipes:
     cdef Operands words
     cdef Operands values
     cdef object last_key
+    cdef int last_call, first_built
     cdef object key(self, Arena arena, int call, context)
     cdef int add_step(self, Arena arena, int handle, slots, steps) except -2
     cdef int take(self, Editor editor, int call, list steps, int result) except -1

@@ -96,6 +96,7 @@ class Recipes:
         self.shared_lists = shared_lists
         self.heirs, self.words, self.values = Operands(), Operands(), Operands()
         self.last_key: Hashable = None
+        self.last_call = self.first_built = NONE
 
     def key(self, arena: Arena, call: cython.int, context: Hashable) -> Hashable:
         """None for a call that has no like."""
@@ -138,21 +139,23 @@ class Recipes:
             self.last_key = self.key(editor.arena, call, context)
             recipe = self.known.get(self.last_key)
             if recipe is None:
+                self.last_call, self.first_built = call, editor.arena.node_count
                 yield call
             else:
                 self.take(editor, call, recipe[0], recipe[1])
         self.finish(editor)
 
-    def learn(self, editor: Editor, call: cython.int, first: int, result: int | None) -> bool:
-        """For the call that `follow` has just given: makes a recipe of the nodes from `first` on.
+    def learn(self, editor: Editor, result: int | None) -> bool:
+        """For the call that `follow` has just given: makes a recipe of the nodes added since.
 
         `result` is the new instruction that takes its place, if any. They must all stand right
         before the call, or else this returns False and does nothing.
         """
         handle: cython.int
         arena: Arena = editor.arena
+        call: cython.int = self.last_call
         built = []
-        for handle in range(first, arena.node_count):
+        for handle in range(self.first_built, arena.node_count):
             if arena.nodes[handle].role == INSTRUCTION:
                 built.append(handle)
             elif arena.nodes[handle].role not in (CONSTANT, ENTER, EXIT):

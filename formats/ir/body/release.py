@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from formats.bitstream import Block
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.passes import Census
 from formats.ir.schema import SHAPES, AttrKind, BlockId
@@ -20,17 +19,13 @@ def release_needed(bodies: Bodies) -> float:
     """It says nothing of intrinsics, or of what the release's verifier accepts."""
     census, block = Census(), bodies.module.block
     for nested in (block, *(b for b in block.blocks if b.id != BlockId.FUNCTION)):
-        _visit(bodies, census, nested)
+        if nested.id in SHAPES:
+            census.visit_records(bodies.decoder, nested)
     unknown = set(bodies.index.with_unknown_records())
     for _, arena in bodies.arenas(p for p in range(len(bodies.blocks)) if p not in unknown):
         census.visit(arena)
     shapes = (SHAPES[block_id][code].since for block_id, code in census.records)
     return max(OLDEST_LLVM, *shapes, *_fields(census), *_attributes(bodies.module.attributes))
-
-
-def _visit(bodies: Bodies, census: Census, block: Block) -> None:
-    for _, arena in bodies.module_arenas(block, block.records if block.id in SHAPES else ()):
-        census.visit(arena)
 
 
 def _fields(census: Census) -> Iterator[float]:

@@ -1,7 +1,7 @@
 """A pass that edits every record of some shapes, by a table that a rule gives it."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
@@ -43,10 +43,11 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
 from cython.cimports.libc.string import memmove, memset
 
 from formats import limits
+from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.body.passes import Pass
 from formats.ir.body.plans import PLAN_SHAPES, STEPS
 from formats.ir.schema import CstCode, Shape, TypeCode
-from formats.ir.schema.fields import Condition, Field
+from formats.ir.schema.fields import Field
 
 _KINDS: dict[str, int] = {
     "find": FIND,
@@ -59,9 +60,6 @@ _KINDS: dict[str, int] = {
     "drop": DROP,
     "untype": UNTYPE,
 }
-# A condition's subject is a field. With this before its name, it is the code of that field's type.
-# Without a name it is that of the record's own type.
-TYPE_OF = "#type of "
 
 integer = cython.declare(cython.ulonglong, TypeCode.INTEGER)
 vector = cython.declare(cython.ulonglong, TypeCode.VECTOR)
@@ -70,27 +68,6 @@ floats = cython.declare(cython.ulonglong, sum([1 << code for code in _FLOATS]))
 data = cython.declare(cython.ulonglong, CstCode.DATA)
 MOST_OPERANDS = cython.declare(cython.int, (1 << 31) - 1)
 splat_elements = cython.declare(cython.ulonglong, limits.SPLAT_ELEMENTS)
-
-
-class Edit(NamedTuple):
-    """What happens to a record of the shape, if any operand of the condition's subject meets it.
-
-    find        nothing; it only counts the records that have the field, or all without one
-    mask, set   the field's operands keep the argument's bits, or become the argument
-    cut         the field's operands go
-    cut_pair    the field's operand that equals the argument goes, with the one after it
-    recode      the argument becomes the record's code, and no later `find` sees the record
-    spread      a number of vector type becomes the list of its equal elements, if it can
-    drop        the record goes. It must be one that takes no id
-    untype      the field's value is written without its type, even if it is defined further down
-    """
-
-    shape: Shape
-    action: Literal["find", "mask", "set", "cut", "cut_pair", "recode", "spread", "drop", "untype"]
-    field: str | Field = ""
-    argument: int = 0
-    when: Condition | None = None
-    unless: Condition | None = None
 
 
 def _step(plan_first: int, plan_end: int, field: str | Field) -> int:

@@ -23,6 +23,7 @@ from cython.cimports.formats.ir.body.arena import (
     find_local,
     type_of,
 )
+from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.plans import (
     BOUNDARY,
     CALLEE,
@@ -111,10 +112,12 @@ class TypedPointers(Pass):
         casts.take_globals(bodies.symbols, module.layout.program_space)
         blocks, i32 = module.find_blocks(BlockId.CONSTANTS), module.types.integer(32).id
         bodies.decoder.scratch.take_fields(ConstantTypes(blocks, i32, True))
-        ids = constants.ids(CstCode.INLINEASM, *COMPOSED)
-        arenas = bodies.module_arenas(Block(BlockId.CONSTANTS, []), map(constants.record, ids))
-        for id, (record, arena) in zip(ids, arenas, strict=True):
-            casts.module_constant(arena, record, id)
+        decoder: Decoder = bodies.decoder
+        block: Block = Block(BlockId.CONSTANTS, [])
+        decoder.start_block()
+        for id in constants.ids(CstCode.INLINEASM, *COMPOSED):
+            record = constants.record(id)
+            casts.module_constant(decoder.record(block, record), record, id)
 
         arena = bodies.decoder.empty()
         for variable in bodies.symbols.variables:

@@ -158,9 +158,7 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
     """
     if not functions:
         return set()
-    from formats.ir.body.parts import Parts
-
-    parts, ids = Parts(bodies), {function.id for function in functions}
+    parts, ids = bodies.parts, {function.id for function in functions}
     variables = (v for v in bodies.symbols.variables if not v.name.startswith("llvm."))
     escaping = {value.id for variable in variables if (value := variable.initializer)}
     search = ValueSearch(parts.above(ids), bodies.constants.end)

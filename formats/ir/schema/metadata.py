@@ -7,6 +7,7 @@ node's versions apart.
 from formats.ir.schema.blocks import BlockId
 from formats.ir.schema.fields import (
     LENGTH,
+    SHAPES,
     Condition,
     Parts,
     Shape,
@@ -298,6 +299,10 @@ class MetadataCode:
         _PLACE,
         since=21,
     )
+
+
+# A bit for the code of each record that takes a metadata id.
+TAKE_IDS = sum(1 << code for code in SHAPES[BlockId.METADATA].values() if code.role == "metadata")
 
 
 class AttachmentCode:

@@ -9,6 +9,7 @@ from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.scanner import AT_END, AT_RECORD, Scanner
 from cython.cimports.formats.bitstream.tree import Block, Record
 
+from formats import limits
 from formats.errors import Refusal
 from formats.ir.schema import BlockId, Cast, CstCode
 from formats.ir.tables.block import ModuleBlock
@@ -20,6 +21,20 @@ settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 integer = cython.declare(cython.ulonglong, CstCode.INTEGER)
 data = cython.declare(cython.ulonglong, CstCode.DATA)
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
+POINTER_CASTS = (Cast.BITCAST, Cast.ADDRSPACECAST)
+# Where the pointer is in each record of a getelementptr. The old ones may lack their first field.
+GEPS: dict[int, int | None] = {
+    **dict.fromkeys((CstCode.CE_GEP_OLD, CstCode.CE_INBOUNDS_GEP), None),
+    **dict.fromkeys((CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD), 3),
+    CstCode.CE_GEP_WITH_INRANGE: 6,
+}
+
+
+def source_at(record: Record) -> int | None:
+    """The operand that a cast or a getelementptr starts from. The one before it has its type."""
+    if record.code == ce_cast:
+        return 2
+    return GEPS[record.code] or 1 + (record.size() & 1) if record.code in GEPS else None
 
 
 def field_number(code: cython.ulonglong, first: cython.ulonglong) -> cython.ulonglong:
@@ -166,6 +181,23 @@ class Constants:
             require(self._blocks[0], record, least)
         return record
 
+    def past_conversions(self, id: int) -> int:
+        """Follows casts and getelementptrs inwards, to the source of the last `ptrtoint` or such.
+
+        It may stop at an earlier one. Without any, this is `id` itself.
+        """
+        found = id
+        for _ in range(limits.CAST_DEPTH):
+            if not self.first <= id < self.end:
+                break
+            record: Record = self.record(id)
+            if (at := source_at(record)) is None:
+                break
+            id = record.get(at)
+            if record.code == ce_cast and record.get(0) not in POINTER_CASTS:
+                found = id
+        return found
+
     def _may_have(self, wanted: cython.ulonglong) -> bool:
         """The scan tells, until a block is decoded and its records can be edited."""
         block: Block
@@ -181,7 +213,9 @@ class Constants:
         wanted: cython.ulonglong = sum({1 << min(code, 63) for code in codes})
         found = []
         for id, record in enumerate(self.records if self._may_have(wanted) else (), self.first):
-            if wanted >> min(record.code, 63) & 1 and _is_like(record, codes, opcode):
+            is_wanted: cython.bint = wanted >> min(record.code, 63) & 1
+            is_certain: cython.bint = opcode is None and record.code < 63
+            if is_wanted and (is_certain or _is_like(record, codes, opcode)):
                 found.append(id)
         return found + [c.id for c in self.added if _is_like(c.record, codes, opcode)]
 

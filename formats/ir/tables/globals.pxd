@@ -19,6 +19,7 @@ cdef class Variable(Global):
     cdef u64 _stated_space(self, u64 program_space) except? 0xFFFFFFFFFF
 
 cdef class Function(Global):
+    cdef bint _state_space(self, u64 space) except -1
     cdef bint _has_pointer_type(self, TypeTable types) except -1
     cdef u64 _stated_space(self, u64 program_space) except? 0xFFFFFFFFFF
 

@@ -191,14 +191,18 @@ class Function(Global):
 
     @property
     def space(self) -> int:
-        if space_field - self._shift < self.record.size():
-            return int(self._get(space_field))
-        return self.module.layout.program_space
+        return int(self._stated_space(self.module.layout.program_space))
+
+    def _state_space(self, space: cython.ulonglong) -> cython.bint:
+        """Whether the record has room for it."""
+        stated: cython.bint = space_field - self._shift < self.record.size()
+        if stated:
+            self.record.set(space_field - self._shift, space)
+        return stated
 
     def move_to(self, space: int) -> None:
-        if space_field - self._shift < self.record.size():
-            self.module.retypings += 1
-            self._set(space_field, space)
+        if self._state_space(space):
+            self.module.retyped()
 
     def leave_comdat(self) -> None:
         if _COMDAT - self._shift < self.record.size():

@@ -7,14 +7,13 @@ from cython.cimports.formats.bitstream.tree import Block, Record
 
 from formats.errors import Refusal
 from formats.ir.schema import NEWEST_LLVM, SHAPES, BlockId, KindCode, MetadataCode, describe
+from formats.ir.schema.metadata import TAKE_IDS
 from formats.ir.tables import metadata_strings
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.records import require
 
 _SHAPES = SHAPES[BlockId.METADATA]
-with_ids = cython.declare(
-    cython.ulonglong, sum([1 << code for code in _SHAPES.values() if code.role == "metadata"])
-)
+with_ids = cython.declare(cython.ulonglong, TAKE_IDS)
 strings = cython.declare(cython.ulonglong, MetadataCode.STRINGS)
 old_string = cython.declare(cython.ulonglong, MetadataCode.STRING_OLD)
 value = cython.declare(cython.ulonglong, MetadataCode.VALUE)

@@ -16,3 +16,4 @@ cdef class Names:
     cpdef str of(self, Record record)
 
 cdef u64 _field(Global symbol, Py_ssize_t field) except? 0xFFFFFFFFFF
+cdef u64 _bit(u64 number) noexcept

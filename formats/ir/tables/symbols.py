@@ -108,19 +108,22 @@ class Symbols:
     def with_prefix(self, prefix: str | tuple[str, ...]) -> list[Global]:
         prefixes = (prefix,) if isinstance(prefix, str) else prefix
         if not all([each.startswith(_RESERVED) for each in prefixes]):  # noqa: C419
-            return [symbol for symbol in self._present if symbol.name.startswith(prefixes)]
+            return _starting(self._present, prefixes)
         # Rules ask for families of intrinsics over and over.
         if self._reserved is None:
-            self._reserved = [s for s in self._present if s.name.startswith(_RESERVED)]
-        return [symbol for symbol in self._reserved if symbol.name.startswith(prefixes)]
+            self._reserved = _starting(self._present, (_RESERVED,))
+        return _starting(self._reserved, prefixes)
 
     # Its name in the first release.
     named = with_prefix
 
     def with_names(self, names: Collection[str]) -> list[Global]:
+        s: Global
         are_reserved = all([name.startswith(_RESERVED) for name in names])  # noqa: C419
         among = self.with_prefix(_RESERVED) if are_reserved else self._present
-        return [symbol for symbol in among if symbol.name in names]
+        # Most names are told apart by their length, and need no hash.
+        lengths: cython.ulonglong = sum({_bit(len(name)) for name in names})
+        return [s for s in among if lengths & _bit(len(s.name)) and s.name in names]
 
     def with_convention(self, convention: cython.ulonglong) -> list[Function]:
         return [f for f in self.functions if _field(f, convention_field) == convention]
@@ -132,6 +135,30 @@ class Symbols:
 
     def definitions(self) -> list[Function]:
         return [f for f in self.functions if not _field(f, is_declaration_field)]
+
+    def functions_by_space(self) -> dict[int, list[Global]]:
+        function: Function
+        found: dict[int, list[Global]] = {}
+        run: list[Global] = []
+        program_space: cython.ulonglong = self._module.layout.program_space
+        last: cython.ulonglong = 0
+        for function in self.functions:
+            if not run or function._stated_space(program_space) != last:
+                last = function._stated_space(program_space)
+                run = found.setdefault(last, [])
+            run.append(function)
+        return found
+
+    def move(self, symbols: list[Global], space: int) -> None:
+        """`move_to` for many."""
+        any_moved: cython.bint = False
+        for symbol in symbols:
+            if isinstance(symbol, Function):
+                any_moved |= cython.cast(Function, symbol)._state_space(space)
+            else:
+                symbol.move_to(space)
+        if any_moved:
+            self._module.retyped()
 
     def stated_types(self, functions: list[Function]) -> list[int]:
         """The type id in each one's record: that of its signature, or of a pointer to it."""
@@ -312,6 +339,23 @@ class Symbols:
 
 def _field(symbol: Global, field: cython.Py_ssize_t) -> cython.ulonglong:
     return symbol._get(field)
+
+
+def _bit(number: cython.ulonglong) -> cython.ulonglong:
+    return cython.cast(cython.ulonglong, 1) << (number & 63)
+
+
+def _starting(symbols: list[Global], prefixes: tuple[str, ...]) -> list[Global]:
+    s: Global
+    if "" in prefixes:
+        return list(symbols)
+    # Most names are told apart by their first character.
+    firsts: cython.ulonglong = sum({_bit(ord(prefix[0])) for prefix in prefixes})
+    return [
+        s
+        for s in symbols
+        if s.name and firsts & _bit(ord(s.name[0])) and s.name.startswith(prefixes)
+    ]
 
 
 def _name_start(entry: Record) -> int:

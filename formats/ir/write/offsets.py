@@ -3,8 +3,9 @@
 from bisect import bisect
 
 import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.tree import Block, Record
 
-from formats.bitstream.tree import Block, Record
 from formats.ir.schema import VstCode
 from formats.ir.tables.globals import Function, Global
 from formats.ir.tables.records import require
@@ -25,12 +26,17 @@ def point_at_bodies(
     function: Function
     body: Block
     record: Record
-    written = {}
+    # By id. No body is written at 0.
+    words: Operands = Operands()
     for function, body in zip(functions, bodies, strict=True):
-        id = added.get(function, function.id) if added else function.id
-        id = id - bisect(erased, id) if erased else id
-        written[id] = (body.written_at - origin) // 4
+        id: cython.Py_ssize_t = added.get(function, function.id) if added else function.id
+        if erased:
+            id -= bisect(erased, id)
+        while words.size <= id:
+            words.push(0)
+        words.at[id] = (body.written_at - origin) // 4
     for record in symtab.by_code().get(VstCode.FNENTRY, ()):
         if record.size() < 2:
             require(symtab, record, 2)
-        record.set(1, written.get(record.get(0), record.get(1)))
+        if record.get(0) < words.size and words.at[record.get(0)]:
+            record.set(1, words.at[record.get(0)])

@@ -74,8 +74,8 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
     for id in (*(record.get(at) for record, at in in_groups), module.types.integer(32).id):
         search.see(id)
     for block in (module.block, *(b for id in _WITH_TYPES for b in module.find_blocks(id))):
-        for _, arena in bodies.module_arenas(block, block.records if search.unseen else ()):
-            search.visit(arena)
+        if search.unseen:
+            search.visit_records(bodies.decoder, block)
     places = dict.fromkeys([*bodies.edited, *range(len(bodies.blocks))])
     for _, arena in bodies.arenas(place for place in places if search.unseen):
         search.visit(arena)

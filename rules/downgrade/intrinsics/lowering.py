@@ -192,7 +192,7 @@ def lower_sites(
         own = body.function.attributes.groups.get(FUNCTION, {})
         context, editor = contexts.setdefault(tuple(own.values()), len(contexts)), body.edit()
         for handle in recipes.follow(editor, handles, context):
-            call, first = body.instruction(handle), editor.next_handle
+            call = body.instruction(handle)
             assert isinstance(call, Call)
             try:
                 site = _site(call, release)
@@ -202,7 +202,7 @@ def lower_sites(
                 continue
             heir = new.handle if isinstance(new, Instruction) else None
             is_built = new is None or heir is not None
-            if not (is_built and recipes.learn(body.editor, handle, first, heir)):
+            if not (is_built and recipes.learn(editor, heir)):
                 site.finish(new)
 
 

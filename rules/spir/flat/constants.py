@@ -7,33 +7,24 @@ from formats import limits
 from formats.errors import FormatError
 from formats.ir import Body, Builder, Cast, Constant, CstCode, Instruction, Module, Type, Value
 from formats.ir.body.body import USES, LocalConstant
-from formats.ir.body.parts import Parts
 from formats.ir.body.uses import address_taken, is_operand, uses_of
 from formats.ir.memory_types import gep_source
-from formats.ir.schema import SHAPES, BlockId
+from formats.ir.tables.constants import GEPS, POINTER_CASTS, source_at
 from rules.maps import CONSTANT, GENERIC, GLOBAL
 from rules.spir.flat.pointers import in_space, space_of, type_layout
 from rules.spir.legality import cast_spaces, constant_casts, illegal_pairs
 
-# Where the pointer is in each record of a getelementptr. The old ones may lack their first field.
-_POINTER_AT = {
-    **dict.fromkeys((CstCode.CE_GEP_OLD, CstCode.CE_INBOUNDS_GEP), None),
-    **dict.fromkeys((CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD), 3),
-    CstCode.CE_GEP_WITH_INRANGE: 6,
-}
-_EXPRESSIONS = (CstCode.CE_CAST, *_POINTER_AT)
+_EXPRESSIONS = (CstCode.CE_CAST, *GEPS)
 _ILLEGAL = illegal_pairs()
 
 
 def _pointer_at(constant: Constant) -> int | None:
-    """The operand that an address is derived from. The one before it has its type."""
+    """The operand that an address is derived from."""
     record = constant.record
-    if record.code == CstCode.CE_CAST:
-        derives = record.get(0) in (Cast.BITCAST, Cast.ADDRSPACECAST)
-        return 2 if derives and space_of(constant) is not None else None
-    if record.code in SHAPES[BlockId.CONSTANTS] and record.code in _POINTER_AT:
-        return _POINTER_AT[SHAPES[BlockId.CONSTANTS][record.code]] or 1 + (record.size() & 1)
-    return None
+    if record.code != CstCode.CE_CAST:
+        return source_at(record)
+    derives = record.get(0) in POINTER_CASTS and space_of(constant) is not None
+    return source_at(record) if derives else None
 
 
 class Address(NamedTuple):
@@ -98,7 +89,7 @@ def expressions_of(module: Module, values: Iterable[Value]) -> list[Constant]:
     It has the values too, if they are such constants, and may have a few others.
     """
     waiting = list(values)
-    parts, found = Parts(module.bodies), {value.id: value for value in waiting}
+    parts, found = module.bodies.parts, {value.id: value for value in waiting}
     while waiting:
         for id in parts.wholes(waiting.pop().id):
             if id not in found:
@@ -135,7 +126,7 @@ def set_cast(constant: Constant, opcode: int, source: Value) -> None:
 
 def cast_last(module: Module) -> None:
     """In an initialiser, SPIR-V's readers take a cast of a getelementptr, but not the reverse."""
-    for constant in module.constants.with_code(*_POINTER_AT):
+    for constant in module.constants.with_code(*GEPS):
         address = Address.of(constant)
         if space_of(address.base) == GLOBAL and space_of(constant) == GENERIC:
             set_cast(constant, Cast.ADDRSPACECAST, address.in_own_space())
