@@ -31,25 +31,25 @@ cdef class Cursor:
     cdef Py_ssize_t block_end
     cdef int open(self, bytes data, Py_ssize_t start, Py_ssize_t end) except -1
     cdef int fail(self, str cause) except -1
-    cdef u64 word_at(self, Py_ssize_t position) noexcept
-    cdef u64 fixed(self, int width) noexcept
+    cdef inline u64 word_at(self, Py_ssize_t position) noexcept
+    cdef inline u64 fixed(self, int width) noexcept
     cdef u64 last_word(self, Py_ssize_t byte) noexcept
-    cdef u64 vbr(self, int width) noexcept
-    cdef u64 small_vbr6(self) noexcept
+    cdef inline u64 vbr(self, int width) noexcept
+    cdef inline u64 small_vbr6(self) noexcept
     cdef u64 vbr_rest(self, u64 chunk, int width) noexcept
-    cdef void vbr6_run(self, u64* values, Py_ssize_t count) noexcept
+    cdef inline void vbr6_run(self, u64* values, Py_ssize_t count) noexcept
     cdef u64 field(self, u64 encoding, u64 value) noexcept
-    cdef void fields(self, u64* out, u64* encodings, u64* values, Py_ssize_t count) noexcept
+    cdef inline void fields(self, u64* out, u64* encodings, u64* values, Py_ssize_t count) noexcept
     cdef void align(self) noexcept
     cdef int check(self) except -1
-    cdef Py_ssize_t count(self, Py_ssize_t bits_each) except -1
+    cdef inline Py_ssize_t count(self, Py_ssize_t bits_each) except -1
     cdef int check_count(self, u64 count, Py_ssize_t bits_each) except -1
-    cdef Py_ssize_t abbrev_id(self, int width) except -1
+    cdef inline Py_ssize_t abbrev_id(self, int width) except -1
     cdef Py_ssize_t next(self, int width, list[Abbrev] abbrevs) except -1
     cdef int block_header(self) except -1
     cdef int end_block(self) except -1
     cdef list[Abbrev] define_abbrev(self, list[Abbrev] abbrevs)
     cdef Py_ssize_t skip_records(self, int width, list[Abbrev] abbrevs, u64 wanted, u64 counted) except -1
-    cdef u64 skip_abbreviated(self, Abbrev abbrev, int most_fields) noexcept
-    cdef Py_ssize_t past_vbr6(self, Py_ssize_t position, u64 count) noexcept
+    cdef inline u64 skip_abbreviated(self, Abbrev abbrev, int most_fields) noexcept
+    cdef inline Py_ssize_t past_vbr6(self, Py_ssize_t position, u64 count) noexcept
     cdef int record(self, Py_ssize_t abbrev_id, list[Abbrev] abbrevs) except -1

@@ -127,7 +127,12 @@ class Cursor:
                 position += 54 + trailing_zeros(ends | 0x800000) + 1
                 continue
             while ends and values < end:
-                values[0] = _joined(word & (ends ^ (ends - 1)))
+                chunks: cython.ulonglong = word & (ends ^ (ends - 1))
+                if chunks >> 24:
+                    values[0] = _joined(chunks)
+                else:
+                    chunks = chunks & 0x1F01F | chunks >> 1 & 0x3E03E0
+                    values[0] = chunks & 0x3FF | chunks >> 2 & 0xFFC00
                 values += 1
                 used: cython.int = trailing_zeros(ends) + 1
                 word, ends, position = word >> used, ends >> used, position + used

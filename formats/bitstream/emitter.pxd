@@ -31,7 +31,7 @@ cdef class Emitter:
     cdef int reserve(self, Py_ssize_t more) except -1
     cdef void fixed(self, u64 value, int width) noexcept
     cdef void vbr(self, u64 value, int width) noexcept
-    cdef void vbr6_run(self, u64* values, Py_ssize_t count) noexcept
+    cdef inline void vbr6_run(self, u64* values, Py_ssize_t count) noexcept
     cdef bint field(self, u64 operand, u64 encoding, u64 value) noexcept
     cdef void align(self) noexcept
     cdef int raw(self, const unsigned char* data, Py_ssize_t size) except -1

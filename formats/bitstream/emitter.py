@@ -86,7 +86,7 @@ class Emitter:
         self.fixed(value, width)
 
     def vbr6_run(self, values: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
-        """Most operands are these. A number of up to 20 bits is written without a branch."""
+        """Most operands are these. A number of up to 10 bits is written without a branch."""
         i: cython.Py_ssize_t
         start: cython.p_uchar = self.start()
         size: cython.Py_ssize_t = self.size
@@ -94,24 +94,19 @@ class Emitter:
         bits: cython.int = self.bits
         for i in range(count):
             value: cython.ulonglong = values[i]
-            while value >> 20:
-                # Four chunks that all go on.
-                chunks: cython.ulonglong = value & 0x1F | value << 1 & 0x7C0 | value << 2 & 0x1F000
-                pending |= (chunks | value << 3 & 0x7C0000 | 0x820820) << bits
-                bits += 24
+            while value >> 10:
+                # Two chunks that both go on.
+                pending |= (value & 0x1F | value << 1 & 0x7C0 | 0x820) << bits
+                bits += 12
                 memcpy(start + size, cython.address(pending), 4)
                 size += bits >> 5 << 2
                 pending >>= bits & 32
                 bits &= 31
-                value >>= 20
+                value >>= 10
             two: cython.ulonglong = value > 0x1F
-            three: cython.ulonglong = value > 0x3FF
-            four: cython.ulonglong = value > 0x7FFF
-            chunks = value & 0x1F | value << 1 & 0x7C0 | value << 2 & 0x1F000
-            chunks |= value << 3 & 0x7C0000 | two << 5 | three << 11 | four << 17
             # As in `fixed`, but with the state in registers.
-            pending |= chunks << bits
-            bits += 6 * (1 + two + three + four)
+            pending |= (value + (value & 0x3E0) | two << 5) << bits
+            bits += 6 + 6 * two
             memcpy(start + size, cython.address(pending), 4)
             size += bits >> 5 << 2
             pending >>= bits & 32

@@ -25,5 +25,5 @@ cdef class Decoder:
     cdef int block(self, Block body, u64 block_id, int width) except -1
     cdef int nested(self, Block body, u64 outer_id) except -1
     cdef int place(self, int handle) except -1
-    cdef int place_instruction(self, int handle) except -1
+    cdef inline int place_instruction(self, int handle) except -1
     cdef int add_boundary(self) except -1

@@ -31,8 +31,8 @@ cdef class Encoder:
     cdef bint record(self, Arena arena, Record record, bint strict) except -1
     cdef int nested(self, int handle, Block body) except -2
     cdef int other(self, Node* node) except -1
-    cdef int emit(self, u64 abbrev_id, u64 code, bytes blob) except -1
-    cdef int write(self, Node* node) except -1
+    cdef inline int emit(self, u64 abbrev_id, u64 code, bytes blob) except -1
+    cdef inline int write(self, Node* node) except -1
     cdef bint convert(self, Node* node) except -1
     cdef u64 block_of_function(self, u64 function, u64 block) except? 0
 

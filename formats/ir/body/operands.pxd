@@ -23,7 +23,7 @@ cdef class OperandReader:
     cdef bint may_move
     cdef int read(self, u64 block_id, u64 code, Plan* plan, Operands ops) except -1
     cdef int run(self, int at, int end) except -1
-    cdef int run_plain(self, int at, int end) noexcept
+    cdef inline void put(self, u64 value, int kind, int field) noexcept
     cdef bint holds(self, Step* step) noexcept
     cdef int take(self, int kind, int field) except -1
     cdef int forward(self, u64 id) except -1

@@ -11,7 +11,6 @@ from cython.cimports.formats.ir.body.arena import (
 )
 from cython.cimports.formats.ir.body.plans import (
     ARGUMENTS,
-    ATTRIBUTES,
     BLOCK,
     BUNDLE_OPERAND,
     CALLEE,
@@ -19,7 +18,6 @@ from cython.cimports.formats.ir.body.plans import (
     COUNTED,
     MENTION,
     METADATA,
-    METADATA_OR_NULL,
     NUMBER,
     OF_LENGTH,
     OF_REMAINING,
@@ -103,14 +101,26 @@ class OperandReader:
 
     def run(self, at: cython.int, end: cython.int) -> cython.int:
         """Follows the steps from `at` to `end`, for as long as there are operands."""
-        while True:
-            at = self.run_plain(at, end)
-            if at >= end or self.next >= self.size:
-                return 0
+        own: cython.ulonglong = self.arena.local_count
+        here: cython.ulonglong = self.arena.first_local + own
+        # No value counts as earlier unless ids are relative.
+        reach: cython.ulonglong = here if self.relative else 0
+        while at < end and self.next < self.size:
             step: StepPointer = cython.address(steps[at])
             kind: cython.int = step.kind
+            value: cython.ulonglong = self.ops[self.next]
             at += 1
-            if kind <= CALLEE:
+            # Earlier values, numbers and types are most operands, and need no call.
+            if kind in (RELATIVE, VALUE_AND_TYPE, CALLEE) and value - 1 < reach:
+                self.may_move |= value > own
+                self.put(here - value, kind, at - 1)
+            elif kind == NUMBER:
+                self.put(value, kind, at - 1)
+            elif kind == TYPE and value < self.arena.types.original:
+                self.may_move |= value >= self.steady_types
+                self.last_type = value
+                self.put(value, kind, at - 1)
+            elif kind <= CALLEE:
                 self.take(kind, step.field)
             elif kind < WHEN:
                 self.compound(kind, step.field)
@@ -127,39 +137,12 @@ class OperandReader:
                     self.run(at, step.end)
                     left -= 1
                 at = step.end
+        return 0
 
-    def run_plain(self, at: cython.int, end: cython.int) -> cython.int:
-        """Takes numbers, types and earlier values, which most operands are, and stops at others."""
-        here: cython.ulonglong = self.arena.first_local + self.arena.local_count
-        # No value counts as earlier unless ids are relative.
-        reach: cython.ulonglong = here if self.relative else 0
-        types: cython.ulonglong = self.arena.types.original
-        table: StepPointer = steps
+    def put(self, value: cython.ulonglong, kind: cython.int, field: cython.int) -> cython.void:
         out: OperandPointer = self.out
-        ops: cython.p_ulonglong = self.ops + self.next
-        first: cython.int = at
-        own: cython.ulonglong = self.arena.local_count
-        may_move: cython.bint = False
-        end = min(end, at + min(self.size - self.next, end))
-        while at < end:
-            kind: cython.int = table[at].kind
-            value: cython.ulonglong = ops[0]
-            if kind in (RELATIVE, VALUE_AND_TYPE, CALLEE) and value - 1 < reach:
-                may_move |= value > own
-                value = here - value
-            elif kind == TYPE and value < types:
-                may_move |= value >= self.steady_types
-                self.last_type = value
-            elif kind in (NUMBER, ATTRIBUTES, METADATA, METADATA_OR_NULL):
-                may_move |= kind != NUMBER
-            else:
-                break
-            out.value, out.field, out.kind = value, at, kind
-            out, ops, at = out + 1, ops + 1, at + 1
-        self.out = out
-        self.may_move |= may_move
-        self.next += at - first
-        return at
+        self.out, self.next = out + 1, self.next + 1
+        out.value, out.field, out.kind = value, field, kind
 
     def holds(self, step: StepPointer) -> cython.bint:
         seen: cython.ulonglong = 0
