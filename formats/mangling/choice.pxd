@@ -18,5 +18,5 @@ cdef class Candidate:
     cdef bint compare(self, Name function, list expected, signature) except -1
     cdef bint has_space(self, Name function, Qualifiers qualifiers, has_this) except -1
 
-@cython.locals(best=Candidate, candidate=Candidate, reading=Reading, budget=Py_ssize_t)
+@cython.locals(best=Candidate, candidate=Candidate, reading=Reading, trunk=Reading, budget=Py_ssize_t)
 cdef tuple _search(Tree parsed, list tried, signature, spaces)

@@ -105,7 +105,10 @@ def _search(
     )
     while best.cost and queue and budget:
         assumed, reading = queue.popleft()
-        reading = reading or Reading(parsed, Dialect.OPENCL, assumed, INVALID)
+        reading = reading or Reading(parsed, Dialect.OPENCL, assumed).whole()
+        if not reading.later_doubts:
+            continue
+        trunk = Reading(parsed, Dialect.OPENCL, assumed)
         for doubt, repeats in zip(
             reading.later_doubts[:budget], reading.repeats_before, strict=False
         ):
@@ -113,7 +116,7 @@ def _search(
             more, whole = (*assumed, doubt), None
             # What comes before a doubt is read the same either way.
             if ODD * repeats < best.cost:
-                reading = Reading(parsed, Dialect.OPENCL, more, best.cost // ODD)
+                reading = trunk.branch(doubt).read_on(None, best.cost // ODD)
                 whole = reading if ODD * reading.repeats < best.cost else None
                 if reading.valid:
                     candidate = Candidate(parsed, reading, signature, spaces)
@@ -131,7 +134,7 @@ def choose(
     signature = None if given is None else tuple([one for one in given if one.role != "sret"])
 
     def read(dialect: Dialect, assumed: tuple[Node, ...] = ()) -> Candidate:
-        return Candidate(parsed, Reading(parsed, dialect, assumed, INVALID), signature, spaces)
+        return Candidate(parsed, Reading(parsed, dialect, assumed).whole(), signature, spaces)
 
     tried = []
     for dialect in dialects:

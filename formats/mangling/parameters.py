@@ -21,4 +21,4 @@ def parameter_types(name: str, signature: Sequence[Parameter], spaces: Spaces) -
         reading = choice.choose(parsed, dialects, signature, spaces)
     except ManglingError:
         return None
-    return reading.types_of(parsed, parsed.entity.parameters)
+    return reading.types_of(parsed.entity.parameters)

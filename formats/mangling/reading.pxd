@@ -4,6 +4,7 @@ from formats.mangling.tree cimport Name, Node, Qualifiers, Tree
 
 cdef object ARGUMENT, ARRAY, BUILTIN, CALLEE, DECLTYPE, EXPANSION, FUNCTION, INSTANCE, NAME, OPERAND, PARAM, POINTEE, POINTER, PREFIX, QUALIFIED, SUBSTITUTION, TEMPLATE, VALUE
 cdef frozenset SCOPES, TEMPLATES, NO_VALUES, STRUCTURAL
+cdef long long UNLIMITED
 
 @cython.final
 @cython.no_gc
@@ -21,20 +22,25 @@ cdef class Reading:
     cdef readonly object dialect
     cdef bint is_opencl, is_cxx, is_spir_1_2
     cdef tuple assumed
-    cdef object stamp
+    cdef Tree parsed
+    cdef object stamp, trunk_stamp
     cdef readonly dict site_slots
     cdef dict shared
     cdef list slots
-    cdef Py_ssize_t slot_count
+    cdef Py_ssize_t at, slot_count
     cdef readonly list later_doubts, repeats_before, sites
     cdef readonly long long repeats
     cdef readonly bint unmarked, function_in_zero, valid
     @cython.locals(node=Node)
-    cdef read_all(self, Tree parsed, long long most_repeats)
+    cdef Reading read_on(self, Node stop, long long most_repeats)
+    cdef Reading whole(self)
+    @cython.locals(new=Reading)
+    cdef Reading branch(self, Node doubt)
+    cdef inline bint has_stamped(self, stamp) noexcept
     cdef fill_slot(self, Type found)
     cdef Type type_of(self, Node node)
     @cython.locals(again=Reading)
-    cpdef list types_of(self, Tree parsed, nodes)
+    cpdef list types_of(self, nodes)
     @cython.locals(inner=Type, found=Type)
     cdef Type read(self, Node node)
     cdef bint fits(self, Node node, Type found) except -1

@@ -32,6 +32,7 @@ TEMPLATES = frozenset((NAME, TEMPLATE, PARAM, DECLTYPE))
 NO_VALUES = frozenset((QUALIFIED, ARRAY, FUNCTION, TEMPLATE))
 # Two of these with the same parts are one type. Two names that are spelled alike need not be.
 STRUCTURAL = frozenset((BUILTIN, POINTER, ARRAY, INSTANCE))
+UNLIMITED = 1 << 60
 
 
 class Type:
@@ -61,17 +62,19 @@ class Reading:
 
     OpenCL's invisible qualifier is certain on most pointees. On a template argument and on a
     dependent pointee it may be there or not: those nodes are the doubts, and it is taken to
-    be on the ones in `assumed`. A reading is given up once it has `most_repeats`.
+    be on the ones in `assumed`.
     """
 
-    def __init__(
-        self, parsed: Tree, dialect: Dialect, assumed: tuple[Node, ...], most_repeats: int
-    ) -> None:
+    def __init__(self, parsed: Tree, dialect: Dialect, assumed: tuple[Node, ...]) -> None:
+        self.parsed = parsed
+        self.shared, self.slots = self.parsed.types, self.parsed.slots
         self.dialect = dialect
         self.is_opencl, self.is_cxx = dialect is Dialect.OPENCL, dialect is Dialect.CXX
         self.is_spir_1_2 = dialect is Dialect.SPIR_1_2
-        self.assumed, self.stamp = assumed, object()
-        self.slot_count = 0
+        self.assumed = assumed
+        # A branch also counts what its trunk has stamped.
+        self.stamp = self.trunk_stamp = object()
+        self.at = self.slot_count = 0
         # Those after the last one that is assumed, and the `repeats` up to each.
         self.later_doubts: list[Node] = []
         self.repeats_before: list[int] = []
@@ -82,25 +85,41 @@ class Reading:
         self.unmarked = False  # whether any pointee shows no space
         self.function_in_zero = False
         self.valid = True
-        self.read_all(parsed, most_repeats)
 
-    def read_all(self, parsed: Tree, most_repeats: int) -> None:
-        self.shared, self.slots = parsed.types, parsed.slots
-        for node in parsed.nodes:
-            found = self.read(node)
-            if found is None or self.repeats >= most_repeats:
-                self.valid = False
+    def read_on(self, stop: Node | None, most_repeats: int) -> "Reading":
+        """Up to a node, or to the end. It is given up once it has `most_repeats`."""
+        while self.valid and self.at < len(self.parsed.nodes):
+            node = self.parsed.nodes[self.at]
+            if node is stop:
                 break
-            node.read_as = found
+            node.read_as = self.read(node)
+            self.valid = node.read_as is not None and self.repeats < most_repeats
+            self.at += 1
+        return self
+
+    def whole(self) -> "Reading":
+        return self.read_on(None, UNLIMITED)
+
+    def branch(self, doubt: Node) -> "Reading":
+        """Reads up to a doubt, and gives a reading that goes on from there and assumes it.
+
+        Between two branches, no other reading may run.
+        """
+        self.read_on(doubt, UNLIMITED)
+        new = Reading(self.parsed, self.dialect, (*self.assumed, doubt))
+        new.at, new.slot_count, new.repeats = self.at, self.slot_count, self.repeats
+        new.unmarked, new.function_in_zero = self.unmarked, self.function_in_zero
+        new.trunk_stamp, new.sites = self.stamp, self.sites[:]
+        return new
 
     def type_of(self, node: Node) -> Type:
         """Ask before the next reading."""
         found: Type = node.read_as
         return found
 
-    def types_of(self, parsed: Tree, nodes: Sequence[Node]) -> list[Type]:
+    def types_of(self, nodes: Sequence[Node]) -> list[Type]:
         """The same at any time, since it reads the name again."""
-        again = Reading(parsed, self.dialect, self.assumed, self.repeats + 1)
+        again = Reading(self.parsed, self.dialect, self.assumed).whole()
         return [again.type_of(node) for node in nodes]
 
     def read(self, node: Node) -> Type | None:
@@ -108,7 +127,7 @@ class Reading:
         if kind is SUBSTITUTION:
             if node.number >= self.slot_count:
                 return None
-            found = self.slots[node.number]
+            found: Type = self.slots[node.number]
             if not self.fits(node, found):
                 return None
         elif kind is QUALIFIED:
@@ -132,7 +151,8 @@ class Reading:
             return found.kind in TEMPLATES
         if node.place is PREFIX:
             return found.kind in SCOPES
-        found.class_in = self.stamp
+        if not self.has_stamped(found.class_in):
+            found.class_in = self.stamp
         if node.place is VALUE:
             return found.kind not in NO_VALUES
         if node.place is POINTEE:
@@ -166,9 +186,12 @@ class Reading:
         node.last_read = found
         return found
 
+    def has_stamped(self, stamp: object) -> bool:
+        return stamp is self.stamp or stamp is self.trunk_stamp
+
     def repeats_itself(self, found: Type) -> bool:
         """Whether this reading has spelled a type before. From now on it has."""
-        if found.spelled_in is self.stamp:
+        if self.has_stamped(found.spelled_in):
             return True
         found.spelled_in = self.stamp
         return False
@@ -210,7 +233,8 @@ class Reading:
             return False
         for assumed in self.assumed:
             if node is assumed:
-                self.later_doubts, self.repeats_before = [], []
+                if self.later_doubts:
+                    self.later_doubts, self.repeats_before = [], []
                 return True
         self.later_doubts.append(node)
         self.repeats_before.append(self.repeats)
@@ -256,4 +280,4 @@ class Reading:
         if name.scope is None:
             return False
         scope = self.type_of(name.scope)
-        return scope.class_in is self.stamp or scope.kind is INSTANCE
+        return self.has_stamped(scope.class_in) or scope.kind is INSTANCE
