@@ -15,7 +15,7 @@ UNKNOWN_FLAG = WarningKind(
 
 _FLAGS = "llvm.module.flags"
 _BEHAVIOURS = ("Error", "Warning", "Require", "Override", "Append", "AppendUnique", "Max", "Min")
-_ERROR, _WARNING, _MAX, _MIN = 1, 2, 7, 8
+_ERROR, _WARNING, _OVERRIDE, _MAX, _MIN = 1, 2, 4, 7, 8
 _CODE_OBJECT, _OLD_CODE_OBJECT = "amdhsa_code_object_version", "amdgpu_code_object_version"
 _HIDDEN_ARGUMENTS = "llvm.amdgcn.implicitarg.ptr"
 
@@ -24,7 +24,7 @@ _HARMLESS = (
     "CG Profile|CSProfileSummary|CodeView|CodeViewGHash|Code Model|Cross-DSO CFI|DWARF64|"
     "CFI Canonical Jump Tables|Debug Info Version|Dwarf Version|EnableSplitLTOUnit|LTOPostLink|"
     "Large Data Threshold|MaxTLSAlign|MemProfProfileFilename|NumRegisterParameters|PIC Level|"
-    "PIE Level|ProfileSummary|RtLibUseGOT|SDK Version|SkipRaxSetup|"
+    "PIE Level|ProfileSummary|RtLibUseGOT|SDK Version|SkipRaxSetup|EnableValueProfiling|"
     "SmallDataLimit|StrictVTablePointers|StrictVTablePointersRequirement|ThinLTO|UnifiedLTO|"
     "Virtual Function Elim|amdgpu_hostcall|branch-protection-pauth-lr|branch-target-enforcement|"
     "cf-protection-branch|cf-protection-return|debug-info-assignment-tracking|"
@@ -211,6 +211,8 @@ def _before_15(module: Module, flag: _Flag, release: int) -> _Flag | None:
         return flag._replace(behaviour=_ERROR)
     if flag.behaviour == _MIN and flag.value == 0:
         return None  # A module without the flag counts as 0.
+    if flag.behaviour == _MIN and name.startswith("cf-protection-"):
+        return flag._replace(behaviour=_OVERRIDE)
     if flag.behaviour == _MIN:
         obstruct(module, "module flag", f'"{name}", with the behaviour Min', None, _MIN_SINCE)
     return flag

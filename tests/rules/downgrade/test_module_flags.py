@@ -59,6 +59,16 @@ def test_the_result_links_with_the_targets_own_output(source, options, tmp_path)
         assert (done.returncode, done.stderr) == (0, b""), release
 
 
+def test_control_flow_protection_takes_clang_14s_behaviour():
+    options = "--target=x86_64-linux-gnu -fcf-protection -fprofile-instr-generate"
+    result = down(clang(CALLER, 22, options), 14)
+    assert not warning_names(result)
+    own = {flag for flag in flags(clang(CALLER, 14, options), 14) if "cf-protection" in flag}
+    assert len(own) == 2
+    assert own <= flags(result.data, 14)
+    assert "endbr64" in llc(result.data, 14)
+
+
 @pytest.mark.parametrize("release", [15, 18, 21])
 def test_branch_protection_and_frame_pointers_stay(release):
     data = down(clang(f"{CALLER} int leaf(void) {{ return 0; }}", 23, PROTECTED), release).data
