@@ -15,6 +15,8 @@ lowering        replaces the calls to an intrinsic, and its declaration
 same_bits       target intrinsics that kept their name, and took other types of the same bits
 nvvm            NVVM's barriers and renamed intrinsics
 nvvm_atomics    the orderings and scopes that an older NVPTX backend ignores, or cannot select
+nvvm_instructions
+                new intrinsics for instructions that PTX has long had
 nvvm_math       the approximate math that it cannot select
 inline_ptx      for what an older NVPTX backend has no intrinsic
 amdgpu          AMDGPU's lane operations, and its own math
