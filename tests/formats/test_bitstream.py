@@ -166,8 +166,10 @@ def test_the_index_skips_to_the_records_that_a_full_decoding_finds(seed):
     rng = random.Random(seed)
     items = random_block(rng, depth=3).items
     for _ in range(60):
-        ops = [rng.getrandbits(rng.choice([1, 5, 6, 30, 64])) for _ in range(rng.randrange(14))]
-        items.insert(rng.randint(0, len(items)), Record(rng.choice([2, 19, 34, 200]), ops))
+        # Codes and counts of one, two and three chunks.
+        count = rng.choice([*range(14), 31, 32, 1023, 1024])
+        ops = [rng.getrandbits(rng.choice([1, 5, 6, 30, 45, 46, 64])) for _ in range(count)]
+        items.insert(rng.randint(0, len(items)), Record(rng.choice([2, 19, 34, 200, 1026]), ops))
     body = read_blocks(written(Block(12, items, 5)), 4)[0][0]
     allocas = [record.ops for record in body.records if record.code == 19]
     types = BitcodeFile(FROZEN[0].read_bytes()).modules[0].types.table

@@ -11,7 +11,7 @@ from migrate.cli import syntax
 from migrate.cli.typer_app import parse_and_run
 from tests import llvm
 from tests.migrate.helpers import audited, error, on_terminal, snapshot
-from tests.tools import BCMIGRATE, FROZEN, bcmigrate, frozen, run
+from tests.tools import BCMIGRATE, FROZEN, bcmigrate, frozen, run, tool
 
 
 def test_one_file_that_succeeds_prints_nothing(here):
@@ -258,9 +258,22 @@ def test_other_lines_are_left_to_typer(line):
     assert syntax.plain(line.split()) is None
 
 
-def test_one_small_file_loads_nothing_heavy(here):
+def test_a_plugins_thread_may_finish_after_the_run(here):
+    (here / "late.py").write_text(
+        "import os, threading\nfrom rules import rule\n"
+        "idle = rule('idle')(lambda module, options: ())\n"
+        "def late():\n    threading.main_thread().join()\n    os.mkdir('finished')\n"
+        "threading.Thread(target=late).start()\n"
+    )
+    bcmigrate("upgrade", "old.bc", "-o", "x", "--plugin", "late.py")
+    assert (here / "finished").is_dir()
+
+
+@pytest.mark.parametrize("name", ["old.bc", "old.a"])
+def test_one_small_file_loads_nothing_heavy(name, here):
+    run(tool("llvm-ar", 22), "qcs", "old.a", "old.bc")
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", BCMIGRATE, "upgrade", "old.bc", "-o", "x"],
+        [sys.executable, "-X", "importtime", BCMIGRATE, "upgrade", name, "-o", "x"],
         capture_output=True,
         check=True,
     )

@@ -215,6 +215,17 @@ def test_the_result_links_with_clang_14s(options, tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def test_a_chain_of_fneg_computes_the_same(tmp_path):
+    steps = "".join(
+        f"%n{n} = fneg float %v{n}\n%v{n + 1} = fadd float %n{n}, {n * n}.0\n" for n in range(9)
+    )
+    source = f"""{HOST}define i32 @main(i32 %count) {{
+        %v0 = sitofp i32 %count to float
+        {steps}%r = fptosi float %v9 to i32
+        ret i32 %r }}"""
+    assert status(down(source, 7), 7, tmp_path) == 64 - 49 + 36 - 25 + 16 - 9 + 4 - 1 - 1
+
+
 def test_each_fneg_and_freeze_of_a_long_chain_keeps_its_own_operand_and_flags():
     """One is lowered, and its likes follow that recipe."""
     flags = ["", "nnan ", "fast "] * 8
