@@ -24,6 +24,9 @@ wide_arguments  the arguments that it would pass elsewhere
 module_flags    flags, and the string attributes that go with them
 endless_loops   keeps an older optimiser from deleting a call that may not return
 atomics         newer atomic operations, as loops
+narrow_atomics  those on 8 or 16 bits, for GPUs
+word_loops      the loops around a whole word that they and libNVVM need
+openmp          warns of device code that starts its kernels in another release's way
 pointers/       opaque pointers become typed
 intrinsics/     older forms of intrinsics, and the check that the reader has all that are left
 """

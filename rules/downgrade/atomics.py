@@ -291,8 +291,11 @@ def by_element(atomic: Instruction, operation: int, release: int) -> list[Instru
     return made
 
 
-def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
-    """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
+def exchange_loop(atomic: Instruction, update: Update, release: int) -> Instruction:
+    """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0.
+
+    It gives the load before the loop.
+    """
     code, access = Code(atomic, release), access_of(atomic)
     word = code.types.integer(_size(atomic.module, atomic.type))
     pointer = _pointer_to(code, word, atomic)
@@ -312,3 +315,4 @@ def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
     seen = code.field(pair, 0)
     loop.until(code.field(pair, 1), seen)
     atomic.replace(old)
+    return first

@@ -9,7 +9,6 @@ halves          what the legacy compiler fails to pass between functions
 unsupported     what they have no way to compile
 verifier        what they compile, but their verifier rejects
 atomics         ordering and scope, and the operations that are missing
-loops           the cmpxchg loops that stand in for those
 libdevice       math that PTX has no instruction for
 intrinsics      keeps those that a compiler has, and lowers or refuses the others
 table           finds one in intrinsics.txt, which tools/make_libnvvm.py writes

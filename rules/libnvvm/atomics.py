@@ -6,11 +6,11 @@ from formats.ir.body.body import codes_of
 from formats.ir.schema import BlockId, FuncCode, TypeCode
 from rules import Findings, Options, change, note, rule
 from rules.downgrade import atomics as general
+from rules.downgrade import word_loops
 from rules.downgrade.intrinsics import nvvm_atomics as nvvm
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx
 from rules.downgrade.obstacles import obstruct
-from rules.libnvvm import loops
 from rules.libnvvm.reader import EARLY, Compiler, compiler, is_nvidias
 
 _CODES = {
@@ -145,7 +145,7 @@ class _Lowering:
                 self.counts["atomicrmw fadd on 16 bits", "inline PTX"] += 1
         elif type.is_vector or not has_atom or width not in widths:
             self.counts[f"{opcode} that PTX lacks", "a cmpxchg loop"] += 1
-            for made in loops.as_loop(atomic):
+            for made in word_loops.as_loop(atomic):
                 self.lower(made)
         elif on_system and nvvm.put_on_system(atomic, release):
             self.counts[f"system scope of {opcode}", "inline PTX"] += 1
@@ -180,7 +180,7 @@ def _through_integer(code: Code, atomic: Instruction, type: Type) -> Instruction
     """A vector's elements would not be accessed as one."""
     if type.scalar.space is not None:
         raise NoLowering("of a vector of pointers")
-    word = loops.word_for(code, type)
+    word = word_loops.word_for(code, type)
     if atomic.opcode == "store":
         atomic["value"] = code.bitcast(atomic["value"], word)
         return atomic
@@ -191,10 +191,10 @@ def _through_integer(code: Code, atomic: Instruction, type: Type) -> Instruction
 
 def _compare_integers(code: Code, atomic: Instruction) -> None:
     type, fields = atomic["new"].type, general.access_of(atomic)
-    word = loops.word_for(code, type)
+    word = word_loops.word_for(code, type)
     pair = code.add(
         "cmpxchg",
-        pointer=loops.pointing_to(code, atomic["pointer"], word),
+        pointer=word_loops.pointing_to(code, atomic["pointer"], word),
         expected=code.cast(Cast.PTRTOINT, atomic["expected"], word),
         new=code.cast(Cast.PTRTOINT, atomic["new"], word),
         failure_ordering=atomic["failure_ordering"],

@@ -223,7 +223,8 @@ class Bodies:
     def having(self, edits: "Sequence[Edit]") -> Iterator[Body]:
         """Those with an instruction that one of these finds. No other becomes an object."""
         codes = {edit.shape for edit in edits}
-        places = self.index.with_records(codes)
+        # Whoever asks this is going to ask for calls too, and one scan serves both.
+        places = self.call_index.with_records(codes)
         if places:
             from formats.ir.body.reshape import Reshape
 

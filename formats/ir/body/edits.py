@@ -7,6 +7,8 @@ from formats.ir.schema.fields import Condition, Field, Shape
 # A condition's subject is a field. With this before its name, it is the code of that field's type.
 # Without a name it is that of the record's own type.
 TYPE_OF = "#type of "
+# The same for the type's width: that of an integer or of `half`, and 0 for any other.
+WIDTH_OF = "#width of "
 
 
 class Edit(NamedTuple):

@@ -14,6 +14,7 @@ cdef struct Action:
     u64 argument
     bint is_conditional
     bint by_type
+    bint by_width
     bint negated
     bint repeats
     int subject

@@ -43,7 +43,7 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
 from cython.cimports.libc.string import memmove, memset
 
 from formats import limits
-from formats.ir.body.edits import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
 from formats.ir.body.passes import Pass
 from formats.ir.body.plans import PLAN_SHAPES, STEPS
 from formats.ir.schema import CstCode, Shape, TypeCode
@@ -62,6 +62,7 @@ _KINDS: dict[str, int] = {
 }
 
 integer = cython.declare(cython.ulonglong, TypeCode.INTEGER)
+half = cython.declare(cython.ulonglong, TypeCode.HALF)
 vector = cython.declare(cython.ulonglong, TypeCode.VECTOR)
 _FLOATS = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FLOAT, TypeCode.DOUBLE)
 floats = cython.declare(cython.ulonglong, sum([1 << code for code in _FLOATS]))
@@ -140,11 +141,12 @@ class Reshape(Pass):
             if condition := edit.when or edit.unless:
                 subject, action.mask, action.low, action.high = condition
                 action.is_conditional, action.negated = True, edit.when is None
-                action.by_type = subject.startswith(TYPE_OF)
-                name = subject.removeprefix(TYPE_OF)
+                action.by_type = subject.startswith((TYPE_OF, WIDTH_OF))
+                action.by_width = subject.startswith(WIDTH_OF)
+                name = subject.removeprefix(TYPE_OF).removeprefix(WIDTH_OF)
                 action.subject = _step(plan.first, plan.end, name) if name else 0
                 action.repeats = shape.repeats.get(name, False)
-                action.source = 2 * action.subject + action.by_type
+                action.source = 3 * action.subject + action.by_type + action.by_width
                 if action.subject and not action.negated:
                     action.least = max(action.least, _earliest(plan, action.subject) + 1)
             span.least = min(span.least, action.least)
@@ -241,9 +243,12 @@ class Reshape(Pass):
         self, arena: Arena, node: NodePointer, action: ActionPointer, operand: OperandPointer
     ) -> cython.ulonglong:
         """What a condition tests of an operand, or without one, of the record."""
-        if action.by_type or not operand:
-            return type_record(arena.types, self.type_at(arena, node, operand))[0]
-        return operand.value
+        if operand and not action.by_type:
+            return operand.value
+        type: cython.p_ulonglong = type_record(arena.types, self.type_at(arena, node, operand))
+        if action.by_width:
+            return type[2] if type[0] == integer else 16 * (type[0] == half)
+        return type[0]
 
     def any_holds(self, arena: Arena, node: NodePointer, action: ActionPointer) -> cython.bint:
         """For a field that repeats."""

@@ -50,8 +50,12 @@ def _is_for_nvptx(function: Function) -> bool:
     return function.module.architecture.startswith("nvptx")
 
 
+def _is_for_amdgpu(function: Function) -> bool:
+    return bool(function.module.architecture == "amdgcn")
+
+
 def _is_for_gpu(function: Function) -> bool:
-    return function.module.architecture.startswith(("nvptx", "amdgcn"))
+    return _is_for_nvptx(function) or _is_for_amdgpu(function)
 
 
 def _has_odd_width(function: Function) -> bool:
@@ -85,8 +89,14 @@ def _split_by_lane(site: Site) -> Value:
 _LAST_ACTIVE = "llvm.experimental.vector.extract.last.active"
 _ACTIVE_LANES = "llvm.get.active.lane.mask"
 _SCALARS = "a call for each element"
+# They differ only in a floating-point exception, which a GPU does not raise.
+_AS_RINT = Lowering("llvm.rint", lambda site: site.forward("llvm.rint", *site.arguments))
 
 GROWTHS = (
+    *(
+        Growth(base, 20, "on AMDGPU", bool, floats.LOWERINGS[base], _is_for_amdgpu)
+        for base in ("llvm.lrint", "llvm.llrint", "llvm.lround", "llvm.llround")
+    ),
     *(
         Growth(base, since, "on vectors", _on_vector, Lowering(_SCALARS, partial(_by_lane, base)))
         for base, since in {
@@ -154,6 +164,7 @@ GROWTHS = (
     ),
     # Older releases load the rest, but their backends stop or hang at them.
     Growth("llvm.roundeven", 16, "on a GPU", bool, floats.LOWERINGS["llvm.roundeven"], _is_for_gpu),
+    Growth("llvm.nearbyint", 16, "on half", _is_half, _AS_RINT, _is_for_amdgpu),
     Growth("llvm.modf", 23, "on half", _is_half, floats.LOWERINGS["llvm.modf"]),
     Growth(_LAST_ACTIVE, 23, "", _on_fixed_vector, vectors.LOWERINGS[_LAST_ACTIVE]),
     Growth("llvm.frexp", 20, "on vectors", _on_fixed_vector, Lowering(_SCALARS, _split_by_lane)),

@@ -68,6 +68,24 @@ def folded(data, release):
     return re.findall(r"^  ret (.*)", text, re.MULTILINE)
 
 
+@pytest.mark.parametrize("release", [15, 17, 19])
+def test_rounding_that_the_backend_cannot_select_keeps_its_value(release):
+    calls = [
+        ("i64", "lround(T %x)", "i64 -3"),
+        ("i64", "llround(T %x)", "i64 -3"),
+        ("i32", "lrint(T %x)", "i32 -2"),
+        ("half", "nearbyint(T %x)", "half 0xHC000"),
+    ]
+    text = HEAD + "".join(
+        function(n, "half", call, type) for n, (type, call, _) in enumerate(calls)
+    )
+    assert (
+        llc(down(assemble(text, 22), release).data, release, "-mcpu=gfx906").count("v_rndne") >= 2
+    )
+    constant = assemble(text.replace("(half %x)", "(half -2.5)"), 22)
+    assert folded(down(constant, release).data, release) == [value for *_, value in calls]
+
+
 def test_the_words_come_back_in_their_order():
     values = {"i16": "-2", "double": "1.1", "<3 x i16>": "<i16 1, i16 2, i16 3>", "i1": "true"}
     calls = ((type, f"amdgcn.readfirstlane(T {value})") for type, value in values.items())

@@ -8,10 +8,10 @@ import re
 import struct
 
 import pytest
-from llvmlite import binding
 
 from migrate import Options, Refusal, upgrade
 from tests import llvm
+from tests.rules.host import host_function, on_host
 from tests.rules.libnvvm import compilers
 from tests.rules.libnvvm.compilers import LEGACY, MODERN, TARGETS
 
@@ -36,22 +36,6 @@ def memory_operations(text, name):
             ]
             found.append(".".join([words[0], *scope]))
     return " ".join(found)
-
-
-def on_host(data):
-    """Runs what a migration made on this CPU, where it has no inline PTX. Gives the engine."""
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    text = re.sub(r"^target .*|.*llvm\.nvvm\.membar.*", "", llvm.load(data), flags=re.MULTILINE)
-    text = re.sub(r"llvm\.nvvm\.(fabs|trunc)\.([fd])", r"llvm.\1.\2", text)
-    machine = binding.Target.from_default_triple().create_target_machine(opt=0)
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(text), machine)
-    engine.finalize_object()
-    return engine
-
-
-def host_function(engine, name, *types):
-    return ctypes.CFUNCTYPE(*types)(engine.get_function_address(name))
 
 
 # Atomics
@@ -471,6 +455,14 @@ def test_what_cannot_be_compiled_is_refused(text, target):
 def test_a_module_of_another_architecture_is_refused(triple, target):
     with pytest.raises(Refusal, match=f"the triple {triple}"):
         upgrade(llvm.assemble(f'target triple = "{triple}"', 14), Options(target=target))
+
+
+@pytest.mark.parametrize("release", ["12.0", "12.9", "13.0"])
+def test_libnvvm_rejects_the_cycles_that_are_refused(release):
+    for value, compiles in (("null", True), ("bitcast (i8** @x to i8*)", False)):
+        data = module(f"@x = global i8* {value}\n{NVIDIAS}", 7)
+        data = upgrade(data, Options(target=LEGACY, ignore=["libnvvm-unsupported"])).data
+        assert (compilers.attempt_ptx(data, release, 80).returncode == 0) == compiles
 
 
 @each_target

@@ -47,6 +47,13 @@ class _Field:
         return code.either(code.both(word, others), moved)
 
 
+def load_from_word(load: Instruction) -> None:
+    code = Code(load, NEWEST_LLVM)
+    field = _Field(code, load["pointer"], load.type)
+    access = {**access_of(load), "align": _WORD_BYTES.bit_length()}
+    load.replace(field.of(code, code.add("load", pointer=field.pointer, type=field.word, **access)))
+
+
 def as_loop(atomic: Instruction) -> list[Instruction]:
     """Gives the atomic instructions that it made. The intrinsics in it may be of any release."""
     is_exchange = atomic.opcode == "cmpxchg"

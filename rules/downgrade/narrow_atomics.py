@@ -1,0 +1,100 @@
+from collections import Counter
+
+from formats.ir import NEWEST_LLVM, Instruction, Module
+from formats.ir.body.edits import WIDTH_OF, Edit
+from formats.ir.schema import BlockId, FuncCode, Shape, TypeCode
+from formats.ir.schema.fields import between
+from rules import Findings, Options, change, rule
+from rules.downgrade import word_loops
+from rules.downgrade.atomics import OPERATIONS, access_of, exchange_loop
+from rules.downgrade.intrinsics.code import Code
+from rules.downgrade.promise import INSTRUCTIONS, going_down
+
+_RMW, _CMPXCHG = FuncCode.INST_ATOMICRMW, FuncCode.INST_CMPXCHG
+_LOAD, _STORE = FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC
+_AMDGPU_CMPXCHG, _AMDGPU_ACCESS = 9, 15
+# The release from which each backend selects these instructions, on integers and on `half`.
+_SELECTED_SINCE: dict[str, dict[Shape, tuple[int, int]]] = {
+    "amdgcn": {
+        _RMW: (16, 16),
+        _CMPXCHG: (_AMDGPU_CMPXCHG, _AMDGPU_CMPXCHG),
+        **dict.fromkeys((_LOAD, _STORE), (_AMDGPU_ACCESS, _AMDGPU_ACCESS)),
+    },
+    "nvptx": {_RMW: (15, 16), _CMPXCHG: (15, 15)},
+}
+# The field that has the type in memory, where the result has another or none.
+_TYPED_FIELDS = {_CMPXCHG: "new", _STORE: "value"}
+# Generic, global and shared memory, on both GPUs.
+_SPACES = (0, 1, 3)
+_XCHG, _MONOTONIC = 0, 2
+
+
+# Before the other rules on atomics and intrinsics, which then see to what the loops hold.
+@rule("downgrade-narrow-atomics", order=INSTRUCTIONS - 2)
+def narrow_atomics(module: Module, options: Options) -> Findings:
+    """Replaces the atomic operations on 8 or 16 bits that an older GPU backend cannot select.
+
+    Before, for `llvm-14` on NVPTX:
+
+        %old = atomicrmw fadd ptr addrspace(1) %p, half %x monotonic
+
+    After, in a loop that changes only those 16 bits:
+
+        %pair = cmpxchg i32 addrspace(1)* %word, i32 %seen, i32 %new monotonic monotonic
+
+    Later backends make the same loop. A load takes its bits from the word around them.
+
+    | before LLVM | for | what |
+    | --- | --- | --- |
+    | 16 | NVPTX | `atomicrmw` on `half` |
+    | 15 | NVPTX | `atomicrmw` and `cmpxchg` on integers |
+    | 16; 15; 9 | AMDGPU | `atomicrmw`; `load` and `store`; `cmpxchg` |
+    """
+    release = going_down(module, options)
+    selected = _SELECTED_SINCE.get(module.architecture.removesuffix("64"))
+    if not release or not selected or (options.target and options.target.is_libnvvm):
+        return
+    lost = range(release + 1, int(module.format) + 1)
+    shapes = [shape for shape, releases in selected.items() if any(r in lost for r in releases)]
+    searches = [
+        Edit(shape, "find", when=between(WIDTH_OF + _TYPED_FIELDS.get(shape, ""), 8, 16))
+        for shape in shapes
+    ]
+    counts: Counter[str] = Counter()
+    for body in module.bodies.having(searches) if searches else ():
+        for atomic in list(map(body.instruction, body.editor.find(BlockId.FUNCTION, shapes))):
+            field = _TYPED_FIELDS.get(atomic.shape)
+            type = atomic[field].type if field else atomic.type
+            is_half = type.code == TypeCode.HALF
+            size = 2 if is_half else {8: 1, 16: 2}.get(type.width or 0)
+            if size and selected[atomic.shape][is_half] in lost and _fits_a_word(atomic, size):
+                counts[f"{atomic.opcode} on {8 * size} bits"] += 1
+                _lower(atomic, release)
+    for what, count in counts.items():
+        yield change(None, f"{what} ({count})", what, "what the backend selects")
+
+
+def _fits_a_word(atomic: Instruction, size: int) -> bool:
+    is_known = atomic.opcode != "atomicrmw" or atomic["operation"] < len(OPERATIONS)
+    # A record has the logarithm of the alignment plus 1, or none for the natural one.
+    is_aligned = (atomic["align"] or size) >= size
+    return is_known and is_aligned and atomic["pointer"].type.space in _SPACES
+
+
+def _lower(atomic: Instruction, release: int) -> None:
+    if atomic.opcode == "load":
+        word_loops.load_from_word(atomic)
+        return
+    if atomic.opcode == "store":
+        store, access = atomic, access_of(atomic)
+        access["ordering"] = max(access["ordering"], _MONOTONIC)
+        operands = {"pointer": store["pointer"], "value": store["value"]}
+        atomic = Code(store, release).add("atomicrmw", operation=_XCHG, **operands, **access)
+        store.erase()
+    if atomic.module.architecture != "amdgcn" or release < _AMDGPU_CMPXCHG:
+        word_loops.as_loop(atomic)
+        return
+    # This backend widens a cmpxchg by itself, so the loop can be a third as long.
+    first = exchange_loop(atomic, OPERATIONS[atomic["operation"]][2], NEWEST_LLVM)
+    if release < _AMDGPU_ACCESS:
+        word_loops.load_from_word(first)
