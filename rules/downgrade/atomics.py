@@ -22,6 +22,8 @@ ELEMENTWISE = 1 << 5
 # The first releases with vectors in each place.
 _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
 _ALIGNED_SINCE, _FLOAT_EXCHANGE, _POINTER_EXCHANGE = 13, 9, 15
+# From this release, the backend selects atomic loads and stores of 8 and 16 bits.
+AMDGPU_NARROW_ACCESS = 15
 # Earlier releases load these, but their backends cannot select them.
 _SELECTED_SINCE = {
     **{name: {"uinc_wrap": 17, "udec_wrap": 17, "nand": 8} for name in ("amdgcn", "r600")},
@@ -291,17 +293,20 @@ def by_element(atomic: Instruction, operation: int, release: int) -> list[Instru
     return made
 
 
-def exchange_loop(atomic: Instruction, update: Update, release: int) -> Instruction:
-    """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0.
+def _selects_atomic_load(module: Module, word: Type, release: int) -> bool:
+    if module.architecture == "amdgcn" and word.width in (8, 16):
+        return release >= AMDGPU_NARROW_ACCESS
+    return release >= NVPTX_ATOMIC_ACCESS or not module.architecture.startswith("nvptx")
 
-    It gives the load before the loop.
-    """
+
+def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
+    """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
     code, access = Code(atomic, release), access_of(atomic)
     word = code.types.integer(_size(atomic.module, atomic.type))
     pointer = _pointer_to(code, word, atomic)
     # A plain load that races with a store gives undef.
     load = {"align": _natural_align(atomic.module, word), **access, "ordering": _MONOTONIC}
-    if release < NVPTX_ATOMIC_ACCESS and atomic.module.architecture.startswith("nvptx"):
+    if not _selects_atomic_load(atomic.module, word, release):
         load = {"align": load["align"], "volatile": 1}
     first = code.add("load", pointer=pointer, type=word, **load)
     loop = Loop(atomic, release, first)
@@ -315,4 +320,3 @@ def exchange_loop(atomic: Instruction, update: Update, release: int) -> Instruct
     seen = code.field(pair, 0)
     loop.until(code.field(pair, 1), seen)
     atomic.replace(old)
-    return first

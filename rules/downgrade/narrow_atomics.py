@@ -1,24 +1,24 @@
 from collections import Counter
 
-from formats.ir import NEWEST_LLVM, Instruction, Module
+from formats.ir import Instruction, Module
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import BlockId, FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between
 from rules import Findings, Options, change, rule
 from rules.downgrade import word_loops
-from rules.downgrade.atomics import OPERATIONS, access_of, exchange_loop
+from rules.downgrade.atomics import AMDGPU_NARROW_ACCESS, OPERATIONS, access_of, exchange_loop
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
 _RMW, _CMPXCHG = FuncCode.INST_ATOMICRMW, FuncCode.INST_CMPXCHG
 _LOAD, _STORE = FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC
-_AMDGPU_CMPXCHG, _AMDGPU_ACCESS = 9, 15
+_AMDGPU_CMPXCHG = 9
 # The release from which each backend selects these instructions, on integers and on `half`.
 _SELECTED_SINCE: dict[str, dict[Shape, tuple[int, int]]] = {
     "amdgcn": {
         _RMW: (16, 16),
         _CMPXCHG: (_AMDGPU_CMPXCHG, _AMDGPU_CMPXCHG),
-        **dict.fromkeys((_LOAD, _STORE), (_AMDGPU_ACCESS, _AMDGPU_ACCESS)),
+        **dict.fromkeys((_LOAD, _STORE), (AMDGPU_NARROW_ACCESS, AMDGPU_NARROW_ACCESS)),
     },
     "nvptx": {_RMW: (15, 16), _CMPXCHG: (15, 15)},
 }
@@ -91,10 +91,8 @@ def _lower(atomic: Instruction, release: int) -> None:
         operands = {"pointer": store["pointer"], "value": store["value"]}
         atomic = Code(store, release).add("atomicrmw", operation=_XCHG, **operands, **access)
         store.erase()
-    if atomic.module.architecture != "amdgcn" or release < _AMDGPU_CMPXCHG:
+    if atomic.module.architecture == "amdgcn" and release >= _AMDGPU_CMPXCHG:
+        # This backend widens a cmpxchg by itself, so the loop can be a third as long.
+        exchange_loop(atomic, OPERATIONS[atomic["operation"]][2], release)
+    else:
         word_loops.as_loop(atomic)
-        return
-    # This backend widens a cmpxchg by itself, so the loop can be a third as long.
-    first = exchange_loop(atomic, OPERATIONS[atomic["operation"]][2], NEWEST_LLVM)
-    if release < _AMDGPU_ACCESS:
-        word_loops.load_from_word(first)
