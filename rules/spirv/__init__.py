@@ -9,7 +9,7 @@ version     OpenCL's version, without which the translator knows no builtins
 initialisers, aliases, used, memset, aggregates
             what the readers get wrong about variables and pointers
 handles/    images, samplers, events and their kin in the reader's types
-intrinsics, instructions, integers, phis, builtins
+intrinsics, instructions, booleans, integers, phis, builtins
             what LLVM has and a reader cannot translate, in a form that it can
 check       refuses what is left, and notes what needs an extension
 """

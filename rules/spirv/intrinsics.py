@@ -11,28 +11,34 @@ from rules import Findings, Options, rule
 from rules.downgrade.intrinsics import floats, hints, integers, vectors
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
+from rules.downgrade.intrinsics.grown import by_lane
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, refused
 from rules.spirv.reader import CODE, Reader, spirv_reader
 
 _NEVER = 1000
 # The first translator and the first backend that were seen to take each. Both make fmin of
-# `minimum`, which loses NaNs.
+# `minimum`, which loses NaNs. A translator keeps them in `vector.reduce.fmin`, and gets some
+# classes of `is.fpclass` wrong.
 _TAKEN = {
     r"sqrt|sin|cos|exp2?|log(2|10)?|pow|powi|fabs|floor|ceil|trunc|rint|nearbyint|round(even)?"
-    r"|minnum|maxnum|copysign|fma|fmuladd|arithmetic\.fence|bswap|bitreverse|ctpop|ctlz|cttz|abs"
-    r"|[su](min|max)|usub\.sat|fsh[lr]|expect|assume|is\.constant|trap|mem(cpy|move|set)"
+    r"|minnum|maxnum|copysign|fma|fmuladd|arithmetic\.fence|bswap|ctpop|ctlz|cttz|abs"
+    r"|[su](min|max)|fsh[lr]|expect|assume|is\.constant|trap|mem(cpy|move|set)"
     r"|lifetime\.(start|end)|stack(save|restore)|dbg\.\w+|experimental\.noalias\.scope\.decl"
     r"|(var|ptr)\.annotation": (14, 20),
-    r"sadd\.sat": (15, 20),
-    r"a?tan|asin|acos|(sin|cos|tan)h|uadd\.sat|ssub\.sat|ubsantrap"
-    r"|vector\.reduce\.(f?add|f?mul|and|or|xor|[suf](min|max))": (19, 20),
-    r"fpto[su]i\.sat|is\.fpclass": (19, 22),
+    r"bitreverse": (19, _NEVER),
+    r"a?tan|asin|acos|(sin|cos|tan)h|[su](add|sub)\.sat|ubsantrap"
+    r"|vector\.reduce\.(f?add|f?mul|and|or|xor|[su](min|max))": (19, 20),
+    r"vector\.reduce\.f(min|max)": (_NEVER, 20),
+    r"fpto[su]i\.sat": (19, 22),
+    r"is\.fpclass": (_NEVER, 22),
     r"frexp": (19, 23),
     r"experimental\.constrained\.(f(add|sub|mul|div|rem|ma|muladd|cmps?|pext|ptrunc|pto[su]i)"
     r"|[su]itofp)": (14, _NEVER),
     r"atan2|[su]cmp|debugtrap|spv\..*": (_NEVER, 20),
     r"masked\.(load|store)|va_(start|end|copy)": (_NEVER, 23),
 }
+# None takes these on booleans.
+_ON_NUMBERS = r"[su](min|max|cmp|add\.sat|sub\.sat)|abs|vector\.reduce\..*"
 _MANGLED: dict[int, str] = {TypeCode.HALF: "Dh", TypeCode.FLOAT: "f", TypeCode.DOUBLE: "d"}
 
 
@@ -44,8 +50,18 @@ def base_of(function: Function) -> str:
 
 def takes(reader: Reader, function: Function) -> bool:
     name = base_of(function).removeprefix("llvm.")
+    for first in function.parameters[:1]:
+        is_on_booleans = first.scalar.width == 1 and re.fullmatch(_ON_NUMBERS, name)
+        if is_on_booleans or (name == "powi" and first.is_vector):
+            return False
     since = (since for names, since in _TAKEN.items() if re.fullmatch(names, name))
     return reader.release >= next(since, (_NEVER, _NEVER))[reader.is_backend]
+
+
+def needs_builtins(module: Module, reader: Reader) -> bool:
+    """Whether this rule is going to call one of OpenCL's."""
+    functions = declared(module, tuple(f"llvm.{name}." for name in _MATH))
+    return not all(takes(reader, function) for function in functions)
 
 
 def _builtin(name: str, site: Site) -> Value:
@@ -99,6 +115,24 @@ def _product_overflows(
     return site.either(differs, site.both(negates, is_least))
 
 
+def _without_intrinsics(lowering: Lowering, site: Site) -> Value | None:
+    """For a later release, some would only call the same intrinsic again."""
+    site.release = RELEASES[0]
+    return lowering.build(site)
+
+
+def _reversed_bits(site: Site) -> Value:
+    """Halves trade places, then quarters, and so on."""
+    (value,), width = site.arguments, site.type.scalar.width or 0
+    if width.bit_count() != 1 or width > 64:
+        raise NoLowering("of an unusual width")
+    for step in (width >> halvings for halvings in range(1, width.bit_length())):
+        lower_ones = sum(1 << bit for bit in range(width) if not bit // step % 2)
+        upper = site.binary(BinaryOp.SHL, site.both(value, lower_ones), step)
+        value = site.either(upper, site.both(site.binary(BinaryOp.LSHR, value, step), lower_ones))
+    return value
+
+
 def _unknown_size(site: Site) -> Value:
     return site.integer(site.type, 0 if site.immediate(1) else -1)
 
@@ -108,6 +142,13 @@ _MATH = ("tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp10"
 _LOWERINGS = {
     **hints.LOWERINGS,
     **integers.LOWERINGS,
+    **{
+        base: lowering._replace(build=partial(_without_intrinsics, lowering))
+        for base, lowering in integers.LOWERINGS.items()
+        if base.removeprefix("llvm.") in (*integers.PICKS, "usub.sat")
+    },
+    "llvm.bitreverse": Lowering("shifts", _reversed_bits),
+    "llvm.powi": Lowering("a call for each element", partial(by_lane, "llvm.powi")),
     **floats.LOWERINGS,
     **vectors.LOWERINGS,
     **{f"llvm.{name}": Lowering(f"OpenCL's {name}", partial(_builtin, name)) for name in _MATH},
@@ -147,7 +188,8 @@ def intrinsics(module: Module, options: Options) -> Findings:
 
     They become instructions, as in [`downgrade-intrinsics`](#downgrade-intrinsics), or OpenCL's
     math functions. `minimum` and `maximum` become compares for every reader, since each would lose
-    NaNs. `spirv-check` refuses what is left.
+    NaNs. A translator also gets `is.fpclass`, `vector.reduce.fmin` and `fmax` wrong, so they are
+    expanded too. `spirv-check` refuses what is left.
     """
     reader = spirv_reader(module, options)
     while reader:

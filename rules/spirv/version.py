@@ -3,6 +3,7 @@ import re
 from formats.ir import Function, Module
 from rules import Findings, Options, change, note, rule
 from rules.maps import GENERIC
+from rules.spirv.intrinsics import needs_builtins
 from rules.spirv.reader import TRIPLE, spirv_reader
 
 _VERSION, _SOURCE = "opencl.ocl.version", "spirv.Source"
@@ -47,7 +48,7 @@ def version(module: Module, options: Options) -> Findings:
             f"{own[0]} has the name of an OpenCL builtin, so its module is not marked as OpenCL, "
             f"and the runtime has to find the real builtins by their names"
         )
-    elif builtins or GENERIC in module.types.spaces():
+    elif builtins or GENERIC in module.types.spaces() or needs_builtins(module, reader):
         metadata.set_named(_VERSION, [metadata.node(2, 0)])
         yield change(None, f"!{_VERSION}", None, "2.0")
 

@@ -2,12 +2,13 @@
 
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
 
 from tests import llvm
-from tests.spirv.tools import READERS, image, launch, spirv_for
+from tests.spirv.tools import READERS, disassemble, image, launch, spirv_for
 from tests.tools import run, tool
 
 NUMBERS = [0, 1, -1, 2, -2, 46341, -46341, 65536, 2**30, 2**31 - 1, -(2**31)]
@@ -76,7 +77,45 @@ def narrow(operation, back):
         %r = {back} {"i1" if "icmp" in operation else "i5"} %z to i32"""
 
 
+def on_booleans(lines):
+    """`%x` and `%y` tell whether `%a` and `%b` are negative."""
+    return f"%x = icmp slt i32 %a, 0\n%y = icmp slt i32 %b, 0\n{lines}"
+
+
+def on_pair(name):
+    return f"""{PAIR}%s = call <2 x i32> @llvm.{name}(<2 x i32> %v, <2 x i32> <i32 0, i32 9>)
+        %r = extractelement <2 x i32> %s, i32 1"""
+
+
 INTEGERS = {
+    **{
+        on_booleans(f"%z = {operation}\n%r = zext i1 %z to i32"): (
+            lambda a, b, function=function: function(a < 0, b < 0)
+        )
+        for operation, function in {
+            "sub i1 %x, %y": lambda x, y: x != y,
+            "mul i1 %x, %y": lambda x, y: x and y,
+            "udiv i1 %x, true": lambda x, y: x,
+            "urem i1 %x, true": lambda x, y: False,
+            "icmp ult i1 %x, %y": lambda x, y: x < y,
+            "icmp slt i1 %x, %y": lambda x, y: x > y,
+            "call i1 @llvm.smax(i1 %x, i1 %y)": lambda x, y: x and y,
+            "fcmp true float 1.0, 2.0": lambda x, y: True,
+        }.items()
+    },
+    on_booleans("%f = sitofp i1 %x to float\n%r = fptosi float %f to i32"): lambda a, b: -(a < 0),
+    on_booleans("""%f = select i1 %x, float -1.0, float 0.0
+    %z = fptosi float %f to i1
+    switch i1 %z, label %end [i1 true, label %yes]
+    yes: br label %end
+    end: %r = phi i32 [5, %0], [6, %yes]"""): lambda a, b: 5 + (a < 0),
+    PAIR
+    + """%c = icmp slt <2 x i32> %v, zeroinitializer
+    %z = call i1 @llvm.vector.reduce.or(<2 x i1> %c)
+    %r = zext i1 %z to i32""": lambda a, b: a < 0 or b < 0,
+    "%r = call i32 @llvm.bitreverse(i32 %a)": lambda a, b: int(f"{unsigned(a):032b}"[::-1], 2),
+    on_pair("usub.sat"): lambda a, b: max(unsigned(b) - 9, 0),
+    on_pair("sadd.sat"): lambda a, b: min(b + 9, 2**31 - 1),
     narrow("mul", "zext"): lambda a, b: a * (b % 4 - 7) % 32,
     narrow("sub", "sext"): lambda a, b: signed(a - (b % 4 - 7), 5),
     narrow("sdiv", "sext"): lambda a, b: int(signed(a, 5) / (b % 4 - 7)),
@@ -168,6 +207,30 @@ def test_floats(reader):
     pairs = np.float32(list(itertools.product(FLOATS, repeat=2)))
     wanted = np.array([function(*pairs.T) for function in calls.values()]).T
     np.testing.assert_allclose(computed(reader, pairs, steps).view(np.float32), wanted, rtol=1e-5)
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_nans_and_classes(reader):
+    pair = PAIR.replace("x i32>", "x float>").replace("i32 %", "float %")
+    steps = {
+        f"{pair}%f = call float @llvm.vector.reduce.fmax(<2 x float> %v)\n"
+        "%z = fcmp oeq float %f, %a": lambda a, b: np.fmax(a, b) == a,
+        f"{pair}%p = call <2 x float> @llvm.powi(<2 x float> %v, i32 1)\n"
+        "%f = extractelement <2 x float> %p, i32 1\n%z = fcmp ogt float %f, 0.0": lambda a, b: (
+            b > 0
+        ),
+        "%z = call i1 @llvm.is.fpclass(float %a, i32 2)": lambda a, b: np.isnan(a),
+        "%z = call i1 @llvm.is.fpclass(float %a, i32 519)": lambda a, b: ~np.isfinite(a),
+    }
+    pairs = np.float32(list(itertools.product([-0.0, -1.5, 2, np.inf, np.nan], repeat=2)))
+    found = computed(reader, pairs, [f"{step}\n%r = zext i1 %z to i32" for step in steps])
+    assert found.T.tolist() == [function(*pairs.T).tolist() for function in steps.values()]
+
+
+def test_a_math_intrinsic_alone_makes_a_module_opencls():
+    body = "%r = call float @llvm.ldexp(float %x, i32 3)\nret float %r"
+    data = llvm.assemble(f"{llvm.SPIR}define spir_func float @f(float %x) {{\n{body} }}", 22)
+    assert re.search(r"OpExtInst \S+ \S+ ldexp", disassemble(spirv_for(data, "llvm-spirv-19")))
 
 
 def test_the_backend_takes_a_kernel_that_another_calls(tmp_path):

@@ -7,7 +7,7 @@ from formats.ir.schema.fields import Condition, Field, Shape
 # A condition's subject is a field. With this before its name, it is the code of that field's type.
 # Without a name it is that of the record's own type.
 TYPE_OF = "#type of "
-# The same for the type's width: that of an integer or of `half`, and 0 for any other.
+# The same for the width of the type or its elements: of an integer or `half`, and 0 for others.
 WIDTH_OF = "#width of "
 
 

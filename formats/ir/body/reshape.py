@@ -247,6 +247,7 @@ class Reshape(Pass):
             return operand.value
         type: cython.p_ulonglong = type_record(arena.types, self.type_at(arena, node, operand))
         if action.by_width:
+            type = type_record(arena.types, type[3]) if type[0] == vector else type
             return type[2] if type[0] == integer else 16 * (type[0] == half)
         return type[0]
 

@@ -71,7 +71,7 @@ def _is_variable(index: int, call: Call) -> bool:
     return not isinstance(argument, Constant) or argument.integer is None
 
 
-def _by_lane(base: str, site: Site) -> Value:
+def by_lane(base: str, site: Site) -> Value:
     result = site.type.scalar
     return site.each_lane(lambda *one: [site.intrinsic(base, result, *one)], *site.arguments)[0]
 
@@ -98,7 +98,7 @@ GROWTHS = (
         for base in ("llvm.lrint", "llvm.llrint", "llvm.lround", "llvm.llround")
     ),
     *(
-        Growth(base, since, "on vectors", _on_vector, Lowering(_SCALARS, partial(_by_lane, base)))
+        Growth(base, since, "on vectors", _on_vector, Lowering(_SCALARS, partial(by_lane, base)))
         for base, since in {
             "llvm.ptrmask": 18,
             "llvm.lrint": 18,
