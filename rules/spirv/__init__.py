@@ -12,4 +12,5 @@ handles/    images, samplers, events and their kin in the reader's types
 intrinsics, instructions, booleans, integers, phis, builtins
             what LLVM has and a reader cannot translate, in a form that it can
 check       refuses what is left, and notes what needs an extension
+layout      the part of that which concerns where fields lie
 """

@@ -17,7 +17,6 @@ from formats.ir.body.body import CALLS
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.module import ModuleCode
-from formats.ir.tables.type_layout import TypeLayout
 from rules import Findings, Options, WarningKind, note, rule, warning
 from rules.downgrade import atomics
 from rules.downgrade.intrinsics.declared import declared
@@ -29,6 +28,7 @@ from rules.spir.detect import detect
 from rules.spirv.instructions import FLOAT_ATOMIC, alloca_counts
 from rules.spirv.integers import WIDTHS
 from rules.spirv.intrinsics import base_of, takes
+from rules.spirv.layout import obstruct_layouts
 from rules.spirv.reader import Reader, spirv_reader
 
 ODD_INTEGER = WarningKind(
@@ -85,7 +85,7 @@ def check(module: Module, options: Options) -> Findings:
     if (found := detect(module).map) != PRIVATE_ZERO:
         obstruct(module, "address map", f"{found}, since it reads {PRIVATE_ZERO}", None, None)
     yield from _types(module, reader)
-    _layout(module, reader)
+    obstruct_layouts(module, reader)
     _symbols(module, reader)
     notes = {*_intrinsics(module, reader), *_instructions(module, reader), *_calls(module, reader)}
     if module.metadata.named("llvm.dbg.cu") and not reader.is_backend:
@@ -149,26 +149,6 @@ def _extension(type: Type, reader: Reader) -> str | None:
         what = "For vectors of other than 2, 3, 4, 8 or 16 elements"
         return _needs(what, "SPV_INTEL_vector_compute")
     return _needs("For bfloat", "SPV_KHR_bfloat16") if type.code == TypeCode.BFLOAT else None
-
-
-def _layout(module: Module, reader: Reader) -> None:
-    """SPIR-V states no offsets, so a runtime aligns everything naturally."""
-    own, types = module.layout, module.types
-    if not own.string or (reader.is_backend and "ve" in own.parts):
-        return
-    bits = 64 if "64" in module.architecture else 32
-    natural = TypeLayout([f"p:{bits}:{bits}", "i64:64", "i128:128"])
-    # The first field is the size, and the last the offsets.
-    moved = {
-        id: type.name and f"%{type.name}"
-        for id, type in enumerate(map(types.__getitem__, range(len(types.table))))
-        if (type.is_struct or type.code == TypeCode.ARRAY or type.space is not None)
-        and own.types.place(type)[::2] != natural.place(type)[::2]
-    }
-    for symbol, id in module.users_of_types(moved):
-        if symbol:
-            what = moved[id] or ("a pointer" if types[id].space is not None else "an aggregate")
-            obstruct(module, "layout", f"of {what}, which is not OpenCL's,", symbol, None)
 
 
 def _symbols(module: Module, reader: Reader) -> None:

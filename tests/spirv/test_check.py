@@ -7,7 +7,7 @@ import pytest
 from formats.errors import Refusal
 from migrate import Options, upgrade
 from tests import llvm
-from tests.spirv.tools import READERS, Rejected, translate
+from tests.spirv.tools import READERS, Rejected, disassemble, translate
 from tests.tools import run
 
 
@@ -51,6 +51,22 @@ def test_all_that_stands_in_the_way_is_named_also_for_text():
     text = llvm.SPIR + REFUSED["type fp128 in @f"] + REFUSED["variable of each thread in @v"]
     with pytest.raises(Refusal, match="fp128 in @f; the variable of each thread"):
         upgrade(text.encode(), Options(target="llvm-spirv-19"))
+
+
+def test_backend_20_would_take_a_plain_struct_for_a_packed_one():
+    def text(field):
+        steps = (
+            f"%g{n} = getelementptr {type}, ptr %a, i64 1, i32 1\nstore i32 1, ptr %g{n}, align 1\n"
+            for n, type in enumerate((f"<{{{field}, i32}}>", f"{{{field}, i32}}"))
+        )
+        return function("".join(steps), "ptr %a")
+
+    data = migrated(text("i8"), "llc-spirv-21").data
+    for reader, types in (("llc-spirv-20", 1), ("llc-spirv-21", 2)):
+        assert disassemble(translate(data, reader)).count("OpTypeStruct") == types
+    with pytest.raises(Refusal, match="packed struct beside a plain one"):
+        migrated(text("i8"), "llc-spirv-20")
+    migrated(text("i32"), "llc-spirv-20")
 
 
 def test_only_a_translator_refuses_an_alloca_in_a_loop():
