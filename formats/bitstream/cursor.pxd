@@ -4,7 +4,7 @@ from formats.bitstream.abbrev cimport Abbrev, Operands, u64
 
 cdef extern from *:
     u64 trailing_zeros "__builtin_ctzll"(u64)
-    # Of nine VBR6 chunks: each one's top bit and lowest bit, and the value of every other one and pair.
+    # Of nine VBR6 chunks: each one's top and lowest bit; the value of every other one, or pair.
     const u64 CONTINUES "0x20820820820820ULL"
     const u64 ONES "0x1041041041041ULL"
     const u64 FIVES "0x1f01f01f01fULL"
