@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, Module
+from formats.ir.body.body import USES
+from formats.ir.schema.fields import Field
 from formats.text import decode
 from migrate import llvm, text
 
@@ -38,10 +40,21 @@ def with_llvm(before: bytes, after: bytes) -> str | None:
 
 
 def why_invalid(file: BitcodeFile, module: Module) -> str | None:
-    """LLVM's fault with a module as it was read, unless it is too new to judge."""
+    """LLVM's fault with a module as it was read. Of one that is too new for it, ours."""
     if (module.stated_release or 0) > text.DIALECT:
-        return None
+        return _missing_operand(BitcodeFile(file.alone(module)).modules[0])
     return llvm.verify(file.alone(module)).fault
+
+
+def _missing_operand(module: Module) -> str | None:
+    """The decoder takes a record that is cut short, since old ones lack their last fields."""
+    for instruction in module.bodies.instructions():
+        if instruction.opcode in ("ret", "br"):
+            continue  # They need no value.
+        for part in instruction.shape.parts:
+            if isinstance(part, Field) and part.kind in USES and instruction[part.name] is None:
+                return f"a {instruction.opcode} in {instruction.function} has no {part.name}"
+    return None
 
 
 def _format(bitcode: bytes) -> float:

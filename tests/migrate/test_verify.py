@@ -136,3 +136,14 @@ def test_invalid_ir_that_trips_a_rule_is_damage_with_llvms_cause():
     atomic["pointer"] = atomic["value"]
     with pytest.raises(FormatError, match=r"LLVM rejects the input: .*Invalid.* record"):
         upgrade(file.write(), Options(target="llvm-19"))
+
+
+def test_a_record_that_is_cut_short_is_damage_also_where_llvm_22_cannot_judge():
+    file = BitcodeFile(
+        llvm.assemble(llvm.SPIR + "define void @f() { call void @f() ret void }", 23)
+    )
+    (call,) = file.modules[0].bodies.calls()
+    record = call.body.editor.record(call.handle)
+    call.body.edit().rewrite(call.handle, record.code, record.ops[:-1])
+    with pytest.raises(FormatError, match="a call in @f has no callee"):
+        upgrade(file.write(), Options(target="llvm-spirv-19", from_map="flat"))
