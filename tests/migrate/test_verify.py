@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from formats.ir import BitcodeFile
+from formats.ir.schema import FuncCode
 from migrate import FormatError, Options, Refusal, upgrade
 from tests import llvm
 from tests.formats.containers import samples
@@ -142,8 +143,9 @@ def test_a_record_that_is_cut_short_is_damage_also_where_llvm_22_cannot_judge():
     file = BitcodeFile(
         llvm.assemble(llvm.SPIR + "define void @f() { call void @f() ret void }", 23)
     )
-    (call,) = file.modules[0].bodies.calls()
-    record = call.body.editor.record(call.handle)
-    call.body.edit().rewrite(call.handle, record.code, record.ops[:-1])
+    module = file.modules[0]
+    (call,) = module.bodies.blocks[0].by_code()[FuncCode.INST_CALL]
+    del call.ops[-1]
+    module.touch()
     with pytest.raises(FormatError, match="a call in @f has no callee"):
         upgrade(file.write(), Options(target="llvm-spirv-19", from_map="flat"))

@@ -90,6 +90,8 @@ class PointerCasts:
             while self.globals.size <= index:
                 self.globals.push(NO_TYPE)
             opaque: cython.ulonglong = symbol.type_id(self.types, program_space)
+            if opaque != self.scalar(opaque):
+                raise FormatError(f"the address of {symbol} is a vector")
             self.globals.at[index] = self.pointer_to(symbol._get(type_field), opaque)
 
     def start(self, arena: Arena) -> cython.int:

@@ -109,6 +109,8 @@ class TypedPointers(Pass):
         """Casts the operands of the module's constants and globals."""
         bodies, casts = self.bodies, self.casts
         module, constants = bodies.module, bodies.constants
+        # Every method of `casts` may look at its arena.
+        casts.start(bodies.decoder.empty())
         casts.take_globals(bodies.symbols, module.layout.program_space)
         blocks, i32 = module.find_blocks(BlockId.CONSTANTS), module.types.integer(32).id
         bodies.decoder.scratch.take_fields(ConstantTypes(blocks, i32, True))

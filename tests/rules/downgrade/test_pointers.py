@@ -4,7 +4,10 @@ import re
 
 import pytest
 
-from migrate import Options, upgrade
+from formats.ir import BitcodeFile
+from formats.ir.schema import ModuleCode
+from formats.ir.schema.module import EXPLICIT_TYPE
+from migrate import FormatError, Options, upgrade
 from tests import llvm, producers
 from tests.rules.downgrade.test_records import case, status
 from tests.tools import real_inputs, run, sample, tool
@@ -231,3 +234,14 @@ def test_no_cast_comes_before_an_alloca():
         store i32 0, ptr %p
         ret void }""")
     assert re.findall(r"= (alloca|bitcast)", after) == ["alloca"] * 2 + ["bitcast"] * 2
+
+
+def test_a_global_whose_address_is_a_vector_is_damage():
+    file = BitcodeFile(llvm.assemble("@v = external global <2 x ptr>", 22))
+    module = file.modules[0]
+    record, flags = module.symbols.variables[0].record, ModuleCode.GLOBALVAR.position("flags")
+    # Without this bit, the record's type is that of the address.
+    record.set(flags, record.get(flags) & ~EXPLICIT_TYPE)
+    module.touch()
+    with pytest.raises(FormatError, match="the address of @v is a vector"):
+        upgrade(file.write(), Options(target="llvm-14"))
