@@ -164,7 +164,10 @@ class AttributeTable:
             return self.added[id - NEW]
         id = id if id <= len(self.lists) else 0
         if id not in self._views:
-            self._views[id] = self._read(self.lists[id - 1])
+            attributes = self._read(self.lists[id - 1])
+            if max(attributes.groups, default=0) > FUNCTION:
+                raise FormatError(f"attribute list {id} has a slot of more than 32 bits")
+            self._views[id] = attributes
         return self._views[id]
 
     def _read(self, record: Record) -> Attributes:
