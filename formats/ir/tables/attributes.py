@@ -112,6 +112,12 @@ class Attributes:
         return {other: ops for other, ops in group.items() if other != key}
 
 
+def _check_slot(slot: int) -> None:
+    """LLVM would cut it to 32 bits, and find an attribute where our searches find none."""
+    if slot > FUNCTION:
+        raise FormatError("an attribute has a slot of more than 32 bits")
+
+
 class AttributeTable:
     """`lists` and `groups` are those that were read. `write.attributes` numbers the `added` ones.
 
@@ -134,6 +140,7 @@ class AttributeTable:
         for record in groups.records if groups else ():
             if groups and record.code == GroupCode.ENTRY:
                 require(groups, record, 2)
+                _check_slot(record.get(1))
                 self.groups[record.get(0)] = record
         self.added: list[Attributes] = []
         self.released: set[int] = set()
@@ -164,16 +171,14 @@ class AttributeTable:
             return self.added[id - NEW]
         id = id if id <= len(self.lists) else 0
         if id not in self._views:
-            attributes = self._read(self.lists[id - 1])
-            if max(attributes.groups, default=0) > FUNCTION:
-                raise FormatError(f"attribute list {id} has a slot of more than 32 bits")
-            self._views[id] = attributes
+            self._views[id] = self._read(self.lists[id - 1])
         return self._views[id]
 
     def _read(self, record: Record) -> Attributes:
         groups: dict[int, Group] = {}
         if record.code == AttributeCode.ENTRY_OLD:
             for slot, mask in zip(record.ops[::2], record.ops[1::2], strict=False):
+                _check_slot(slot)
                 kinds = (kind for kind, bit in _OLD_BITS.items() if mask & bit)
                 groups[slot] = {kind: (Encoding.ENUM, kind) for kind in kinds}
                 if others := mask & ~sum(_OLD_BITS.values()):

@@ -247,11 +247,12 @@ def test_a_global_whose_address_is_a_vector_is_damage():
         upgrade(file.write(), Options(target="llvm-14"))
 
 
-def test_an_attribute_on_a_slot_past_32_bits_is_damage():
+@pytest.mark.parametrize("slot", [(1 << 32) + 1, (1 << 64) - 1])
+def test_an_attribute_on_a_slot_past_32_bits_is_damage(slot):
     source = "define void @f(ptr %p) { call void %p(ptr byval(i32) %p)\nret void }"
     file = BitcodeFile(llvm.assemble(source, 22))
     (group,) = file.modules[0].attributes.groups.values()
-    group.set(1, (1 << 64) - 1)
+    group.set(1, slot)
     file.modules[0].touch()
     with pytest.raises(FormatError, match="a slot of more than 32 bits"):
         upgrade(file.write(), Options(target="llvm-14"))
