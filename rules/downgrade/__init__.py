@@ -5,6 +5,7 @@ neither way out becomes an obstacle, and the last rule refuses the module with a
 
 promise         which release a module has to reach, and the order of the rules
 obstacles       what stands in the way
+alike           edits one instruction for all that are alike
 reshaping       edits to every record of a shape, and the one look at the module that counts them
 flags, constants, records, operators, ptrauth, types, calls
                 instructions and what they are made of

@@ -8,6 +8,7 @@ from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import between, equals
 from rules import Findings, Options, change, rule
+from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
 from rules.downgrade.intrinsics.floats import extremum
 from rules.downgrade.intrinsics.integers import clamped_difference, pick
@@ -131,13 +132,10 @@ def lower_atomics(module: Module, options: Options) -> Findings:
     if not release:
         return
     counts: Counter[tuple[str, str]] = Counter()
-    searches = list(_searches(module, release))
-    codes = {search.shape for search in searches}
-    for body in module.bodies.having(searches):
-        for handle in body.editor.find(FuncCode.BLOCKS[0], codes):
-            pending = [body.instruction(handle)]
-            while pending:
-                pending += _lower(pending.pop(), release, counts)
+    for atomic in one_of_each(module, module.bodies.having([*_searches(module, release)]), counts):
+        pending = [atomic]
+        while pending:
+            pending += _lower(pending.pop(), release, counts)
     for (before, after), count in counts.items():
         yield change(None, f"{before} ({count})", before, after)
 

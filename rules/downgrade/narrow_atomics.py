@@ -2,10 +2,11 @@ from collections import Counter
 
 from formats.ir import Instruction, Module
 from formats.ir.body.edits import WIDTH_OF, Edit
-from formats.ir.schema import BlockId, FuncCode, Shape, TypeCode
+from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between
 from rules import Findings, Options, change, rule
 from rules.downgrade import word_loops
+from rules.downgrade.alike import one_of_each
 from rules.downgrade.atomics import AMDGPU_NARROW_ACCESS, OPERATIONS, access_of, exchange_loop
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.promise import INSTRUCTIONS, going_down
@@ -61,15 +62,14 @@ def narrow_atomics(module: Module, options: Options) -> Findings:
         for shape in shapes
     ]
     counts: Counter[str] = Counter()
-    for body in module.bodies.having(searches) if searches else ():
-        for atomic in list(map(body.instruction, body.editor.find(BlockId.FUNCTION, shapes))):
-            field = _TYPED_FIELDS.get(atomic.shape)
-            type = atomic[field].type if field else atomic.type
-            is_half = type.code == TypeCode.HALF
-            size = 2 if is_half else {8: 1, 16: 2}.get(type.width or 0)
-            if size and selected[atomic.shape][is_half] in lost and _fits_a_word(atomic, size):
-                counts[f"{atomic.opcode} on {8 * size} bits"] += 1
-                _lower(atomic, release)
+    for atomic in one_of_each(module, module.bodies.having(searches), counts):
+        field = _TYPED_FIELDS.get(atomic.shape)
+        type = atomic[field].type if field else atomic.type
+        is_half = type.code == TypeCode.HALF
+        size = 2 if is_half else {8: 1, 16: 2}.get(type.width or 0)
+        if size and selected[atomic.shape][is_half] in lost and _fits_a_word(atomic, size):
+            counts[f"{atomic.opcode} on {8 * size} bits"] += 1
+            _lower(atomic, release)
     for what, count in counts.items():
         yield change(None, f"{what} ({count})", what, "what the backend selects")
 

@@ -1,7 +1,10 @@
+from collections import Counter
+
 from formats.intrinsics.matching import bits
-from formats.ir import BinaryOp, Builder, CstCode, Module, Type, Value
-from formats.ir.schema import BlockId, FuncCode, TypeCode
+from formats.ir import BinaryOp, Builder, Constant, CstCode, Module, Type, Value
+from formats.ir.schema import FuncCode, TypeCode
 from rules import Findings, Options, change, rule, warning
+from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INEXACT, MODULE, going_down
@@ -30,11 +33,11 @@ def operators(module: Module, options: Options) -> Findings:
     if not release:
         return
     if release < FuncCode.INST_FREEZE.since:
-        exact = thaw(module)
-        if exact:
-            yield change(None, f"freeze ({len(exact)})", "freeze", "its operand")
-        if not all(exact):
-            message = f"LLVM {release} has no freeze: {exact.count(False)} value(s) may stay undef"
+        count, inexact = thaw(module)
+        if count:
+            yield change(None, f"freeze ({count})", "freeze", "its operand")
+        if inexact:
+            message = f"LLVM {release} has no freeze: {inexact} value(s) may stay undef"
             yield warning(None, message, INEXACT)
     if release < FuncCode.INST_UNOP.since:
         count = _subtract(module, release)
@@ -42,43 +45,34 @@ def operators(module: Module, options: Options) -> Findings:
             yield change(None, f"fneg ({count})", "fneg", "fsub from -0.0")
 
 
-def thaw(module: Module) -> list[bool]:
-    """Removes each `freeze`, and tells for each whether the result is exact."""
-    exact = []
-    shared = set(module.constants.ids(*_UNDEFINED))
-    for body in module.bodies.with_records([FuncCode.INST_FREEZE]):
-        undefined = {constant.id for constant in body.constants(*_UNDEFINED)}
-        for handle in body.editor.find(BlockId.FUNCTION, [FuncCode.INST_FREEZE]):
-            editor = body.edit()
-            result, [(_, _, operand)] = editor.result(handle) or 0, editor.field(handle, "operand")
-            # Only code that cannot be reached may use its own result.
-            exact.append(operand in undefined or operand in shared or operand == result)
-            new = body.null(body.type_of(result)).id if exact[-1] else operand
-            editor.replace_uses(result, new, ())
-            editor.erase(handle)
-    return exact
+def thaw(module: Module) -> tuple[int, int]:
+    """Removes each `freeze`. Tells how many there were, and of how many the result is not exact."""
+    counts: Counter[bool] = Counter()
+    for freeze in one_of_each(module, sites_of(module, [FuncCode.INST_FREEZE]), counts):
+        operand = freeze["operand"]
+        # Only code that cannot be reached may use its own result.
+        is_undefined = operand.id == freeze.id or (
+            isinstance(operand, Constant) and operand.record.code in _UNDEFINED
+        )
+        counts[is_undefined] += 1
+        freeze.replace_uses(freeze.body.null(freeze.type) if is_undefined else operand)
+        freeze.erase()
+    return counts.total(), counts[False]
 
 
 def _subtract(module: Module, release: int) -> int:
-    from formats.ir.body.recipes import Recipes
-
-    recipes, count = Recipes(module.attributes.shared), 0
-    for body in module.bodies.with_records([FuncCode.INST_UNOP]):
-        handles = body.editor.find(BlockId.FUNCTION, [FuncCode.INST_UNOP])
-        count += len(handles)
-        for handle in recipes.follow(body.edit(), handles, None) if handles else ():
-            fneg = body.instruction(handle)
-            try:
-                zero = _negative_zero(Code(fneg, release), fneg.type)
-            except NoLowering as why:
-                obstruct(module, "instruction", f"fneg {why}", fneg.function, 8)
-                continue
-            flags = {"flags": fneg["flags"]} if fneg["flags"] else {}
-            fields = {"lhs": zero, "rhs": fneg["operand"], "opcode": BinaryOp.SUB}
-            fsub = Builder(fneg).add("binop", **fields, **flags)
-            if not recipes.learn(body.editor, fsub.handle):
-                fneg.replace(fsub)
-    return count
+    counts: Counter[str] = Counter()
+    for fneg in one_of_each(module, sites_of(module, [FuncCode.INST_UNOP]), counts):
+        counts[fneg.opcode] += 1
+        try:
+            zero = _negative_zero(Code(fneg, release), fneg.type)
+        except NoLowering as why:
+            obstruct(module, "instruction", f"fneg {why}", fneg.function, 8)
+            continue
+        flags = {"flags": fneg["flags"]} if fneg["flags"] else {}
+        fields = {"lhs": zero, "rhs": fneg["operand"], "opcode": BinaryOp.SUB}
+        fneg.replace(Builder(fneg).add("binop", **fields, **flags))
+    return counts.total()
 
 
 def _negative_zero(code: Code, type: Type) -> Value:

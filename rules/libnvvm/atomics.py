@@ -1,12 +1,14 @@
 from collections import Counter
+from collections.abc import Iterable
 
 from formats import limits
-from formats.ir import Cast, Instruction, Module, Type, Value
+from formats.ir import Body, Cast, Instruction, Module, Type, Value
 from formats.ir.body.body import codes_of
-from formats.ir.schema import BlockId, FuncCode, TypeCode
+from formats.ir.schema import FuncCode, TypeCode
 from rules import Findings, Options, change, note, rule
 from rules.downgrade import atomics as general
 from rules.downgrade import word_loops
+from rules.downgrade.alike import Sites, one_of_each, sites_of
 from rules.downgrade.intrinsics import nvvm_atomics as nvvm
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx
@@ -63,9 +65,10 @@ def atomics(module: Module, options: Options) -> Findings:
     reader = compiler(module, options)
     if not reader:
         return
-    bodies, lowering = module.bodies, _Lowering(module, reader)
-    for body in bodies.with_records(_CODES):
-        for atomic in list(map(body.instruction, body.editor.find(BlockId.FUNCTION, _CODES))):
+    lowering = _Lowering(module, reader)
+    # Instructions are not alike if only one of them is known to stay in shared memory.
+    for sites in _by_sharing(module):
+        for atomic in one_of_each(module, sites, lowering.counts):
             opcode, function = atomic.opcode, atomic.function
             try:
                 lowering.lower(atomic)
@@ -162,6 +165,18 @@ class _Lowering:
         elif operation == _XCHG and not type.width and self.reader.is_legacy:
             general.exchange_integer(atomic, release)
             self.counts["atomicrmw xchg", "that of an integer"] += 1
+
+
+def _by_sharing(module: Module) -> Iterable[Sites]:
+    if _SHARED not in module.types.spaces():
+        return [sites_of(module, _CODES)]
+    groups: dict[bool, dict[Body, list[int]]] = {False: {}, True: {}}
+    for body, handles in sites_of(module, _CODES):
+        pointers = body.editor.numbers(handles, "pointer")
+        shared = {id for id in set(pointers) if id is not None and _is_shared(body.value(id))}
+        for handle, id in zip(handles, pointers, strict=True):
+            groups[id in shared].setdefault(body, []).append(handle)
+    return [group.items() for group in groups.values()]
 
 
 def _is_shared(pointer: Value) -> bool:

@@ -1,21 +1,18 @@
 """SPIR-V's booleans are no numbers."""
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import cache
 
-from formats.ir import BinaryOp, Body, Cast, Instruction, Module, Predicate, Value
-from formats.ir.body.body import codes_of
+from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import WIDTH_OF, Edit
-from formats.ir.schema import BlockId, FuncCode
+from formats.ir.schema import FuncCode
 from formats.ir.schema.fields import equals
 from rules import Findings, Options, change, rule
+from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code
 from rules.spirv.reader import INTEGERS, spirv_reader
 
 _LOGIC = (BinaryOp.AND, BinaryOp.OR, BinaryOp.XOR)
 _AS_LOGIC = {BinaryOp.ADD: BinaryOp.XOR, BinaryOp.SUB: BinaryOp.XOR, BinaryOp.MUL: BinaryOp.AND}
-_FIRST_OPERANDS = {"binop": "lhs", "cmp": "lhs", "cast": "source", "switch": "condition"}
 # The predicates of `fcmp false` and `fcmp true`.
 _NEVER, _ALWAYS = 0, 15
 _SEARCHES = (
@@ -45,29 +42,15 @@ def booleans(module: Module, options: Options) -> Findings:
     if not reader:
         return
     counts: Counter[str] = Counter()
-    for body in module.bodies.having(_SEARCHES):
-        for old in list(_suspects(body)):
-            code = Code(old, reader.release)
-            if old.opcode == "switch":
-                counts[old.opcode] += _widen_switch(code, old)
-            elif new := _REPLACEMENTS[old.opcode](code, old):
-                counts[old.opcode] += 1
-                old.replace(new)
+    for old in one_of_each(module, module.bodies.having(_SEARCHES), counts):
+        code = Code(old, reader.release)
+        if old.opcode == "switch":
+            counts[old.opcode] += _widen_switch(code, old)
+        elif new := _REPLACEMENTS[old.opcode](code, old):
+            counts[old.opcode] += 1
+            old.replace(new)
     for opcode, count in (+counts).items():
         yield change(None, f"{opcode} with booleans ({count})", opcode, "what SPIR-V has")
-
-
-def _suspects(body: Body) -> Iterator[Instruction]:
-    """It makes no object for the many others."""
-    editor = body.editor
-    is_boolean = cache(lambda id: id is not None and body.module.types[id].scalar.width == 1)
-    for opcode, field in _FIRST_OPERANDS.items():
-        handles = editor.find(BlockId.FUNCTION, codes_of([opcode]))
-        columns = (editor.numbers(handles, name) for name in (field, "type", "predicate"))
-        for handle, first, stated, predicate in zip(handles, *columns, strict=True):
-            given = None if first is None else editor.type_id(first)
-            if is_boolean(given) or is_boolean(stated) or predicate in (_NEVER, _ALWAYS):
-                yield body.instruction(handle)
 
 
 def _widened(code: Code, value: Value, signed: bool = False) -> Value:

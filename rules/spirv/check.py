@@ -13,12 +13,13 @@ from formats.ir import (
     Variable,
     strip_aliases,
 )
-from formats.ir.body.body import CALLS
+from formats.ir.body.body import CALLS, codes_of
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.module import ModuleCode
 from rules import Findings, Options, WarningKind, note, rule, warning
 from rules.downgrade import atomics
+from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics.declared import declared
 from rules.downgrade.intrinsics.lowering import refused
 from rules.downgrade.obstacles import Obstructed, obstacles, obstruct
@@ -211,7 +212,7 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
     for body in bodies.with_records([FuncCode.INST_ALLOCA]):
         if set(alloca_counts(body).values()) - {1}:
             yield _needs("For an alloca with a count", "SPV_INTEL_variable_length_array")
-    for instruction in bodies.instructions("atomicrmw"):
+    for instruction in one_of_each(module, sites_of(module, codes_of(["atomicrmw"]))):
         for name, _, _ in atomics.OPERATIONS[instruction["operation"] :][:1]:
             if name in FLOAT_ATOMIC:
                 kind = "min_max" if name.startswith("fm") else "add"

@@ -3,9 +3,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from formats.ir import Block, Body, Builder, CallingConv, Instruction, Module
+from formats.ir.body.body import codes_of
 from formats.ir.schema import BlockId, FuncCode, TypeCode
 from rules import Findings, Options, change, rule
 from rules.downgrade import atomics
+from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.operators import thaw
@@ -39,8 +41,16 @@ def instructions(module: Module, options: Options) -> Findings:
     reader = spirv_reader(module, options)
     if not reader:
         return
-    counts = Counter(_edits(module, reader))
-    for (before, after), count in counts.items():
+    is_early = not reader.is_backend and reader.release < _LATER_TRANSLATOR
+    counts: Counter[tuple[str, str]] = Counter()
+    if is_early:
+        counts["freeze", "its operand"], _ = thaw(module)
+        counts["flags on a loop's counter", "none"] = _clear_loop_flags(module)
+    for atomic in one_of_each(module, sites_of(module, codes_of(["atomicrmw"])), counts):
+        counts.update(_atomic(atomic, reader, is_early))
+    for body in module.bodies.with_records([FuncCode.INST_ALLOCA]):
+        counts.update(_allocas(module, body, reader))
+    for (before, after), count in (+counts).items():
         yield change(None, f"{before} ({count})", before, after)
     if reader.is_backend:
         kernels = module.symbols.with_convention(CallingConv.SPIR_KERNEL)
@@ -48,31 +58,34 @@ def instructions(module: Module, options: Options) -> Findings:
         yield from wrap_called(module, [kernel for kernel in kernels if kernel in called])
 
 
-def _edits(module: Module, reader: Reader) -> Iterator[tuple[str, str]]:
-    bodies = module.bodies
-    is_early = not reader.is_backend and reader.release < _LATER_TRANSLATOR
-    yield from [("freeze", "its operand")] * len(thaw(module) if is_early else ())
-    for phi in bodies.instructions("phi") if is_early else ():
-        for value in phi["values"]:
-            is_ahead = isinstance(value, Instruction) and value.id >= phi.id
-            if is_ahead and value.opcode == "binop" and value.type.scalar.width and value["flags"]:
-                value["flags"] = 0
-                yield "flags on a loop's counter", "none"
-    for atomic in list(bodies.instructions("atomicrmw")):
-        # What LLVM itself lacks is left to the downgrade.
-        for name, _, update in atomics.OPERATIONS[atomic["operation"] :][:1]:
-            is_taken = name in _ATOMIC or (name in FLOAT_ATOMIC and not is_early)
-            if not is_taken or atomic.type.is_vector:
-                try:
-                    if module.format < _PAIRS_SINCE:
-                        raise NoLowering(f"in the format of LLVM {module.format}")
-                    atomics.exchange_loop(atomic, update, reader.release)
-                    yield f"atomicrmw {name}", "a cmpxchg loop"
-                except NoLowering as why:
-                    what = f"atomicrmw {name} {why}"
-                    obstruct(module, "instruction", what, atomic.function, None)
-    for body in bodies.with_records([FuncCode.INST_ALLOCA]):
-        yield from _allocas(module, body, reader)
+def _clear_loop_flags(module: Module) -> int:
+    count = 0
+    for body, handles in sites_of(module, [FuncCode.INST_PHI]):
+        editor = body.editor
+        for handle in handles:
+            phi = editor.result(handle) or 0
+            ahead = (body.value(id) for _, _, id in editor.field(handle, "values") if id >= phi)
+            for value in ahead:
+                if not isinstance(value, Instruction) or value.opcode != "binop":
+                    continue
+                if value.type.scalar.width and value["flags"]:
+                    value["flags"], count = 0, count + 1
+    return count
+
+
+def _atomic(atomic: Instruction, reader: Reader, is_early: bool) -> Iterator[tuple[str, str]]:
+    module = atomic.module
+    # What LLVM itself lacks is left to the downgrade.
+    for name, _, update in atomics.OPERATIONS[atomic["operation"] :][:1]:
+        is_taken = name in _ATOMIC or (name in FLOAT_ATOMIC and not is_early)
+        if not is_taken or atomic.type.is_vector:
+            try:
+                if module.format < _PAIRS_SINCE:
+                    raise NoLowering(f"in the format of LLVM {module.format}")
+                atomics.exchange_loop(atomic, update, reader.release)
+                yield f"atomicrmw {name}", "a cmpxchg loop"
+            except NoLowering as why:
+                obstruct(module, "instruction", f"atomicrmw {name} {why}", atomic.function, None)
 
 
 def alloca_counts(body: Body) -> dict[int, int | None]:

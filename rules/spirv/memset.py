@@ -1,5 +1,8 @@
+from collections import Counter
+
 from formats.ir import BinaryOp, Builder, Constant, Function, Module
 from rules import Findings, Options, change, rule
+from rules.downgrade.alike import one_of_each
 from rules.spirv.reader import CODE, spirv_reader
 
 
@@ -22,14 +25,14 @@ def memset(module: Module, options: Options) -> Findings:
     reader = spirv_reader(module, options)
     if not reader or reader.is_backend:
         return
-    count, found = 0, module.symbols.with_prefix("llvm.memset.p")
+    counts, found = Counter[str](), module.symbols.with_prefix("llvm.memset.p")
     plain = [f for f in found if isinstance(f, Function) and "pattern" not in f.name]
-    for call in module.bodies.calls(plain):
+    for call in one_of_each(module, module.bodies.call_sites(plain), counts):
         pointer, value, length, *others = call["arguments"]
         if isinstance(value, Constant) and isinstance(length, Constant):
             zero = call.body.null(length.type)
             same = Builder(call).add("binop", lhs=length, rhs=zero, opcode=BinaryOp.ADD)
             call["arguments"] = [pointer, value, same, *others]
-            count += 1
-    if count:
+            counts[call.opcode] += 1
+    if count := counts.total():
         yield change(None, f"calls to llvm.memset ({count})", "a constant length", "an instruction")

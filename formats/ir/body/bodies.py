@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from formats.ir.body.parts import Parts
     from formats.ir.body.passes import Pass
 
+_LARGE_BYTES = 1 << 17
+
 
 class Bodies:
     """A body is given by its place: its index in `blocks` and in `functions`."""
@@ -49,6 +51,8 @@ class Bodies:
         self.edited: dict[int, Body] = {}
         # A body that nothing holds, and that was not edited, is freed.
         self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
+        # But for the last large one, which the next rule would have to decode again.
+        self._large: dict[int, Body] = {}
         self.function_types = symbols.stated_types(self.functions)
         self._retypings, self._generation = -1, 0
         # What edits have added, as `Editor` lists it.
@@ -137,18 +141,22 @@ class Bodies:
         return map(self.at, range(len(self.blocks)))
 
     def at(self, place: int) -> Body:
-        body = self.edited.get(place) or self._decoded.get(place)
+        body, block = self.edited.get(place) or self._decoded.get(place), self.blocks[place]
+        if is_large := block.end - block.start > _LARGE_BYTES:
+            self._large.clear()
         if body is None:
             from formats.ir.body.arena import Arena
             from formats.ir.body.editor import Editor
 
             self._sync()
             module, type_id = self.module, self.function_types[place]
-            arena = self._decoder.body(self.blocks[place], type_id, Arena(self._values))
+            arena = self._decoder.body(block, type_id, Arena(self._values))
             released = module.types.released, module.attributes.released
             editor = Editor(arena, *released, place, self._news)
             body = Body(self.functions[place], editor, self.metadata, self._sync, self._keep)
             self._decoded[place] = body
+        if is_large:
+            self._large[place] = body
         return body
 
     def among(self, places: Iterable[int], added: Iterable[object] | None = None) -> Iterator[Body]:
@@ -176,16 +184,20 @@ class Bodies:
         return self.among(self.index.with_attachment(kind), added)
 
     def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, "Arena"]]:
-        """For a compiled pass. All but the edited bodies share one arena, so each is soon gone."""
+        """For a compiled pass. Most bodies share one arena, so each is soon gone."""
         decoder, edited = self.decoder, self.edited
         for place in places:
-            if place in edited:
-                arena = edited[place].editor.arena
+            block = self.blocks[place]
+            if place in edited or block.end - block.start > _LARGE_BYTES:
+                arena = self.at(place).editor.arena
             else:
-                type_id = self.function_types[place]
-                arena = decoder.body(self.blocks[place], type_id, decoder.scratch)
+                arena = decoder.body(block, self.function_types[place], decoder.scratch)
             arena.owner = self.functions[place]
             yield place, arena
+
+    def kept(self) -> dict[int, Body]:
+        """By place, those that need not be decoded to be written."""
+        return self._large | self.edited
 
     def add_pass(self, new: "Pass") -> None:
         """It will visit every record of the module and of its bodies, as they are written."""
@@ -220,20 +232,20 @@ class Bodies:
             return True
         return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.with_records([code]))
 
-    def having(self, edits: "Sequence[Edit]") -> Iterator[Body]:
-        """Those with an instruction that one of these finds. No other becomes an object."""
+    def having(self, edits: "Sequence[Edit]") -> Iterator[tuple[Body, list[int]]]:
+        """Those with instructions that these find, and their handles. No other becomes a `Body`."""
         codes = {edit.shape for edit in edits}
         # Whoever asks this is going to ask for calls too, and one scan serves both.
-        places = self.call_index.with_records(codes)
-        if places:
-            from formats.ir.body.reshape import Reshape
+        places = set(self.call_index.with_records(codes) if codes else ())
+        places.update(*(self._news.get((BlockId.FUNCTION, code), ()) for code in codes))
+        if not places:
+            return
+        from formats.ir.body.reshape import Reshape
 
-            search = Reshape(lambda shape: [(e, None, True) for e in edits if e.shape is shape])
-            for _, arena in self.arenas(places):
-                search.visit(arena)
-            found = {function for _, function in search.places()}
-            places = [place for place in places if self.functions[place] in found]
-        return self.among(places, product([BlockId.FUNCTION], codes))
+        search = Reshape(lambda shape: [(e, None, False) for e in edits if e.shape is shape])
+        for place, arena in self.arenas(sorted(places)):
+            if handles := search.matches(arena):
+                yield self.at(place), handles
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""

@@ -14,6 +14,8 @@ cdef class Editor(Queries):
     cdef set released_types
     cdef set released_lists
     cdef int constants_end
+    cdef int watched_node
+    cdef u64 watched_value
     cdef readonly object place_in_module
     cdef dict news
     cdef int list_under(self, key) except -1
@@ -30,3 +32,6 @@ cdef class Editor(Queries):
     cdef int hand_records(self, int source, int target) except -1
     cpdef int set(self, int handle, Py_ssize_t position, u64 value) except -1
     cpdef u64 add_constant(self, u64 type_id, u64 code, ops) except? 0
+    cpdef int replace_uses(self, u64 old, u64 new, sparing) except -1
+    cdef int add_boundary(self) except -1
+    cdef int put_boundary(self, int boundary, int following) except -1

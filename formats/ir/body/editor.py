@@ -57,6 +57,9 @@ function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 class Editor(Queries):
     """The index knows nothing of edits. So the body's `place` is listed in `news`, under the block
     id and code of each record that it gains, and under the id of each callee.
+
+    For a recipe, `watched_value` follows a value's uses to each value that takes them over, and
+    `watched_node` an instruction's attachments.
     """
 
     def __init__(
@@ -73,7 +76,8 @@ class Editor(Queries):
         self.users, self.ops = UseLists(arena), Operands()
         self.listed_codes = 0
         self.constants: dict[tuple[int, ...], int] = {}
-        self.constants_end = NONE
+        self.constants_end = self.watched_node = NONE
+        self.watched_value = 0
         self.moved_blocks = False
         self.released_constants: set[int] = set()
         self.released_types = released_types
@@ -316,8 +320,11 @@ class Editor(Queries):
             elif operand.kind == METADATA_OR_NULL and operand.value:
                 operand.value = moves.get(operand.value - 1, operand.value - 1) + 1
 
-    def replace_uses(self, old: int, new: int, sparing: Collection[int]) -> None:
+    def replace_uses(
+        self, old: cython.ulonglong, new: cython.ulonglong, sparing: Collection[int]
+    ) -> cython.int:
         """Debug info follows. Names stay, and so do the operands of `new` and of spared nodes."""
+        self.watched_value = new if old == self.watched_value else self.watched_value
         local: LocalPointer = find_local(self.arena, new)
         own: cython.int = local.node if local else NONE
         is_constant = not local or (own != NONE and self.arena.nodes[own].role == CONSTANT)
@@ -326,6 +333,7 @@ class Editor(Queries):
             is_use = self.operand(handle, position).kind != MENTION
             if is_use and allowed and handle != own and handle not in sparing:
                 self.set(handle, position, new)
+        return 0
 
     def move_name(self, old: int, new: int) -> None:
         """`new` loses its own name, if `old` has one."""
@@ -340,6 +348,8 @@ class Editor(Queries):
 
     def take_over(self, old: cython.int, new: cython.int, attachments: bool) -> None:
         """Gives the instruction `new` what belongs to `old`, which is about to be erased."""
+        if old == self.watched_node:
+            self.watched_node = new if attachments else NONE
         if self.node(new).location == NONE:
             self.node(new).location = self.node(old).location
         if self.neighbour(old, False) == new:
@@ -405,17 +415,28 @@ class Editor(Queries):
 
     def split(self, handle: cython.int) -> int:
         """Starts a new block at an instruction, and returns the branch that leads to it."""
+        boundary = self.add_boundary()
+        branch = self.insert(FuncCode.INST_BR, [boundary], handle, False, handle)
+        self.put_boundary(boundary, self.first_node(handle))
+        return branch
+
+    def add_boundary(self) -> cython.int:
+        """It is not yet in the list."""
+        arena: Arena = self.arena
+        node: cython.int = new_node(arena, BOUNDARY, function_block)
+        arena.nodes[node].code = arena.boundaries.size
+        arena.boundaries.push(node)
+        return arena.boundaries.size - 1
+
+    def put_boundary(self, boundary: cython.int, following: cython.int) -> cython.int:
         arena: Arena = self.arena
         self.moved_blocks = True
-        boundary: cython.int = new_node(arena, BOUNDARY, BlockId.FUNCTION)
-        arena.nodes[boundary].code = arena.boundaries.size
-        arena.boundaries.push(boundary)
-        branch = self.insert(FuncCode.INST_BR, [arena.nodes[boundary].code], handle, False, handle)
-        arena.link(boundary, self.first_node(handle))
+        arena.link(arena.boundaries.at[boundary], following)
+        handle: cython.int = self.neighbour(arena.boundaries.at[boundary], True)
         while handle != NONE and knows_block(arena.nodes + handle):
             arena.nodes[handle].number = NONE
             handle = self.neighbour(handle, True)
-        return branch
+        return 0
 
     def set_arguments(self, type_ids: Sequence[int]) -> None:
         """The arguments keep their handles, from the first on, and take these types."""

@@ -130,7 +130,7 @@ class Encoder:
         block: Block
         each: Pass
         arena: Arena
-        blocks, edited, passes = bodies.blocks, bodies.edited, bodies.passes
+        blocks, kept, passes = bodies.blocks, bodies.kept(), bodies.passes
         functions, function_types = bodies.functions, bodies.function_types
         size: cython.Py_ssize_t = 0
         for place in places:
@@ -142,8 +142,8 @@ class Encoder:
         decoder.reader.steady_types = self.types.steady
         for place in places:
             block = blocks[place]
-            if place in edited:
-                arena = edited[place].editor.arena
+            if place in kept:
+                arena = kept[place].editor.arena
             else:
                 arena = decoder.body(block, function_types[place], decoder.scratch)
             arena.owner = functions[place]

@@ -218,6 +218,15 @@ class Queries:
             handle, previous = previous, self.arena.nodes[previous].previous
         return handle
 
+    def bundles(self, handle: cython.int) -> list[int]:
+        """A call's operand bundles, from the last."""
+        found = []
+        handle = self.node(handle).previous
+        while handle != NONE and self.arena.nodes[handle].role in (BUNDLE, ABBREVIATION):
+            found += [handle] * (self.arena.nodes[handle].role == BUNDLE)
+            handle = self.arena.nodes[handle].previous
+        return found
+
     def attribute_lists(self) -> set[int]:
         i: cython.Py_ssize_t
         handle: cython.Py_ssize_t

@@ -6,11 +6,36 @@ from formats.ir.body.editor cimport Editor
 
 @cython.final
 cdef class Step:
-    cdef bint is_constant
+    cdef int role
     cdef u64 type_id
     cdef u64 code
     cdef Operands ops
     cdef Operands references
+    cdef void fill(self, Operands slots) noexcept
+
+@cython.final
+cdef class Recipe:
+    cdef list steps
+    cdef list constants
+    cdef set callees
+    cdef Py_ssize_t own, result, heir, after_records
+    cdef bint is_idle
+    cdef readonly Py_ssize_t repeats
+
+@cython.final
+cdef class _Lesson:
+    cdef Editor editor
+    cdef Arena arena
+    cdef int handle, before, after, first_built
+    cdef Py_ssize_t first_step, first_constant
+    cdef set shared_lists
+    cdef dict slots
+    cdef dict boundaries
+    cdef Recipe recipe
+    cdef list region(self)
+    cdef Recipe learn(self)
+    cdef int slot(self, u64 id) except -2
+    cdef Step step(self, int handle)
 
 @cython.final
 cdef class Recipes:
@@ -18,13 +43,13 @@ cdef class Recipes:
     cdef set shared_lists
     cdef Operands heirs
     cdef Operands words
-    cdef Operands values
+    cdef Operands slots
     cdef object last_key
-    cdef int last_call, first_built
-    cdef object key(self, Arena arena, int call, context)
-    cdef int add_step(self, Arena arena, int handle, slots, steps) except -2
-    cdef int take(self, Editor editor, int call, list steps, int result) except -1
+    cdef _Lesson lesson
+    cdef object key(self, Arena arena, int handle, context)
+    cdef int name_slots(self, Editor editor, int old, Recipe recipe) except -1
+    cdef int take(self, Editor editor, int old, Recipe recipe) except -1
     cdef int finish(self, Editor editor) except -1
 
-cdef int _arguments(Arena arena, int call, Operands found) except -1
+cdef int _arguments(Arena arena, int handle, Operands found) except -1
 cdef object _describe(Arena arena, u64 id, int depth)

@@ -1,11 +1,11 @@
-"""Replaces a call as an earlier one like it was replaced, without going back to Python.
+"""Edits an instruction as an earlier one like it was edited, without going back to Python.
 
-Calls are alike if they differ only in which instructions or arguments they pass. A *recipe* is the
-constants and instructions that took one's place. They name values by *slot*: first the call's
-arguments, then the result of each step. An `fneg` counts as a call.
+Instructions are alike if they differ only in which instructions or arguments they use. A *recipe*
+is what stood in one's place after its edit. Its steps name things by *slot*: first the values that
+the instruction used, then each step's result or boundary, and then the constants.
 """
 
-from collections.abc import Hashable, Iterator, MutableMapping, MutableSequence
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import cython
@@ -17,15 +17,19 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_local,
+    type_of,
 )
 from cython.cimports.formats.ir.body.editor import Editor
 from cython.cimports.formats.ir.body.plans import (
     ATTRIBUTES,
     BLOCK,
+    BOUNDARY,
     BUNDLE,
     CALLEE,
     CONSTANT,
+    DEBUG_RECORD,
     ENTER,
+    ERASED,
     EXIT,
     INSTRUCTION,
     INSTRUCTION_ID,
@@ -38,8 +42,6 @@ from cython.cimports.formats.ir.body.result_types import NO_VALUE
 from formats.ir.schema import BlockId, FuncCode
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
-inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
-inst_unop = cython.declare(cython.ulonglong, FuncCode.INST_UNOP)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 # A vector of constants that are expressions of others is too rare to repeat.
 DEPTH = cython.declare(cython.int, 2)
@@ -48,16 +50,35 @@ MOST_OPERANDS = cython.declare(cython.int, 64)
 
 
 class Step:
-    """`references` has the position of each operand that names a slot, and that slot."""
+    """A node. `references` has the position of each operand that names a slot, and that slot."""
 
-    def __init__(self, code: int, type_id: int, is_constant: bool) -> None:
-        self.code, self.type_id, self.is_constant = code, type_id, is_constant
+    def __init__(self, role: int, code: int, type_id: int) -> None:
+        self.role, self.code, self.type_id = role, code, type_id
         self.ops, self.references = Operands(), Operands()
 
+    def fill(self, slots: Operands) -> cython.void:
+        i: cython.Py_ssize_t
+        for i in range(0, self.references.size, 2):
+            self.ops.at[self.references.at[i]] = slots.at[self.references.at[i + 1]]
 
-def _arguments(arena: Arena, call: cython.int, found: Operands) -> cython.int:
+
+class Recipe:
+    """`own` is the step that the instruction itself is, if it stayed. Otherwise the slot `result`
+    took over its uses, and the step `heir` its attachments. Its debug records stand before the step
+    `after_records`. `repeats` counts the likes.
+    """
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.constants: list[Step] = []
+        self.callees: set[int] = set()
+        self.own = self.result = self.heir = self.after_records = NONE
+        self.is_idle, self.repeats = False, 0
+
+
+def _arguments(arena: Arena, handle: cython.int, found: Operands) -> cython.int:
     i: cython.Py_ssize_t
-    node: NodePointer = arena.nodes + call
+    node: NodePointer = arena.nodes + handle
     found.size = 0
     for i in range(node.first, node.first + node.count):
         if MENTION <= arena.operands[i].kind < CALLEE:
@@ -85,40 +106,160 @@ def _describe(arena: Arena, id: cython.ulonglong, depth: cython.int) -> Hashable
     return tuple(words)
 
 
-class Recipes:
-    """`heirs` has each call that went, and then the instruction that gets its attachments.
+class _Lesson:
+    """One instruction while Python edits it. `before` and `after` are the nodes around it."""
 
-    That is the call itself if none does.
+    def __init__(self, editor: Editor, handle: cython.int, shared_lists: set[int]) -> None:
+        arena: Arena = editor.arena
+        self.editor, self.arena, self.handle = editor, arena, handle
+        self.shared_lists = shared_lists
+        self.before = arena.nodes[editor.first_node(handle)].previous
+        self.after, self.first_built = arena.nodes[handle].next, arena.node_count
+        used: Operands = Operands()
+        _arguments(arena, handle, used)
+        self.first_step = used.size
+        self.slots = {id: slot for slot, id in reversed(list(enumerate(used.as_list())))}
+        self.boundaries: dict[int, int] = {}
+        self.recipe = Recipe()
+        editor.watched_node = handle
+        editor.watched_value = arena.first_local + arena.nodes[handle].local
+
+    def region(self) -> list[int] | None:
+        """What now stands between the two. None if the edit went beyond them."""
+        handle: cython.int
+        nodes: NodePointer = self.arena.nodes
+        if NONE in (self.before, self.after) or nodes[self.before].role == ERASED:
+            return None
+        found: list[int] = []
+        handle = nodes[self.before].next
+        while handle != self.after:
+            if handle == NONE or nodes[handle].role not in (INSTRUCTION, BOUNDARY, DEBUG_RECORD):
+                return None
+            if nodes[handle].role == DEBUG_RECORD:
+                self.recipe.after_records = len(found)
+            else:
+                found.append(handle)
+            handle = nodes[handle].next
+        expected = {self.handle} if nodes[self.handle].role != ERASED else set()
+        for handle in range(self.first_built, self.arena.node_count):
+            if nodes[handle].role == INSTRUCTION and nodes[handle].code == inst_alloca:
+                return None  # It may be at the function's start only by chance.
+            if nodes[handle].role not in (CONSTANT, ENTER, EXIT, ERASED):
+                expected.add(handle)
+        return found if set(found) == expected else None
+
+    def learn(self) -> Recipe | None:
+        handle: cython.int
+        arena: Arena = self.arena
+        recipe: Recipe = self.recipe
+        region = self.region()
+        if region is None:
+            return None
+        for slot, handle in enumerate(region, self.first_step):
+            if arena.nodes[handle].role == BOUNDARY:
+                self.boundaries[arena.nodes[handle].code] = slot
+            elif arena.nodes[handle].local != NONE:
+                self.slots[arena.first_local + arena.nodes[handle].local] = slot
+        self.first_constant = self.first_step + len(region)
+        for handle in region:
+            if (step := self.step(handle)) is None:
+                return None
+            recipe.steps.append(step)
+        local: cython.int = arena.nodes[self.handle].local
+        result: cython.ulonglong = self.editor.watched_value
+        if self.handle in region:
+            recipe.own = region.index(self.handle)
+            return recipe if result == arena.first_local + local else None
+        if local != NONE:
+            recipe.result = self.slot(result)
+            if recipe.result == NONE or type_of(arena, result) != arena.locals[local].type:
+                return None
+        heir: cython.int = self.editor.watched_node
+        if heir not in (NONE, self.handle):
+            if heir not in region:
+                return None
+            recipe.heir = region.index(heir)
+        return recipe
+
+    def slot(self, id: cython.ulonglong) -> cython.int:
+        """NONE for a value that another instruction would not have at hand."""
+        if id not in self.slots:
+            local: LocalPointer = find_local(self.arena, id)
+            # A constant may be part of a circle.
+            self.slots[id] = NONE
+            if local and local.node != NONE and self.arena.nodes[local.node].role == CONSTANT:
+                is_shallow = len(self.slots) < self.first_constant + 8 * MOST_OPERANDS
+                if is_shallow and (step := self.step(local.node)) is not None:
+                    self.slots[id] = self.first_constant + len(self.recipe.constants)
+                    self.recipe.constants.append(step)
+        return self.slots[id]
+
+    def step(self, handle: cython.int) -> Step | None:
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        node: NodePointer = arena.nodes + handle
+        type_id: cython.ulonglong = (
+            NO_VALUE if node.local == NONE else arena.locals[node.local].type
+        )
+        step: Step = Step(node.role, node.code, type_id)
+        for i in range(node.count):
+            operand: OperandPointer = arena.operands + node.first + i
+            step.ops.push(operand.value)
+            slot: cython.int = NONE
+            if operand.kind in (BLOCK, PREDECESSOR):
+                slot = self.boundaries.get(operand.value, NONE)
+            elif operand.kind >= MENTION and find_local(arena, operand.value):
+                slot = self.slot(operand.value)
+            elif operand.kind != RELATIVE_METADATA:
+                if operand.kind == ATTRIBUTES:
+                    self.shared_lists.add(operand.value)
+                elif operand.kind == CALLEE:
+                    self.recipe.callees.add(operand.value)
+                continue
+            if slot == NONE:
+                return None
+            step.references.push(i)
+            step.references.push(slot)
+        return step
+
+
+class Recipes:
+    """`heirs` has each instruction that went, and then the one that gets its attachments.
+
+    That is the same one if none does.
     """
 
     def __init__(self, shared_lists: set[int]) -> None:
-        self.known: dict[Hashable, tuple[list[Step], int]] = {}
+        self.known: dict[Hashable, Recipe] = {}
         self.shared_lists = shared_lists
-        self.heirs, self.words, self.values = Operands(), Operands(), Operands()
+        self.heirs, self.words, self.slots = Operands(), Operands(), Operands()
         self.last_key: Hashable = None
-        self.last_call = self.first_built = NONE
+        self.lesson: _Lesson | None = None
 
-    def key(self, arena: Arena, call: cython.int, context: Hashable) -> Hashable:
-        """None for a call that has no like."""
+    def key(self, arena: Arena, handle: cython.int, context: Hashable) -> Hashable:
+        """None for an instruction that has no like."""
         i: cython.Py_ssize_t
-        node: NodePointer = arena.nodes + call
-        is_plain: cython.bint = node.code in (inst_call, inst_unop) and node.count <= MOST_OPERANDS
-        if not is_plain or arena.nodes[node.previous].role == BUNDLE:
+        node: NodePointer = arena.nodes + handle
+        if node.role != INSTRUCTION or node.plan.terminator or node.count > MOST_OPERANDS:
+            return None
+        if node.previous == NONE or arena.nodes[node.previous].role == BUNDLE:
             return None
         operands: OperandPointer = arena.operands + node.first
         words: Operands = self.words
         words.size = 0
         words.push(node.code)
+        words.push(2 * (node.local != NONE) + (arena.nodes[node.previous].role == DEBUG_RECORD))
         rest = context
         for i in range(node.count):
             local: LocalPointer = find_local(arena, operands[i].value)
-            if operands[i].kind in (RELATIVE_METADATA, BLOCK):
+            if operands[i].kind in (RELATIVE_METADATA, BLOCK, PREDECESSOR):
                 return None
             if operands[i].kind < MENTION or not local:
                 words.push(0)
                 words.push(operands[i].value)
                 continue
-            if operands[i].kind == CALLEE:
+            # Only code that cannot be reached may use its own result.
+            if operands[i].kind == CALLEE or local.node == handle:
                 return None
             first: cython.Py_ssize_t = 0
             while operands[first].kind < MENTION or operands[first].value != operands[i].value:
@@ -129,140 +270,100 @@ class Recipes:
                 rest = rest, i, constant
         return cython.cast(cython.p_char, words.at)[: 8 * words.size], rest
 
-    def follow(self, editor: Editor, calls: list[int], context: Hashable) -> Iterator[int]:
-        """Replaces a body's calls, and yields those that have no recipe yet.
+    def follow(self, body: Any, handles: list[int], context: Hashable) -> Iterator[int]:
+        """Edits some of a body's instructions, and yields those that have no recipe.
 
-        `context` is what else has to be equal.
+        `context` is what else has to be equal. No recipe makes a function call itself.
         """
-        for call in calls:
-            editor.node(call)
-            self.last_key = self.key(editor.arena, call, context)
+        recipe: Recipe | None
+        editor: Editor = body.editor
+        function = body.function.id
+        for handle in handles:
+            editor.node(handle)
+            self.last_key = self.key(editor.arena, handle, context)
             recipe = self.known.get(self.last_key)
-            if recipe is None:
-                self.last_call, self.first_built = call, editor.arena.node_count
-                yield call
-            else:
-                self.take(editor, call, recipe[0], recipe[1])
+            if recipe is None or function in recipe.callees:
+                is_first = self.last_key is not None and recipe is None
+                self.lesson = _Lesson(editor, handle, self.shared_lists) if is_first else None
+                yield handle
+                continue
+            recipe.repeats += 1
+            if not recipe.is_idle:
+                self.take(body.edit(), handle, recipe)
         self.finish(editor)
 
-    def learn(self, editor: Editor, result: int | None) -> bool:
-        """For the call that `follow` has just given: makes a recipe of the nodes added since.
+    def learn(self, is_edited: bool) -> Recipe | None:
+        """Comes after the edit of the instruction that `follow` has just given."""
+        if self.lesson is None:
+            return None
+        recipe: Recipe | None = self.lesson.learn() if is_edited else Recipe()
+        if recipe is not None:
+            recipe.is_idle = not is_edited
+            self.known[self.last_key] = recipe
+        return recipe
 
-        `result` is the new instruction that takes its place, if any. They must all stand right
-        before the call, or else this returns False and does nothing.
+    def name_slots(self, editor: Editor, old: cython.int, recipe: Recipe) -> cython.int:
+        """Ahead of the steps, since those of a loop name later ones.
+
+        A step that is the result takes over the old instruction's value, so its uses stay.
         """
-        handle: cython.int
-        arena: Arena = editor.arena
-        call: cython.int = self.last_call
-        built = []
-        for handle in range(self.first_built, arena.node_count):
-            if arena.nodes[handle].role == INSTRUCTION:
-                built.append(handle)
-            elif arena.nodes[handle].role not in (CONSTANT, ENTER, EXIT):
-                return False
-        previous: cython.int = call
-        for handle in reversed(built):
-            previous = editor.neighbour(previous, False)
-            if previous != handle or arena.nodes[handle].code == inst_alloca:
-                return False
-        has_result: cython.bint = arena.nodes[call].local != NONE
-        if self.last_key is None or (result not in built and (has_result or result is not None)):
-            return False
-        _arguments(arena, call, self.values)
-        arguments = self.values.as_list()
-        slots = {id: slot for slot, id in reversed(list(enumerate(arguments)))}
-        steps: list[Any] = [None] * len(arguments)
-        last = NONE
-        for handle in built:
-            slot = self.add_step(arena, handle, slots, steps)
-            if slot == NONE:
-                return False
-            last = slot if handle == result else last
-        if has_result and arena.nodes[cython.cast(cython.int, result)].local == NONE:
-            return False
-        for handle in built:
-            editor.remove(handle)
-        del steps[: len(arguments)]
-        self.known[self.last_key] = steps, last
-        self.take(editor, call, steps, last)
-        return True
-
-    def add_step(
-        self,
-        arena: Arena,
-        handle: cython.int,
-        slots: MutableMapping[int, int],
-        steps: MutableSequence[Any],
-    ) -> cython.int:
-        """Returns its slot, or NONE if it names something that another call would not have."""
-        i: cython.Py_ssize_t
-        node: NodePointer = arena.nodes + handle
-        type_id: cython.ulonglong = (
-            NO_VALUE if node.local == NONE else arena.locals[node.local].type
-        )
-        step: Step = Step(node.code, type_id, node.role == CONSTANT)
-        for i in range(node.count):
-            operand: OperandPointer = arena.operands + node.first + i
-            local: LocalPointer = find_local(arena, operand.value)
-            step.ops.push(operand.value)
-            if operand.kind in (RELATIVE_METADATA, BLOCK, PREDECESSOR):
-                return NONE
-            if operand.kind == ATTRIBUTES:
-                self.shared_lists.add(operand.value)
-            if operand.kind < MENTION or not local:
-                continue
-            if operand.value not in slots:
-                if local.node == NONE or arena.nodes[local.node].role != CONSTANT:
-                    return NONE
-                # A constant that is made of a later one may be part of a circle.
-                if step.is_constant and local.node >= handle:
-                    return NONE
-                if self.add_step(arena, local.node, slots, steps) == NONE:
-                    return NONE
-            step.references.push(i)
-            step.references.push(slots[operand.value])
-        if node.local != NONE:
-            slots[arena.first_local + node.local] = len(steps)
-        steps.append(step)
-        return len(steps) - 1
-
-    def take(
-        self, editor: Editor, call: cython.int, steps: list[Any], result: cython.int
-    ) -> cython.int:
-        """The instruction in the slot `result` takes over the call's value, so its uses stay."""
         i: cython.Py_ssize_t
         step: Step
         arena: Arena = editor.arena
-        values: Operands = self.values
-        _arguments(arena, call, values)
-        following: cython.int = editor.first_node(call)
-        local: cython.int = arena.nodes[call].local
-        heir: cython.int = NONE
-        for step in steps:
-            for i in range(0, step.references.size, 2):
-                step.ops.at[step.references.at[i]] = values.at[step.references.at[i + 1]]
-            if step.is_constant:
-                values.push(editor.add_constant(step.type_id, step.code, step.ops.as_list()))
-                continue
-            handle: cython.int = editor.make_from(function_block, step.code, step.ops, following)
-            arena.nodes[handle].location = arena.nodes[call].location
-            if values.size == result:
-                heir = handle
-            if heir == handle and local != NONE:
-                arena.nodes[handle].local, arena.locals[local].node = local, handle
-                arena.nodes[call].local = NONE
-            elif step.type_id != NO_VALUE:
-                arena.add_local(step.type_id, handle)
-            values.push(arena.first_local + arena.nodes[handle].local)
-        if heir != NONE and editor.neighbour(call, False) == heir:
-            editor.hand_records(call, heir)
-        is_alike: cython.bint = heir != NONE and arena.nodes[heir].code == arena.nodes[call].code
-        self.heirs.push(call)
-        self.heirs.push(heir if is_alike else call)
-        return editor.remove(call)
+        slots: Operands = self.slots
+        for i, step in enumerate(recipe.steps):
+            if step.role == BOUNDARY:
+                slots.push(editor.add_boundary())
+            elif step.type_id == NO_VALUE or i == recipe.own or slots.size == recipe.result:
+                slots.push(arena.first_local + arena.nodes[old].local)
+            else:
+                slots.push(arena.first_local + arena.add_local(step.type_id, NONE))
+        for step in recipe.constants:
+            step.fill(slots)
+            slots.push(editor.add_constant(step.type_id, step.code, step.ops.as_list()))
+        return 0
+
+    def take(self, editor: Editor, old: cython.int, recipe: Recipe) -> cython.int:
+        i: cython.Py_ssize_t
+        at: cython.Py_ssize_t
+        step: Step
+        arena: Arena = editor.arena
+        slots: Operands = self.slots
+        _arguments(arena, old, slots)
+        first: cython.Py_ssize_t = slots.size
+        self.name_slots(editor, old, recipe)
+        following: cython.int = editor.first_node(old)
+        heir: cython.int = old
+        for i, step in enumerate(recipe.steps):
+            step.fill(slots)
+            following = old if i == recipe.after_records else following
+            if step.role == BOUNDARY:
+                editor.put_boundary(slots.at[first + i], following)
+            elif i == recipe.own:
+                for at in range(step.ops.size):
+                    if editor.operand(old, at).value != step.ops.at[at]:
+                        editor.set(old, at, step.ops.at[at])
+                following = arena.nodes[old].next
+            else:
+                made: cython.int = editor.make_from(function_block, step.code, step.ops, following)
+                arena.nodes[made].location = arena.nodes[old].location
+                if step.type_id != NO_VALUE:
+                    arena.nodes[made].local = slots.at[first + i] - arena.first_local
+                    arena.locals[arena.nodes[made].local].node = made
+                heir = made if i == recipe.heir else heir
+        if recipe.own != NONE:
+            return 0
+        if first <= recipe.result < first + len(recipe.steps):
+            arena.nodes[old].local = NONE
+        elif recipe.result != NONE:
+            value: cython.ulonglong = arena.first_local + arena.nodes[old].local
+            editor.replace_uses(value, slots.at[recipe.result], ())
+        self.heirs.push(old)
+        self.heirs.push(heir)
+        return editor.remove(old)
 
     def finish(self, editor: Editor) -> cython.int:
-        """Sees to the attachments of the calls that went."""
+        """Sees to the attachments of the instructions that went."""
         i: cython.Py_ssize_t
         arena: Arena = editor.arena
         heirs: dict[int, int] = {}
@@ -274,9 +375,9 @@ class Recipes:
                 # Most bodies have no attachment, and need no dictionary.
                 for i in range(0, 0 if heirs else self.heirs.size, 2):
                     heirs[self.heirs.at[i]] = self.heirs.at[i + 1]
-                call = arena.operands[node.first].value
-                heir = heirs.get(call)
-                if heir == call:
+                old = arena.operands[node.first].value
+                heir = heirs.get(old)
+                if heir == old:
                     editor.remove(handle)
                 elif heir is not None:
                     editor.set(handle, 0, heir)

@@ -51,6 +51,7 @@ cdef class Reshape(Pass):
     cdef Span spans[MOST_PLANS]
     cdef list tags
     cdef dict placed
+    cdef list matched
     cdef u64 constant_type
     cdef int add_actions(self, Plan* plan, shape) except -1
     cdef void add_shortcuts(self, Span* span) noexcept

@@ -106,6 +106,7 @@ class Reshape(Pass):
         self.tags: list[Any] = []
         self.placed: dict[tuple[int, object], None] = {}
         self.constant_type = NO_TYPE
+        self.matched: list[int] | None = None
 
     def __dealloc__(self) -> None:
         PyMem_Free(self.actions)
@@ -119,6 +120,12 @@ class Reshape(Pass):
     def places(self) -> list[tuple[Any, object]]:
         """Each tag, with the owner of each arena in which its edit applied."""
         return [(self.tags[at], owner) for at, owner in self.placed]
+
+    def matches(self, arena: Arena) -> list[int]:
+        """Visits an arena, and gives the nodes to which an edit applied."""
+        self.matched = []
+        self.visit(arena)
+        return list(dict.fromkeys(self.matched))
 
     def add_actions(self, plan: PlanPointer, shape: Shape) -> cython.int:
         edits = list(self.edits_of(shape))
@@ -225,6 +232,8 @@ class Reshape(Pass):
                 action.count += 1
                 if action.is_placed:
                     self.placed[at - 1, arena.owner] = None
+                if self.matched is not None:
+                    self.matched.append(node - arena.nodes)
         return 0
 
     def type_at(self, arena: Arena, node: NodePointer, operand: OperandPointer) -> cython.ulonglong:

@@ -131,7 +131,7 @@ def _by_words(base: str, site: Site) -> Value:
     # Pointers from space 7 on are no integers.
     if not 0 < count <= _MOST_WORDS or type.is_scalable or (type.scalar.space or 0) >= 7:
         raise NoLowering("on this type")
-    if count > 1 and site.body.editor.first_node(site.old.handle) != site.old.handle:
+    if count > 1 and site.bundles:
         raise NoLowering("with an operand bundle")
     i32 = site.types.integer(32)
     words = i32 if count == 1 else site.vector_type(i32, count)

@@ -204,7 +204,7 @@ def _lower(module: Module, release: int, growth: Growth, functions: list[Functio
         else:
             needed.add(call.callee)
     lowered = sum(map(len, sites.values()))
-    for call, why in lower_sites(module, release, growth.lowering, list(sites.items())):
+    for call, why in lower_sites(module, release, growth.lowering, sites.items()):
         lowered -= 1
         needed.add(call.callee)
         obstruct(module, "intrinsic", f"{what} {why}".rstrip(), call.caller, growth.since)

@@ -5,6 +5,7 @@ from functools import partial
 
 from formats.ir import FUNCTION, AttrKind, Cast, Function, Module, Type, Value, parameter
 from formats.ir.schema import TypeCode
+from rules.downgrade.alike import with_funclets
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.integers import pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site
@@ -86,7 +87,7 @@ def _call(site: Site, name: str, *operands: Value) -> Value:
 
 def _operands(site: Site) -> list[Value]:
     """Without the metadata of a constrained intrinsic: the library follows the environment."""
-    if site.body.instructions("catchpad", "cleanuppad"):
+    if site.old.caller.id in with_funclets(site.module):
         # A call there that does not name its funclet is taken for unreachable.
         raise NoLowering("in a function with funclets")
     return [argument for argument in site.arguments if isinstance(argument, Value)]

@@ -14,7 +14,6 @@ from formats.ir import (
     FUNCTION,
     RESULT,
     Attributes,
-    Body,
     Call,
     Constant,
     Function,
@@ -24,20 +23,12 @@ from formats.ir import (
     Value,
     parameter,
 )
-from formats.ir.schema import BlockId, FuncCode
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
 from rules import Findings, change
+from rules.downgrade.alike import Sites, one_of_each
 from rules.downgrade.intrinsics.code import Argument, Code, NoLowering
 from rules.downgrade.intrinsics.declared import base_name, lacking, next_with, proper_name
 from rules.downgrade.obstacles import obstruct
-
-
-def _bundle_records(call: Call) -> list[int]:
-    editor, code = call.body.editor, FuncCode.OPERAND_BUNDLE
-    if editor.first_node(call.handle) == call.handle:
-        return []
-    found = editor.find(BlockId.FUNCTION, [code])
-    return [handle for handle in found if editor.neighbour(handle, True) == call.handle]
 
 
 class Site(Code):
@@ -54,6 +45,10 @@ class Site(Code):
     def add(self, opcode: str, /, **fields: object) -> Instruction:
         self.built.append(super().add(opcode, **fields))
         return self.built[-1]
+
+    @property
+    def bundles(self) -> list[int]:
+        return self.body.editor.bundles(self.old.handle)
 
     def immediate(self, index: int) -> int | None:
         """An argument's value without a sign, if it is a constant integer."""
@@ -93,7 +88,7 @@ class Site(Code):
         if any(attributes.groups.values()):
             fields["attributes"] = attributes
         # Bundles are the records right before their call, so this one goes between them.
-        for handle in _bundle_records(old)[-1:]:
+        for handle in self.bundles[:1]:
             self._anchor, self._after = handle, True
         new = self.add("call", function_type=type, callee=callee, arguments=arguments, **fields)
         self._anchor, self._after = old.handle, False
@@ -129,8 +124,7 @@ class Lowering(NamedTuple):
     build: Callable[[Site], Value | None]
     """Gives what takes the place of the call. It may raise `NoLowering`.
 
-    It runs once for all calls that are alike. So it may look at the call's own fields, at arguments
-    that are constants and at the caller's function attributes, but at no other instruction.
+    It runs once for all calls that are alike, so `one_of_each` says what it may look at.
     """
 
 
@@ -182,28 +176,16 @@ def lower(
 
 
 def lower_sites(
-    module: Module, release: int, lowering: Lowering, sites: list[tuple[Body, list[int]]]
+    module: Module, release: int, lowering: Lowering, sites: Sites
 ) -> Iterator[tuple[Call, NoLowering]]:
-    """Yields the calls that stay."""
-    from formats.ir.body.recipes import Recipes
-
-    recipes, contexts = Recipes(module.attributes.shared), dict[object, int]()
-    for body, handles in sites:
-        own = body.function.attributes.groups.get(FUNCTION, {})
-        context, editor = contexts.setdefault(tuple(own.values()), len(contexts)), body.edit()
-        for handle in recipes.follow(editor, handles, context):
-            call = body.instruction(handle)
-            assert isinstance(call, Call)
-            try:
-                site = _site(call, release)
-                new = lowering.build(site)
-            except NoLowering as why:
-                yield call, why
-                continue
-            heir = new.handle if isinstance(new, Instruction) else None
-            is_built = new is None or heir is not None
-            if not (is_built and recipes.learn(editor, heir)):
-                site.finish(new)
+    """Yields the calls that stay. The caller has to make an obstacle of each."""
+    for call in one_of_each(module, sites):
+        assert isinstance(call, Call)
+        try:
+            site = _site(call, release)
+            site.finish(lowering.build(site))
+        except NoLowering as why:
+            yield call, why
 
 
 def _site(call: Call, release: int) -> Site:

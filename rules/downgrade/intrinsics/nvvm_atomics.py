@@ -2,8 +2,9 @@ import re
 from collections import Counter
 
 from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate, Value
-from formats.ir.schema import BlockId, FuncCode, TypeCode
+from formats.ir.schema import FuncCode, TypeCode
 from rules import Findings, Options, WarningKind, change, rule, warning
+from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx
 from rules.downgrade.promise import INSTRUCTIONS, going_down
@@ -45,6 +46,7 @@ _SELECTS_WRAPPING = 21
 # Before this release the backend selects no atomic load or store. From it, they are volatile.
 NVPTX_ATOMIC_ACCESS = _SELECTS_FADD = 9
 _ACCESSES = {FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC}
+_NARROWED = "the system", "one GPU"
 
 
 # Before the rule that makes loops of the operations that a release lacks.
@@ -87,25 +89,23 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     codes |= {FuncCode.INST_ATOMICRMW} if release < _SELECTS_WRAPPING else set()
     codes |= {FuncCode.INST_ATOMICRMW_OLD, *_ACCESSES} if release < NVPTX_ATOMIC_ACCESS else set()
     counts: Counter[tuple[str, str]] = Counter()
-    narrowed = 0
-    bodies = module.bodies
-    for body in bodies.with_records(codes) if codes else ():
-        for atomic in map(body.instruction, body.editor.find(BlockId.FUNCTION, codes)):
-            opcode, shape = atomic.opcode, atomic.shape
-            if _ORDERED_SINCE.get(shape) in lost and add_fences(atomic, release):
-                counts[f"ordering of {opcode}", "membar"] += 1
-            if _SCOPED_SINCE.get(shape) in lost and needs_system_scope(atomic):
-                if put_on_system(atomic, release):
-                    counts[f"system scope of {opcode}", "inline PTX"] += 1
-                    continue
-                narrowed += 1
-            if opcode == "atomicrmw" and release < _SELECTS_WRAPPING and _wrap(atomic, release):
-                counts["atomicrmw uinc_wrap or udec_wrap", "llvm.nvvm.atomic.load"] += 1
-            elif opcode == "atomicrmw" and release < _SELECTS_FADD and _add(atomic, release):
-                counts["atomicrmw fadd", "llvm.nvvm.atomic.load.add"] += 1
-            elif shape in _ACCESSES and release < NVPTX_ATOMIC_ACCESS <= module.format:
-                make_volatile(atomic, release)
-                counts[f"atomic {opcode}", "volatile"] += 1
+    for atomic in one_of_each(module, sites_of(module, codes), counts):
+        opcode, shape = atomic.opcode, atomic.shape
+        if _ORDERED_SINCE.get(shape) in lost and add_fences(atomic, release):
+            counts[f"ordering of {opcode}", "membar"] += 1
+        if _SCOPED_SINCE.get(shape) in lost and needs_system_scope(atomic):
+            if put_on_system(atomic, release):
+                counts[f"system scope of {opcode}", "inline PTX"] += 1
+                continue
+            counts[_NARROWED] += 1
+        if opcode == "atomicrmw" and release < _SELECTS_WRAPPING and _wrap(atomic, release):
+            counts["atomicrmw uinc_wrap or udec_wrap", "llvm.nvvm.atomic.load"] += 1
+        elif opcode == "atomicrmw" and release < _SELECTS_FADD and _add(atomic, release):
+            counts["atomicrmw fadd", "llvm.nvvm.atomic.load.add"] += 1
+        elif shape in _ACCESSES and release < NVPTX_ATOMIC_ACCESS <= module.format:
+            make_volatile(atomic, release)
+            counts[f"atomic {opcode}", "volatile"] += 1
+    narrowed = counts.pop(_NARROWED, 0)
     for (before, after), count in counts.items():
         yield change(None, f"{before} ({count})", before, after)
     if narrowed:
