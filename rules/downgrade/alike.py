@@ -1,7 +1,7 @@
 """Lets a rule edit one of several instructions that are alike. Compiled code edits the others."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 from formats.ir import FUNCTION, Body, Instruction, Module
@@ -30,27 +30,32 @@ def with_funclets(module: Module) -> set[int]:
 
 
 def one_of_each(
-    module: Module, sites: Sites, counts: Counter[Any] | None = None
+    module: Module,
+    sites: Sites,
+    counts: Counter[Any] | None = None,
+    was_blind: Callable[[], bool] = bool,
 ) -> Iterator[Instruction]:
     """What the caller does to one of these, and adds to `counts` for it, is done for its likes too.
 
     So the caller may look at the instruction's fields, at operands that are constants, and at its
     function's attributes and `with_funclets`, but at no other instruction. It may change or replace
     the instruction, and add others around it. One that is an obstacle has no likes.
+
+    `was_blind` tells, after each, that no constant's value mattered. Then it has more likes.
     """
     from formats.ir.body.recipes import Recipes
 
     recipes, contexts = Recipes(module.attributes.shared), dict[Hashable, int]()
     counts = Counter() if counts is None else counts
-    in_the_way, funclets, learned = obstacles(module), with_funclets(module), []
+    in_the_way, learned = obstacles(module), []
     for body, handles in sites:
-        function = body.function
+        function, funclets = body.function, with_funclets(module)
         own = function.id in funclets, *function.attributes.groups.get(FUNCTION, {}).values()
         for handle in recipes.follow(body, handles, contexts.setdefault(own, len(contexts))):
             revision, obstructed, before = module.revision, len(in_the_way), dict(counts)
             yield body.instruction(handle)
             is_edited = module.revision != revision
-            if len(in_the_way) == obstructed and (recipe := recipes.learn(is_edited)):
+            if len(in_the_way) == obstructed and (recipe := recipes.learn(is_edited, was_blind())):
                 learned += [(recipe, key, n - before.get(key, 0)) for key, n in counts.items()]
     for recipe, key, count in learned:
         counts[key] += count * recipe.repeats

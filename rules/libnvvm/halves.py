@@ -1,6 +1,7 @@
 from functools import cache
 
 from formats.ir import AttrKind, Call, Constant, Function, Module, Type, Value
+from formats.ir.body.body import CALLS
 from formats.ir.memory_types import attribute_type, with_attribute_type
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
@@ -58,15 +59,15 @@ class _Passing:
     def apply(self) -> None:
         module, kernels = self.module, set(kernels_of(self.module))
 
-        def is_exempt(function: Function | None) -> bool:
-            return function is not None and (function in kernels or function.name[:5] == "llvm.")
-
+        exempt = {f.id for f in (*kernels, *module.symbols.with_prefix("llvm."))}
         calls = [
             call
-            for call in module.bodies.calls()
-            if not is_exempt(call.callee) and not _is_assembly(call["callee"])
+            for body in module.bodies.with_records(CALLS)
+            for handle, id in body.editor.calls()
+            if id not in exempt and isinstance(call := body.instruction(handle), Call)
+            if not (call.callee and call.callee.id in exempt) and not _is_assembly(call["callee"])
         ]
-        functions = [function for function in module.symbols.functions if not is_exempt(function)]
+        functions = [function for function in module.symbols.functions if function.id not in exempt]
         users: list[Function | Call] = [*functions, *calls]
         for user in users:
             self._copies(user)

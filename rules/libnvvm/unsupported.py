@@ -1,14 +1,14 @@
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
-from formats.ir import BinaryOp, Constant, CstCode, Module, Type, Variable
+from formats.ir import BinaryOp, Module, Type, Variable
 from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS
 from rules.libnvvm.reader import Compiler, compiler
 from rules.libnvvm.symbols import LOCAL
-from rules.libnvvm.verifier import has_field
+from rules.libnvvm.variables import has_value
 
 NEEDS_INLINING = WarningKind(
     "needs-inlining", "libNVVM cannot pass a local function's values, unless it inlines the calls."
@@ -21,7 +21,6 @@ COMPILE_UNITS = WarningKind(
 _SPACES = (0, 1, 3, 4, 5, 101)
 _SHARED, _LOCAL, _TENSOR = 3, 5, 6
 _NO_DEBUG = 0
-_BLANK = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 _FLOATS: dict[int, str] = {TypeCode.X86_FP80: "x86_fp80", TypeCode.PPC_FP128: "ppc_fp128"}
 _LEGACY_FLOATS: dict[int, str] = {**_FLOATS, TypeCode.FP128: "fp128"}
 _DIVISIONS = (BinaryOp.UDIV, BinaryOp.SDIV, BinaryOp.UREM, BinaryOp.SREM)
@@ -54,26 +53,24 @@ def unsupported(module: Module, options: Options) -> Findings:
 
 def _variables(module: Module) -> None:
     for variable in module.symbols.variables:
-        value = variable.initializer
-        has_value = value and not (isinstance(value, Constant) and value.record.code in _BLANK)
-        if variable.name in ("llvm.global_ctors", "llvm.global_dtors") and has_value:
+        if variable.name in ("llvm.global_ctors", "llvm.global_dtors") and has_value(variable):
             obstruct(module, "list", f"{variable}, which nothing would run", None, None)
-        elif has_field(variable, "thread_local"):
+        elif variable.is_thread_local:
             obstruct(module, "variable", f"{variable}, which is thread-local", None, None)
-        elif variable.space in (_SHARED, _LOCAL) and has_value:
+        elif variable.space in (_SHARED, _LOCAL) and has_value(variable):
             what = f"{variable}, which has a value in address space {variable.space}"
             obstruct(module, "variable", what, None, None)
 
 
 def _cycles(module: Module) -> None:
-    values = {v.id: value.id for v in module.symbols.variables if (value := v.initializer)}
+    values = {v.id: id for v in module.symbols.variables if (id := v.initializer_id) is not None}
     if not values:
         return
     from formats.ir.body.parts import Parts
 
     parts = Parts(module.bodies, values)
-    named = [id for id in values if parts.wholes(id)]
-    between = set(parts.below(named)).intersection(parts.above(named))
+    named = values.keys() & parts.below(values.values())
+    between = set(parts.below(values[id] for id in named)).intersection(parts.above(named))
     try:
         TopologicalSorter({id: parts.of(id) for id in between}).prepare()
     except CycleError as error:

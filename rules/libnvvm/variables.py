@@ -42,17 +42,21 @@ def variables(module: Module, options: Options) -> Findings:
         is_packed = type.is_vector and layout.bits(type.scalar) % 8 != 0
         return is_packed or (layout.bits(type) + 7) // 8 != layout.place(type).size
 
+    @cache
+    def is_misprinted(type: Type) -> bool:
+        has_bytes = module.layout.types.place(type).size > 0
+        return has_bytes and (type.width == 1 or type.code in _MISPRINTED or is_padded(type))
+
     retyped: dict[Global, Type] = {}
     for variable in module.symbols.variables:
-        type, value = variable.value_type, variable.initializer
-        is_blank = value is None or (isinstance(value, Constant) and value.record.code in _BLANK)
+        type = variable.value_type
         has_no_ptx_type = type.width not in (None, 1, 8, 16, 32, 64, 128)
-        is_misprinted = type.width == 1 or type.code in _MISPRINTED
-        has_bytes = not is_blank and module.layout.types.place(type).size
-        if has_no_ptx_type or (has_bytes and (is_misprinted or is_padded(type))):
+        if has_no_ptx_type or (
+            not variable.is_declaration and is_misprinted(type) and has_value(variable)
+        ):
             old = variable.type
             try:
-                _as_bytes(module, variable, is_blank)
+                _as_bytes(module, variable)
                 retyped[variable] = old
             except _NoBytes:
                 what = "that libNVVM misprints, and that has no plain bytes"
@@ -63,14 +67,20 @@ def variables(module: Module, options: Options) -> Findings:
         yield change(None, f"types of variables ({len(retyped)})", "a misprinted type", "bytes")
 
 
-def _as_bytes(module: Module, variable: Variable, is_blank: bool) -> None:
+def has_value(variable: Variable) -> bool:
+    """Other than zeros or `undef`."""
+    value = variable.initializer
+    return value is not None and not (isinstance(value, Constant) and value.record.code in _BLANK)
+
+
+def _as_bytes(module: Module, variable: Variable) -> None:
     from formats.ir.memory_types import set_alignment, states_alignment
 
     place, value = module.layout.types.place(variable.value_type), variable.initializer
     if place.size > _LARGEST:
         raise _NoBytes
     type = module.types.get(TypeCode.ARRAY, place.size, module.types.integer(8).id)
-    if isinstance(value, Constant) and is_blank:
+    if isinstance(value, Constant) and not has_value(variable):
         variable.initializer = module.constants.get(type, value.record.code)
     elif value:
         variable.initializer = module.constants.get(type, CstCode.STRING, *_bytes(module, value))

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 
 from formats.ir import (
     FUNCTION,
@@ -76,17 +77,16 @@ def verifier(module: Module, options: Options) -> Findings:
 
     module.attributes.rewrite(without_attributes)
     for symbol in (*module.symbols.functions, *module.symbols.variables):
-        for name in _unwanted_fields(module, symbol):
+        for name, position in _unwanted_fields(module, symbol).items():
             module.touch()
-            symbol.record.set(_position(symbol, name), 0)
+            symbol.record.set(position, 0)
             counts[f"{name} of a global", None] += 1
         if symbol.linkage == _EXTERN_WEAK:
             _without_extern_weak(module, symbol)
             counts["extern_weak", "weak or external"] += 1
     for variable in module.symbols.variables:
-        value = variable.initializer
-        is_zero = isinstance(value, Constant) and value.record.code == CstCode.NULL
-        if is_zero and variable.space == _SHARED:
+        value = variable.initializer if variable.space == _SHARED else None
+        if isinstance(value, Constant) and value.record.code == CstCode.NULL:
             variable.initializer = module.constants.get(variable.value_type, CstCode.UNDEF)
             counts["zeros of a shared variable", "undef"] += 1
     if casts := _split_casts(module, reader.release):
@@ -95,26 +95,23 @@ def verifier(module: Module, options: Options) -> Findings:
         yield change(None, f"{before} ({count})", before, after)
 
 
-def _position(symbol: Global, name: str) -> int:
+@cache
+def _positions(is_function: bool, has_names: bool) -> dict[str, int]:
     """Only a module with a string table has the two fields of the name."""
-    shape = ModuleCode.FUNCTION if isinstance(symbol, Function) else ModuleCode.GLOBALVAR
-    return shape.position(name) - (0 if symbol.module.version >= 2 else shape.position("type"))
+    shape = ModuleCode.FUNCTION if is_function else ModuleCode.GLOBALVAR
+    names = ("align", "section", "personality") if is_function else ("section",)
+    return {n: shape.position(n) - (0 if has_names else shape.position("type")) for n in names}
 
 
-def has_field(symbol: Global, name: str) -> bool:
-    position = _position(symbol, name)
-    return position < symbol.record.size() and bool(symbol.record.get(position))
-
-
-def _unwanted_fields(module: Module, symbol: Global) -> list[str]:
-    if isinstance(symbol, Variable):
-        return ["section"] * (symbol.section not in ("", "llvm.metadata"))
-    assert isinstance(symbol, Function)
-    names = [name for name in ("align", "section", "personality") if has_field(symbol, name)]
-    has_body = "personality" in names and not symbol.is_declaration
-    if has_body and module.bodies[symbol].instructions("landingpad", "resume", "cleanuppad"):
-        names.remove("personality")
-    return names
+def _unwanted_fields(module: Module, symbol: Global) -> dict[str, int]:
+    if isinstance(symbol, Variable) and symbol.section in ("", "llvm.metadata"):
+        return {}
+    record, fields = symbol.record, _positions(isinstance(symbol, Function), module.version >= 2)
+    found = {name: at for name, at in fields.items() if at < record.size() and record.get(at)}
+    if "personality" in found and isinstance(symbol, Function) and not symbol.is_declaration:
+        pads = module.bodies[symbol].instructions("landingpad", "resume", "cleanuppad")
+        return {name: at for name, at in found.items() if name != "personality" or not pads}
+    return found
 
 
 def _without_extern_weak(module: Module, symbol: Global) -> None:

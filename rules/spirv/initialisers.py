@@ -50,11 +50,15 @@ def initialisers(module: Module, options: Options) -> Findings:
     reader = spirv_reader(module, options)
     if not reader or not (target := options.target):
         return
-    holders = (v for v in module.symbols.variables if not v.name.startswith("llvm."))
+    variables = (v for v in module.symbols.variables if not v.is_declaration)
+    holders = [v for v in variables if not v.name.startswith("llvm.")]
+    if not holders:
+        return
+    with_address = set(module.bodies.parts.above(symbol.id for symbol in module.symbols))
     held: dict[Variable, list[Address]] = {}
     functions = 0
-    for holder in holders:
-        for address in _addresses(module, holder):
+    for holder in (holder for holder in holders if holder.initializer_id in with_address):
+        for address in _addresses(module, holder, with_address):
             if isinstance(address.base, Variable):
                 held.setdefault(holder, []).append(address)
             elif not reader.is_backend:
@@ -68,20 +72,24 @@ def initialisers(module: Module, options: Options) -> Findings:
         yield change(None, f"variables that only initialisers name ({count})", None, "a ptrtoint")
 
 
-def _addresses(module: Module, holder: Variable) -> Iterator[Address]:
-    waiting, seen = [holder.initializer], set()
+def _addresses(module: Module, holder: Variable, with_address: set[int]) -> Iterator[Address]:
+    """`with_address` has the id of each value that is made of a global."""
+    waiting, seen = [holder.initializer_id], set()
     while waiting:
-        if (value := waiting.pop()) is None or value in seen:
+        if (id := waiting.pop()) is None or id in seen:
             continue
-        seen.add(value)
-        if (inner := module.constants.past_conversions(value.id)) != value.id:
-            waiting.append(module.value(inner))
+        seen.add(id)
+        if (inner := module.constants.past_conversions(id)) != id:
+            waiting.append(inner)
             continue
-        address = Address.of(value)
+        address = Address.of(module.value(id))
         if isinstance(address.base, (Variable, Function)):
             yield address
         elif isinstance(base := address.base, Constant):
-            waiting += [base.cast_source[1]] if base.cast_source else base.operands
+            if base.cast_source:
+                waiting.append(base.cast_source[1].id)
+            elif base.record.code == CstCode.AGGREGATE:
+                waiting += filter(with_address.__contains__, base.record.ops)
 
 
 def _through_integer(module: Module, address: Address) -> bool:

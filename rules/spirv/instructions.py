@@ -1,6 +1,5 @@
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 
 from formats.ir import Block, Body, Builder, CallingConv, Instruction, Module
 from formats.ir.body.body import codes_of
@@ -91,9 +90,10 @@ def _atomic(atomic: Instruction, reader: Reader, is_early: bool) -> Iterator[tup
 def alloca_counts(body: Body) -> dict[int, int | None]:
     """By handle, how many elements each has, if that is fixed. It makes no object for each."""
     editor = body.editor
-    count_of = cache(lambda id: None if id is None else number(body.value(id)))
     handles = editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
-    return dict(zip(handles, map(count_of, editor.numbers(handles, "size")), strict=True))
+    sizes = editor.numbers(handles, "size")
+    counts = {id: None if id is None else number(body.value(id)) for id in set(sizes)}
+    return {handle: counts[id] for handle, id in zip(handles, sizes, strict=True)}
 
 
 def _allocas(module: Module, body: Body, reader: Reader) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Edits debug info nodes, in the module and in its functions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 
 from formats.bitstream import Record
 from formats.errors import Refusal
@@ -53,7 +54,7 @@ def edit_nodes(bodies: Bodies, codes: Sequence[int], edit: Edit) -> int:
             metadata.touch()
             entry.ops = ops
             count += 1
-    for body in bodies.among(bodies.index.with_metadata(codes)):
+    for body in bodies.among(bodies.index.with_metadata(codes), product([BlockId.METADATA], codes)):
         place, before = Place(bodies, body), count
         for place.id, handle, record in body.own_metadata(codes):
             if ops := edit(record, place):

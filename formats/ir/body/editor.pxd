@@ -14,6 +14,7 @@ cdef class Editor(Queries):
     cdef set released_types
     cdef set released_lists
     cdef int constants_end
+    cdef Py_ssize_t nodes_read
     cdef int watched_node
     cdef u64 watched_value
     cdef readonly object place_in_module

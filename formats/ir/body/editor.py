@@ -40,7 +40,7 @@ from cython.cimports.formats.ir.body.plans import (
     VALUE_AS_METADATA,
     find_plan,
 )
-from cython.cimports.formats.ir.body.queries import knows_block
+from cython.cimports.formats.ir.body.queries import is_own_cast, knows_block
 from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 from cython.cimports.formats.ir.body.use_lists import UseLists
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
@@ -56,7 +56,8 @@ function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 
 class Editor(Queries):
     """The index knows nothing of edits. So the body's `place` is listed in `news`, under the block
-    id and code of each record that it gains, and under the id of each callee.
+    id and code of each record that it gains, and under the id of each callee. That of a cast of
+    its own is None.
 
     For a recipe, `watched_value` follows a value's uses to each value that takes them over, and
     `watched_node` an instruction's attachments.
@@ -77,7 +78,7 @@ class Editor(Queries):
         self.listed_codes = 0
         self.constants: dict[tuple[int, ...], int] = {}
         self.constants_end = self.watched_node = NONE
-        self.watched_value = 0
+        self.watched_value, self.nodes_read = 0, arena.node_count
         self.moved_blocks = False
         self.released_constants: set[int] = set()
         self.released_types = released_types
@@ -109,8 +110,10 @@ class Editor(Queries):
             self.listed_codes |= bit
         for i in range(node.first, node.first + node.count):
             if arena.operands[i].kind == CALLEE:
-                is_own: cython.bint = find_local(arena, arena.operands[i].value) != cython.NULL
-                self.list_under(None if is_own else arena.operands[i].value)
+                if not find_local(arena, arena.operands[i].value):
+                    self.list_under(arena.operands[i].value)
+                elif is_own_cast(arena, arena.operands[i].value):
+                    self.list_under(None)
         return 0
 
     def list_under(self, key: object) -> cython.int:
@@ -269,7 +272,10 @@ class Editor(Queries):
         arena.nodes[made].local, arena.locals[local].node = local, made
         arena.locals[local].type = type_id
         self.constants.clear()
-        self.settle([made, *self.users_of(arena.first_local + local)])
+        users = self.users_of(arena.first_local + local)
+        for user in users:
+            self.take_in(user)  # It may now call a cast.
+        self.settle([made, *users])
 
     def rewrite(self, handle: cython.int, code: int, ops: list[int]) -> None:
         """Gives a record that defines no value another code and operands. Its handle stays."""

@@ -10,3 +10,4 @@ cdef class Queries:
     cpdef int neighbour(self, int handle, bint forward) except -2
 
 cdef bint knows_block(Node* node) noexcept
+cdef bint is_own_cast(Arena arena, u64 id) noexcept

@@ -31,10 +31,21 @@ from cython.cimports.libc.string import memset
 from formats.bitstream import Record
 from formats.errors import FormatError
 from formats.ir.body.plans import FIELD_NAMES, KIND_NAMES
+from formats.ir.schema import CstCode
+
+ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 
 
 def knows_block(node: NodePointer) -> cython.bint:
     return node.role == INSTRUCTION and node.number != NONE
+
+
+def is_own_cast(arena: Arena, id: cython.ulonglong) -> cython.bint:
+    """Whether it is one of the function's constants, and a cast."""
+    local: LocalPointer = find_local(arena, id)
+    if not local or local.node == NONE:
+        return False
+    return arena.nodes[local.node].role == CONSTANT and arena.nodes[local.node].code == ce_cast
 
 
 class Queries:
@@ -83,7 +94,7 @@ class Queries:
     def calls(self, callees: set[int] | None = None) -> list[tuple[int, int]]:
         """Each call's handle, and its callee's id.
 
-        With `callees`, only those to one of them or to one of the function's own constants.
+        With `callees`, only those to one of them or to a cast among the function's constants.
         """
         i: cython.Py_ssize_t
         arena: Arena = self.arena
@@ -95,10 +106,7 @@ class Queries:
             for i in range(node.first, node.first + node.count * is_call):
                 if arena.operands[i].kind == CALLEE:
                     id: cython.ulonglong = arena.operands[i].value
-                    local: LocalPointer = find_local(arena, id)
-                    own: cython.int = local.node if local else NONE
-                    is_own: cython.bint = own != NONE and arena.nodes[own].role == CONSTANT
-                    if callees is None or is_own or id in callees:
+                    if callees is None or id in callees or is_own_cast(arena, id):
                         found.append((handle, id))
                     break
             handle = node.next

@@ -44,9 +44,9 @@ cdef class Recipes:
     cdef Operands heirs
     cdef Operands words
     cdef Operands slots
-    cdef object last_key
+    cdef tuple keys
     cdef _Lesson lesson
-    cdef object key(self, Arena arena, int handle, context)
+    cdef object key(self, Editor editor, int handle, context, bint is_blind)
     cdef int name_slots(self, Editor editor, int old, Recipe recipe) except -1
     cdef int take(self, Editor editor, int old, Recipe recipe) except -1
     cdef int finish(self, Editor editor) except -1

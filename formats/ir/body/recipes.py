@@ -3,6 +3,9 @@
 Instructions are alike if they differ only in which instructions or arguments they use. A *recipe*
 is what stood in one's place after its edit. Its steps name things by *slot*: first the values that
 the instruction used, then each step's result or boundary, and then the constants.
+
+A *blind* recipe is of an edit that did not look at the constants that the function was read with.
+Those may then differ too. An added one may not, since the edit may have asked for the same.
 """
 
 from collections.abc import Hashable, Iterator
@@ -233,12 +236,15 @@ class Recipes:
         self.known: dict[Hashable, Recipe] = {}
         self.shared_lists = shared_lists
         self.heirs, self.words, self.slots = Operands(), Operands(), Operands()
-        self.last_key: Hashable = None
+        self.keys: tuple[Hashable, Hashable] = None, None
         self.lesson: _Lesson | None = None
 
-    def key(self, arena: Arena, handle: cython.int, context: Hashable) -> Hashable:
+    def key(
+        self, editor: Editor, handle: cython.int, context: Hashable, is_blind: cython.bint
+    ) -> Hashable:
         """None for an instruction that has no like."""
         i: cython.Py_ssize_t
+        arena: Arena = editor.arena
         node: NodePointer = arena.nodes + handle
         if node.role != INSTRUCTION or node.plan.terminator or node.count > MOST_OPERANDS:
             return None
@@ -264,10 +270,13 @@ class Recipes:
             first: cython.Py_ssize_t = 0
             while operands[first].kind < MENTION or operands[first].value != operands[i].value:
                 first += 1
-            words.push(1 + first)
+            is_constant: cython.bint = (
+                local.node != NONE and arena.nodes[local.node].role == CONSTANT
+            )
+            words.push(1 + 2 * first + is_constant)
             words.push(local.type)
-            if (constant := _describe(arena, operands[i].value, DEPTH)) is not None:
-                rest = rest, i, constant
+            if is_constant and not (is_blind and local.node < editor.nodes_read):
+                rest = rest, i, _describe(arena, operands[i].value, DEPTH)
         return cython.cast(cython.p_char, words.at)[: 8 * words.size], rest
 
     def follow(self, body: Any, handles: list[int], context: Hashable) -> Iterator[int]:
@@ -280,10 +289,13 @@ class Recipes:
         function = body.function.id
         for handle in handles:
             editor.node(handle)
-            self.last_key = self.key(editor.arena, handle, context)
-            recipe = self.known.get(self.last_key)
+            blind = exact = self.key(editor, handle, context, True)
+            recipe = self.known.get(blind)
+            if recipe is None:
+                exact = self.key(editor, handle, context, False)
+                recipe = self.known.get(exact)
             if recipe is None or function in recipe.callees:
-                is_first = self.last_key is not None and recipe is None
+                self.keys, is_first = (exact, blind), exact is not None and recipe is None
                 self.lesson = _Lesson(editor, handle, self.shared_lists) if is_first else None
                 yield handle
                 continue
@@ -292,14 +304,14 @@ class Recipes:
                 self.take(body.edit(), handle, recipe)
         self.finish(editor)
 
-    def learn(self, is_edited: bool) -> Recipe | None:
+    def learn(self, is_edited: bool, is_blind: bool) -> Recipe | None:
         """Comes after the edit of the instruction that `follow` has just given."""
         if self.lesson is None:
             return None
         recipe: Recipe | None = self.lesson.learn() if is_edited else Recipe()
         if recipe is not None:
             recipe.is_idle = not is_edited
-            self.known[self.last_key] = recipe
+            self.known[self.keys[is_blind]] = recipe
         return recipe
 
     def name_slots(self, editor: Editor, old: cython.int, recipe: Recipe) -> cython.int:

@@ -160,7 +160,7 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
         return set()
     parts, ids = bodies.parts, {function.id for function in functions}
     variables = (v for v in bodies.symbols.variables if not v.name.startswith("llvm."))
-    escaping = {value.id for variable in variables if (value := variable.initializer)}
+    escaping = {id for variable in variables if (id := variable.initializer_id) is not None}
     search = ValueSearch(parts.above(ids), bodies.constants.end)
     for body, handle, _, kind, id in _in_bodies(bodies, search, callees=False):
         if id not in escaping and _escapes(body, handle, kind):

@@ -166,8 +166,13 @@ class Variable(Global):
         return bool(stated and self._get(_EXTERNALLY_INITIALIZED))
 
     @property
+    def initializer_id(self) -> int | None:
+        return None if self.is_declaration else int(self._get(_INITIALIZER) - 1)
+
+    @property
     def initializer(self) -> Value | None:
-        return None if self.is_declaration else self.module.value(self._get(_INITIALIZER) - 1)
+        id = self.initializer_id
+        return None if id is None else self.module.value(id)
 
     @initializer.setter
     def initializer(self, value: Value) -> None:

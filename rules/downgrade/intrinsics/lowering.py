@@ -23,6 +23,7 @@ from formats.ir import (
     Value,
     parameter,
 )
+from formats.ir.body.body import Local, LocalConstant
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
 from rules import Findings, change
 from rules.downgrade.alike import Sites, one_of_each
@@ -32,13 +33,18 @@ from rules.downgrade.obstacles import obstruct
 
 
 class Site(Code):
-    """One call to lower. What is built goes before it."""
+    """One call to lower. What is built goes before it.
+
+    Only `constant` and `immediate` tell the values of arguments, so that `is_blind` is known.
+    """
 
     def __init__(self, call: Call, release: int) -> None:
         super().__init__(call, release)
         self.old = call
         self.type = call.type
-        self.arguments: list[Value] = call["arguments"]
+        self._given, self.is_blind = call["arguments"], True
+        hidden = {a: Local(self.body, a.id) for a in self._given if isinstance(a, LocalConstant)}
+        self.arguments: list[Value] = [hidden.get(argument, argument) for argument in self._given]
         self.fast_math: int = call["fast_math"] or 0
         self.built: list[Instruction] = []
 
@@ -50,10 +56,14 @@ class Site(Code):
     def bundles(self) -> list[int]:
         return self.body.editor.bundles(self.old.handle)
 
+    def constant(self, index: int) -> Constant | None:
+        argument, self.is_blind = self._given[index], False
+        return argument if isinstance(argument, Constant) else None
+
     def immediate(self, index: int) -> int | None:
         """An argument's value without a sign, if it is a constant integer."""
-        argument = self.arguments[index]
-        return argument.integer if isinstance(argument, Constant) else None
+        constant = self.constant(index)
+        return constant.integer if constant else None
 
     def with_fast_math(self, callee: str | Function, result: Type, *arguments: Value) -> Call:
         """One of several calls that compute the result, each with this one's fast-math flags."""
@@ -179,7 +189,9 @@ def lower_sites(
     module: Module, release: int, lowering: Lowering, sites: Sites
 ) -> Iterator[tuple[Call, NoLowering]]:
     """Yields the calls that stay. The caller has to make an obstacle of each."""
-    for call in one_of_each(module, sites):
+    site = None
+    calls = one_of_each(module, sites, was_blind=lambda: bool(site and site.is_blind))
+    for call in calls:
         assert isinstance(call, Call)
         try:
             site = _site(call, release)

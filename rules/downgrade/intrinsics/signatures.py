@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from formats.ir import AttrKind, Constant, CstCode, Value, parameter
+from formats.ir import AttrKind, CstCode, Value, parameter
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
@@ -34,8 +34,8 @@ def _thread_local(site: Site) -> Value:
 def _coroutine_end(site: Site) -> Value:
     arguments = site.arguments
     if site.release < _CORO_END_TAKES_RESULTS:
-        *arguments, results = arguments
-        if not (isinstance(results, Constant) and results.record.code == CstCode.NULL):
+        arguments, results = arguments[:-1], site.constant(-1)
+        if not (results and results.record.code == CstCode.NULL):
             raise NoLowering("with results")
     return site.forward("llvm.coro.end", *arguments, result=site.types.integer(1))
 

@@ -20,6 +20,10 @@ LINES = (
     ("float", "fneg nnan float %f"),
     ("i1", "add i1 %c, %c"),
     ("i32", "call i32 @llvm.scmp.i32.i32(i32 %i, i32 3)"),
+    ("i32", "call i32 @llvm.scmp.i32.i32(i32 %i, i32 0)"),
+    ("i32", "call i32 @llvm.scmp.i32.i32(i32 1, i32 1)"),
+    ("i1", "call i1 @llvm.is.fpclass.f32(float %f, i32 3)"),
+    ("i1", "call i1 @llvm.is.fpclass.f32(float %f, i32 96)"),
     ("float", "call float @llvm.maximumnum.f32(float %f, float %f)"),
     (None, "store atomic i16 1, ptr addrspace(1) %p release, align 2"),
     (None, "fence acq_rel"),
@@ -65,7 +69,7 @@ class NoRecipes:
     def follow(self, body, handles, context):
         return handles
 
-    def learn(self, is_edited):
+    def learn(self, is_edited, is_blind):
         return None
 
 
