@@ -7,8 +7,8 @@ from cython.cimports.formats.ir.body.plans import INSTRUCTION_ID, MENTION
 
 from formats.errors import Refusal
 
-# Listing the uses of all values takes about as long as this many searches for those of one.
-MOST_SCANS = cython.declare(cython.int, 8)
+# Listing the uses of all values, and keeping the lists, costs about this many searches for one.
+MOST_SCANS = cython.declare(cython.int, 24)
 
 
 class UseLists:
