@@ -7,6 +7,12 @@ PRIVATE, GLOBAL, CONSTANT, LOCAL, GENERIC = SPIR_SPACES = range(5)
 _LAST_SPACE = (1 << 24) - 1
 
 
+class NvptxSpace:
+    """No map moves these."""
+
+    GENERIC, GLOBAL, SHARED, CONSTANT, LOCAL, TENSOR, PARAM = 0, 1, 3, 4, 5, 6, 101
+
+
 class AddressMap(NamedTuple):
     pairs: tuple[tuple[int, int], ...]
     """(SPIR's number, this map's), in order, for the spaces where they differ."""

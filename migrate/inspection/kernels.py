@@ -16,8 +16,7 @@ from rules.nvvm.annotations import (
     Entry,
 )
 
-_AMDGPU_KERNEL = 91
-_CONVENTIONS = (CallingConv.PTX_KERNEL, CallingConv.SPIR_KERNEL, _AMDGPU_KERNEL)
+_CONVENTIONS = (CallingConv.PTX_KERNEL, CallingConv.SPIR_KERNEL, CallingConv.AMDGPU_KERNEL)
 _AMDGPU_BOUNDS = ("amdgpu-flat-work-group-size", "amdgpu-waves-per-eu", "amdgpu-max-num-workgroups")
 _OPENCL_BOUNDS = ("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size")
 _OPENCL_ARGUMENTS = ("kernel_arg_base_type", "kernel_arg_type", "kernel_arg_access_qual")

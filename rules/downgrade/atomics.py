@@ -1,12 +1,11 @@
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from formats.intrinsics.matching import bits
 from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
 from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import between, equals
+from formats.ir.schema.instructions import AtomicOp, Ordering
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
@@ -16,9 +15,8 @@ from rules.downgrade.intrinsics.nvvm_atomics import NVPTX_ATOMIC_ACCESS
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
 
-_MONOTONIC, _ACQUIRE, _RELEASE, _ACQ_REL, _SEQ_CST = range(2, 7)
 # A cmpxchg that fails writes nothing, so it has nothing to release.
-ON_FAILURE = {_RELEASE: _MONOTONIC, _ACQ_REL: _ACQUIRE}
+ON_FAILURE = {Ordering.RELEASE: Ordering.MONOTONIC, Ordering.ACQ_REL: Ordering.ACQUIRE}
 ELEMENTWISE = 1 << 5
 # The first releases with vectors in each place.
 _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
@@ -157,7 +155,7 @@ def _searches(module: Module, release: int) -> Iterator[Edit]:
     yield Edit(FuncCode.INST_LOADATOMIC, "find", when=is_vector)
     yield Edit(FuncCode.INST_STOREATOMIC, "find", when=equals(f"{TYPE_OF}value", TypeCode.VECTOR))
     if release < _POINTER_EXCHANGE:
-        yield Edit(rmw, "find", when=equals("operation", 0))
+        yield Edit(rmw, "find", when=equals("operation", AtomicOp.XCHG))
     if release < _ALIGNED_SINCE:
         for shape in (rmw, FuncCode.INST_ATOMICRMW_OLD, FuncCode.INST_CMPXCHG):
             yield Edit(shape, "find")
@@ -182,7 +180,7 @@ def _lower(
         if type.is_vector and release <= _VECTOR_ACCESS:
             what = f"atomic {atomic.opcode} of a vector"
             if type.scalar.space is None:
-                _through_integer(atomic, type, release)
+                through_integer(atomic, type, release)
                 counts[what, "that of an integer"] += 1
             elif release < _VECTOR_ACCESS:
                 what += " of pointers"
@@ -207,7 +205,7 @@ def _lower(
     after, made = "a cmpxchg loop", []
     revision = atomic.module.revision
     try:
-        if is_elementwise and _size(atomic.module, type.scalar) % 8 == 0:
+        if is_elementwise and atomic.module.layout.types.bits(type.scalar) % 8 == 0:
             after, made = "one for each element", by_element(atomic, operation, release)
         else:
             exchange_loop(atomic, update, release)
@@ -217,22 +215,9 @@ def _lower(
     return made
 
 
-def _size(module: Module, type: Type) -> int:
-    """In bits."""
-    if type.is_vector:
-        return (type.length or 0) * _size(module, type.scalar)
-    if type.space is None:
-        return bits(type) or type.byte_width or 0
-    stated = re.findall(
-        r"(?:^|-)p[a-z]*([0-9]{0,8})(?:\(\w*\))?:([0-9]{1,8})", module.layout.string
-    )
-    sizes = {0: 64} | {int(space or 0): int(size) for space, size in stated}
-    return sizes.get(type.space, sizes[0])
-
-
 def _natural_align(module: Module, type: Type) -> int:
     """As a record states it."""
-    return (_size(module, type) // 8).bit_length()
+    return (module.layout.types.bits(type) // 8).bit_length()
 
 
 def access_of(atomic: Instruction) -> dict[str, int]:
@@ -241,37 +226,41 @@ def access_of(atomic: Instruction) -> dict[str, int]:
     return {name: number for name, number in fields.items() if number is not None}
 
 
-def _pointer_to(code: Code, type: Type, atomic: Instruction) -> Value:
-    pointer = atomic["pointer"]
-    return code.pointer_cast(pointer, code.types.pointer(type, pointer.type.space))
-
-
 def _strengthen(exchange: Instruction) -> bool:
     success, failure = exchange["ordering"], exchange["failure_ordering"]
-    if failure == _ACQUIRE and success in (_MONOTONIC, _RELEASE):
-        exchange["ordering"] = _ACQUIRE if success == _MONOTONIC else _ACQ_REL
-    elif failure == _SEQ_CST:
-        exchange["ordering"] = _SEQ_CST
+    if failure == Ordering.ACQUIRE and success in (Ordering.MONOTONIC, Ordering.RELEASE):
+        exchange["ordering"] = (
+            Ordering.ACQUIRE if success == Ordering.MONOTONIC else Ordering.ACQ_REL
+        )
+    elif failure == Ordering.SEQ_CST:
+        exchange["ordering"] = Ordering.SEQ_CST
     return bool(exchange["ordering"] != success)
 
 
 def exchange_integer(atomic: Instruction, release: int) -> None:
     code, type = Code(atomic, release), atomic.type
-    word = code.types.integer(_size(atomic.module, type))
+    word = code.word_for(type)
     there, back = (Cast.BITCAST,) * 2 if type.space is None else (Cast.PTRTOINT, Cast.INTTOPTR)
-    value, pointer = code.cast(there, atomic["value"], word), _pointer_to(code, word, atomic)
-    old = code.add("atomicrmw", pointer=pointer, value=value, operation=0, **access_of(atomic))
+    value, pointer = (
+        code.cast(there, atomic["value"], word),
+        code.pointing_to(atomic["pointer"], word),
+    )
+    old = code.add(
+        "atomicrmw", pointer=pointer, value=value, operation=AtomicOp.XCHG, **access_of(atomic)
+    )
     atomic.replace(code.cast(back, old, type))
 
 
-def _through_integer(atomic: Instruction, type: Type, release: int) -> None:
+def through_integer(atomic: Instruction, type: Type, release: int) -> Instruction:
+    """Gives the load or store of an integer that stands for this one."""
     code = Code(atomic, release)
-    word, access = code.types.integer(_size(atomic.module, type)), access_of(atomic)
+    word = code.word_for(type)
     if atomic.opcode == "store":
         atomic["value"] = code.bitcast(atomic["value"], word)
-    else:
-        loaded = code.add("load", pointer=atomic["pointer"], type=word, **access)
-        atomic.replace(code.bitcast(loaded, type))
+        return atomic
+    load = code.add("load", pointer=atomic["pointer"], type=word, **access_of(atomic))
+    atomic.replace(code.bitcast(load, type))
+    return load
 
 
 def by_element(atomic: Instruction, operation: int, release: int) -> list[Instruction]:
@@ -279,7 +268,7 @@ def by_element(atomic: Instruction, operation: int, release: int) -> list[Instru
     made = []
     for lane, value in enumerate(code.elements(atomic["value"])):
         index, access = code.body.integer(lane), access_of(atomic)
-        if offset := lane * _size(atomic.module, element) // 8:
+        if offset := lane * atomic.module.layout.types.bits(element) // 8:
             access["align"] = min(access["align"], (offset & -offset).bit_length())
         place = code.add(
             "getelementptr", source_type=element, pointer=atomic["pointer"], indices=[index]
@@ -300,10 +289,10 @@ def _selects_atomic_load(module: Module, word: Type, release: int) -> bool:
 def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
     """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
     code, access = Code(atomic, release), access_of(atomic)
-    word = code.types.integer(_size(atomic.module, atomic.type))
-    pointer = _pointer_to(code, word, atomic)
+    word = code.word_for(atomic.type)
+    pointer = code.pointing_to(atomic["pointer"], word)
     # A plain load that races with a store gives undef.
-    load = {"align": _natural_align(atomic.module, word), **access, "ordering": _MONOTONIC}
+    load = {"align": _natural_align(atomic.module, word), **access, "ordering": Ordering.MONOTONIC}
     if not _selects_atomic_load(atomic.module, word, release):
         load = {"align": load["align"], "volatile": 1}
     first = code.add("load", pointer=pointer, type=word, **load)

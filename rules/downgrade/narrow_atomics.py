@@ -4,6 +4,7 @@ from formats.ir import Instruction, Module
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between
+from formats.ir.schema.instructions import AtomicOp, Ordering
 from rules import Findings, Options, change, rule
 from rules.downgrade import word_loops
 from rules.downgrade.alike import one_of_each
@@ -27,7 +28,6 @@ _SELECTED_SINCE: dict[str, dict[Shape, tuple[int, int]]] = {
 _TYPED_FIELDS = {_CMPXCHG: "new", _STORE: "value"}
 # Generic, global and shared memory, on both GPUs.
 _SPACES = (0, 1, 3)
-_XCHG, _MONOTONIC = 0, 2
 
 
 # Before the other rules on atomics and intrinsics, which then see to what the loops hold.
@@ -87,9 +87,11 @@ def _lower(atomic: Instruction, release: int) -> None:
         return
     if atomic.opcode == "store":
         store, access = atomic, access_of(atomic)
-        access["ordering"] = max(access["ordering"], _MONOTONIC)
+        access["ordering"] = max(access["ordering"], Ordering.MONOTONIC)
         operands = {"pointer": store["pointer"], "value": store["value"]}
-        atomic = Code(store, release).add("atomicrmw", operation=_XCHG, **operands, **access)
+        atomic = Code(store, release).add(
+            "atomicrmw", operation=AtomicOp.XCHG, **operands, **access
+        )
         store.erase()
     if atomic.module.architecture == "amdgcn" and release >= _AMDGPU_CMPXCHG:
         # This backend widens a cmpxchg by itself, so the loop can be a third as long.

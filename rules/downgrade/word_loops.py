@@ -1,36 +1,28 @@
 """Makes a loop around a cmpxchg of 32 or 64 bits out of any other atomic update."""
 
 from formats.ir import NEWEST_LLVM, BinaryOp, Cast, Instruction, Predicate, Type, Value
+from formats.ir.schema.instructions import Ordering
 from rules.downgrade.atomics import ON_FAILURE, OPERATIONS, access_of
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
 
-_MONOTONIC = 2
 _WORD_BYTES = 4
-
-
-def word_for(code: Code, type: Type) -> Type:
-    return code.types.integer(code.module.layout.types.bits(type))
-
-
-def pointing_to(code: Code, pointer: Value, type: Type) -> Value:
-    return code.pointer_cast(pointer, code.types.pointer(type, pointer.type.space or 0))
 
 
 class _Field:
     """Where a value lies in the word that is exchanged. It may be all of it."""
 
     def __init__(self, code: Code, pointer: Value, type: Type) -> None:
-        self.type, self._bits = type, word_for(code, type)
+        self.type, self._bits = type, code.word_for(type)
         self._shift: Value | None = None
         self.word = self._bits
         if (self._bits.width or 0) < 8 * _WORD_BYTES:
             self.word, i8, i64 = map(code.types.integer, (8 * _WORD_BYTES, 8, 64))
             offset = code.both(code.cast(Cast.PTRTOINT, pointer, i64), _WORD_BYTES - 1)
             back = code.binary(BinaryOp.SUB, code.integer(i64, 0), offset)
-            start = pointing_to(code, pointer, i8)
+            start = code.pointing_to(pointer, i8)
             pointer = code.add("getelementptr", source_type=i8, pointer=start, indices=[back])
             self._shift = code.binary(BinaryOp.SHL, code.resize(offset, self.word), 3)
-        self.pointer = pointing_to(code, pointer, self.word)
+        self.pointer = code.pointing_to(pointer, self.word)
 
     def of(self, code: Code, word: Value) -> Value:
         word = code.binary(BinaryOp.LSHR, word, self._shift) if self._shift else word
@@ -63,7 +55,7 @@ def as_loop(atomic: Instruction) -> list[Instruction]:
     field = _Field(code, atomic["pointer"], atomic["new" if is_exchange else "value"].type)
     align = ((field.word.width or 0) // 8).bit_length()
     fields.update({"align": align} if "align" in fields else {})
-    reading = {**fields, "align": align, "ordering": _MONOTONIC}
+    reading = {**fields, "align": align, "ordering": Ordering.MONOTONIC}
     first = code.add("load", pointer=field.pointer, type=field.word, **reading)
     loop = Loop(atomic, NEWEST_LLVM, first)
     code = loop.code

@@ -5,6 +5,7 @@ from formats import limits
 from formats.ir import Body, Cast, Instruction, Module, Type, Value
 from formats.ir.body.body import codes_of
 from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema.instructions import AtomicOp, Ordering
 from rules import Findings, Options, change, note, rule
 from rules.downgrade import atomics as general
 from rules.downgrade import word_loops
@@ -14,6 +15,7 @@ from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx
 from rules.downgrade.obstacles import obstruct
 from rules.libnvvm.reader import EARLY, Compiler, compiler, is_nvidias
+from rules.maps import NvptxSpace
 
 _CODES = {
     *codes_of(["fence", "cmpxchg", "atomicrmw"]),
@@ -21,9 +23,6 @@ _CODES = {
 }
 # The first LLVM whose backend heeds the ordering of each.
 _ORDERED_SINCE = {"cmpxchg": 21, "atomicrmw": 23}
-_MONOTONIC, _SEQ_CST = 2, 6
-_XCHG, _FADD, _UINC_WRAP, _UDEC_WRAP = 0, 11, 15, 16
-_GENERIC, _GLOBAL, _SHARED = 0, 1, 3
 _HALVES: dict[int, str] = {TypeCode.HALF: "f16", TypeCode.BFLOAT: "bf16"}
 _RELAXED = (
     "atomic operations that clang marks seq_cst stay relaxed and within one GPU, as in the "
@@ -99,9 +98,11 @@ class _Lowering:
         else:
             type = atomic["value"].type if atomic.opcode == "store" else atomic.type
             self._check(type)
-            if type.is_vector:
+            if type.is_vector:  # Its elements would not be accessed as one.
+                if type.scalar.space is not None:
+                    raise NoLowering("of a vector of pointers")
                 self.counts[f"atomic {atomic.opcode} of a vector", "that of an integer"] += 1
-                atomic = _through_integer(Code(atomic, self.reader.release), atomic, type)
+                atomic = general.through_integer(atomic, type, self.reader.release)
             self.counts[f"atomic {atomic.opcode}", "a volatile one, with any membars"] += 1
             nvvm.make_volatile(atomic, self.reader.release)
 
@@ -111,12 +112,15 @@ class _Lowering:
 
     def _is_meant(self, atomic: Instruction) -> bool:
         """Whether its ordering and scope are more than a front end's way to say `atom`."""
-        if nvvm.scope_of(atomic) or atomic["ordering"] not in (_MONOTONIC, _SEQ_CST):
+        if nvvm.scope_of(atomic) or atomic["ordering"] not in (
+            Ordering.MONOTONIC,
+            Ordering.SEQ_CST,
+        ):
             return True
         if self._is_nvidias:
             return False
         is_ignored = self.module.format < _ORDERED_SINCE[atomic.opcode]
-        if self._is_clangs and is_ignored and atomic["ordering"] == _SEQ_CST:
+        if self._is_clangs and is_ignored and atomic["ordering"] == Ordering.SEQ_CST:
             self.left_relaxed = True
             return False
         return True
@@ -124,7 +128,7 @@ class _Lowering:
     def _update(self, atomic: Instruction) -> None:
         release, opcode = self.reader.release, atomic.opcode
         operation = atomic["operation"] if opcode == "atomicrmw" else None
-        if (space := atomic["pointer"].type.space) not in (_GENERIC, _GLOBAL, _SHARED):
+        if (space := atomic["pointer"].type.space) not in nvvm.ATOM_SPACES:
             raise NoLowering(f"in address space {space}")
         if operation and operation & general.ELEMENTWISE:
             self.counts["atomicrmw elementwise", "one for each element"] += 1
@@ -140,9 +144,9 @@ class _Lowering:
             is_meant and nvvm.needs_system_scope(atomic) and not _is_shared(atomic["pointer"])
         )
         code, width = Code(atomic, release), self.module.layout.types.bits(type)
-        widths = (32,) if operation in (_UINC_WRAP, _UDEC_WRAP) else (32, 64)
+        widths = (32,) if operation in (AtomicOp.UINC_WRAP, AtomicOp.UDEC_WRAP) else (32, 64)
         has_atom = operation is None or operation in nvvm.ATOMS
-        if operation == _FADD and type.code in _HALVES:
+        if operation == AtomicOp.FADD and type.code in _HALVES:
             if self.reader.is_legacy or on_system:
                 _add_halves(code, atomic, on_system)
                 self.counts["atomicrmw fadd on 16 bits", "inline PTX"] += 1
@@ -152,23 +156,25 @@ class _Lowering:
                 self.lower(made)
         elif on_system and nvvm.put_on_system(atomic, release):
             self.counts[f"system scope of {opcode}", "inline PTX"] += 1
-        elif operation in (_UINC_WRAP, _UDEC_WRAP) or (
-            operation == _FADD and self.reader.is_legacy
+        elif operation in (AtomicOp.UINC_WRAP, AtomicOp.UDEC_WRAP) or (
+            operation == AtomicOp.FADD and self.reader.is_legacy
         ):
-            name = f"add.f{width}" if operation == _FADD else f"{nvvm.ATOMS[operation][0]}.32"
+            name = (
+                f"add.f{width}" if operation == AtomicOp.FADD else f"{nvvm.ATOMS[operation][0]}.32"
+            )
             operands = atomic["pointer"], atomic["value"]
             atomic.replace(code.intrinsic(f"llvm.nvvm.atomic.load.{name}", type, *operands))
             self.counts["atomicrmw", f"llvm.nvvm.atomic.load.{name}"] += 1
         elif operation is None and type.space is not None:
             _compare_integers(code, atomic)
             self.counts["cmpxchg of a pointer", "that of an integer"] += 1
-        elif operation == _XCHG and not type.width and self.reader.is_legacy:
+        elif operation == AtomicOp.XCHG and not type.width and self.reader.is_legacy:
             general.exchange_integer(atomic, release)
             self.counts["atomicrmw xchg", "that of an integer"] += 1
 
 
 def _by_sharing(module: Module) -> Iterable[Sites]:
-    if _SHARED not in module.types.spaces():
+    if NvptxSpace.SHARED not in module.types.spaces():
         return [sites_of(module, _CODES)]
     groups: dict[bool, dict[Body, list[int]]] = {False: {}, True: {}}
     for body, handles in sites_of(module, _CODES):
@@ -185,31 +191,18 @@ def _is_shared(pointer: Value) -> bool:
         pointer = pointer.strip_casts()
         if not isinstance(pointer, Instruction) or pointer.opcode not in ("cast", "getelementptr"):
             break
-        if pointer.type.space != _GENERIC:
+        if pointer.type.space != NvptxSpace.GENERIC:
             break
         pointer = pointer.operands[0]
-    return pointer.type.space == _SHARED
-
-
-def _through_integer(code: Code, atomic: Instruction, type: Type) -> Instruction:
-    """A vector's elements would not be accessed as one."""
-    if type.scalar.space is not None:
-        raise NoLowering("of a vector of pointers")
-    word = word_loops.word_for(code, type)
-    if atomic.opcode == "store":
-        atomic["value"] = code.bitcast(atomic["value"], word)
-        return atomic
-    load = code.add("load", pointer=atomic["pointer"], type=word, **general.access_of(atomic))
-    atomic.replace(code.bitcast(load, type))
-    return load
+    return pointer.type.space == NvptxSpace.SHARED
 
 
 def _compare_integers(code: Code, atomic: Instruction) -> None:
     type, fields = atomic["new"].type, general.access_of(atomic)
-    word = word_loops.word_for(code, type)
+    word = code.word_for(type)
     pair = code.add(
         "cmpxchg",
-        pointer=word_loops.pointing_to(code, atomic["pointer"], word),
+        pointer=code.pointing_to(atomic["pointer"], word),
         expected=code.cast(Cast.PTRTOINT, atomic["expected"], word),
         new=code.cast(Cast.PTRTOINT, atomic["new"], word),
         failure_ordering=atomic["failure_ordering"],
@@ -221,7 +214,7 @@ def _compare_integers(code: Code, atomic: Instruction) -> None:
 
 def _add_halves(code: Code, atomic: Instruction, on_system: bool) -> None:
     pointer, type, i16 = atomic["pointer"], atomic.type, code.types.integer(16)
-    space = {_GLOBAL: ".global", _SHARED: ".shared"}.get(pointer.type.space, "")
+    space = {NvptxSpace.GLOBAL: ".global", NvptxSpace.SHARED: ".shared"}.get(pointer.type.space, "")
     text = f"atom{'.sys' * on_system}{space}.add.noftz.{_HALVES[type.code]} $0, [$1], $2;"
     old = inline_ptx(code, text, i16, pointer, code.bitcast(atomic["value"], i16))
     atomic.replace(code.bitcast(old, type))

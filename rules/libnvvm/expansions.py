@@ -6,7 +6,7 @@ from formats.ir import Type, Value
 from formats.ir.schema import TypeCode
 from rules.downgrade.intrinsics import general, libm, signatures
 from rules.downgrade.intrinsics.code import NoLowering
-from rules.downgrade.intrinsics.hints import DROPPED
+from rules.downgrade.intrinsics.hints import DROPPED, OPERAND, unknown_size
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 from rules.libnvvm import floats, integers, libdevice
 
@@ -64,19 +64,13 @@ def _barrier(site: Site) -> None:
     site.forward("llvm.nvvm.barrier.n", *site.arguments)
 
 
-def _unknown_size(site: Site) -> Value:
-    """The flag asks for a lower bound."""
-    return site.integer(site.type, 0 if site.immediate(1) else -1)
-
-
-_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
 _CAST = Lowering("addrspacecast", lambda site: site.pointer_cast(site.arguments[0], site.type))
 _OWN = {
     **libdevice.LOWERINGS,
     **floats.LOWERINGS,
     **integers.LOWERINGS,
-    **dict.fromkeys(("llvm.annotation", "llvm.ssa.copy", "llvm.expect"), _OPERAND),
-    "llvm.objectsize": Lowering("the answer for an unknown object", _unknown_size),
+    **dict.fromkeys(("llvm.annotation", "llvm.ssa.copy", "llvm.expect"), OPERAND),
+    "llvm.objectsize": Lowering("the answer for an unknown object", unknown_size),
     "llvm.prefetch": DROPPED,
     "llvm.nvvm.bar.sync": Lowering("llvm.nvvm.barrier.n", _barrier),
     **{

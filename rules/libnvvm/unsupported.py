@@ -9,6 +9,7 @@ from rules.downgrade.promise import DETAILS
 from rules.libnvvm.reader import Compiler, compiler
 from rules.libnvvm.symbols import LOCAL
 from rules.libnvvm.variables import has_value
+from rules.maps import NvptxSpace
 
 NEEDS_INLINING = WarningKind(
     "needs-inlining", "libNVVM cannot pass a local function's values, unless it inlines the calls."
@@ -17,9 +18,10 @@ COMPILE_UNITS = WarningKind(
     "compile-units", "libNVVM takes `-g` only for a module with one compile unit."
 )
 
-# Generic, global, shared, constant and local memory, and a kernel's parameters.
-_SPACES = (0, 1, 3, 4, 5, 101)
-_SHARED, _LOCAL, _TENSOR = 3, 5, 6
+_SPACES = (
+    *(NvptxSpace.GENERIC, NvptxSpace.GLOBAL, NvptxSpace.SHARED),
+    *(NvptxSpace.CONSTANT, NvptxSpace.LOCAL, NvptxSpace.PARAM),
+)
 _NO_DEBUG = 0
 _FLOATS: dict[int, str] = {TypeCode.X86_FP80: "x86_fp80", TypeCode.PPC_FP128: "ppc_fp128"}
 _LEGACY_FLOATS: dict[int, str] = {**_FLOATS, TypeCode.FP128: "fp128"}
@@ -57,7 +59,7 @@ def _variables(module: Module) -> None:
             obstruct(module, "list", f"{variable}, which nothing would run", None, None)
         elif variable.is_thread_local:
             obstruct(module, "variable", f"{variable}, which is thread-local", None, None)
-        elif variable.space in (_SHARED, _LOCAL) and has_value(variable):
+        elif variable.space in (NvptxSpace.SHARED, NvptxSpace.LOCAL) and has_value(variable):
             what = f"{variable}, which has a value in address space {variable.space}"
             obstruct(module, "variable", what, None, None)
 
@@ -92,7 +94,7 @@ def _types(module: Module, reader: Compiler) -> None:
     types, table = module.types, module.types.table
     floats = _LEGACY_FLOATS if reader.is_legacy else _FLOATS
     lacked = {id: name for code, name in floats.items() for id in table.with_code(code)}
-    spaces = (*_SPACES, *([] if reader.is_legacy else [_TENSOR]))
+    spaces = (*_SPACES, *([] if reader.is_legacy else [NvptxSpace.TENSOR]))
     for code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER):
         found = (types[id] for id in table.with_code(code))
         lacked |= {t.id: f"ptr addrspace({t.space})" for t in found if t.space not in spaces}

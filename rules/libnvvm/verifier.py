@@ -19,6 +19,7 @@ from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE
 from rules.libnvvm.reader import compiler
+from rules.maps import NvptxSpace
 
 # They concern a CPU's stack, unwinder, linker or C library, and so change no PTX.
 _ATTRIBUTES = {
@@ -39,7 +40,6 @@ _ATTRIBUTES = {
     44: "safestack",
 }
 _EXTERN_WEAK, _WEAK = 7, 16
-_SHARED = 3
 
 
 @rule("libnvvm-verifier", order=MODULE)
@@ -85,7 +85,7 @@ def verifier(module: Module, options: Options) -> Findings:
             _without_extern_weak(module, symbol)
             counts["extern_weak", "weak or external"] += 1
     for variable in module.symbols.variables:
-        value = variable.initializer if variable.space == _SHARED else None
+        value = variable.initializer if variable.space == NvptxSpace.SHARED else None
         if isinstance(value, Constant) and value.record.code == CstCode.NULL:
             variable.initializer = module.constants.get(variable.value_type, CstCode.UNDEF)
             counts["zeros of a shared variable", "undef"] += 1

@@ -1,8 +1,7 @@
 from formats.ir import Linkage, Module
 from rules import Findings, Options, change, rule
+from rules.maps import NvptxSpace
 from rules.nvvm.annotations import reader
-
-_SHARED = 3
 
 
 @rule("nvvm-shared-variables")
@@ -25,6 +24,6 @@ def shared_variables(module: Module, options: Options) -> Findings:
     if backend is None or backend.demotes_private:
         return
     for variable in module.symbols.variables:
-        if variable.space == _SHARED and variable.linkage == Linkage.PRIVATE:
+        if variable.space == NvptxSpace.SHARED and variable.linkage == Linkage.PRIVATE:
             variable.linkage = Linkage.INTERNAL
             yield change(variable, "linkage", "private", "internal")

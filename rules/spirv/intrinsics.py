@@ -133,11 +133,6 @@ def _reversed_bits(site: Site) -> Value:
     return value
 
 
-def _unknown_size(site: Site) -> Value:
-    return site.integer(site.type, 0 if site.immediate(1) else -1)
-
-
-_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
 _MATH = ("tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp10", "ldexp")
 _LOWERINGS = {
     **hints.LOWERINGS,
@@ -167,9 +162,9 @@ _LOWERINGS = {
     },
     **dict.fromkeys(("llvm.donothing", "llvm.sideeffect", "llvm.invariant.end"), hints.DROPPED),
     "llvm.invariant.start": Lowering(None, lambda site: site.body.undef(site.type)),
-    "llvm.launder.invariant.group": _OPERAND,
-    "llvm.strip.invariant.group": _OPERAND,
-    "llvm.objectsize": Lowering("an unknown size", _unknown_size),
+    "llvm.launder.invariant.group": hints.OPERAND,
+    "llvm.strip.invariant.group": hints.OPERAND,
+    "llvm.objectsize": Lowering("an unknown size", hints.unknown_size),
 }
 
 

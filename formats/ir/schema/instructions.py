@@ -53,6 +53,17 @@ class Predicate:
     EQ, NE, UGT, UGE, ULT, ULE, SGT, SGE, SLT, SLE = range(32, 42)
 
 
+class Ordering:
+    MONOTONIC, ACQUIRE, RELEASE, ACQ_REL, SEQ_CST = range(2, 7)
+
+
+class AtomicOp:
+    """The first of atomicrmw's operations."""
+
+    XCHG, ADD, SUB, AND, NAND, OR, XOR, MAX, MIN, UMAX, UMIN = range(11)
+    FADD, FSUB, FMAX, FMIN, UINC_WRAP, UDEC_WRAP = range(11, 17)
+
+
 CASTS_ADDED: dict[int, float] = {Cast.ADDRSPACECAST: 3.4, Cast.PTRTOADDR: 22}
 # From fadd, fmax, uinc_wrap, usub_cond, fmaximum and fmaximumnum on.
 _RMW_ADDED: dict[int, float] = {11: 9, 13: 15, 15: 16, 17: 20, 19: 21, 21: 23}

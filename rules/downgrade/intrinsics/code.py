@@ -60,6 +60,13 @@ class Code(Builder):
     def integer_type(self, like: Type, width: int) -> Type:
         return like.with_scalar(self.types.integer(width))
 
+    def word_for(self, type: Type) -> Type:
+        """The integer type with as many bits."""
+        return self.types.integer(self.module.layout.types.bits(type))
+
+    def pointing_to(self, pointer: Value, type: Type) -> Value:
+        return self.pointer_cast(pointer, self.types.pointer(type, pointer.type.space or 0))
+
     # Constants
 
     def integer(self, type: Type, number: int) -> Value:

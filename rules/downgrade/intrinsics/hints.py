@@ -8,8 +8,9 @@ def _true(site: Site) -> Value:
     return site.integer(site.type, 1)
 
 
-def _operand(site: Site) -> Value:
-    return site.arguments[0]
+def unknown_size(site: Site) -> Value:
+    """For `llvm.objectsize`, whose flag asks for a lower bound."""
+    return site.integer(site.type, 0 if site.immediate(1) else -1)
 
 
 def _trap(site: Site) -> None:
@@ -17,6 +18,7 @@ def _trap(site: Site) -> None:
 
 
 DROPPED = Lowering(None, lambda site: None)
+OPERAND = Lowering("its operand", lambda site: site.arguments[0])
 # LLVM may answer either way, and keeps every check unless it is told to trade some for speed.
 _CHECKED = Lowering("true, which keeps the check", _true)
 
@@ -27,8 +29,8 @@ LOWERINGS = {
     "llvm.pseudoprobe": DROPPED,
     "llvm.var.annotation": DROPPED,
     "llvm.prefetch": DROPPED,
-    "llvm.ptr.annotation": Lowering("its operand", _operand),
-    "llvm.expect.with.probability": Lowering("its operand", _operand),
+    "llvm.ptr.annotation": OPERAND,
+    "llvm.expect.with.probability": OPERAND,
     "llvm.is.constant": Lowering("false", lambda site: site.integer(site.type, 0)),
     "llvm.public.type.test": Lowering("true", _true),
     "llvm.experimental.widenable.condition": Lowering("true", _true),

@@ -3,17 +3,18 @@ from collections import Counter
 
 from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate, Value
 from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema.instructions import AtomicOp, Ordering
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx
 from rules.downgrade.promise import INSTRUCTIONS, going_down
+from rules.maps import NvptxSpace
 
 NARROWER_SCOPE = WarningKind(
     "narrower-scope", "An atomic operation on the whole system becomes one on its own GPU."
 )
 
-_MONOTONIC, _ACQUIRE, _RELEASE, _ACQ_REL, _SEQ_CST = range(2, 7)
 # The release from which the backend heeds each instruction's ordering, and its scope.
 _ORDERED_SINCE: dict[int, int] = {
     FuncCode.INST_FENCE: 20,
@@ -24,24 +25,23 @@ _ORDERED_SINCE: dict[int, int] = {
 }
 _SCOPED_SINCE: dict[int, int] = {FuncCode.INST_CMPXCHG: 22, FuncCode.INST_ATOMICRMW: 23}
 _MEMBARS = {"block": "cta", "cluster": "gl", "device": "gl"}
-_SUB, _FADD, _UINC_WRAP, _UDEC_WRAP = 2, 11, 15, 16
 # PTX's name for each of atomicrmw's operations that it has, and the letter of its type.
 ATOMS = {
-    0: ("exch", "b"),
-    1: ("add", "u"),
-    _SUB: ("add", "u"),
-    3: ("and", "b"),
-    5: ("or", "b"),
-    6: ("xor", "b"),
-    7: ("max", "s"),
-    8: ("min", "s"),
-    9: ("max", "u"),
-    10: ("min", "u"),
-    _FADD: ("add", "f"),
-    _UINC_WRAP: ("inc", "u"),
-    _UDEC_WRAP: ("dec", "u"),
+    AtomicOp.XCHG: ("exch", "b"),
+    AtomicOp.ADD: ("add", "u"),
+    AtomicOp.SUB: ("add", "u"),
+    AtomicOp.AND: ("and", "b"),
+    AtomicOp.OR: ("or", "b"),
+    AtomicOp.XOR: ("xor", "b"),
+    AtomicOp.MAX: ("max", "s"),
+    AtomicOp.MIN: ("min", "s"),
+    AtomicOp.UMAX: ("max", "u"),
+    AtomicOp.UMIN: ("min", "u"),
+    AtomicOp.FADD: ("add", "f"),
+    AtomicOp.UINC_WRAP: ("inc", "u"),
+    AtomicOp.UDEC_WRAP: ("dec", "u"),
 }
-_GENERIC, _GLOBAL, _SHARED = 0, 1, 3
+ATOM_SPACES = (NvptxSpace.GENERIC, NvptxSpace.GLOBAL, NvptxSpace.SHARED)
 _SELECTS_WRAPPING = 21
 # Before this release the backend selects no atomic load or store. From it, they are volatile.
 NVPTX_ATOMIC_ACCESS = _SELECTS_FADD = 9
@@ -132,26 +132,29 @@ def add_fences(atomic: Instruction, release: int) -> bool:
     """A membar is a sequentially consistent fence."""
     fields = ["ordering", *["failure_ordering"] * (atomic.opcode == "cmpxchg")]
     orderings = {atomic[field] for field in fields}
-    if max(orderings) <= _MONOTONIC:
+    if max(orderings) <= Ordering.MONOTONIC:
         return False
     scope = scope_of(atomic)
     if atomic.opcode == "fence":
         _membar(Code(atomic, release), scope)
         atomic.erase()
         return True
-    if orderings & {_RELEASE, _ACQ_REL, _SEQ_CST}:
+    if orderings & {Ordering.RELEASE, Ordering.ACQ_REL, Ordering.SEQ_CST}:
         _membar(Code(atomic, release), scope)
-    if orderings & {_ACQUIRE, _ACQ_REL, _SEQ_CST} and atomic.opcode != "store":
+    if (
+        orderings & {Ordering.ACQUIRE, Ordering.ACQ_REL, Ordering.SEQ_CST}
+        and atomic.opcode != "store"
+    ):
         _membar(Code(atomic, release, after=True), scope)
     for field in fields:
-        atomic[field] = _MONOTONIC
+        atomic[field] = Ordering.MONOTONIC
     return True
 
 
 def needs_system_scope(atomic: Instruction) -> bool:
     """Only global memory is seen beyond the GPU, and scopes came with sm_60."""
     gpu = str(atomic.function.attributes.get(FUNCTION, "target-cpu"))
-    is_wide = atomic["pointer"].type.space in (_GENERIC, _GLOBAL)
+    is_wide = atomic["pointer"].type.space in (NvptxSpace.GENERIC, NvptxSpace.GLOBAL)
     return scope_of(atomic) == "" and is_wide and not re.fullmatch(r"sm_[2-5][0-9]", gpu)
 
 
@@ -162,12 +165,12 @@ def put_on_system(atomic: Instruction, release: int) -> bool:
     operation = None if is_exchange else atomic["operation"]
     type, width = values[0].type, code.module.layout.types.bits(values[0].type)
     atom = ("cas", "b") if operation is None else ATOMS.get(operation)
-    widths = (32,) if operation in (_UINC_WRAP, _UDEC_WRAP) else (32, 64)
+    widths = (32,) if operation in (AtomicOp.UINC_WRAP, AtomicOp.UDEC_WRAP) else (32, 64)
     if not atom or type.is_vector or width not in widths:
         return False
-    if operation == _SUB:
+    if operation == AtomicOp.SUB:
         values = [code.binary(BinaryOp.SUB, code.integer(type, 0), values[0])]
-    space = ".global" if pointer.type.space == _GLOBAL else ""
+    space = ".global" if pointer.type.space == NvptxSpace.GLOBAL else ""
     operands = "$0, [$1], $2, $3" if is_exchange else "$0, [$1], $2"
     text = f"atom{space}.{atom[0]}.sys.{atom[1]}{width} {operands};"
     old = inline_ptx(code, text, type, pointer, *values)
@@ -180,9 +183,9 @@ def put_on_system(atomic: Instruction, release: int) -> bool:
 def _wrap(atomic: Instruction, release: int) -> bool:
     """LLVM 21 turns the intrinsic into this instruction, and selects the same `atom` for both."""
     operation, pointer = atomic["operation"], atomic["pointer"]
-    if operation not in (_UINC_WRAP, _UDEC_WRAP) or atomic["volatile"]:
+    if operation not in (AtomicOp.UINC_WRAP, AtomicOp.UDEC_WRAP) or atomic["volatile"]:
         return False
-    if atomic.type.width != 32 or pointer.type.space not in (_GENERIC, _GLOBAL, _SHARED):
+    if atomic.type.width != 32 or pointer.type.space not in ATOM_SPACES:
         return False
     name = f"llvm.nvvm.atomic.load.{ATOMS[operation][0]}.32"
     atomic.replace(Code(atomic, release).intrinsic(name, atomic.type, pointer, atomic["value"]))
@@ -193,12 +196,12 @@ def _add(atomic: Instruction, release: int) -> bool:
     names: dict[int, str] = {TypeCode.FLOAT: "f32", TypeCode.DOUBLE: "f64"}
     name, pointer = names.get(atomic.type.code), atomic["pointer"]
     gpu = str(atomic.function.attributes.get(FUNCTION, "target-cpu"))
-    if atomic["operation"] != _FADD or not name or atomic["volatile"]:
+    if atomic["operation"] != AtomicOp.FADD or not name or atomic["volatile"]:
         return False
     # That of a double came with sm_60, and a function that names no GPU may be for any.
     if name == "f64" and not re.fullmatch(r"sm_([6-9][0-9]|[0-9]{3})[a-z]?", gpu):
         return False
-    if pointer.type.space not in (_GENERIC, _GLOBAL, _SHARED):
+    if pointer.type.space not in ATOM_SPACES:
         return False
     base = f"llvm.nvvm.atomic.load.add.{name}"
     atomic.replace(Code(atomic, release).intrinsic(base, atomic.type, pointer, atomic["value"]))
