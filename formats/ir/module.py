@@ -1,6 +1,6 @@
 """One module. Each part is decoded when it is first asked for."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 
 from formats.errors import FormatError, Refusal
@@ -91,7 +91,7 @@ class Module(ModuleBlock):
         symbol.move_to(space)
         if symbol.space != space:
             raise ValueError(f"before LLVM 8, {symbol} can only be in the layout's address space")
-        self._keep_type_for_users(symbol, old)
+        self._keep_types_for_users({symbol: old})
 
     def set_signature(self, function: Function, type: Type) -> list[Call]:
         """Gives a function another type. Returns its calls, which the caller has to replace.
@@ -99,20 +99,26 @@ class Module(ModuleBlock):
         Its arguments stay the same objects from the first on, and take the new types. Its `ret`s
         and attributes stay as they are.
         """
+        return self.set_signatures({function: type})
+
+    def set_signatures(self, types: Mapping[Function, Type]) -> list[Call]:
+        """The same for many, at the cost of one."""
         # Before LLVM 3.7 a call can only be decoded while its callee has the old type.
-        calls = self.bodies.calls([function])
+        calls = self.bodies.calls(types)
         for call in calls:
             call.body.edit()
-        if not function.is_declaration:
-            self.bodies[function].edit().set_arguments([part.id for part in type.parts[1:]])
-        old = function.type
-        function.value_type = type
-        self._keep_type_for_users(function, old)
+        old: dict[Global, Type] = {function: function.type for function in types}
+        for function, type in types.items():
+            if not function.is_declaration:
+                self.bodies[function].edit().set_arguments([part.id for part in type.parts[1:]])
+        for function, type in types.items():
+            function.value_type = type
+        self._keep_types_for_users(old)
         return calls
 
-    def _keep_type_for_users(self, symbol: Global, old: Type) -> None:
-        if symbol.type is not old:
-            self.cast_uses([symbol], lambda _: old, keep_aliases=False)
+    def _keep_types_for_users(self, old: Mapping[Global, Type]) -> None:
+        if changed := [symbol for symbol, type in old.items() if symbol.type is not type]:
+            self.cast_uses(changed, old.__getitem__, keep_aliases=False)
 
     def cast_uses(
         self,
@@ -152,7 +158,11 @@ class Module(ModuleBlock):
         yield from ((None, id) for id in sorted(set(ids) - found))
 
     def is_referred_to(self, symbols: Collection[Global]) -> bool:
-        """Whether anything but a direct call has one as an operand. Metadata counts."""
+        return any(self.referred_to(symbols))
+
+    def referred_to(self, symbols: Collection[Global]) -> Iterator[Value]:
+        """Each, as often as anything but a direct call has it as an operand. Metadata counts."""
         from formats.ir.body.uses import uses_of
 
-        return any(use.kind != "callee" for use in uses_of(self.bodies, symbols, callees=False))
+        uses = uses_of(self.bodies, symbols, callees=False)
+        return (use.value for use in uses if use.kind != "callee")

@@ -53,8 +53,7 @@ def endless_loops(module: Module, options: Options) -> Findings:
     if not endless:
         return
     for body in endless:
-        *_, last = body.blocks[0]
-        Code(last, release).intrinsic("llvm.sideeffect", module.types.void())
+        Code(body.first.block.terminator, release).intrinsic("llvm.sideeffect", module.types.void())
     for function in silent:
         for key in (AttrKind.MEMORY, *_WITHOUT_WRITES):
             function.attributes = function.attributes.remove(FUNCTION, key)

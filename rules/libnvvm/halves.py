@@ -1,3 +1,4 @@
+from collections import Counter
 from functools import cache
 
 from formats.ir import AttrKind, Call, Constant, Function, Module, Type, Value
@@ -7,11 +8,14 @@ from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
 from rules import Findings, Options, change, rule
+from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE
 from rules.libnvvm.reader import compiler
 from rules.nvvm.kernels import kernels_of
+
+_CALLS_STATE_TYPES = 3.7
 
 
 @rule("libnvvm-halves", order=MODULE)
@@ -35,13 +39,13 @@ def halves(module: Module, options: Options) -> Findings:
         return
     passing = _Passing(module, reader.release)
     passing.apply()
-    if passing.count:
-        yield change(None, f"functions and calls that pass half ({passing.count})", "half", "i16")
+    if count := passing.counts.total():
+        yield change(None, f"functions and calls that pass half ({count})", "half", "i16")
 
 
 class _Passing:
     def __init__(self, module: Module, release: int) -> None:
-        self.module, self.release, self.count = module, release, 0
+        self.module, self.release, self.counts = module, release, Counter[str]()
         self.twin = cache(self._twin)
 
     def _twin(self, type: Type) -> Type:
@@ -60,25 +64,27 @@ class _Passing:
         module, kernels = self.module, set(kernels_of(self.module))
 
         exempt = {f.id for f in (*kernels, *module.symbols.with_prefix("llvm."))}
-        calls = [
-            call
-            for body in module.bodies.with_records(CALLS)
-            for handle, id in body.editor.calls()
-            if id not in exempt and isinstance(call := body.instruction(handle), Call)
-            if not (call.callee and call.callee.id in exempt) and not _is_assembly(call["callee"])
-        ]
         functions = [function for function in module.symbols.functions if function.id not in exempt]
-        users: list[Function | Call] = [*functions, *calls]
-        for user in users:
-            self._copies(user)
-        calls = [call for call in calls if self._passes_half(call)]
-        for call in calls:
-            call.body.edit()
         for function in functions:
-            if self.twin(function.value_type) is not function.value_type:
-                self._function(function)
-        for call in calls:
-            self._call(call)
+            self._copies(function)
+        old = {f: f.value_type for f in functions if self.twin(f.value_type) is not f.value_type}
+        if old and module.format < _CALLS_STATE_TYPES:
+            what = f"with a half, in the format of LLVM {module.format},"
+            obstruct(module, "signature", what, next(iter(old)), None)
+            return
+        module.set_signatures({function: self.twin(type) for function, type in old.items()})
+        for function, type in old.items():
+            self._function(function, type)
+        bodies = module.bodies.with_records(CALLS)
+        sites = (
+            (b, [handle for handle, id in b.editor.calls() if id not in exempt]) for b in bodies
+        )
+        for call in one_of_each(module, sites, self.counts):
+            assert isinstance(call, Call)
+            if not (call.callee and call.callee.id in exempt) and not _is_assembly(call["callee"]):
+                self._copies(call)
+                if self._passes_half(call):
+                    self._call(call)
 
     def _passes_half(self, call: Call) -> bool:
         types = [call.type, *(a.type for a in call["arguments"] if isinstance(a, Value))]
@@ -96,16 +102,14 @@ class _Passing:
                     obstruct(self.module, "parameter", "that is byval with a half", where, None)
             elif type and (twin := self.twin(type)) is not type:
                 user.attributes = with_attribute_type(user.attributes, slot, AttrKind.BY_VAL, twin)
-                self.count += 1
+                self.counts["copies"] += 1
 
-    def _function(self, function: Function) -> None:
-        old = function.value_type
-        self.module.set_signature(function, self.twin(old))
-        self.count += 1
+    def _function(self, function: Function, old: Type) -> None:
+        self.counts["functions"] += 1
         if function.is_declaration:
             return
         body = self.module.bodies[function]
-        first = next(iter(body.blocks[0]))
+        first = body.first
         for argument, type in zip(body.arguments, old.parts[1:], strict=True):
             if argument.type is not type:
                 users = set(argument.users)
@@ -132,7 +136,7 @@ class _Passing:
             attributes=call.attributes,
         )
         call.replace(_converted(code, new, old.parts[0]))
-        self.count += 1
+        self.counts["calls"] += 1
 
 
 def _is_assembly(callee: Value) -> bool:

@@ -84,17 +84,22 @@ def _lowering(function: Function) -> tuple[str, Lowering] | None:
 
 def _refuse(module: Module, reader: Compiler, functions: list[Function]) -> Findings:
     is_for_libnvvm = module.format <= reader.release and module.metadata.named(VERSION)
-    erased = []
+    calls, referred_to = (
+        module.bodies.calls_by_callee(functions),
+        set(module.referred_to(functions)),
+    )
+    unused = []
     for function in functions:
-        callers = dict.fromkeys(call.caller for call in module.bodies.calls([function]))
-        if not callers and not module.is_referred_to([function]):
-            module.symbols.erase(function)
-            erased.append(function.name)
+        callers = dict.fromkeys(call.caller for call in calls[function])
+        if not callers and function not in referred_to:
+            unused.append(function)
         elif is_for_libnvvm and function.name.startswith("llvm.nvvm.") and not base_name(function):
             message = f"if libNVVM does not have {function.name}, it calls an external function"
             yield warning(None, message, UNKNOWN_INTRINSIC)
         else:
             for caller in callers or [None]:
                 obstruct(module, "intrinsic", function.name, caller, None)
-    if erased:
-        yield change(None, f"unused intrinsics ({len(erased)})", ", ".join(erased), None)
+    if unused:
+        module.symbols.erase(*unused)
+        names = ", ".join(function.name for function in unused)
+        yield change(None, f"unused intrinsics ({len(unused)})", names, None)

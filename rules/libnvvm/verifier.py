@@ -76,6 +76,7 @@ def verifier(module: Module, options: Options) -> Findings:
         return {key: ops for key, ops in group.items() if key not in dropped} if dropped else group
 
     module.attributes.rewrite(without_attributes)
+    _obstruct_weak_functions(module)
     for symbol in (*module.symbols.functions, *module.symbols.variables):
         for name, position in _unwanted_fields(module, symbol).items():
             module.touch()
@@ -114,12 +115,16 @@ def _unwanted_fields(module: Module, symbol: Global) -> dict[str, int]:
     return found
 
 
+def _obstruct_weak_functions(module: Module) -> None:
+    weak = [function for function in module.symbols.functions if function.linkage == _EXTERN_WEAK]
+    used = {*module.referred_to(weak), *(call.callee for call in module.bodies.calls(weak))}
+    for function in (function for function in weak if function in used):
+        obstruct(module, "function", f"{function}, which is extern_weak", None, None)
+
+
 def _without_extern_weak(module: Module, symbol: Global) -> None:
     symbol.linkage = Linkage.EXTERNAL
-    if isinstance(symbol, Function):
-        if module.bodies.calls([symbol]) or module.is_referred_to([symbol]):
-            obstruct(module, "function", f"{symbol}, which is extern_weak", None, None)
-    elif isinstance(symbol, Variable) and not symbol.value_type.is_opaque:
+    if isinstance(symbol, Variable) and not symbol.value_type.is_opaque:
         symbol.linkage = _WEAK
         symbol.initializer = module.constants.get(symbol.value_type, CstCode.NULL)
 

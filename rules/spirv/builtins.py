@@ -24,6 +24,7 @@ from formats.mangling import overloads
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.pointers.builtins import pointees
+from rules.spir.flat.pointers import at_entry
 from rules.spirv.reader import BUILTINS, Reader, spirv_reader
 
 _ANY_OR_ALL = r"_Z3(any|all)(Dv(2|3|4|8|16)_)?[csil]"
@@ -208,8 +209,7 @@ def _share_nulls(module: Module) -> Iterator[tuple[str, str]]:
             uses = [(h, at) for h, at, kind in body.editor.uses(null.id) if kind in USES]
             uses = [(handle, at) for handle, at in uses if body.user(handle)]
             if len(uses) > 1:
-                first = next(i for i in body.blocks[0] if i.opcode != "alloca")
-                builder = Builder(first, located=False)
+                builder = at_entry(body)
                 slot = builder.add("alloca", type=null.type)
                 builder.add("store", pointer=slot, value=null)
                 # Before LLVM 3.7 a load cannot state its type.

@@ -30,10 +30,11 @@ def phis(module: Module, options: Options) -> Findings:
         return
     count = 0
     for switch in list(module.bodies.instructions("switch")):
-        for target, edges in Counter(switch.successors).items():
-            if edges > 1 and _phis(target) and switch["magic"] is None:
-                _join_edges(switch, target)
-                count += 1
+        edges = Counter(switch.successors)
+        targets = [target for target in edges if edges[target] > 1 and _phis(target)]
+        if targets and switch["magic"] is None:
+            _join_edges(switch, targets)
+            count += len(targets)
     if count:
         yield change(None, f"cases that meet in a phi ({count})", None, "a block between")
 
@@ -50,21 +51,23 @@ def _phis(block: Block) -> list[Instruction]:
     return found
 
 
-def _join_edges(switch: Instruction, target: Block) -> None:
-    """A split needs an instruction to start the new block, so the branch comes first."""
-    source = switch.block
-    branch = Builder(switch, after=True).add("br", true=target)
-    branch.split_block().erase()
-    between = branch.block
-    # To a phi, the part that was split off has become the predecessor.
-    for successor in set(switch.successors) - {target}:
+def _join_edges(switch: Instruction, targets: list[Block]) -> None:
+    source, between = switch.block, {}
+    for target in targets:
+        # A split needs an instruction to start the new block, so the branch comes first.
+        branch = Builder(switch, after=True).add("br", true=target)
+        branch.split_block().erase()
+        between[target] = branch.block
+    # To a phi, the last part that was split off has become the predecessor.
+    last = between[targets[0]]
+    for successor in dict.fromkeys(switch.successors):
         for phi in _phis(successor):
-            phi["blocks"] = [source if block is between else block for block in phi["blocks"]]
-    for phi in _phis(target):
-        pairs = [*zip(phi["blocks"], phi["values"], strict=True)]
-        first = next(pair for pair in pairs if pair[0] is between)
-        blocks, values = zip(first, *(p for p in pairs if p[0] is not between), strict=True)
-        phi.replace(Builder(phi).add("phi", type=phi.type, values=values, blocks=blocks))
-    switch["blocks"] = [between if block is target else block for block in switch["blocks"]]
-    if switch["default"] is target:
-        switch["default"] = between
+            if successor not in between:
+                phi["blocks"] = [source if block is last else block for block in phi["blocks"]]
+                continue
+            pairs = [*zip(phi["blocks"], phi["values"], strict=True)]
+            first = between[successor], next(value for block, value in pairs if block is last)
+            blocks, values = zip(first, *(p for p in pairs if p[0] is not last), strict=True)
+            phi.replace(Builder(phi).add("phi", type=phi.type, values=values, blocks=blocks))
+    switch["blocks"] = [between.get(block, block) for block in switch["blocks"]]
+    switch["default"] = between.get(switch["default"], switch["default"])

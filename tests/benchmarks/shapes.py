@@ -89,9 +89,61 @@ def functions(size):
     )
 
 
+def edited_functions(size):
+    return "".join(
+        f"define i32 @function_{n}(i32 %v) {{\n"
+        f"%r = call i32 @llvm.scmp.i32.i32(i32 %v, i32 {n})\nret i32 %r\n}}\n"
+        for n in range(12_000 * size)
+    )
+
+
+def atomics(size):
+    line = "atomicrmw fmax ptr addrspace(1) %p, float %f monotonic"
+    return _function([line] * 60_000 * size, "ptr addrspace(1) %p, float %f")
+
+
+def variables(size):
+    return "".join(f"@variable_{n} = addrspace(1) global i32 {n}\n" for n in range(45_000 * size))
+
+
+def attribute_sets(size):
+    return "".join(
+        f"declare void @function_{n}(ptr captures(none) dereferenceable({n + 1}))\n"
+        for n in range(22_000 * size)
+    )
+
+
+def launch_bounds(size):
+    return "".join(
+        f'define void @function_{n}() "nvvm.maxntid"="{1 + n % 1024}" {{\nret void\n}}\n'
+        for n in range(18_000 * size)
+    )
+
+
+def mangled_names(size):
+    return "".join(
+        f"declare void @_Z10fun_{n:06}PU3AS4iPU3AS1f(ptr addrspace(4), ptr addrspace(1))\n"
+        for n in range(16_000 * size)
+    )
+
+
+def image_reads(size):
+    callee = "<4 x float> @_Z11read_imagef14ocl_image2d_roi"
+    lines = [f"call {callee}(ptr addrspace(1) %image, i32 %x)"] * 60_000 * size
+    function = _function(lines, "ptr addrspace(1) %image, i32 %x")
+    return f"declare {callee}(ptr addrspace(1), i32)\n{function}"
+
+
+def private_variables(size):
+    count = 30_000 * size
+    stores = (f"store i32 %v0, ptr @variable_{n}" for n in range(count))
+    return "".join(f"@variable_{n} = global i32 {n}\n" for n in range(count)) + _function(stores)
+
+
 SHAPES = (
     *(huge_function, constant_expressions, types, debug_records, intrinsic_calls, allocas),
-    *(cast_chains, newer_instructions, functions),
+    *(cast_chains, newer_instructions, functions, edited_functions, atomics, variables),
+    *(attribute_sets, launch_bounds, mangled_names, image_reads, private_variables),
 )
 # Each triple with the options to try on it.
 WORK = (

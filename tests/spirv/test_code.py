@@ -140,6 +140,15 @@ INTEGERS = {
     end: %p = phi i3 [3, %0], [%m, %more], [3, %0]
     %f = sitofp i3 %p to float
     %r = fptosi float %f to i32""": lambda a, b: 3 if a < 0 else -2 if b < 0 else 1,
+    """switch i32 %a, label %odd [i32 0, label %even  i32 2, label %even  i32 1, label %odd
+                                  i32 -1, label %end  i32 -2, label %even]
+    even: %e = phi i32 [%b, %0], [%b, %0], [%b, %0]
+    br label %end
+    odd: %o = phi i32 [5, %0], [5, %0]
+    br label %end
+    end: %r = phi i32 [%e, %even], [%o, %odd], [9, %0]""": lambda a, b: (
+        b if a in (0, 2, -2) else 9 if a == -1 else 5
+    ),
     """%n = trunc i32 %a to i8
     %c = bitcast i8 %n to <8 x i1>
     %e = extractelement <8 x i1> %c, i32 2

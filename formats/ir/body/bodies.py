@@ -261,6 +261,13 @@ class Bodies:
         calls = (body.instruction(handle) for body, handles in sites for handle in handles)
         return [call for call in calls if isinstance(call, Call)]
 
+    def calls_by_callee(self, functions: Collection[Function]) -> dict[Function, list[Call]]:
+        found: dict[Function, list[Call]] = {function: [] for function in functions}
+        for call in self.calls(functions):
+            if callee := call.callee:
+                found[callee].append(call)
+        return found
+
     def call_sites(self, functions: Collection[Function]) -> Iterator[tuple[Body, list[int]]]:
         """The same, as each body that has some, and their handles."""
         if not functions:

@@ -226,8 +226,9 @@ class AttributeTable:
         in_masks = not self.groups and any(key in _OLD_BITS or key == OLD_MASK for key in keys)
         others = range(1, len(self.lists) + 1 if in_masks else 1)
         for id in (*others, *range(NEW, NEW + len(self.added))):
-            if any(slot in slots for key in keys for slot in self[id].slots(key)):
-                found.add(id)
+            for slot, group in self[id].groups.items():
+                if slot in slots and not group.keys().isdisjoint(keys):
+                    found.add(id)
         return found
 
     def edit_strings(self, part: str, edit: Callable[[str], str]) -> None:

@@ -138,9 +138,7 @@ class Code(Builder):
 
     def temporary(self, type: Type) -> Value:
         """An alloca at the function's start, where it is part of the frame."""
-        body = self.body
-        first = body.editor.neighbour(body.editor.boundary_node(body.blocks[0].start), True)
-        return Builder(body.instruction(first), located=False).add("alloca", type=type)
+        return Builder(self.body.first, located=False).add("alloca", type=type)
 
     # Vectors and structs
 

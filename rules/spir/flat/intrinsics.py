@@ -9,7 +9,6 @@ from rules.spir.bridge import bridge
 from rules.spir.flat.kernels import drop_summary
 from rules.spir.flat.pointers import (
     LIFETIME,
-    calls_by_callee,
     cast_to,
     erase_if_unused,
     rename_or_merge,
@@ -33,7 +32,7 @@ def move(module: Module, move: Move, for_spirv: bool) -> Findings:
     markers = [f for f in declared if f.name.startswith(LIFETIME) and _takes_generic(f)]
     yield from _mark_allocas(module, markers)
     stack = [f for f in declared if is_one_of(f.name, _OF_THE_STACK) and _takes_generic(f)]
-    for function, calls in calls_by_callee(module, stack).items():
+    for function, calls in module.bodies.calls_by_callee(stack).items():
         for call in calls:
             bridge(call, function.value_type, _private(function.value_type))
     for function in (*markers, *stack):
@@ -72,7 +71,7 @@ def _drop_hints(module: Module, declared: list[Function], for_spirv: bool) -> Fi
         return bool(Signature(module, function).fixed_spaces(named, {GENERIC: 0}))
 
     hints = [f for f in declared if is_one_of(f.name, (*_HINTS, "invariant.end")) and goes(f)]
-    for function, calls in calls_by_callee(module, hints).items():
+    for function, calls in module.bodies.calls_by_callee(hints).items():
         for call in calls:
             is_annotation = is_one_of(function.name, ("annotation", "ptr.annotation"))
             if call.has_result:

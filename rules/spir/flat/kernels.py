@@ -7,7 +7,6 @@ from formats.ir.body import debug_info
 from formats.ir.schema import BlockId, MetadataCode, ModuleCode, TypeCode
 from rules import Finding, Findings, Refusal, change
 from rules.nvvm.annotations import KERNEL, Annotations, editing
-from rules.spir.flat.pointers import calls_by_callee
 
 # These describe the function's body, and not the kernel that a host sees.
 _OF_THE_BODY = ("dbg", "prof", "guid", "type", "kcfi_type", "section_prefix")
@@ -50,7 +49,7 @@ def wrap_called(
     module: Module, kernels: list[Function]
 ) -> Generator[Finding, None, dict[Function, Function]]:
     """Each that is also called becomes a plain function. Returns the kernel for each."""
-    calls, taken = calls_by_callee(module, kernels), module.address_taken(kernels)
+    calls, taken = module.bodies.calls_by_callee(kernels), module.address_taken(kernels)
     called = {kernel: kernel.name for kernel in kernels if calls[kernel] or kernel in taken}
     for kernel in called:
         if kernel.is_declaration:

@@ -1,6 +1,6 @@
 """Small steps on pointers and their uses."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from formats.ir import (
@@ -148,14 +148,6 @@ def set_types(module: Module, types: Mapping[Function, Type]) -> None:
         module.cast_uses(old, old.__getitem__, keep_aliases=False)
 
 
-def calls_by_callee(module: Module, functions: Collection[Function]) -> dict[Function, list[Call]]:
-    found: dict[Function, list[Call]] = {function: [] for function in functions}
-    for call in module.bodies.calls(functions):
-        if callee := call.callee:
-            found[callee].append(call)
-    return found
-
-
 def rename_or_merge(module: Module, names: Mapping[Global, str]) -> None:
     """Two overloads that are only declared may have become one, and then the second goes."""
     owners = {symbol.name: symbol for symbol in module.symbols.with_names({*names.values()})}
@@ -168,7 +160,7 @@ def rename_or_merge(module: Module, names: Mapping[Global, str]) -> None:
             if alike and first.is_declaration and symbol.is_declaration:
                 twins[symbol] = first
     if twins and not module.is_referred_to(twins):
-        for twin, calls in calls_by_callee(module, twins).items():
+        for twin, calls in module.bodies.calls_by_callee(twins).items():
             for call in calls:
                 call.redirect(twins[twin])
             module.symbols.erase(twin)

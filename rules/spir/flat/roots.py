@@ -15,7 +15,7 @@ from formats.ir import (
 )
 from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
 from rules.spir.flat.kernels import LOCAL_LINKAGES
-from rules.spir.flat.pointers import LIFETIME, calls_by_callee, is_call_to, is_cast, uses
+from rules.spir.flat.pointers import LIFETIME, is_call_to, is_cast, uses
 from rules.spir.flat.variables import variable_behind
 
 
@@ -29,7 +29,7 @@ def own_callers(module: Module) -> dict[Function, list[Call]]:
     taken = module.address_taken(own)
     return {
         function: calls
-        for function, calls in calls_by_callee(module, own).items()
+        for function, calls in module.bodies.calls_by_callee(own).items()
         if function not in taken and all(_is_plain(call, function) for call in calls)
     }
 

@@ -18,6 +18,7 @@ from formats.ir import (
 from formats.ir.schema import TypeCode
 from formats.mangling import overloads
 from rules.downgrade.obstacles import obstruct
+from rules.spir.flat.pointers import first_other
 from rules.spirv.handles.evidence import (
     PIPE_QUERIES,
     SAMPLER_INITIALIZER,
@@ -231,7 +232,7 @@ class Retyping:
             initializer = module.symbols.declare(SAMPLER_INITIALIZER, type)
             if initializer in module.symbols.added:
                 initializer.convention = CallingConv.SPIR_FUNC
-            first = next(i for i in user.body.blocks[0] if i.opcode != "alloca")
+            first = first_other(user.body.first, "alloca")
             self._samplers[key] = Builder(first).call(initializer, user.body.integer(number))
         return self._samplers[key]
 

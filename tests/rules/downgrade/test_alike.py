@@ -146,3 +146,16 @@ def test_a_debug_record_before_a_call_is_no_operand_bundle():
         !4 = !DILocalVariable(name: "x", scope: !3)"""
     data = llvm.migrated(llvm.assemble(source, 22), target="llvm-16").data
     assert llvm.dis(data, 16).count("call i32 @llvm.amdgcn.readfirstlane(") == 2
+
+
+def test_each_call_that_passes_a_half_gets_its_own_casts(monkeypatch):
+    calls = "".join(
+        f"%h{n + 1} = call half @g{n % 2}(half %h{n}, ptr byval(half) %p)\n" for n in range(6)
+    )
+    source = f"""{llvm.NVPTX}declare half @g0(half, ptr byval(half))
+        define half @g1(half %h0, ptr byval(half) %p) {{ {calls}ret half %h6 }}"""
+    data, options = llvm.assemble(source, 22), Options(target="libnvvm-legacy")
+    followed = llvm.dis(upgrade(data, options).data, 7)
+    assert followed.count("call i16 @g") == 6
+    monkeypatch.setattr(recipes, "Recipes", NoRecipes)
+    assert followed == llvm.dis(upgrade(data, options).data, 7)
