@@ -99,7 +99,7 @@ def edited_functions(size):
 
 def atomics(size):
     line = "atomicrmw fmax ptr addrspace(1) %p, float %f monotonic"
-    return _function([line] * 60_000 * size, "ptr addrspace(1) %p, float %f")
+    return _function([line] * 90_000 * size, "ptr addrspace(1) %p, float %f")
 
 
 def variables(size):
@@ -123,19 +123,19 @@ def launch_bounds(size):
 def mangled_names(size):
     return "".join(
         f"declare void @_Z10fun_{n:06}PU3AS4iPU3AS1f(ptr addrspace(4), ptr addrspace(1))\n"
-        for n in range(16_000 * size)
+        for n in range(22_000 * size)
     )
 
 
 def image_reads(size):
     callee = "<4 x float> @_Z11read_imagef14ocl_image2d_roi"
-    lines = [f"call {callee}(ptr addrspace(1) %image, i32 %x)"] * 60_000 * size
+    lines = [f"call {callee}(ptr addrspace(1) %image, i32 %x)"] * 70_000 * size
     function = _function(lines, "ptr addrspace(1) %image, i32 %x")
     return f"declare {callee}(ptr addrspace(1), i32)\n{function}"
 
 
 def private_variables(size):
-    count = 30_000 * size
+    count = 34_000 * size
     stores = (f"store i32 %v0, ptr @variable_{n}" for n in range(count))
     return "".join(f"@variable_{n} = global i32 {n}\n" for n in range(count)) + _function(stores)
 

@@ -65,7 +65,9 @@ class Code(Builder):
         return self.types.integer(self.module.layout.types.bits(type))
 
     def pointing_to(self, pointer: Value, type: Type) -> Value:
-        return self.pointer_cast(pointer, self.types.pointer(type, pointer.type.space or 0))
+        space = pointer.type.space
+        assert space is not None
+        return self.pointer_cast(pointer, self.types.pointer(type, space))
 
     # Constants
 

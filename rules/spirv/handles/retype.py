@@ -220,7 +220,7 @@ class Retyping:
             if value.record.code == CstCode.NULL:
                 return user.body.null(type)
         if user.opcode == "phi":
-            user = [*user["blocks"][operand.at]][-1]
+            user = user["blocks"][operand.at].terminator
         return Builder(user).pointer_cast(value, type)
 
     def _sampler(self, user: Instruction, number: int) -> Value:
