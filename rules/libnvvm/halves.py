@@ -64,14 +64,21 @@ class _Passing:
         module, kernels = self.module, set(kernels_of(self.module))
 
         exempt = {f.id for f in (*kernels, *module.symbols.with_prefix("llvm."))}
+
+        def is_exempt(call: Call) -> bool:
+            return bool(call.callee and call.callee.id in exempt) or _is_assembly(call["callee"])
+
         functions = [function for function in module.symbols.functions if function.id not in exempt]
         for function in functions:
             self._copies(function)
         old = {f: f.value_type for f in functions if self.twin(f.value_type) is not f.value_type}
-        if old and module.format < _CALLS_STATE_TYPES:
-            what = f"with a half, in the format of LLVM {module.format},"
-            obstruct(module, "signature", what, next(iter(old)), None)
-            return
+        if module.format < _CALLS_STATE_TYPES:
+            # Such a call would take its callee's new type, and hide that it passed a half.
+            calls = (call for call in module.bodies.calls() if not is_exempt(call))
+            for call in filter(self._passes_half, calls):
+                what = f"call with a half, in the format of LLVM {module.format},"
+                obstruct(module, "instruction", what, call.caller, None)
+                return
         module.set_signatures({function: self.twin(type) for function, type in old.items()})
         for function, type in old.items():
             self._function(function, type)
@@ -81,7 +88,7 @@ class _Passing:
         )
         for call in one_of_each(module, sites, self.counts):
             assert isinstance(call, Call)
-            if not (call.callee and call.callee.id in exempt) and not _is_assembly(call["callee"]):
+            if not is_exempt(call):
                 self._copies(call)
                 if self._passes_half(call):
                     self._call(call)

@@ -9,6 +9,7 @@ from formats.ir import BitcodeFile
 from migrate import Options, upgrade
 from tests import llvm
 from tests.formats.containers import samples
+from tests.rules.downgrade import test_alike
 from tests.tools import FROZEN, SOURCES, attempt, frozen
 
 SMALL = 8000
@@ -35,6 +36,12 @@ def small_modules(*folders):
         yield from [done.stdout][: 0 < len(done.stdout) < SMALL]
 
 
+def _with_likes(*triples):
+    """Only an instruction that comes again follows a recipe."""
+    for triple in triples:
+        yield llvm.assemble(triple + test_alike.function(0) + test_alike.DEBUG_INFO, 22)
+
+
 def _containers(module, scratch):
     images = {"gfx90a": module}
     bundle, offload = samples.bundle(images, scratch), samples.offload_binary(images, scratch)
@@ -56,13 +63,14 @@ def main(root):
     }
     with tempfile.TemporaryDirectory() as scratch:
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
-    newer = list(small_modules("downgrade", "libnvvm"))
+    likes = _with_likes(test_alike.HOST, test_alike.AMDGPU, llvm.NVPTX)
+    newer = [*small_modules("downgrade", "libnvvm"), *likes]
     small = [data for data in modules if len(data) < SMALL]
     seeds = {
         **dict.fromkeys(("bitstream", "module"), modules),
         **dict.fromkeys(("renumbering", "editing"), small),
         **dict.fromkeys(("downgrading", "pointers"), newer),
-        "spirv": list(small_modules("flat", "spir", "spirv")),
+        "spirv": [*small_modules("flat", "spir", "spirv"), *_with_likes(llvm.SPIR)],
         "containers": nested,
         "mangling": [bytes(4) + name[2:].encode() for name in sorted(names)],
     }

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from formats.ir.body import bodies
 from migrate import Options, Refusal, upgrade
 from tests import llvm
 from tests.rules.downgrade.test_old_records import CASES
@@ -56,3 +57,11 @@ def test_a_step_between_gets_no_module_further(name):
     oldest = min(target for target, result in results.items() if result)
     assert all(results[target] for target in TARGETS if target > oldest)
     assert not reaches(results[oldest], oldest - 1)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_body_that_stays_decoded_for_its_size_is_written_as_any_other(name, monkeypatch):
+    data = llvm.assemble(case(name), 22)
+    usual = llvm.dis(down(data, 7), 7)
+    monkeypatch.setattr(bodies, "_LARGE_BYTES", 0)
+    assert llvm.dis(down(data, 7), 7) == usual
