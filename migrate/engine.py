@@ -208,7 +208,7 @@ class Migration:
 
             # Rules take the IR to be valid, as LLVM's own passes do.
             if fault := verify.why_invalid(file, module):
-                raise FormatError(f"LLVM rejects the input: {fault} ({crash.cause})") from crash
+                raise FormatError(f"{fault} ({crash.cause})") from crash
             raise
 
     def module(self, module: Module, member: str) -> None:

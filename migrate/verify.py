@@ -10,6 +10,7 @@ from typing import BinaryIO
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, Module
 from formats.ir.body.body import USES
+from formats.ir.body.release import release_needed
 from formats.ir.schema.fields import Field
 from formats.text import decode
 from migrate import llvm, text
@@ -40,10 +41,16 @@ def with_llvm(before: bytes, after: bytes) -> str | None:
 
 
 def why_invalid(file: BitcodeFile, module: Module) -> str | None:
-    """LLVM's fault with a module as it was read. Of one that is too new for it, ours."""
-    if (module.stated_release or 0) > text.DIALECT:
-        return _missing_operand(BitcodeFile(file.alone(module)).modules[0])
-    return llvm.verify(file.alone(module)).fault
+    """What is wrong with a module as it was read. LLVM judges, unless it is too old to."""
+    data = file.alone(module)
+    read = BitcodeFile(data).modules[0]
+    stated = read.stated_release
+    is_too_new = (stated or 0) > text.DIALECT
+    if fault := _missing_operand(read) if is_too_new else llvm.verify(data).fault:
+        return f"LLVM rejects the input: {fault}"
+    if stated and (needed := release_needed(read.bodies)) > stated:
+        return f"the module names LLVM {stated} as its producer, but has records of LLVM {needed}"
+    return None
 
 
 def _missing_operand(module: Module) -> str | None:

@@ -62,7 +62,6 @@ class _Passing:
 
     def apply(self) -> None:
         module, kernels = self.module, set(kernels_of(self.module))
-
         exempt = {f.id for f in (*kernels, *module.symbols.with_prefix("llvm."))}
 
         def is_exempt(call: Call) -> bool:
@@ -74,10 +73,10 @@ class _Passing:
         old = {f: f.value_type for f in functions if self.twin(f.value_type) is not f.value_type}
         if module.format < _CALLS_STATE_TYPES:
             # Such a call would take its callee's new type, and hide that it passed a half.
-            calls = (call for call in module.bodies.calls() if not is_exempt(call))
-            for call in filter(self._passes_half, calls):
+            calls = [c for c in module.bodies.calls() if not is_exempt(c) and self._passes_half(c)]
+            if calls:
                 what = f"call with a half, in the format of LLVM {module.format},"
-                obstruct(module, "instruction", what, call.caller, None)
+                obstruct(module, "instruction", what, calls[0].caller, None)
                 return
         module.set_signatures({function: self.twin(type) for function, type in old.items()})
         for function, type in old.items():

@@ -149,3 +149,11 @@ def test_a_record_that_is_cut_short_is_damage_also_where_llvm_22_cannot_judge():
     module.touch()
     with pytest.raises(FormatError, match="a call in @f has no callee"):
         upgrade(file.write(), Options(target="llvm-spirv-19", from_map="flat"))
+
+
+def test_records_that_are_newer_than_the_producer_are_damage_once_they_trip_a_rule():
+    source = "define void @f(ptr %p, i32 %n) { atomicrmw nand ptr %p, i32 %n seq_cst ret void }"
+    file = BitcodeFile(llvm.assemble(llvm.SPIR + source, 22))
+    file.modules[0].name_release(12)
+    with pytest.raises(FormatError, match="names LLVM 12 as its producer, but has records of"):
+        upgrade(file.write(), Options(target="llvm-spirv-15"))
