@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from formats.ir import BitcodeFile
-from formats.ir.schema import FuncCode
+from formats.ir.schema import CstCode, FuncCode
 from migrate import FormatError, Options, Refusal, upgrade
 from tests import llvm
 from tests.formats.containers import samples
@@ -157,3 +157,15 @@ def test_records_that_are_newer_than_the_producer_are_damage_once_they_trip_a_ru
     file.modules[0].name_release(12)
     with pytest.raises(FormatError, match="names LLVM 12 as its producer, but has records of"):
         upgrade(file.write(), Options(target="llvm-spirv-15"))
+
+
+def test_a_functions_constant_that_is_cut_short_is_damage():
+    file = BitcodeFile(
+        llvm.assemble(llvm.SPIR + "define void @f() { alloca i8, i32 7 ret void }", 23)
+    )
+    module = file.modules[0]
+    (size,) = module.bodies.blocks[0].blocks[0].by_code()[CstCode.INTEGER]
+    size.ops = []
+    module.touch()
+    with pytest.raises(FormatError, match=r"INTEGER of the .* is too short"):
+        upgrade(file.write(), Options(target="llvm-spirv-19"))

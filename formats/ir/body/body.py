@@ -13,7 +13,7 @@ from formats.ir.schema.fields import Shape
 from formats.ir.schema.instructions import CALL_MUSTTAIL
 from formats.ir.tables.attributes import Attributes
 from formats.ir.tables.block import ModuleBlock
-from formats.ir.tables.constants import Constant, signed_operand
+from formats.ir.tables.constants import Constant, check_length, signed_operand
 from formats.ir.tables.globals import Function, strip_aliases
 from formats.ir.tables.metadata import Metadata, ModuleMetadata, Node, Scope
 from formats.ir.tables.metadata_entries import read_entries
@@ -85,6 +85,7 @@ class LocalConstant(Constant):
 
     def __init__(self, body: "Body", id: int, handle: int) -> None:
         super().__init__(body.module, body.editor.record(handle), id, body.type_of(id).id)
+        check_length(self.record)
         self.body = body
         self.handle = handle
 

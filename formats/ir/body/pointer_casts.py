@@ -36,7 +36,7 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE, TypeTable, typ
 
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, Cast, CstCode, FuncCode, TypeCode
-from formats.ir.tables.constants import Constants
+from formats.ir.tables.constants import GEPS, Constants
 
 typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
 opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)
@@ -50,11 +50,7 @@ ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 aggregate = cython.declare(cython.ulonglong, CstCode.AGGREGATE)
 undef = cython.declare(cython.ulonglong, CstCode.UNDEF)
 inline_asm = cython.declare(cython.ulonglong, CstCode.INLINEASM)
-_GEPS = (
-    *(CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE, CstCode.CE_GEP_OLD),
-    *(CstCode.CE_INBOUNDS_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD),
-)
-geps = cython.declare(cython.ulonglong, sum([1 << code for code in _GEPS]))
+geps = cython.declare(cython.ulonglong, sum([1 << code for code in GEPS]))
 # These have the type of the global that they mention.
 _STAND_INS = (CstCode.DSO_LOCAL_EQUIVALENT, CstCode.NO_CFI_VALUE)
 stand_ins = cython.declare(cython.ulonglong, sum([1 << code for code in _STAND_INS]))

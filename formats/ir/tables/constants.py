@@ -10,10 +10,9 @@ from cython.cimports.formats.bitstream.scanner import AT_END, AT_RECORD, Scanner
 from cython.cimports.formats.bitstream.tree import Block, Record
 
 from formats import limits
-from formats.errors import Refusal
-from formats.ir.schema import BlockId, Cast, CstCode
+from formats.errors import FormatError, Refusal
+from formats.ir.schema import BlockId, Cast, CstCode, describe
 from formats.ir.tables.block import ModuleBlock
-from formats.ir.tables.records import require
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
 
@@ -28,6 +27,7 @@ GEPS: dict[int, int | None] = {
     **dict.fromkeys((CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD), 3),
     CstCode.CE_GEP_WITH_INRANGE: 6,
 }
+geps = cython.declare(cython.ulonglong, sum([1 << code for code in GEPS]))
 
 
 def source_at(record: Record) -> int | None:
@@ -35,6 +35,16 @@ def source_at(record: Record) -> int | None:
     if record.code == ce_cast:
         return 2
     return GEPS[record.code] or 1 + (record.size() & 1) if record.code in GEPS else None
+
+
+def check_length(record: Record) -> cython.int:
+    """For the operands that a constant's methods take without asking."""
+    least: cython.Py_ssize_t = record.code == integer
+    if record.code == ce_cast or geps >> min(record.code, 63) & 1:
+        least = (source_at(record) or 0) + 1
+    if record.size() < least:
+        raise FormatError(f"{describe(BlockId.CONSTANTS, record.code)} is too short")
+    return 0
 
 
 def field_number(code: cython.ulonglong, first: cython.ulonglong) -> cython.ulonglong:
@@ -176,9 +186,7 @@ class Constants:
             record = self._module.added_values[id - NEW].record  # type: ignore[attr-defined]
             return record
         record = self.records[id - self.first]
-        least: cython.int = 3 if record.code == ce_cast else record.code == integer
-        if record.size() < least:
-            require(self._blocks[0], record, least)
+        check_length(record)
         return record
 
     def past_conversions(self, id: int) -> int:
