@@ -21,6 +21,8 @@ ELEMENTWISE = 1 << 5
 # The first releases with vectors in each place.
 _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
 _ALIGNED_SINCE, _FLOAT_EXCHANGE, _POINTER_EXCHANGE = 13, 9, 15
+# Before this, `cmpxchg` and `load` had other operands.
+_PAIRS_SINCE = 3.7
 # From this release, the backend selects atomic loads and stores of 8 and 16 bits.
 AMDGPU_NARROW_ACCESS = 15
 # Earlier releases load these, but their backends cannot select them.
@@ -286,8 +288,15 @@ def _selects_atomic_load(module: Module, word: Type, release: int) -> bool:
     return release >= NVPTX_ATOMIC_ACCESS or not module.architecture.startswith("nvptx")
 
 
+def require_pairs(module: Module) -> None:
+    """Comes before a `cmpxchg` is made or edited."""
+    if module.format < _PAIRS_SINCE:
+        raise NoLowering(f"in the format of LLVM {module.format}")
+
+
 def exchange_loop(atomic: Instruction, update: Update, release: int) -> None:
     """It compares bits: as numbers, a NaN would never equal itself, and -0 would equal 0."""
+    require_pairs(atomic.module)
     code, access = Code(atomic, release), access_of(atomic)
     word = code.word_for(atomic.type)
     pointer = code.pointing_to(atomic["pointer"], word)

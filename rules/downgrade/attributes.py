@@ -111,7 +111,7 @@ def _unalign_vectors(module: Module) -> int:
         return 0
     users: list[Function | Call] = [*module.symbols.functions, *module.bodies.calls_with(kind)]
     for user in users:
-        parts = (user["function_type"] if isinstance(user, Call) else user.value_type).parts
+        parts = (user.signature if isinstance(user, Call) else user.value_type).parts
         for slot in user.attributes.slots(kind):
             if slot < len(parts) and parts[slot].is_vector:
                 user.attributes = user.attributes.remove(slot, kind)

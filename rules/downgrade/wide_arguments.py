@@ -42,8 +42,7 @@ def _signatures(module: Module) -> Iterator[tuple[Function, list[Type], bool]]:
         if function.linkage not in (Linkage.INTERNAL, Linkage.PRIVATE):
             yield function, function.parameters, bool(function.attributes.slots(AttrKind.BY_VAL))
     for call in module.bodies.calls():
-        type = call["function_type"]
-        if type.is_vararg or call.callee is None:
+        if call.signature.is_vararg or call.callee is None:
             types = [value.type for value in call["arguments"] if isinstance(value, Value)]
             yield call.caller, types, bool(call.attributes.slots(AttrKind.BY_VAL))
 

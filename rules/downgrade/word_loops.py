@@ -2,7 +2,7 @@
 
 from formats.ir import NEWEST_LLVM, BinaryOp, Cast, Instruction, Predicate, Type, Value
 from formats.ir.schema.instructions import Ordering
-from rules.downgrade.atomics import ON_FAILURE, OPERATIONS, access_of
+from rules.downgrade.atomics import ON_FAILURE, OPERATIONS, access_of, require_pairs
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
 
 _WORD_BYTES = 4
@@ -48,6 +48,7 @@ def load_from_word(load: Instruction) -> None:
 
 def as_loop(atomic: Instruction) -> list[Instruction]:
     """Gives the atomic instructions that it made. The intrinsics in it may be of any release."""
+    require_pairs(atomic.module)
     is_exchange = atomic.opcode == "cmpxchg"
     if not is_exchange and atomic["operation"] >= len(OPERATIONS):
         raise NoLowering(str(atomic["operation"]))

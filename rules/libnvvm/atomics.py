@@ -112,10 +112,8 @@ class _Lowering:
 
     def _is_meant(self, atomic: Instruction) -> bool:
         """Whether its ordering and scope are more than a front end's way to say `atom`."""
-        if nvvm.scope_of(atomic) or atomic["ordering"] not in (
-            Ordering.MONOTONIC,
-            Ordering.SEQ_CST,
-        ):
+        is_usual = atomic["ordering"] in (Ordering.MONOTONIC, Ordering.SEQ_CST)
+        if nvvm.scope_of(atomic) or not is_usual:
             return True
         if self._is_nvidias:
             return False
@@ -138,6 +136,8 @@ class _Lowering:
         type = atomic["new" if operation is None else "value"].type
         self._check(type)
         is_meant = self._is_meant(atomic)
+        if operation is None and is_meant and not atomic.type.is_struct:
+            general.require_pairs(self.module)
         if is_meant and nvvm.add_fences(atomic, release):
             self.counts[f"ordering of {opcode}", "membar"] += 1
         on_system = (

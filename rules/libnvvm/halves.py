@@ -102,7 +102,7 @@ class _Passing:
             type = attribute_type(types, user.attributes, slot, AttrKind.BY_VAL)
             if types.typed_pointers:
                 where = user.caller if isinstance(user, Call) else user
-                signature = user["function_type"] if isinstance(user, Call) else user.value_type
+                signature = user.signature if isinstance(user, Call) else user.value_type
                 pointees = (part.pointee for part in signature.parts[slot : slot + 1])
                 if any(one and self.twin(one) is not one for one in pointees):
                     obstruct(self.module, "parameter", "that is byval with a half", where, None)

@@ -16,8 +16,6 @@ from rules.spirv.reader import CODE, Reader, spirv_reader
 
 # The first translator that was seen to take `freeze`, and atomic arithmetic on floats.
 _LATER_TRANSLATOR = 19
-# Before this, `cmpxchg` and `load` had other operands.
-_PAIRS_SINCE = 3.7
 _ATOMIC = ("xchg", "add", "sub", "and", "or", "xor", "max", "min", "umax", "umin")
 FLOAT_ATOMIC = ("fadd", "fsub", "fmax", "fmin")
 
@@ -79,8 +77,6 @@ def _atomic(atomic: Instruction, reader: Reader, is_early: bool) -> Iterator[tup
         is_taken = name in _ATOMIC or (name in FLOAT_ATOMIC and not is_early)
         if not is_taken or atomic.type.is_vector:
             try:
-                if module.format < _PAIRS_SINCE:
-                    raise NoLowering(f"in the format of LLVM {module.format}")
                 atomics.exchange_loop(atomic, update, reader.release)
                 yield f"atomicrmw {name}", "a cmpxchg loop"
             except NoLowering as why:

@@ -97,8 +97,12 @@ def speed(scratch):
         compare(title, newest, scratch, 9, "--target", f"llvm-{release}")
     compare("C++ with some 700 long names", inputs.long_names(scratch), scratch, 7)
     archive = inputs.archive(scratch, 1000)
-    one, two = medians([upgrade(archive, scratch, f"-j{n}") for n in (1, 2)], scratch, 5)
-    print(f"\nan archive of 1,000 members: {one[0]:.3f} s with -j1, {two[0]:.3f} s with -j2")
+    one, two = (upgrade(archive, scratch, f"-j{n}") for n in (1, 2))
+    # Two whole runs side by side show how much a second core gives on this machine.
+    side_by_side = ["sh", "-c", '"$@" & "$@"; wait', "sh", *one]
+    (one, _), (two, _), (both, _) = medians([one, two, side_by_side], scratch, 11)
+    print(f"\nan archive of 1,000 members: {one:.3f} s with -j1, {two:.3f} s with -j2")
+    print(f"-j2 gains {one / two:.2f}, and a second run beside the first {2 * one / both:.2f}")
     compare("968 OpenCL CTS files", inputs.real("opencl-cts-spir"), scratch, 3, "-j2")
     python = {name: [sys.executable, "-c", name] for name in ("import typer", "pass")}
     compare("one small file", inputs.SMALL, scratch, 31, others=python)

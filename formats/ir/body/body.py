@@ -241,6 +241,12 @@ class Call(Instruction):
         value = value and strip_aliases(value)
         return value if isinstance(value, Function) else None
 
+    @property
+    def signature(self) -> Type:
+        """The function type. Before LLVM 3.7 only the callee's pointer states it."""
+        type: Type = self["function_type"] or self["callee"].type.pointee
+        return type
+
     def redirect(self, function: Function) -> None:
         """Calls another function of the same type instead."""
         old = self["callee"]
