@@ -7,5 +7,6 @@ thin      follows a thin archive to its members
 shares    migrates the modules of one container in several processes
 groups    gives jobs to workers, small ones several at a time
 pool      worker processes
+signals   held back around a fork
 runner    a whole run
 """

@@ -5,8 +5,10 @@ import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe, wait
+from multiprocessing.connection import Pipe, wait
 from typing import Generic, TypeVar
+
+from migrate.batch import signals
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -21,31 +23,32 @@ class _Process:
     def __init__(self, work: Callable[[int], object], others: Sequence["_Process"]) -> None:
         self.connection, theirs = Pipe()
         self.queue: deque[int] = deque()
-        self.pid = os.fork()
-        if self.pid:
-            theirs.close()
-            return
+        self.pid = -1
         try:
+            with signals.held():
+                self.pid = os.fork()
+                if not self.pid:
+                    # The parent handles Ctrl-C. Its SIGTERM raises, so that a half-written file
+                    # is removed.
+                    signal.signal(signal.SIGINT, signal.SIG_IGN)
+                    signal.signal(signal.SIGTERM, signal.default_int_handler)
+            if self.pid:
+                theirs.close()
+                return
             # Close the parent's ends of the pipes, so that a read fails once the parent dies.
             for process in (self, *others):
                 process.connection.close()
-            _serve(theirs, work)
+            while True:
+                theirs.send(work(theirs.recv()))
         finally:
-            os._exit(1)
+            if not self.pid:
+                os._exit(1)
 
     def stop(self) -> int:
         """Returns the exit code, or minus the signal."""
         self.connection.close()
         os.kill(self.pid, signal.SIGTERM)
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-
-
-def _serve(connection: "Connection[object, int]", work: Callable[[int], object]) -> None:
-    # The parent handles Ctrl-C. Its SIGTERM raises, so that a half-written file is removed.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    while True:
-        connection.send(work(connection.recv()))
 
 
 class Pool(Generic[J, R]):

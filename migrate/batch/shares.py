@@ -12,6 +12,7 @@ import signal
 from typing import Any, BinaryIO
 
 from formats.containers import Rewritten
+from migrate.batch import signals
 from migrate.engine import Migration, Result
 from rules import Options
 
@@ -38,7 +39,8 @@ class SharedMigration(Migration):
         turn, self._met = self._met % self._processes, self._met + 1
         # By then the rules are loaded. A container with one module never gets here.
         if turn and not self._to_first and self._met <= self._processes:
-            self._fork(turn)
+            with signals.held():
+                self._fork(turn)
         if self._to_first:
             if turn == self._turn:
                 pickle.dump(self._work(data, member), self._to_first)

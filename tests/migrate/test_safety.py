@@ -8,6 +8,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -227,3 +228,31 @@ def test_a_worker_that_dies_among_small_files_costs_only_one(here):
     assert line.startswith("many/101.bc: error: its worker died")
     expected = upgrade((here / "old.bc").read_bytes()).data
     assert snapshot(here / "out") == {f"{n:03}.bc": expected for n in range(200) if n != 101}
+
+
+STOPPED_AT_ONCE = """
+import os, signal, sys
+from migrate import Options
+from migrate.batch.pool import Pool
+from migrate.batch.shares import SharedMigration
+
+signal.signal(signal.SIGTERM, signal.default_int_handler)
+os.register_at_fork(after_in_child=lambda: signal.raise_signal(signal.SIGTERM))
+{}
+print("the parent")
+"""
+
+
+@pytest.mark.parametrize(
+    "forking",
+    [
+        "assert list(Pool(str, lambda job, cause: -job, [1, 2], 2)) == [-1, -2]",
+        "assert len(SharedMigration(Options(), 2).run(sys.stdin.buffer.read()).modules) == 2",
+    ],
+    ids=["worker", "helper"],
+)
+def test_a_process_that_is_stopped_as_it_starts_ends_quietly(forking):
+    modules = frozen("llvm-19/mangle") + frozen("llvm-19/classes")
+    command = [sys.executable, "-c", STOPPED_AT_ONCE.format(forking)]
+    done = subprocess.run(command, input=modules, capture_output=True, check=False)
+    assert (done.stdout, done.stderr) == (b"the parent\n", b"")
