@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
 from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode
-from formats.ir.schema.fields import between, equals
+from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM, between, equals
 from formats.ir.schema.instructions import AtomicOp, Ordering
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
@@ -21,8 +21,6 @@ ELEMENTWISE = 1 << 5
 # The first releases with vectors in each place.
 _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
 _ALIGNED_SINCE, _FLOAT_EXCHANGE, _POINTER_EXCHANGE = 13, 9, 15
-# Before this, `cmpxchg` and `load` had other operands.
-_PAIRS_SINCE = 3.7
 # From this release, the backend selects atomic loads and stores of 8 and 16 bits.
 AMDGPU_NARROW_ACCESS = 15
 # Earlier releases load these, but their backends cannot select them.
@@ -289,8 +287,8 @@ def _selects_atomic_load(module: Module, word: Type, release: int) -> bool:
 
 
 def require_pairs(module: Module) -> None:
-    """Comes before a `cmpxchg` is made or edited."""
-    if module.format < _PAIRS_SINCE:
+    """Comes before a `cmpxchg` is made or edited. It and `load` once had other operands."""
+    if module.format < EXPLICIT_TYPES_LLVM:
         raise NoLowering(f"in the format of LLVM {module.format}")
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from formats.ir import AttrKind, Call, Constant, CstCode, Function, Global, Module, Type, Value
 from formats.ir.schema import TypeCode
+from formats.ir.tables.constants import GEPS
 from rules import Findings, change
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.wide_arguments import check_arguments
@@ -16,10 +17,6 @@ from rules.downgrade.wide_arguments import check_arguments
 if TYPE_CHECKING:
     from formats.ir.tables.type_layout import TypeLayout
 
-_GEPS = (
-    *(CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD),
-    *(CstCode.CE_GEP_OLD, CstCode.CE_INBOUNDS_GEP),
-)
 _UNIFORM = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 _LEAVES = (
     *(TypeCode.INTEGER, TypeCode.BYTE, TypeCode.VECTOR, TypeCode.DOUBLE),
@@ -172,9 +169,9 @@ class _Padding:
 
         module, bodies = self.module, self.module.bodies
         found: list[tuple[Constant, Global | None]]
-        found = [(constant, None) for constant in module.constants.with_code(*_GEPS)]
-        for body in bodies.with_constants(_GEPS):
-            found += [(constant, body.function) for constant in body.constants(*_GEPS)]
+        found = [(constant, None) for constant in module.constants.with_code(*GEPS)]
+        for body in bodies.with_constants(GEPS):
+            found += [(constant, body.function) for constant in body.constants(*GEPS)]
         for constant, where in found:
             source = gep_source(constant)
             if padded := source and self._replacement(source, "a getelementptr", where):

@@ -6,6 +6,7 @@ from formats.ir.body.body import CALLS
 from formats.ir.memory_types import attribute_type, with_attribute_type
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
+from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
@@ -14,8 +15,6 @@ from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE
 from rules.libnvvm.reader import compiler
 from rules.nvvm.kernels import kernels_of
-
-_CALLS_STATE_TYPES = 3.7
 
 
 @rule("libnvvm-halves", order=MODULE)
@@ -47,6 +46,7 @@ class _Passing:
     def __init__(self, module: Module, release: int) -> None:
         self.module, self.release, self.counts = module, release, Counter[str]()
         self.twin = cache(self._twin)
+        self.exempt = {f.id for f in (*kernels_of(module), *module.symbols.with_prefix("llvm."))}
 
     def _twin(self, type: Type) -> Type:
         """The same with `i16` for each `half`, other than behind pointers."""
@@ -61,36 +61,41 @@ class _Passing:
         return type.with_parts(parts)
 
     def apply(self) -> None:
-        module, kernels = self.module, set(kernels_of(self.module))
-        exempt = {f.id for f in (*kernels, *module.symbols.with_prefix("llvm."))}
-
-        def is_exempt(call: Call) -> bool:
-            return bool(call.callee and call.callee.id in exempt) or _is_assembly(call["callee"])
-
-        functions = [function for function in module.symbols.functions if function.id not in exempt]
+        module = self.module
+        functions = [f for f in module.symbols.functions if f.id not in self.exempt]
         for function in functions:
             self._copies(function)
+        if module.format < EXPLICIT_TYPES_LLVM and self._obstruct_calls():
+            return
         old = {f: f.value_type for f in functions if self.twin(f.value_type) is not f.value_type}
-        if module.format < _CALLS_STATE_TYPES:
-            # Such a call would take its callee's new type, and hide that it passed a half.
-            calls = [c for c in module.bodies.calls() if not is_exempt(c) and self._passes_half(c)]
-            if calls:
-                what = f"call with a half, in the format of LLVM {module.format},"
-                obstruct(module, "instruction", what, calls[0].caller, None)
-                return
         module.set_signatures({function: self.twin(type) for function, type in old.items()})
         for function, type in old.items():
             self._function(function, type)
-        bodies = module.bodies.with_records(CALLS)
+        self._calls()
+
+    def _obstruct_calls(self) -> bool:
+        """A call that states no type would take its callee's new one, and hide its half."""
+        for call in self.module.bodies.calls():
+            if not self._is_exempt(call) and self._passes_half(call):
+                what = f"call with a half, in the format of LLVM {self.module.format},"
+                obstruct(self.module, "instruction", what, call.caller, None)
+                return True
+        return False
+
+    def _calls(self) -> None:
         sites = (
-            (b, [handle for handle, id in b.editor.calls() if id not in exempt]) for b in bodies
+            (body, [handle for handle, id in body.editor.calls() if id not in self.exempt])
+            for body in self.module.bodies.with_records(CALLS)
         )
-        for call in one_of_each(module, sites, self.counts):
+        for call in one_of_each(self.module, sites, self.counts):
             assert isinstance(call, Call)
-            if not is_exempt(call):
+            if not self._is_exempt(call):
                 self._copies(call)
                 if self._passes_half(call):
                     self._call(call)
+
+    def _is_exempt(self, call: Call) -> bool:
+        return bool(call.callee and call.callee.id in self.exempt) or _is_assembly(call["callee"])
 
     def _passes_half(self, call: Call) -> bool:
         types = [call.type, *(a.type for a in call["arguments"] if isinstance(a, Value))]

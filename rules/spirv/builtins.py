@@ -20,6 +20,7 @@ from formats.ir import (
 )
 from formats.ir.body.body import USES
 from formats.ir.schema import TypeCode
+from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM
 from formats.mangling import overloads
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.code import Code
@@ -213,7 +214,7 @@ def _share_nulls(module: Module) -> Iterator[tuple[str, str]]:
                 slot = builder.add("alloca", type=null.type)
                 builder.add("store", pointer=slot, value=null)
                 # Before LLVM 3.7 a load cannot state its type.
-                stated = {"type": null.type} if module.format >= 3.7 else {}
+                stated = {"type": null.type} if module.format >= EXPLICIT_TYPES_LLVM else {}
                 loaded = builder.add("load", pointer=slot, **stated)
                 for handle, at in uses:
                     body.edit().set(handle, at, loaded.id)

@@ -11,6 +11,7 @@ cdef class Local(Value):
 cdef class Instruction(Local):
     cdef readonly object handle
     cdef readonly object shape
+    cdef bint _repeats(self, name) except -1
 
 cdef class Call(Instruction):
     pass

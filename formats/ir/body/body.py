@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import cython
+
 from formats.bitstream import Block as RawBlock
 from formats.bitstream import Record
 from formats.errors import FormatError, Refusal
@@ -27,6 +29,7 @@ INSTRUCTIONS = {code: shape for code, shape in SHAPES[BlockId.FUNCTION].items() 
 CALLS = (FuncCode.INST_CALL, FuncCode.INST_INVOKE, FuncCode.INST_CALLBR)
 # The kinds of operand that use a value.
 USES = ("value", "relative", "signed_relative", "value_and_type", "callee")
+uses = cython.declare(frozenset, frozenset(USES))
 _CONVENTION = 0x3FF
 
 
@@ -60,7 +63,7 @@ class Local(Value):
     def users(self) -> list["Instruction"]:
         """The instructions that use it, each once."""
         body = self.body
-        handles = [handle for handle, _, kind in body.editor.uses(self.id) if kind in USES]
+        handles = [handle for handle, _, kind in body.editor.uses(self.id) if kind in uses]
         users = (body.user(handle) for handle in dict.fromkeys(handles))
         return [user for user in users if user]
 
@@ -170,7 +173,7 @@ class Instruction(Local):
     def operands(self) -> list[Value]:
         """The values that it uses, in the order of its fields."""
         body = self.body
-        return [body.value(id) for _, kind, id in body.editor.operands(self.handle) if kind in USES]
+        return [body.value(id) for _, kind, id in body.editor.operands(self.handle) if kind in uses]
 
     @property
     def successors(self) -> list[Block]:
@@ -180,17 +183,18 @@ class Instruction(Local):
         ]
 
     def _repeats(self, name: str) -> bool:
-        if name not in self.shape.repeats and name not in fields_of(self.opcode):
+        repeats = self.shape.repeats.get(name)
+        if repeats is None and name not in fields_of(self.opcode):
             raise KeyError(f"{self.opcode} has the fields {', '.join(fields_of(self.opcode))}")
-        return self.shape.repeats.get(name, False)
+        return bool(repeats)
 
     def __getitem__(self, name: str) -> Any:
         """A list for a field that repeats, and None for one that the record lacks."""
         body = self.body
-        found = [body.read(kind, n) for _, kind, n in body.current().field(self.handle, name)]
+        places = body.current().field(self.handle, name)
         if self._repeats(name):
-            return found
-        return found[0] if found else None
+            return [body.read(kind, number) for _, kind, number in places]
+        return body.read(places[0][1], places[0][2]) if places else None
 
     def __setitem__(self, name: str, new: Any) -> None:
         """The record keeps its length: replace the instruction to add or remove operands."""
@@ -238,7 +242,8 @@ class Call(Instruction):
     def callee(self) -> Function | None:
         """The function, also through casts and aliases. None for a call through a pointer."""
         value = self["callee"]
-        value = value and strip_aliases(value)
+        if value is not None and not isinstance(value, Function):
+            value = strip_aliases(value)
         return value if isinstance(value, Function) else None
 
     @property
@@ -478,18 +483,24 @@ class Body:
         return self.instruction(handle) if is_instruction else None
 
     def value(self, id: int) -> Value:
+        value = self._values.get(id)
+        if value is not None:
+            return value
         if not self._first_local <= id < NEW:
-            return self.module.value(id)
-        if id not in self._values:
-            handle = self.editor.definition(id)
-            if handle is None:
-                self._values[id] = Local(self, id)
-            elif handle in self._instructions or self.editor.place(handle)[0] == BlockId.FUNCTION:
-                # Not kept by its id, which a recipe may give to another instruction.
-                return self.instruction(handle)
-            else:
-                self._values[id] = LocalConstant(self, id, handle)
-        return self._values[id]
+            value = self.module.value(id)
+            if isinstance(value, Function):
+                self._values[id] = value
+            return value
+        handle = self.current().definition(id)
+        if handle is None:
+            value = Local(self, id)
+        elif handle in self._instructions or self._editor.place(handle)[0] == BlockId.FUNCTION:
+            # Not kept by its id, which a recipe may give to another instruction.
+            return self.instruction(handle)
+        else:
+            value = LocalConstant(self, id, handle)
+        self._values[id] = value
+        return value
 
     def id_of(self, value: Value) -> int:
         owner = value.body if value.is_local else self  # type: ignore[attr-defined]
@@ -505,7 +516,7 @@ class Body:
 
     def read(self, kind: str, number: int) -> Any:
         """What an operand of this kind stands for."""
-        if kind in USES:
+        if kind in uses:
             return self.value(number)
         if kind in ("type", "type_of_next"):
             return self.module.types[number]
@@ -521,9 +532,9 @@ class Body:
     def number(self, kind: str, thing: Any, old: int = 0) -> int:
         """The operand of this kind that stands for a thing, in the place of the operand `old`."""
         is_own = isinstance(thing, Value) and not (thing.is_local and thing.body is not self)  # type: ignore[attr-defined]
-        if is_own and kind in USES:
+        if is_own and kind in uses:
             return self.id_of(thing)
-        expected = _CLASSES.get(kind, Value if kind in USES else int)
+        expected = _CLASSES.get(kind, Value if kind in uses else int)
         if not isinstance(thing, expected) or getattr(thing, "body", self) is not self:
             raise ValueError(f"a {kind} operand of {self.function} cannot be {thing!r}")
         if isinstance(thing, Block):

@@ -6,7 +6,7 @@ from typing import Any
 
 from formats.ir.body.body import INSTRUCTIONS, Block, Body, Call, Instruction, MetadataArgument
 from formats.ir.schema import Cast, FuncCode
-from formats.ir.schema.fields import NEWEST_LLVM, OLDEST_LLVM, Field, Group, Parts, Shape, fields_in
+from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM, NEWEST_LLVM, OLDEST_LLVM, Field, Group, Parts, Shape, fields_in
 from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
 from formats.ir.tables.globals import Function
 from formats.ir.tables.types import Type
@@ -22,7 +22,6 @@ _OPTIONAL = {
     "cleanupret": ("unwind",),
     "ret": ("value",),
 }
-_EXPLICIT_TYPES = 3.7
 _OLD_INBOUNDS = "getelementptr inbounds"
 
 
@@ -41,7 +40,7 @@ class Builder:
     def add(self, opcode: str, /, **fields: Any) -> Instruction:
         """Any instruction. `docs/plugins.md` lists the fields of each."""
         body = self.body
-        if self._release < _EXPLICIT_TYPES and opcode == "getelementptr":
+        if self._release < EXPLICIT_TYPES_LLVM and opcode == "getelementptr":
             fields.pop("source_type", None)
             opcode = _OLD_INBOUNDS if fields.pop("flags", 0) & 1 else opcode
         elif opcode == "alloca":
@@ -56,7 +55,7 @@ class Builder:
     def _complete_alloca(self, fields: dict[str, Any]) -> None:
         if "size" not in fields:
             fields["size"] = self.body.integer(1)
-        if self._release < _EXPLICIT_TYPES:
+        if self._release < EXPLICIT_TYPES_LLVM:
             fields["type"] = self.body.module.types.pointer(fields["type"], 0)
         else:
             fields["align"] = fields.get("align", 0) | ALLOCA_EXPLICIT_TYPE

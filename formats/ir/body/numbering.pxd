@@ -11,6 +11,7 @@ cdef class Shift:
     cdef u64 old
     cdef u64 added
     cdef u64 growth
+    cdef Py_ssize_t index(self, u64 id) except -1
 
 cdef inline u64 shifted(Shift shift, u64 id) noexcept:
     if id < shift.old:

@@ -24,35 +24,31 @@ opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)
 class Shift:
     """Where the ids of one kind go.
 
-    `places` has those of the module's `old` ids, and then those of the provisional ids. One that
-    was erased has the place GONE. Any id after the old ones, such as a function's own metadata,
-    moves by as much as the module has grown.
+    `runs` have the `old` ids and the `added` provisional ones that are written, in their new order.
+    `places` has where each goes, and GONE for one that was erased. Any id after the old ones, such
+    as a function's own metadata, moves by as much as the module has grown.
     """
 
-    def __init__(self, places: list[int], old: int) -> None:
-        self.places = Operands()
-        self.places.load(places)
-        self.old = old
-        self.added = len(places) - old
-        self.growth = (len(places) - places.count(GONE) - old) % (1 << 64)
-
-    @staticmethod
-    def into_order(runs: list[Sequence[int]], old: int, added: int) -> "Shift":
-        """`runs` have the old and the provisional ids that are written, in their new order."""
+    def __init__(self, runs: list[Sequence[int]], old: int, added: int) -> None:
         id: cython.ulonglong
-        shift: Shift = Shift([], 0)
-        shift.old, shift.added = old, added
-        for _ in range(shift.old + shift.added):
-            shift.places.push(gone)
+        self.places, self.old, self.added = Operands(), old, added
+        for _ in range(self.old + self.added):
+            self.places.push(gone)
         place: cython.ulonglong = 0
         for run in runs:
             for id in run:
-                if id >= shift.old and id - NEW >= shift.added:
-                    raise FormatError(f"the id {id} is not defined")
-                shift.places.at[id if id < shift.old else shift.old + id - NEW] = place
+                self.places.at[self.index(id)] = place
                 place += 1
-        shift.growth = place - shift.old
-        return shift
+        self.growth = place - self.old
+
+    def index(self, id: cython.ulonglong) -> cython.Py_ssize_t:
+        if id >= self.old and id - NEW >= self.added:
+            raise FormatError(f"the id {id} is not defined")
+        return id if id < self.old else self.old + id - NEW
+
+    def merge(self, id: cython.ulonglong, other: cython.ulonglong) -> None:
+        """An id that is not written goes where an equal one does."""
+        self.places.at[self.index(id)] = self.places.at[self.index(other)]
 
 
 class TypeNumbers:

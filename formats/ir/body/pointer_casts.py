@@ -31,12 +31,13 @@ from cython.cimports.formats.ir.body.plans import (
 )
 from cython.cimports.formats.ir.body.pointer_casts import is_opaque
 from cython.cimports.formats.ir.body.result_types import _field_number, _like, _member
+from cython.cimports.formats.ir.tables.constants import geps
 from cython.cimports.formats.ir.tables.globals import Global, type_field
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, TypeTable, type_record
 
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, Cast, CstCode, FuncCode, TypeCode
-from formats.ir.tables.constants import GEPS, Constants
+from formats.ir.tables.constants import Constants
 
 typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
 opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)
@@ -50,7 +51,6 @@ ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 aggregate = cython.declare(cython.ulonglong, CstCode.AGGREGATE)
 undef = cython.declare(cython.ulonglong, CstCode.UNDEF)
 inline_asm = cython.declare(cython.ulonglong, CstCode.INLINEASM)
-geps = cython.declare(cython.ulonglong, sum([1 << code for code in GEPS]))
 # These have the type of the global that they mention.
 _STAND_INS = (CstCode.DSO_LOCAL_EQUIVALENT, CstCode.NO_CFI_VALUE)
 stand_ins = cython.declare(cython.ulonglong, sum([1 << code for code in _STAND_INS]))

@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 OLDEST_LLVM, NEWEST_LLVM = 3.2, 23
+# From here on an instruction states its types, where before its pointer told them.
+EXPLICIT_TYPES_LLVM = 3.7
 _NEVER = 1000
 ALL_BITS = (1 << 64) - 1
 

@@ -4,6 +4,8 @@ from formats.bitstream.abbrev cimport Operands, u64
 from formats.bitstream.tree cimport Record
 from formats.ir.tables.values cimport Value
 
+cdef u64 geps
+
 cpdef int check_length(Record record) except -1
 cpdef u64 field_number(u64 code, u64 first) noexcept
 

@@ -11,8 +11,9 @@ from cython.cimports.formats.bitstream.tree import Block, Record
 
 from formats import limits
 from formats.errors import FormatError, Refusal
-from formats.ir.schema import BlockId, Cast, CstCode, describe
+from formats.ir.schema import BlockId, Cast, CstCode
 from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.records import too_short
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
 
@@ -27,7 +28,7 @@ GEPS: dict[int, int | None] = {
     **dict.fromkeys((CstCode.CE_GEP, CstCode.CE_GEP_WITH_INRANGE_INDEX_OLD), 3),
     CstCode.CE_GEP_WITH_INRANGE: 6,
 }
-geps = cython.declare(cython.ulonglong, sum([1 << code for code in GEPS]))
+geps = sum([1 << code for code in GEPS])
 
 
 def source_at(record: Record) -> int | None:
@@ -43,7 +44,7 @@ def check_length(record: Record) -> cython.int:
     if record.code == ce_cast or geps >> min(record.code, 63) & 1:
         least = (source_at(record) or 0) + 1
     if record.size() < least:
-        raise FormatError(f"{describe(BlockId.CONSTANTS, record.code)} is too short")
+        raise too_short(BlockId.CONSTANTS, record)
     return 0
 
 

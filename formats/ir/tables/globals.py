@@ -274,6 +274,8 @@ class Alias(Global):
 
 def strip_aliases(value: Value) -> Value:
     """The value under any constant casts and aliases."""
+    if isinstance(value, Global) and not isinstance(value, Alias):
+        return value
     for _ in range(limits.CAST_DEPTH):
         value = value.strip_casts()
         if not isinstance(value, Alias) or value.is_ifunc:

@@ -10,7 +10,11 @@ from formats.text import encode
 
 def require(block: Block, record: Record, operands: int) -> None:
     if record.size() < operands:
-        raise FormatError(f"{describe(block.id, record.code)} is too short", block.start)
+        raise too_short(block.id, record, block.start)
+
+
+def too_short(block_id: int, record: Record, offset: int | None = None) -> FormatError:
+    return FormatError(f"{describe(block_id, record.code)} is too short", offset)
 
 
 def text(ops: Sequence[int]) -> str:

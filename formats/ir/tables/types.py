@@ -14,16 +14,15 @@ from formats.ir.tables.type_table import TypeTable
 
 # Its first integer parameter is an address space.
 _TYPED_POINTER = "spirv.$TypedPointerType"
-_SPACE_AT: dict[int, int] = {
-    code: code.position("address_space") for code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER)
-}
-_WITH_SPACE = (*_SPACE_AT, TypeCode.TARGET_TYPE)
-_WITHOUT_PARTS = (TypeCode.POINTER, TypeCode.TARGET_TYPE)
+_WITH_SPACE = (TypeCode.POINTER, TypeCode.OPAQUE_POINTER, TypeCode.TARGET_TYPE)
 
 integer = cython.declare(cython.int, TypeCode.INTEGER)
 vector = cython.declare(cython.int, TypeCode.VECTOR)
 array = cython.declare(cython.int, TypeCode.ARRAY)
 function = cython.declare(cython.int, TypeCode.FUNCTION)
+typed_pointer = cython.declare(cython.int, TypeCode.POINTER)
+opaque_pointer = cython.declare(cython.int, TypeCode.OPAQUE_POINTER)
+target_type = cython.declare(cython.int, TypeCode.TARGET_TYPE)
 
 
 class Type:
@@ -39,15 +38,16 @@ class Type:
     @property
     def space(self) -> int | None:
         """The address space, if this is a pointer."""
-        at = _SPACE_AT.get(self.code)
-        return None if at is None else self._ops[at]
+        if self._code == opaque_pointer:
+            return self._ops[0]
+        return self._ops[1] if self._code == typed_pointer else None
 
     @property
     def pointee(self) -> "Type | None":
         """What a pointer points to, if it is typed or will be written so."""
-        if self.code == TypeCode.OPAQUE_POINTER and self._types.become_typed:
-            return self._types[self._types.table.default_pointee]
-        return self._types[self._ops[0]] if self.code == TypeCode.POINTER else None
+        if self._code == opaque_pointer and self._types.become_typed:
+            return self._types.at(self._types.table.default_pointee)
+        return self._types.at(self._ops[0]) if self._code == typed_pointer else None
 
     def in_space(self, space: int) -> "Type":
         """This pointer type, in another address space."""
@@ -121,7 +121,7 @@ class Type:
     @property
     def parts(self) -> list["Type"]:
         """An array's or vector's element, a struct's fields, a function's result and parameters."""
-        if self.code in _WITHOUT_PARTS:
+        if self._code in (typed_pointer, target_type):
             return []
         types = self._types
         first, end = types.table.part_range(self.id)
@@ -145,7 +145,6 @@ class Types:
         self.released: set[int] = set()
         # Each type that has become equal to an earlier one, with that one. It is not written.
         self.merged: dict[int, int] = {}
-        self.added_names: dict[int, str] = {}
         self._retyped = retyped
         self._views: dict[int, Type] = {}
         self._made: set[int] = set()
@@ -206,7 +205,7 @@ class Types:
             if table.code(id) == code and table.operands(id) == ops:
                 return self[id]
         id = table.add(code, ops)
-        self.names[id] = self.added_names[id] = name
+        self.names[id] = name
         return self._make(id)
 
     @cached_property
@@ -236,7 +235,6 @@ class Types:
         self._retyped()
         del self.target_names[id]
         self.names.pop(id, None)
-        self.added_names.pop(id, None)
         self.released.update(self.table.operands(id)[slice(*self.table.part_range(id))])
         self.table.make_pointer(id, space, pointee.id if pointee else None)
         self._views.pop(id, None)

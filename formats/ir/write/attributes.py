@@ -15,18 +15,23 @@ from formats.ir.tables.values import NEW
 
 
 class ListNumbers(NamedTuple):
-    places: list[int]
-    """Of the `old` ids, which start with 0 for no list, and then of the provisional ones."""
+    order: list[int]
+    """The ids that are written, old or provisional. They start with 0, for no list."""
     old: int
-    moved: set[int]
-    """The old ids that have another place."""
+    same: dict[int, int]
+    """The list that each added one turns out to be."""
+
+    @property
+    def moved(self) -> set[int]:
+        """The old ids that have another place."""
+        return {id for place, id in enumerate(self.order) if place != id < self.old}
 
 
 def number_lists(module: Module) -> ListNumbers:
     table, bodies = module.attributes, module.bodies
     old = len(table.lists) + 1
     if not table.added and not table.released:
-        return ListNumbers(list(range(old)), old, set())
+        return ListNumbers(list(range(old)), old, {})
     used = module.symbols.attribute_lists()
     for body in bodies.edited.values():
         used |= body.editor.attribute_lists()
@@ -34,7 +39,6 @@ def number_lists(module: Module) -> ListNumbers:
     records = dict(enumerate(table.lists, 1))
     ids = {tuple(record.ops): id for id, record in reversed(records.items())}
     groups = _Groups(module)
-    # The list that each added one turns out to be.
     same: dict[int, int] = {}
     code = AttributeCode.ENTRY_OLD if table.has_masks else AttributeCode.ENTRY
     for id in sorted(id for id in used if 0 <= id - NEW < len(table.added)):
@@ -54,11 +58,7 @@ def number_lists(module: Module) -> ListNumbers:
         order.pop()
     _store(module, [records[id] for id in order])
     groups.drop([records[id] for id in unused], table.lists)
-
-    place = {id: number for number, id in enumerate(order, 1)}
-    added = (same.get(id, 0) for id in range(NEW, NEW + len(table.added)))
-    places = [place.get(id, 0) for id in (*range(old), *added)]
-    return ListNumbers(places, old, {id for id in order if id < old and place[id] != id})
+    return ListNumbers([0, *order], old, same)
 
 
 def _store(module: Module, lists: list[Record]) -> None:

@@ -70,10 +70,13 @@ def _encode(
     metadata, bodies = module.metadata, module.bodies
     split = [body for body in bodies.edited.values() if body.editor.moved_blocks]
     type_numbers = TypeNumbers(module.types.table, aside, module.types.merged)
+    list_shift = Shift([lists.order], lists.old, len(module.attributes.added))
+    for id, same in lists.same.items():
+        list_shift.merge(id, same)
     encoder = Encoder(
-        Shift.into_order(_value_order(module), module.constants.end, len(module.added_values)),
-        Shift.into_order(metadata_order, len(metadata.entries), len(metadata.added)),
-        Shift(lists.places, lists.old),
+        Shift(_value_order(module), module.constants.end, len(module.added_values)),
+        Shift(metadata_order, len(metadata.entries), len(metadata.added)),
+        list_shift,
         type_numbers,
         {body.function.id: block_numbers(body.editor.arena) for body in split},
     )
@@ -82,7 +85,8 @@ def _encode(
     if not all_move:
         # Nodes go last, so they move only the ids that a function adds.
         places.update(bodies.index.with_metadata() if metadata.added else ())
-        places.update(bodies.call_index.with_attribute_lists(lists.moved) if lists.moved else ())
+        if moved := lists.moved:
+            places.update(bodies.call_index.with_attribute_lists(moved))
         places.update(bodies.index.with_constants([CstCode.BLOCKADDRESS]) if split else ())
     encoder.bodies(bodies.decoder, bodies, sorted(places))
 

@@ -93,7 +93,7 @@ def store_numbered(module: Module, numbers: "TypeNumbers", aside: set[int]) -> N
         # LLVM 15 and 16 take a module without any pointer type for an opaque one.
         numbers.number(types.pointer(types.integer(8), 0).id)
     if aside or numbers.appended:
-        block.items = numbers.items(block.items, aside, types.added_names)
+        block.items = numbers.items(block.items, aside, types.names)
         counts = block.by_code().get(TypeCode.NUMENTRY) or [Record(TypeCode.NUMENTRY, [])]
         counts[-1].ops = [table.original - len(aside) + len(numbers.appended)]
         if counts[-1] not in block.items:

@@ -18,6 +18,7 @@ from formats.ir import (
 )
 from formats.ir.body import debug_info
 from formats.ir.schema import TypeCode
+from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM
 from formats.ir.tables.type_layout import PointerPart
 from rules import Findings, Options, Refusal, change
 from rules.maps import CONSTANT, GENERIC, GLOBAL, PRIVATE, PRIVATE_ZERO, AddressMap
@@ -49,7 +50,6 @@ _FLAT = 0
 # Flat code has no number for its private memory, so it gets one that no type can have.
 _FLAT_MAP = AddressMap(((PRIVATE, 1 << 24), (GENERIC, _FLAT)))
 _WITHOUT_CONSTANT = AddressMap(((CONSTANT, GLOBAL),))
-_EXPLICIT_TYPES = 3.7
 # OpenCL's handles in the private and the constant space, as they are in mangled names.
 _HANDLES = ("9ocl_event", "11ocl_sampler", "12ocl_clkevent", "9ocl_queue", "13ocl_reserveid")
 
@@ -91,7 +91,7 @@ def refuse_flat_parts(module: Module) -> None:
 
 
 def _check(module: Module) -> None:
-    if module.format < _EXPLICIT_TYPES:
+    if module.format < EXPLICIT_TYPES_LLVM:
         raise Refusal("--from-map flat needs bitcode from LLVM 3.7 or later")
     if module.types.typed_pointers or module.types.target_names:
         return
