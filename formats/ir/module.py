@@ -107,14 +107,18 @@ class Module(ModuleBlock):
         calls = self.bodies.calls(types)
         for call in calls:
             call.body.edit()
-        old: dict[Global, Type] = {function: function.type for function in types}
         for function, type in types.items():
             if not function.is_declaration:
                 self.bodies[function].edit().set_arguments([part.id for part in type.parts[1:]])
+        self.set_types(types)
+        return calls
+
+    def set_types(self, types: Mapping[Function, Type]) -> None:
+        """Changes the functions alone, and casts their addresses. Bodies and calls stay."""
+        old: dict[Global, Type] = {function: function.type for function in types}
         for function, type in types.items():
             function.value_type = type
         self._keep_types_for_users(old)
-        return calls
 
     def _keep_types_for_users(self, old: Mapping[Global, Type]) -> None:
         if changed := [symbol for symbol, type in old.items() if symbol.type is not type]:
@@ -125,15 +129,17 @@ class Module(ModuleBlock):
         symbols: Collection[Global],
         expected: Callable[[Global], Type],
         keep_aliases: bool = True,
+        keep_accesses: bool = False,
     ) -> set[Global]:
         """Casts each global to the type that its users expect, and returns those that needed it.
 
         Calls to it stay direct, and metadata names it with its new type. With `keep_aliases`, it is
-        the caller that moves or mends the aliases of it.
+        the caller that moves or mends the aliases of it. With `keep_accesses`, loads and stores
+        stay direct too.
         """
         from formats.ir.body.uses import cast_uses
 
-        return cast_uses(self.bodies, symbols, expected, keep_aliases)
+        return cast_uses(self.bodies, symbols, expected, keep_aliases, keep_accesses)
 
     def erase_aliases(self, aliases: Collection[Alias]) -> None:
         """Their users get what they name instead."""

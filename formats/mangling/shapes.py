@@ -13,13 +13,17 @@ VECTOR = "Dv2_f"
 NO_IDENTIFIER = f"(?:[a-jlmstvPKV]|{VECTOR}|Dh|U3AS[0-9]|S[0-9]?_)*"
 
 
+def _stand_in(head: str) -> str:
+    return SPIRV_HEAD if SPIRV_PREFIX in head else HEAD
+
+
 class Shape:
     """`name` stands for every name that differs from it only in identifier and vectors."""
 
     __slots__ = ("head", "name", "skip", "vectors")
 
     def __init__(self, head: str, tail: str, vectors: list[str]) -> None:
-        stand_in = SPIRV_HEAD if SPIRV_PREFIX in head else HEAD
+        stand_in = _stand_in(head)
         self.name = stand_in + tail
         self.skip = len(stand_in)
         self.head = head
@@ -38,15 +42,24 @@ class Shapes:
         self.split_vectors = re.compile("(Dv[0-9]+_(?:Dh|[a-jlmst]))").split
         self.has_no_identifier = re.compile(NO_IDENTIFIER).fullmatch
 
-    def of(self, name: str) -> Shape | None:
+    def _split(self, name: str) -> tuple[str, str] | None:
         """None unless the name is one identifier and then parameters."""
         size = self.match_size(name)
         if not size or len(name) > limits.NAME_BYTES:
             return None
         split = size.end() + int(size[1])
-        head, tail = name[:split], name[split:]
-        if tail[:1] in ("I", "B", ""):
+        return None if name[split : split + 1] in ("I", "B", "") else (name[:split], name[split:])
+
+    def unnamed(self, name: str) -> str:
+        """The same for all exported functions that have these parameters."""
+        parts = None if name.startswith("_ZL") else self._split(name)
+        return _stand_in(parts[0]) + parts[1] if parts else name
+
+    def of(self, name: str) -> Shape | None:
+        parts = self._split(name)
+        if not parts:
             return None
+        head, tail = parts
         if "Dv" in tail:
             pieces = self.split_vectors(tail)
             general = VECTOR.join(pieces[::2])

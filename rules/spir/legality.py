@@ -45,7 +45,7 @@ def illegal_pairs(numbers: AddressMap = PRIVATE_ZERO) -> Pairs:
 def cast_spaces(constant: Value) -> tuple[int | None, int | None] | None:
     """Those of a constant addrspacecast, unless it is of a function, which is in no data space."""
     cast = constant.cast_source
-    if not cast or cast[0] != Cast.ADDRSPACECAST or isinstance(strip_aliases(constant), Function):
+    if not cast or cast[0] != Cast.ADDRSPACECAST or isinstance(strip_aliases(cast[1]), Function):
         return None
     return cast[1].type.scalar.space, constant.type.scalar.space
 

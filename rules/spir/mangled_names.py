@@ -1,6 +1,6 @@
 from functools import cached_property, lru_cache
 
-from formats.ir import AttrKind, Function, Global, Module, parameter
+from formats.ir import AttrKind, Function, Global, Module, Type, parameter
 from formats.ir.body import debug_info
 from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
 from rules import Finding, Findings, Options, WarningKind, change, rule, warning
@@ -87,16 +87,17 @@ def _renamer(
 
 
 class Signatures:
-    """The IR parameters of a module's functions, as they were when first asked for."""
+    """The IR parameters of a module's functions. Its types and attributes have to stay."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._known: dict[Global, Signature] = {}
+        self._known: dict[tuple[Type, int], Signature] = {}
 
     def of(self, symbol: Global) -> Signature:
-        if symbol not in self._known:
-            self._known[symbol] = self._read_parameters(symbol)
-        return self._known[symbol]
+        key = symbol.value_type, symbol.attribute_list
+        if key not in self._known:
+            self._known[key] = self._read_parameters(symbol)
+        return self._known[key]
 
     def _read_parameters(self, symbol: Global) -> Signature:
         type = symbol.value_type
@@ -217,7 +218,10 @@ class _Names:
         parameters = self._signatures.of(symbol)
         if parameters is None or in_map == self._now:
             return parameters
-        move = between(self._now, in_map)
-        return tuple(
-            [p if p.space is None else Parameter(move(p.space), p.role) for p in parameters]
-        )
+        return _moved(parameters, self._now, in_map)
+
+
+@lru_cache(maxsize=1024)
+def _moved(parameters: tuple[Parameter, ...], source: AddressMap, target: AddressMap) -> Signature:
+    move = between(source, target)
+    return tuple([p if p.space is None else Parameter(move(p.space), p.role) for p in parameters])

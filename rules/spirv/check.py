@@ -109,12 +109,15 @@ def _types(module: Module, reader: Reader) -> Findings:
         elif what := _extension(type, reader):
             needed[type.id] = what
     notes: dict[str, tuple[Global, Type]] = {}
+    messages = set(needed.values())
     for symbol, id in module.users_of_types({*lacked, *needed}):
         if symbol and not symbol.name.startswith("llvm."):
             if id in lacked:
                 obstruct(module, "type", lacked[id], symbol, None)
             else:
                 notes.setdefault(needed[id], (symbol, types[id]))
+        if not lacked and len(notes) == len(messages):
+            break
     for message, (symbol, type) in notes.items():
         if type.width and reader.is_backend:
             message = f"without an extension, its i{type.width} is not cut to its width. {message}"

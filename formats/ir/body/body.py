@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 INSTRUCTIONS = {code: shape for code, shape in SHAPES[BlockId.FUNCTION].items() if shape.opcode}
 CALLS = (FuncCode.INST_CALL, FuncCode.INST_INVOKE, FuncCode.INST_CALLBR)
+ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 # The kinds of operand that use a value.
 USES = ("value", "relative", "signed_relative", "value_and_type", "callee")
 uses = cython.declare(frozenset, frozenset(USES))
@@ -181,6 +182,10 @@ class Instruction(Local):
         return [
             body.block(n) for _, kind, n in body.editor.operands(self.handle) if kind == "block"
         ]
+
+    def accesses(self, field: str) -> bool:
+        """Whether it reads or writes memory through a field, which may be in any address space."""
+        return field == "pointer" and self.opcode in ACCESSES
 
     def _repeats(self, name: str) -> bool:
         repeats = self.shape.repeats.get(name)

@@ -6,7 +6,16 @@ from typing import Any
 
 from formats.ir.body.body import INSTRUCTIONS, Block, Body, Call, Instruction, MetadataArgument
 from formats.ir.schema import Cast, FuncCode
-from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM, NEWEST_LLVM, OLDEST_LLVM, Field, Group, Parts, Shape, fields_in
+from formats.ir.schema.fields import (
+    EXPLICIT_TYPES_LLVM,
+    NEWEST_LLVM,
+    OLDEST_LLVM,
+    Field,
+    Group,
+    Parts,
+    Shape,
+    fields_in,
+)
 from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
 from formats.ir.tables.globals import Function
 from formats.ir.tables.types import Type

@@ -78,12 +78,15 @@ def cast_uses(
     symbols: Collection[Global],
     expected: Callable[[Global], Type],
     keep_aliases: bool,
+    keep_accesses: bool,
 ) -> set[Global]:
     """See `Module.cast_uses`."""
     constants, cast = bodies.constants, set()
     for use in list(uses_of(bodies, symbols, callees=False)):
         symbol, holder = use.value, use.holder
         assert isinstance(symbol, Global)
+        if keep_accesses and _is_access(use):
+            continue
         if use.kind == "value_as_metadata":
             _set(bodies, use, use.position - 1, symbol.type.id)
         elif use.kind == "mention" and isinstance(holder, Constant | Body):
@@ -110,6 +113,13 @@ def bypass_aliases(bodies: Bodies, aliases: Collection[Alias]) -> None:
             holder.initializer = target
         else:
             _set(bodies, use, use.position, target.module_id)
+
+
+def _is_access(use: Use) -> bool:
+    body, handle = use.holder, use.record
+    if not isinstance(body, Body) or not isinstance(handle, int) or not (user := body.user(handle)):
+        return False
+    return user.accesses(body.editor.operands(handle)[use.position][0])
 
 
 def _names_a_symbol(use: Use) -> bool:

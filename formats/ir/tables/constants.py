@@ -10,7 +10,7 @@ from cython.cimports.formats.bitstream.scanner import AT_END, AT_RECORD, Scanner
 from cython.cimports.formats.bitstream.tree import Block, Record
 
 from formats import limits
-from formats.errors import FormatError, Refusal
+from formats.errors import Refusal
 from formats.ir.schema import BlockId, Cast, CstCode
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.records import too_short

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from formats.ir import AttrKind, CallingConv, Function, Module, Type, parameter
 from formats.ir.schema import TypeCode
 from formats.mangling.interface import Parameter, Spaces
+from formats.mangling.shapes import Shapes
 from rules.downgrade.pointers.handles import space_of, struct
 from rules.maps import GENERIC, GLOBAL
 from rules.spir.detect import detect
@@ -39,6 +40,7 @@ _RESULTS = {
     "_Z17create_user_event": "clk_event_t",
     "_Z17get_default_queue": "queue_t",
 }
+_HAVE_RESULTS = tuple(_RESULTS)
 _ACCESS = {"read_only": "ro", "write_only": "wo", "read_write": "rw"}
 
 # By place: 0 is the result, and parameters count from 1.
@@ -78,29 +80,37 @@ class _Builtins:
     def __init__(self, module: Module) -> None:
         self._module, self._types = module, module.types
         self._map = detect(module).map
+        self._shapes = Shapes()
+        # A library has the same parameters under many names.
+        self._known: dict[object, Pointees] = {}
 
     def pointees(self, function: Function) -> Pointees:
+        name, type = function.name, function.value_type
+        key = self._shapes.unnamed(name), type, function.attribute_list
+        if key not in self._known:
+            self._known[key] = self._of_parameters(function)
+        found = {}
+        if name.startswith(_HAVE_RESULTS) and _has_pointer(type):
+            (handle,) = (handle for start, handle in _RESULTS.items() if name.startswith(start))
+            found[0] = struct(self._module, handle)
+        if name.startswith("__enqueue_kernel_") and name.endswith("varargs") and _has_pointer(type):
+            # The sizes of local memory. The translator does not look through a cast of them.
+            bits = self._module.layout.types.pointer(0)[0]
+            found[len(type.parts) - 1] = self._types.integer(bits)
+        return found | self._known[key]
+
+    def _of_parameters(self, function: Function) -> Pointees:
         from formats.mangling.parameters import parameter_types
 
-        parts = function.value_type.parts
-        if all(part.code != TypeCode.OPAQUE_POINTER for part in parts):
+        if not _has_pointer(function.value_type):
             return {}
-        found = {}
-        for start, name in _RESULTS.items():
-            if function.name.startswith(start):
-                found[0] = struct(self._module, name)
-        if function.name.startswith("__enqueue_kernel_") and function.name.endswith("varargs"):
-            # The sizes of local memory. The translator does not look through a cast of them.
-            found[len(parts) - 1] = self._types.integer(self._module.layout.types.pointer(0)[0])
-        returned = function.attributes.slots(AttrKind.STRUCT_RET)
+        parts, returned = function.value_type.parts, function.attributes.slots(AttrKind.STRUCT_RET)
         places = [place for place in range(parameter(0), len(parts)) if place not in returned]
         signature = [Parameter(parts[place].space) for place in places]
         spaces = Spaces(self._map.number(GLOBAL), self._map.number(GENERIC))
         mangled = parameter_types(function.name, signature, spaces) or []
-        for place, type in zip(places, mangled, strict=True) if len(places) == len(mangled) else ():
-            if pointee := self._pointee(type):
-                found[place] = pointee
-        return found
+        pairs = zip(places, mangled, strict=True) if len(places) == len(mangled) else ()
+        return {place: pointee for place, type in pairs if (pointee := self._pointee(type))}
 
     def _pointee(self, type: "Mangled") -> Type | None:
         if name := _handle(type):
@@ -126,6 +136,10 @@ class _Builtins:
         if mangled.text in _WIDTHS:
             return types.integer(_WIDTHS[mangled.text])
         return types.get(_FLOATS[mangled.text]) if mangled.text in _FLOATS else None
+
+
+def _has_pointer(signature: Type) -> bool:
+    return any(part.code == TypeCode.OPAQUE_POINTER for part in signature.parts)
 
 
 def _handle(type: "Mangled") -> str | None:

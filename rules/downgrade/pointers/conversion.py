@@ -109,19 +109,26 @@ def _declare_for_each_elementtype(module: Module) -> dict[Function, dict[int, Ty
 def _set_signatures(module: Module, named: dict[Function, dict[int, Type]]) -> dict[int, int]:
     """Returns the type that each changed function or alias had, by its id."""
     former: dict[int, int] = {}
+    typed: dict[object, Type] = {}
     for function, pointees in named.items():
         old = function.value_type
-        parts = old.parts
-        for place, pointee in pointees.items():
-            if place < len(parts) and parts[place].scalar.code == TypeCode.OPAQUE_POINTER:
-                parts[place] = module.types.typed_pointer(pointee, parts[place])
-        if (new := old.with_parts(parts)) is not old:
-            former[function.id], function.value_type = old.id, new
+        if (key := (old, *pointees.items())) not in typed:
+            typed[key] = _with_pointees(module, old, pointees)
+        if typed[key] is not old:
+            former[function.id], function.value_type = old.id, typed[key]
     for alias in module.symbols.aliases:
         target = alias.target
         if isinstance(target, Global) and former.get(target.id) == alias.value_type.id:
             former[alias.id], alias.value_type = alias.value_type.id, target.value_type
     return former
+
+
+def _with_pointees(module: Module, signature: Type, pointees: dict[int, Type]) -> Type:
+    parts = signature.parts
+    for place, pointee in pointees.items():
+        if place < len(parts) and parts[place].scalar.code == TypeCode.OPAQUE_POINTER:
+            parts[place] = module.types.typed_pointer(pointee, parts[place])
+    return signature.with_parts(parts)
 
 
 def _rename_intrinsics(module: Module, release: int) -> int:

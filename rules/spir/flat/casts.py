@@ -36,7 +36,6 @@ from rules.spir.flat.pointers import (
     in_space,
     is_call_to,
     is_cast,
-    set_types,
     space_of,
     stand_in,
     uses,
@@ -69,18 +68,20 @@ class Pusher:
     def run(self) -> Findings:
         module, revision = self._module, self._module.revision
         self._in_integers |= constants.shorten_casts(module)
-        for body in constants.bodies_with_illegal_casts(module):
+        for body, users in constants.bodies_with_illegal_casts(module).items():
             self._in_integers |= constants.shorten_casts(module, body)
-            constants.casts_to_instructions(body)
+            self._count += constants.casts_to_instructions(body, users)
             for cast in body.instructions("cast"):
-                self._note(cast)
+                if cast["opcode"] == Cast.ADDRSPACECAST:
+                    self._note(cast)
         while self._pending:
             self._push(self._pending.popitem()[0])
         if self._in_integers:
             self._follow_integers()
-        set_types(module, self._signatures)
+        module.set_types(self._signatures)
         overloads.erase_unused(module, self._unused)
-        for body in constants.bodies_with_illegal_casts(module):
+        leaving = (f for f, old, _ in module.bodies.address_space_casts() if old == CONSTANT)
+        for body in map(module.bodies.__getitem__, dict.fromkeys(leaving)):
             casts = (c for c in body.instructions("cast") if is_cast(c, Cast.ADDRSPACECAST))
             self.from_constant += (c for c in casts if space_of(c["source"]) == CONSTANT)
         if module.revision != revision:
@@ -100,12 +101,9 @@ class Pusher:
             elif cast["opcode"] == Cast.PTRTOINT and old in self._in_integers and old != CONSTANT:
                 cast["source"] = self._generic(Builder(cast), cast["source"])
 
-    def _note(self, cast: Value) -> Value:
-        if isinstance(cast, Instruction) and is_cast(cast, Cast.ADDRSPACECAST):
-            spaces = space_of(cast["source"]), space_of(cast)
-            if spaces in _ILLEGAL and spaces[0] != CONSTANT:
-                self._pending[cast] = None
-        return cast
+    def _note(self, cast: Instruction) -> None:
+        if constants.can_be_pushed(space_of(cast["source"]), space_of(cast)):
+            self._pending[cast] = None
 
     def _generic(self, builder: Builder, value: Value) -> Value:
         type = in_space(value.type, GENERIC)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from formats import limits
 from formats.errors import FormatError
 from formats.ir import Body, Builder, Cast, Constant, CstCode, Instruction, Module, Type, Value
-from formats.ir.body.body import USES, LocalConstant
+from formats.ir.body.body import INSTRUCTIONS, USES, LocalConstant
 from formats.ir.body.uses import address_taken, is_operand, uses_of
 from formats.ir.memory_types import gep_source
+from formats.ir.schema import BlockId
 from formats.ir.tables.constants import GEPS, POINTER_CASTS, source_at
 from rules.maps import CONSTANT, GENERIC, GLOBAL
 from rules.spir.flat.pointers import in_space, space_of, type_layout
@@ -44,7 +45,7 @@ class Address(NamedTuple):
 
     @property
     def has_illegal_cast(self) -> bool:
-        return any(cast_spaces(step) in _ILLEGAL for step, _ in self.steps)
+        return not _ILLEGAL.isdisjoint([cast_spaces(step) for step, _ in self.steps])
 
     @property
     def geps(self) -> list[tuple[Type | None, Value]]:
@@ -157,42 +158,61 @@ def shorten_casts(module: Module, body: Body | None = None) -> set[int | None]:
     return in_integers
 
 
-def bodies_with_illegal_casts(module: Module) -> list[Body]:
-    """Also those that only use a constant of the module that has one."""
+def bodies_with_illegal_casts(module: Module) -> dict[Body, set[int]]:
+    """Each with the handles of its records that use such a constant of the module."""
     bodies = module.bodies
     tainted = [c for c in _near_illegal_casts(module) if Address.of(c).has_illegal_cast]
-    found = [use.holder for use in uses_of(bodies, tainted) if isinstance(use.holder, Body)]
-    casting = [f for f, *spaces in bodies.address_space_casts() if tuple(spaces) in _ILLEGAL]
-    return list(dict.fromkeys([*found, *(bodies[function] for function in casting)]))
+    found: dict[Body, set[int]] = {}
+    for use in uses_of(bodies, tainted):
+        if isinstance(use.holder, Body) and isinstance(use.record, int):
+            found.setdefault(use.holder, set()).add(use.record)
+    for function, *spaces in bodies.address_space_casts():
+        if tuple(spaces) in _ILLEGAL:
+            found.setdefault(bodies[function], set())
+    return found
 
 
-def casts_to_instructions(body: Body) -> None:
-    """Each operand that has an illegal constant cast becomes a cast instruction."""
-    for instruction in body:
-        made: dict[tuple[Instruction, Value], Value] = {}
-        for position, operand, before in _illegal_operands(instruction):
-            if (before, operand) not in made:
-                own, type = Address.of(operand).in_own_space(body), operand.type
-                builder = Builder(before, located=False)
-                made[before, operand] = _cast(builder, own, type)
-            body.edit().set(instruction.handle, position, made[before, operand].id)
+def casts_to_instructions(body: Body, users: set[int]) -> int:
+    """Each operand that has an illegal constant cast becomes a cast instruction.
+
+    `users` are those of the module's constants. A load or a store needs no cast, since it would
+    only be pushed past them. Returns how many those are.
+    """
+    editor, accesses = body.editor, 0
+    for constant in body.constants(*_EXPRESSIONS):
+        if Address.of(constant).has_illegal_cast:
+            users.update(handle for handle, _, _ in editor.uses(constant.id))
+    for handle in editor.find(BlockId.FUNCTION, INSTRUCTIONS):
+        if handle in users:
+            accesses += _operands_to_instructions(body.instruction(handle))
+    return accesses
 
 
-def _cast(builder: Builder, own: Value, type: Type) -> Value:
-    return own if own.type is type else builder.cast(Cast.ADDRSPACECAST, own, type)
-
-
-def _illegal_operands(instruction: Instruction) -> Iterator[tuple[int, Value, Instruction]]:
-    """Each one's position, and the instruction before which its value is needed."""
-    body = instruction.body
+def _operands_to_instructions(instruction: Instruction) -> int:
+    body, accesses = instruction.body, 0
+    made: dict[tuple[Instruction, Value], Value] = {}
     operands = body.editor.operands(instruction.handle)
-    for position, (_, kind, id) in enumerate(operands):
+    for position, (field, kind, id) in enumerate(operands):
         value = body.value(id) if kind in USES else None
-        if isinstance(value, Constant) and Address.of(value).has_illegal_cast:
-            before = instruction
-            if instruction.opcode == "phi":
-                before = body.read(*operands[position + 1][1:]).terminator
-            yield position, value, before
+        if not isinstance(value, Constant) or not (address := Address.of(value)).has_illegal_cast:
+            continue
+        new, before = address.in_own_space(body), instruction
+        if instruction.opcode == "phi":
+            before = body.read(*operands[position + 1][1:]).terminator
+        if instruction.accesses(field) and can_be_pushed(space_of(new), space_of(value)):
+            accesses += 1
+        elif new.type is not value.type:
+            if (before, value) not in made:
+                builder = Builder(before, located=False)
+                made[before, value] = builder.cast(Cast.ADDRSPACECAST, new, value.type)
+            new = made[before, value]
+        body.edit().set(instruction.handle, position, new.id)
+    return accesses
+
+
+def can_be_pushed(source: int | None, result: int | None) -> bool:
+    """Whether a cast is illegal, and its users can take the pointer from before it."""
+    return (source, result) in _ILLEGAL and source != CONSTANT
 
 
 def constant_bases(module: Module) -> Iterator[Value]:

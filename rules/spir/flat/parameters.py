@@ -25,7 +25,6 @@ from rules.spir.flat.pointers import (
     cast_to,
     erase_if_unused,
     is_cast,
-    set_types,
     space_of,
     stand_in,
     type_layout,
@@ -48,7 +47,7 @@ def _move(module: Module, indices: dict[Function, list[int]], space: int) -> Non
                 stand_in(builder, arguments[index], arguments[index].type)
         if body:
             body.edit().set_arguments([part.id for part in parts[1:]])
-    set_types(module, {f: f.value_type.with_parts(parts) for f, parts in signatures.items()})
+    module.set_types({f: f.value_type.with_parts(parts) for f, parts in signatures.items()})
 
 
 def kernels_to_global(module: Module, pointers: Iterable[tuple[Function, int]]) -> Findings:

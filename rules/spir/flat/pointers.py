@@ -22,7 +22,6 @@ from formats.ir.body.body import USES
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.type_layout import TypeLayout
 
-ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 LIFETIME = ("llvm.lifetime.start", "llvm.lifetime.end")
 _OPENCL = TypeLayout(["i64:64"])
 _WITHOUT_ADDRESS = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
@@ -51,7 +50,7 @@ class Use(NamedTuple):
     @property
     def is_address(self) -> bool:
         """Memory is accessed through it."""
-        return self.field == "pointer" and self.user.opcode in ACCESSES
+        return self.user.accesses(self.field)
 
 
 def uses(value: Local) -> list[Use]:
@@ -137,15 +136,6 @@ def stand_in(builder: Builder, value: Local, type: Type) -> Instruction:
         if use.user is not cast:
             use.set(cast)
     return cast
-
-
-def set_types(module: Module, types: Mapping[Function, Type]) -> None:
-    """Changes the functions alone, and casts their addresses. Bodies and calls stay as they are."""
-    old: dict[Global, Type] = {function: function.type for function in types}
-    for function, type in types.items():
-        function.value_type = type
-    if module.types.typed_pointers:
-        module.cast_uses(old, old.__getitem__, keep_aliases=False)
 
 
 def rename_or_merge(module: Module, names: Mapping[Global, str]) -> None:

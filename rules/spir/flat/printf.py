@@ -6,7 +6,6 @@ from rules import Findings, change, note
 from rules.maps import CONSTANT
 from rules.spir.flat.constants import Address
 from rules.spir.flat.kernels import LOCAL_LINKAGES, drop_summary
-from rules.spir.flat.pointers import set_types
 
 NAME = "printf"
 _RELAXED = (
@@ -51,7 +50,7 @@ def make_strings_constant(module: Module) -> Findings:
         variable.move_to(CONSTANT)
     module.cast_uses(old, old.__getitem__, keep_aliases=False)
     parts[1] = parts[1].in_space(CONSTANT)
-    set_types(module, {printf: printf.value_type.with_parts(parts)})
+    module.set_types({printf: printf.value_type.with_parts(parts)})
     for call in calls:
         call["function_type"] = printf.value_type
         call["arguments"] = [

@@ -24,11 +24,16 @@ def with_aliases(module: Module, variables: list[Variable]) -> list[Global]:
     return [*variables, *(a for a in aliases if a.space != GLOBAL and variable_behind(a) in moving)]
 
 
-def move(module: Module, old: Mapping[Global, int], expected: Mapping[Global, Type]) -> Findings:
+def move(
+    module: Module,
+    old: Mapping[Global, int],
+    expected: Mapping[Global, Type],
+    keep_accesses: bool = False,
+) -> Findings:
     """`old` has the space that each is in. Every global in `expected` is cast for its users."""
     for symbol in old:
         symbol.move_to(GLOBAL)
-    module.cast_uses(expected, expected.__getitem__)
+    module.cast_uses(expected, expected.__getitem__, keep_accesses=keep_accesses)
     for alias in module.symbols.aliases:
         address = Address.of(alias.target)
         if not alias.is_ifunc and (alias in expected or address.base in expected):
@@ -41,4 +46,5 @@ def move(module: Module, old: Mapping[Global, int], expected: Mapping[Global, Ty
 def to_global(module: Module, variables: list[Variable]) -> Findings:
     symbols = with_aliases(module, variables)
     if symbols:
-        yield from move(module, {s: s.space for s in symbols}, {s: s.type for s in symbols})
+        spaces, types = {s: s.space for s in symbols}, {s: s.type for s in symbols}
+        yield from move(module, spaces, types, keep_accesses=True)

@@ -6,7 +6,7 @@ clang 15 has `ptr` for everything. A value's depth is the number of pointers bef
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from formats.ir import Call, Cast, Constant, Function, Instruction, Local, Module, Type, Value
@@ -70,7 +70,13 @@ Member = Local | Port | Operand
 # Members that hold the same handle, each with what it adds to the depth.
 Link = list[tuple[Member, int]]
 
-_ALIKE = {"select": ("true", "false"), "freeze": ("operand",)}
+_PASSING = {
+    **dict.fromkeys(("load", "getelementptr"), ("pointer",)),
+    "select": ("true", "false"),
+    "freeze": ("operand",),
+    "store": ("pointer", "value"),
+    "ret": ("value",),
+}
 
 
 @dataclass(eq=False)
@@ -120,6 +126,7 @@ class Flows:
         self.open = {function for function in self.signs if serves_any_access(function)}
         self._seen: set[Member] = set()
         self._places: dict[Local, int] = {}
+        self._sign_of, self._callee = cache(sign_of), cache(_fitting_callee)
 
     @cached_property
     def calls(self) -> dict[Function, list[Call]]:
@@ -145,7 +152,7 @@ class Flows:
             member, depth = waiting.pop()
             if member not in flow.members:
                 flow.members[member] = depth
-                if sign := sign_of(member.type):
+                if sign := self._sign_of(member.type):
                     flow.handles.add(sign.handle)
                 waiting += self._neighbours(flow, member, depth)
 
@@ -155,7 +162,7 @@ class Flows:
             flow.handles.update(sign.handle for sign in signs)
             if member.place == 1 and (use := use_of(member.function)) is not None:
                 flow.uses.add(use)
-            return [(other, depth) for other in self._at(member) if flow.holds(other.type, depth)]
+            return [(other, depth) for other in self._at(flow, member, depth)]
         if isinstance(member, Operand):
             found = self._joined(flow, self._link(member.user, member), member, depth) or []
             value = member.value
@@ -164,25 +171,50 @@ class Flows:
             return found
         found = self._origin(flow, member, depth) or []
         for user in member.users:
-            operands = [operand for operand in _operands(user) if operand.value is member]
-            linked = [o for o in operands if self._joined(flow, self._link(user, o), o, depth)]
-            found += [(operand, depth) for operand in linked]
+            if user.opcode == "call":
+                linked: list[Member] = [*self._passed_to(flow, user, member, depth)]
+            else:
+                operands = [operand for operand in _operands(user) if operand.value is member]
+                linked = [o for o in operands if self._joined(flow, self._link(user, o), o, depth)]
+            found += [(other, depth) for other in linked if other not in flow.members]
             if len(linked) < user.operands.count(member):
                 flow.others.append((user, member))
         return found
 
-    def _at(self, port: Port) -> Iterator[Member]:
+    def _passed_to(self, flow: Flow, call: Instruction, value: Local, depth: int) -> list[Port]:
+        arguments = call["arguments"] if flow.holds(value.type, depth) else []
+        ports = [self._port(call, at) for at, given in enumerate(arguments, 1) if given is value]
+        return [port for port in ports if port and flow.holds(port.type, depth)]
+
+    def _port(self, call: Instruction, place: int) -> Port | None:
+        assert isinstance(call, Call)
+        callee = self._callee(call)
+        if not callee or callee.name.startswith("llvm.") or place >= len(callee.value_type.parts):
+            return None
+        return Port(call if callee in self.open else callee, place)
+
+    def _at(self, flow: Flow, port: Port, depth: int) -> Iterator[Member]:
         """What is passed at a port, and what receives it."""
         owner, place = port
-        for call in [owner] if isinstance(owner, Call) else self.calls.get(owner, ()):
-            if _fits(call):
-                yield Operand(call, "arguments", place - 1) if place else call
+        calls = [owner] if isinstance(owner, Call) else self.calls.get(owner, ())
+        follows: dict[Value, bool] = {}
+        for call in filter(self._callee, calls):
+            value = call["arguments"][place - 1] if place else call
+            if not flow.holds(value.type, depth):
+                continue
+            # An operand needs no care if its value changes, but a number may become a constant.
+            if value not in follows:
+                is_own = isinstance(value, Local) and not flow.is_number
+                follows[value] = not place or (is_own and self._can_change(flow, value, depth))
+                yield from [value] * follows[value]
+            if not follows[value]:
+                yield Operand(call, "arguments", place - 1)
         if isinstance(owner, Function) and not owner.is_declaration:
             body = self._module.bodies[owner]
-            if place:
-                yield body.arguments[place - 1]
-            else:
-                yield from (Operand(ret, "value") for ret in body.instructions("ret"))
+            rets = () if place else body.instructions("ret")
+            ends: list[Member] = [Operand(ret, "value") for ret in rets]
+            ends += body.arguments[place - 1 : place] if place else []
+            yield from (end for end in ends if flow.holds(end.type, depth))
 
     def _can_change(self, flow: Flow, value: Local, depth: int) -> bool:
         """A handle has to, and what cannot is refused later. A pointer to one can be cast."""
@@ -219,12 +251,8 @@ class Flows:
         """What an instruction ties its result or one of its operands to."""
         opcode = user.opcode
         if isinstance(user, Call):
-            callee = user.callee
-            if not callee or callee.name.startswith("llvm.") or not _fits(user):
-                return []
-            place = (member.at or 0) + 1 if isinstance(member, Operand) else 0
-            port = Port(user if callee in self.open else callee, place)
-            return [(member, 0), (port, 0)] if place <= len(callee.parameters) else []
+            port = self._port(user, (member.at or 0) + 1 if isinstance(member, Operand) else 0)
+            return [(member, 0), (port, 0)] if port else []
         if opcode == "ret":
             return [(member, 0), (Port(user.function, 0), 0)]
         if opcode == "load":
@@ -236,30 +264,24 @@ class Flows:
 
 
 def _operands(user: Instruction) -> list[Operand]:
-    """Those through which a handle, or a pointer to one, may pass."""
+    """Those through which a handle, or a pointer to one, may pass, other than a call's."""
     opcode = user.opcode
-    if opcode in ("call", "phi"):
-        name = "arguments" if opcode == "call" else "values"
-        return [Operand(user, name, at) for at in range(len(user[name]))]
+    if opcode == "phi":
+        return [Operand(user, "values", at) for at in range(len(user["values"]))]
     if opcode == "cast":
         keeps = user["opcode"] in (Cast.BITCAST, Cast.ADDRSPACECAST)
         return [Operand(user, "source")] if keeps else []
-    names = {
-        **_ALIKE,
-        **dict.fromkeys(("load", "getelementptr"), ("pointer",)),
-        "store": ("pointer", "value"),
-        "ret": ("value",),
-    }
-    return [Operand(user, name) for name in names.get(opcode, ())]
+    return [Operand(user, name) for name in _PASSING.get(opcode, ())]
 
 
-def _fits(call: Call) -> bool:
-    """Whether it passes and takes as many values as its callee does."""
-    assert call.callee
-    type, count = call.callee.value_type, len(call["arguments"])
-    fixed = len(type.parts) - 1
-    is_void = type.parts[0].code == TypeCode.VOID
-    return (count >= fixed if type.is_vararg else count == fixed) and is_void != call.has_result
+def _fitting_callee(call: Call) -> Function | None:
+    """None unless the call passes and takes as many values as its callee does."""
+    callee = call.callee
+    if not callee:
+        return None
+    (result, *fixed), count = callee.value_type.parts, len(call["arguments"])
+    fits = count >= len(fixed) if callee.value_type.is_vararg else count == len(fixed)
+    return callee if fits and (result.code == TypeCode.VOID) != call.has_result else None
 
 
 def _literal(load: Instruction) -> Value | None:

@@ -17,6 +17,7 @@ from formats.ir import (
 )
 from formats.ir.schema import TypeCode
 from formats.mangling import overloads
+from rules.downgrade.alike import one_of_each
 from rules.downgrade.obstacles import obstruct
 from rules.spir.flat.pointers import first_other
 from rules.spirv.handles.evidence import (
@@ -161,28 +162,20 @@ class Retyping:
         return str(overload._replace(parameters=tuple(parameters)))
 
     def _retype_functions(self, owners: dict[Function, dict[int, Port]]) -> None:
-        module, old = self._module, {}
-        for function in owners:
-            for call in self._flows.calls.get(function, ()):
-                call.body.edit()
+        module, types = self._module, {}
         for function, ports in owners.items():
             if "ocl_image" in function.name or function.name in PIPE_QUERIES:
                 self.renames[function] = self._name(function, ports)
-            type = self._signature(function, ports)
-            if type is function.value_type:
-                continue
-            old[function] = function.type
-            if not function.is_declaration:
-                module.bodies[function].edit().set_arguments([part.id for part in type.parts[1:]])
-            function.value_type = type
-            if (kept := self._attributes(function.attributes, ports)).groups != (
-                function.attributes.groups
-            ):
-                function.attributes = kept
-            for call in self._flows.calls.get(function, ()):
-                self._call(call, function, ports)
-        moved: dict[Global, Type] = {f: type for f, type in old.items() if f.type is not type}
-        module.cast_uses(moved, moved.__getitem__, keep_aliases=False)
+            if (type := self._signature(function, ports)) is not function.value_type:
+                types[function] = type
+        sites = list(module.bodies.call_sites(types))
+        module.set_signatures(types)
+        for function in types:
+            self._drop_attributes(function, owners[function])
+        for call in one_of_each(module, sites):
+            assert isinstance(call, Call)
+            assert call.callee
+            self._call(call, call.callee, owners[call.callee])
 
     def _choose_overload(self, call: Call, ports: dict[int, Port]) -> None:
         old = call.callee
@@ -198,8 +191,11 @@ class Retyping:
         call["callee"] = function
         if call["function_type"]:
             call["function_type"] = function.value_type
-        if (kept := self._attributes(call.attributes, ports)).groups != call.attributes.groups:
-            call.attributes = kept
+        self._drop_attributes(call, ports)
+
+    def _drop_attributes(self, user: Function | Call, ports: dict[int, Port]) -> None:
+        if (kept := self._attributes(user.attributes, ports)).groups != user.attributes.groups:
+            user.attributes = kept
 
     # Instructions
 
