@@ -1,11 +1,13 @@
 """Forked workers. One that dies costs the job that it was on, and is replaced."""
 
+import io
 import os
+import pickle
+import select
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Pipe, wait
 from typing import Generic, TypeVar
 
 from migrate.batch import signals
@@ -20,8 +22,12 @@ _AHEAD = 512
 
 
 class _Process:
+    """It talks through plain pipes, since loading `multiprocessing` takes as long as 50 files."""
+
     def __init__(self, work: Callable[[int], object], others: Sequence["_Process"]) -> None:
-        self.connection, theirs = Pipe()
+        (jobs, self.jobs), (results, to_parent) = os.pipe(), os.pipe()
+        # With a larger buffer, a second result could wait there unseen by `poll`.
+        self.results = io.BufferedReader(io.FileIO(results), buffer_size=1)
         self.queue: deque[int] = deque()
         self.pid = -1
         try:
@@ -32,23 +38,38 @@ class _Process:
                     # is removed.
                     signal.signal(signal.SIGINT, signal.SIG_IGN)
                     signal.signal(signal.SIGTERM, signal.default_int_handler)
-            if self.pid:
-                theirs.close()
-                return
-            # Close the parent's ends of the pipes, so that a read fails once the parent dies.
-            for process in (self, *others):
-                process.connection.close()
-            while True:
-                theirs.send(work(theirs.recv()))
+            if not self.pid:
+                # Close the parent's ends of the pipes, so that a read fails once the parent dies.
+                for process in (self, *others):
+                    process.close()
+                _serve(jobs, to_parent, work)
         finally:
             if not self.pid:
                 os._exit(1)
+            os.close(jobs)
+            os.close(to_parent)
+
+    def give(self, index: int) -> None:
+        self.queue.append(index)
+        with suppress(OSError):  # A dead worker shows when its answer is read.
+            os.write(self.jobs, b"%d\n" % index)
+
+    def close(self) -> None:
+        self.results.close()
+        os.close(self.jobs)
 
     def stop(self) -> int:
         """Returns the exit code, or minus the signal."""
-        self.connection.close()
+        self.close()
         os.kill(self.pid, signal.SIGTERM)
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def _serve(jobs: int, to_parent: int, work: Callable[[int], object]) -> None:
+    with open(jobs, "rb") as lines, open(to_parent, "wb") as results:
+        for line in lines:
+            results.write(pickle.dumps(work(int(line))))
+            results.flush()
 
 
 class Pool(Generic[J, R]):
@@ -70,10 +91,16 @@ class Pool(Generic[J, R]):
         for index in range(len(self._jobs)):
             while index not in self._done:
                 self._hand_out(index + _AHEAD)
-                ready = wait([process.connection for process in self._processes])
-                for process in [p for p in self._processes if p.connection in ready]:
+                for process in self._ready():
                     self._receive(process)
             yield self._done.pop(index)
+
+    def _ready(self) -> list[_Process]:
+        """Waits until some have a result, or have died."""
+        poll, owners = select.poll(), {p.results.fileno(): p for p in self._processes}
+        for descriptor in owners:
+            poll.register(descriptor, select.POLLIN)
+        return [owners[descriptor] for descriptor, _ in poll.poll()]
 
     def _hand_out(self, limit: int) -> None:
         while self._waiting and self._waiting[0] < limit:
@@ -81,14 +108,12 @@ class Pool(Generic[J, R]):
             # Near the end, a job that queues behind a long one could leave a worker idle.
             if len(process.queue) >= (_QUEUED if len(self._waiting) > 64 else 1):
                 return
-            process.queue.append(self._waiting.popleft())
-            with suppress(OSError):  # A dead worker shows when its answer is read.
-                process.connection.send(process.queue[-1])
+            process.give(self._waiting.popleft())
 
     def _receive(self, process: _Process) -> None:
         try:
-            result = process.connection.recv()
-        except (EOFError, OSError):
+            result = pickle.load(process.results)
+        except (EOFError, pickle.UnpicklingError):
             self._processes.remove(process)
             code = process.stop()
             if process.queue:
