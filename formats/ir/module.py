@@ -6,6 +6,7 @@ from functools import cached_property
 from formats.errors import FormatError, Refusal
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.body import Body, Call
+from formats.ir.schema import CallingConv
 from formats.ir.schema.fields import OLDEST_LLVM
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constants
@@ -14,6 +15,8 @@ from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
+
+_NVPTX_LAYOUT = "v16:16-v32:32-n16:32:64"
 
 
 class Module(ModuleBlock):
@@ -35,6 +38,26 @@ class Module(ModuleBlock):
     def llvm(self) -> int:
         """The major release whose meaning the producer had. It may be set where that is known."""
         return int(self.format)
+
+    @property
+    def backend(self) -> str:
+        """The triple's architecture. Without one, as from Triton, the GPU that the code shows."""
+        architecture = self.architecture
+        return self._evident_gpu if architecture in ("", "unknown") else architecture
+
+    @cached_property
+    def _evident_gpu(self) -> str:
+        symbols = self.symbols
+        kernels = symbols.with_convention(CallingConv.AMDGPU_KERNEL)
+        if kernels or symbols.with_prefix("llvm.amdgcn."):
+            return "amdgcn"
+        is_nvptx = (
+            symbols.with_convention(CallingConv.PTX_KERNEL)
+            or symbols.with_prefix(("llvm.nvvm.", "__nv_"))
+            or self.metadata.named("nvvm.annotations")
+            or _NVPTX_LAYOUT in self.layout.string
+        )
+        return "" if not is_nvptx else "nvptx" if "p:32:32" in self.layout.parts else "nvptx64"
 
     def name_release(self, release: int) -> None:
         super().name_release(release)

@@ -140,7 +140,7 @@ def lower_atomics(module: Module, options: Options) -> Findings:
 
 def _since(module: Module, operation: int) -> int:
     name, since, _ = OPERATIONS[operation]
-    selected = _SELECTED_SINCE.get(module.architecture, {}).get(name, 0)
+    selected = _SELECTED_SINCE.get(module.backend, {}).get(name, 0)
     return selected if since < selected <= module.format else since
 
 
@@ -281,9 +281,9 @@ def by_element(atomic: Instruction, operation: int, release: int) -> list[Instru
 
 
 def _selects_atomic_load(module: Module, word: Type, release: int) -> bool:
-    if module.architecture == "amdgcn" and word.width in (8, 16):
+    if module.backend == "amdgcn" and word.width in (8, 16):
         return release >= AMDGPU_NARROW_ACCESS
-    return release >= NVPTX_ATOMIC_ACCESS or not module.architecture.startswith("nvptx")
+    return release >= NVPTX_ATOMIC_ACCESS or not module.backend.startswith("nvptx")
 
 
 def require_pairs(module: Module) -> None:

@@ -41,7 +41,7 @@ def backend_defaults(module: Module, options: Options) -> Findings:
     | 10 | x86-64 | a module with `fp128` gets the feature `mmx`, without which that is passed in other registers than the runtime library takes it |
     | 9 | AMDGPU | a `one-as` scope becomes the one for all address spaces |
     """  # noqa: E501
-    release, architecture = going_down(module, options), module.architecture
+    release, architecture = going_down(module, options), module.backend
     if not release or release >= _HALF_ABI_SINCE:
         return
     lost = range(release + 1, int(module.format) + 1)
@@ -68,7 +68,7 @@ def _state_defaults(module: Module, lost: range) -> Findings:
     counts: Counter[tuple[str, str]] = Counter()
     for (_, is_kernel), functions in groups.items():
         attributes = functions[0].attributes
-        if module.architecture == "x86_64":
+        if module.backend == "x86_64":
             added = _mmx(module, attributes) if _FP128_WITHOUT_MMX_SINCE in lost else {}
         else:
             added = _denormals(module, attributes) if _DENORMALS_SINCE in lost else {}
@@ -96,7 +96,7 @@ def _denormals(module: Module, attributes: Attributes) -> dict[str, str]:
     general = attributes.get(FUNCTION, DENORMAL) or "ieee"
     single = attributes.get(FUNCTION, DENORMAL_F32) or general
     keeps_general, keeps_single = (str(mode).startswith("ieee") for mode in (general, single))
-    if module.architecture != "amdgcn":
+    if module.backend != "amdgcn":
         return {"nvptx-f32ftz": "true"} if str(single).startswith("preserve-sign") else {}
     features = ["+fp32-denormals"] * keeps_single + ["-fp64-fp16-denormals"] * (not keeps_general)
     return {_FEATURES: ",".join(features)} if features else {}

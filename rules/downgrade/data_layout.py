@@ -128,7 +128,7 @@ def _undone(module: Module, parts: list[str], release: int) -> list[str]:
     for architectures, new, old in _CHANGES.get(release, ()):
         # z/OS has had its vector alignment from the start.
         is_exempt = new == "v128:64" and "zos" in module.triple
-        if re.fullmatch(architectures, module.architecture) and not is_exempt:
+        if re.fullmatch(architectures, module.backend) and not is_exempt:
             string = re.sub(f"-{new}-", f"-{old}-" if old else "-", string)
     return string.split("-")[1:-1]
 
@@ -154,7 +154,7 @@ def _without_marks(module: Module, parts: list[str], release: int) -> Iterator[s
 
 def _check_new_spaces(module: Module, release: int) -> None:
     for architectures, spaces in _NEW_SPACES.items():
-        if re.fullmatch(architectures, module.architecture):
+        if re.fullmatch(architectures, module.backend):
             for space, since in spaces.items():
                 if release < since <= module.format and space in module.types.spaces():
                     obstruct(module, "address space", str(space), None, since)

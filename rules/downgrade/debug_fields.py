@@ -11,6 +11,7 @@ _MEMBER, _TYPEDEF, _VARIANT, _VARIABLE = 0x0D, 0x16, 0x19, 0x34
 _PTRAUTH_TYPE, _TEMPLATE_ALIAS = 0x4300, 0x43
 _APPLE_NAME_TABLE, _DISTINCT = 3, 1
 _SET, _CONST, _NAMELIST, _IMMUTABLE = 0x20, 0x26, 0x2B, 0x4B
+_STRING, _RVALUE_REFERENCE = 0x12, 0x42
 _LINES, _DIRECTIVES = 2, 3
 # The DIFlags that each release added. Before LLVM 9, NonTrivial's bit says the opposite.
 _FLAGS = {8: 7 << 27, 9: 1 << 26, 10: 1 << 15}
@@ -79,6 +80,19 @@ def _before_15(release: int) -> Iterator[Lowering | Lack]:
         edit = Edit(MetadataCode.ARG_LIST, "recode", argument=MetadataCode.NODE)
         yield Lowering(edit, "DIArgList")
         yield Lowering(Edit(MetadataCode.ARG_LIST, "cut", "values"))
+    if release < 12:
+        edit = Edit(MetadataCode.BASIC_TYPE, "find", when=equals("tag", _STRING))
+        yield Lack(edit, "debug info", "string type", 12)
+    if release < 9:
+        edit = Edit(
+            derived,
+            "set",
+            "address_space",
+            0,
+            when=equals("tag", _RVALUE_REFERENCE),
+            unless=equals("address_space", 0),
+        )
+        yield Lowering(edit, "address spaces of rvalue references")
     lacked = sum(bits for since, bits in _FLAGS.items() if release < since)
     for shape in _WITH_FLAGS if lacked else ():
         yield Lowering(Edit(shape, "mask", "flags", ALL_BITS ^ lacked), "flags of debug info")

@@ -8,7 +8,7 @@ from formats.ir.tables.metadata import Scope
 from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS, going_down
 
-_SIZES_AS_NODES_SINCE, _OPEN_SUBRANGES_SINCE = 21, 19
+_SIZES_AS_NODES_SINCE, _OPEN_SUBRANGES_SINCE, _LISTED_CONSTANTS_SINCE = 21, 19, 22
 # The bit that says that a type's size and offset are nodes, and where those are.
 _SIZED: dict[int, tuple[int, list[int]]] = {
     shape: (bit, [shape.position(name) for name in ("size", "offset") if name in shape.repeats])
@@ -28,7 +28,7 @@ _SCOPE_AT: dict[int, int] = {
     shape: shape.position("scope") for shape in (*_TYPES, *_BLOCKS, MetadataCode.GLOBAL_VAR)
 }
 _ENUMERATION = 4
-_FORTRAN = (0x07, 0x08, 0x0E, 0x22, 0x23, 0x2D)
+_EXTRA = MetadataCode.DERIVED_TYPE.position("extra_data")
 
 
 @rule("downgrade-debug-nodes", order=DETAILS)
@@ -48,6 +48,7 @@ def debug_nodes(module: Module, options: Options) -> Findings:
     From LLVM 21 a size or an offset is a node, whose id an older reader would take for the size.
     One that is no constant is refused. From LLVM 17 a function lists its own imports, and from 23
     its types and static variables; an older reader has them in the compile unit, or not listed.
+    Before 22 a member's constant cannot be in a list, and before 19 an open array has `count: -1`.
     """
     release = going_down(module, options)
     if release is None or not module.metadata.named("llvm.dbg.cu"):
@@ -59,6 +60,10 @@ def debug_nodes(module: Module, options: Options) -> Findings:
         yield change(None, f"sizes of debug types ({count})", "nodes", "numbers")
     if release < _OPEN_SUBRANGES_SINCE <= since and (count := _close_subranges(module)):
         yield change(None, f"subranges without an end ({count})", "no count", "count: -1")
+    if release < _LISTED_CONSTANTS_SINCE <= since and (
+        count := debug_info.edit_nodes(bodies, [MetadataCode.DERIVED_TYPE], _bare_constant)
+    ):
+        yield change(None, f"constants of members ({count})", "in a list", "the constant")
     if since >= 23 and (count := debug_info.edit_nodes(bodies, list(_SCOPE_AT), _out_of_blocks)):
         yield change(None, f"types and statics in a block ({count})", "its scope", "the function")
     if (since >= 23 or release < 17 <= since) and (count := _unlist(module, release)):
@@ -81,11 +86,8 @@ def _with_numbers(record: Record, place: debug_info.Place) -> list[int] | None:
 
 
 def _close_subranges(module: Module) -> int:
-    """Only Fortran's assumed-size arrays could do without a count."""
-    metadata, at = module.metadata, _UNIT.position("language")
-    units = (metadata.entry(unit.id) for unit in metadata.named("llvm.dbg.cu"))
-    if any(isinstance(unit, Record) and _field(unit, at) in _FORTRAN for unit in units):
-        return 0
+    """The verifier may excuse Fortran's, but only if it happens to see their unit first."""
+    metadata = module.metadata
 
     def close(record: Record, _: object) -> list[int] | None:
         ops = list(record.ops)
@@ -105,6 +107,14 @@ def _record(scope: Scope, operand: int, *codes: int) -> Record | None:
 
 def _field(record: Record, position: int) -> int:
     return record.get(position) if record.size() > position else 0
+
+
+def _bare_constant(record: Record, place: debug_info.Place) -> list[int] | None:
+    """A member's value, discriminant or offset, which Numba writes as a list of one."""
+    listed = _record(place.scope, _field(record, _EXTRA), MetadataCode.NODE)
+    if listed and listed.size() == 1 and _record(place.scope, listed.get(0), MetadataCode.VALUE):
+        return [*record.ops[:_EXTRA], listed.get(0), *record.ops[_EXTRA + 1 :]]
+    return None
 
 
 def _out_of_blocks(record: Record, place: debug_info.Place) -> list[int] | None:

@@ -52,7 +52,7 @@ def narrow_atomics(module: Module, options: Options) -> Findings:
     | 16; 15; 9 | AMDGPU | `atomicrmw`; `load` and `store`; `cmpxchg` |
     """
     release = going_down(module, options)
-    selected = _SELECTED_SINCE.get(module.architecture.removesuffix("64"))
+    selected = _SELECTED_SINCE.get(module.backend.removesuffix("64"))
     if not release or not selected or (options.target and options.target.is_libnvvm):
         return
     lost = range(release + 1, int(module.format) + 1)
@@ -93,7 +93,7 @@ def _lower(atomic: Instruction, release: int) -> None:
             "atomicrmw", operation=AtomicOp.XCHG, **operands, **access
         )
         store.erase()
-    if atomic.module.architecture == "amdgcn" and release >= _AMDGPU_CMPXCHG:
+    if atomic.module.backend == "amdgcn" and release >= _AMDGPU_CMPXCHG:
         # This backend widens a cmpxchg by itself, so the loop can be a third as long.
         exchange_loop(atomic, OPERATIONS[atomic["operation"]][2], release)
     else:

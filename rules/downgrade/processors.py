@@ -105,7 +105,7 @@ def processors(module: Module, options: Options) -> Findings:
     Other backends take their generic processor, and all skip a feature that they do not know. They
     say so themselves.
     """  # noqa: E501
-    release, architecture = going_down(module, options), module.architecture
+    release, architecture = going_down(module, options), module.backend
     if not release or not architecture.startswith(("nvptx", "amdgcn", "x86_64")):
         return
     if options.target and options.target.is_libnvvm:

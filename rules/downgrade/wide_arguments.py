@@ -15,8 +15,8 @@ _INTEGER_REGISTERS, _VECTOR_REGISTERS = 6, 8
 def check_arguments(module: Module, release: int, new: "TypeLayout", old: "TypeLayout") -> None:
     """Inside the module both sides agree. Other code, and `va_arg`, expect the later place."""
     # These pass wide integers as several narrow ones, or by reference.
-    is_win64 = module.architecture == "x86_64" and "windows" in module.triple
-    if module.architecture.startswith(("wasm", "s390x")) or is_win64:
+    is_win64 = module.backend == "x86_64" and "windows" in module.triple
+    if module.backend.startswith(("wasm", "s390x")) or is_win64:
         return
     for function, parameters, has_copies in _signatures(module):
         scalars = [scalar for type in parameters for scalar in _scalars(type)]
@@ -24,11 +24,11 @@ def check_arguments(module: Module, release: int, new: "TypeLayout", old: "TypeL
         wide = [bool(s.width) and new.place(s).align != old.place(s).align for s in scalars]
         if not any(wide):
             continue
-        if module.architecture.startswith(("x86_64", "amd64")):
+        if module.backend.startswith(("x86_64", "amd64")):
             stays = _stays_on_x86_64(scalars, wide, has_copies)
         else:
             # Those at the start are in the same place whatever their alignment.
-            is_ptx = module.architecture.startswith("nvptx")
+            is_ptx = module.backend.startswith("nvptx")
             stays = not is_ptx and wide == sorted(wide, reverse=True)
         if not stays:
             what = f"of type i{scalars[wide.index(True)].width}, which would be passed elsewhere"

@@ -5,7 +5,7 @@ from formats.ir import BinaryOp, Cast, Function, Module, Predicate, Type, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering, declare
-from rules.downgrade.intrinsics.declared import base_name, declared, has, lacking
+from rules.downgrade.intrinsics.declared import base_name, declared, has, lacking, module_of
 from rules.downgrade.intrinsics.integers import pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, lower_all, rename
 from rules.downgrade.intrinsics.same_bits import keep_names
@@ -65,12 +65,12 @@ def amdgpu(module: Module, options: Options) -> Findings:
     heed denormals only from 17. They stay, with a warning.
     """
     release = going_down(module, options)
-    if not release or module.architecture not in ("amdgcn", "r600"):
+    if not release or module.backend not in ("amdgcn", "r600"):
         return
-    if module.architecture == "amdgcn":
+    if module.backend == "amdgcn":
         yield from _accuracy(module, release)
     yield from rename(module, release, _with_other_names(module, release))
-    if module.architecture == "amdgcn":
+    if module.backend == "amdgcn":
         yield from lower_all(module, release, _GCN_MATH)
     yield from _lane_operations(module, release)
     yield from lower_all(module, release, _OTHERS)
@@ -90,7 +90,7 @@ def _with_other_names(module: Module, release: int) -> list[tuple[Function, str]
 
 def _needs_conversion(function: Function) -> bool:
     is_plain = function.value_type.parts[0].code in (TypeCode.FLOAT, TypeCode.DOUBLE)
-    return not is_plain or function.module.architecture != "amdgcn"
+    return not is_plain or module_of(function).backend != "amdgcn"
 
 
 def _accuracy(module: Module, release: int) -> Findings:

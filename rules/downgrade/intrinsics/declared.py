@@ -30,6 +30,10 @@ def declared(module: Module, prefixes: str | tuple[str, ...] = "llvm.") -> list[
     return [symbol for symbol in symbols if isinstance(symbol, Function) and symbol.is_declaration]
 
 
+def module_of(function: Function) -> Module:
+    return cast(Module, function.module)
+
+
 def proper_name(function: Function, release: int, base: str | None = None) -> str | None:
     """The release's name for a function of this type, if it fits the intrinsic.
 
@@ -38,7 +42,7 @@ def proper_name(function: Function, release: int, base: str | None = None) -> st
     intrinsic = lookup(base or function.name, release)
     if not intrinsic or base not in (None, intrinsic.name):
         return None
-    return name_for(cast(Module, function.module), intrinsic, function.value_type, release)
+    return name_for(module_of(function), intrinsic, function.value_type, release)
 
 
 def name_for(module: Module, intrinsic: Intrinsic, type: Type, release: int) -> str | None:

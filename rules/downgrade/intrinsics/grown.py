@@ -9,7 +9,7 @@ from formats.ir import Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, change
 from rules.downgrade.intrinsics import floats, integers, libm, signatures, vectors
-from rules.downgrade.intrinsics.declared import base_name, declared
+from rules.downgrade.intrinsics.declared import base_name, declared, module_of
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_sites, refused
 from rules.downgrade.obstacles import obstruct
 
@@ -43,15 +43,15 @@ def _is_half(call: Call) -> bool:
 
 
 def _is_for_x86(function: Function) -> bool:
-    return "86" in function.module.architecture
+    return "86" in module_of(function).backend
 
 
 def _is_for_nvptx(function: Function) -> bool:
-    return function.module.architecture.startswith("nvptx")
+    return module_of(function).backend.startswith("nvptx")
 
 
 def _is_for_amdgpu(function: Function) -> bool:
-    return bool(function.module.architecture == "amdgcn")
+    return module_of(function).backend == "amdgcn"
 
 
 def _is_for_gpu(function: Function) -> bool:

@@ -81,7 +81,7 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     An operation on the system that PTX has no one instruction for gets a warning.
     """
     release = going_down(module, options)
-    if not release or not module.architecture.startswith("nvptx"):
+    if not release or not module.backend.startswith("nvptx"):
         return
     lost = range(release + 1, int(module.format) + 1)
     codes = {code for code, since in _ORDERED_SINCE.items() if since in lost}

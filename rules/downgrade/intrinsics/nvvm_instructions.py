@@ -52,7 +52,7 @@ def nvvm_instructions(module: Module, options: Options) -> Findings:
     it also goes for `activemask` and `nanosleep`, which need `+ptx63`.
     """
     release = going_down(module, options)
-    if not release or not module.architecture.startswith("nvptx"):
+    if not release or not module.backend.startswith("nvptx"):
         return
     if options.target and options.target.is_libnvvm:
         return  # `libnvvm-intrinsics` does the same for all instructions.

@@ -37,7 +37,7 @@ def nvvm_math(module: Module, options: Options) -> Findings:
     backend loads these calls, and then stops at them.
     """
     release = going_down(module, options)
-    if not release or not module.architecture.startswith("nvptx"):
+    if not release or not module.backend.startswith("nvptx"):
         return
     for base, (since, name, needs_afn) in _SELECTED.items():
         if not release < since <= module.format:

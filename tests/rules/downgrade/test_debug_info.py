@@ -9,7 +9,7 @@ from rules.downgrade.debug_variables import OPERATIONS
 from tests import llvm
 from tests.formats.test_edits import DEBUG
 from tests.producers import produce
-from tests.rules.downgrade.test_records import HOST, TARGETS, case, down, text
+from tests.rules.downgrade.test_records import HOST, TARGETS, case, down, refusal, text
 from tests.tools import attempt, run, tool
 
 
@@ -150,3 +150,54 @@ def test_the_targets_optimiser_keeps_the_variable_of_merged_assignments(target):
     printed = llvm.dis(optimised, target)
     assert 'DILocalVariable(name: "id"' in printed
     assert ("assignment-tracking" in printed) == (target == 17)
+
+
+def typed(node, language="DW_LANG_C_plus_plus_14"):
+    """A module whose one variable has the type `node`. !8 is an int."""
+    return f"""{HOST}@g = global i64 0, !dbg !4
+define void @f() !dbg !6 {{
+  #dbg_value(i32 0, !7, !DIExpression(), !DILocation(line: 1, scope: !6))
+  ret void
+}}
+!llvm.dbg.cu = !{{!1}}
+!llvm.module.flags = !{{!0}}
+!0 = !{{i32 2, !"Debug Info Version", i32 3}}
+!1 = distinct !DICompileUnit(language: {language}, file: !2, emissionKind: FullDebug, globals: !{{!4}})
+!2 = !DIFile(filename: "a", directory: "/")
+!3 = {node}
+!4 = !DIGlobalVariableExpression(var: !5, expr: !DIExpression())
+!5 = distinct !DIGlobalVariable(name: "g", scope: !1, type: !3, isDefinition: true)
+!6 = distinct !DISubprogram(name: "f", scope: !2, type: !DISubroutineType(types: !{{null, !3}}), unit: !1, spFlags: DISPFlagDefinition)
+!7 = !DILocalVariable(name: "v", scope: !6, type: !3)
+!8 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)
+"""  # noqa: E501
+
+
+@pytest.mark.parametrize("target", [7, 12, 18])
+@pytest.mark.parametrize("language", ["DW_LANG_Fortran95", "DW_LANG_Fortran18", "DW_LANG_C99"])
+def test_an_array_without_an_end_keeps_its_debug_info(language, target):
+    array = "!DICompositeType(tag: DW_TAG_array_type, baseType: !8, elements: !{!DISubrange()})"
+    data = down(typed(array, language), target)
+    assert "!DISubrange(count: -1)" in llvm.dis(data, target)
+    subrange = next(part for part in dwarf(data, target).split("\n\n") if "subrange" in part)
+    assert "DW_AT_count" not in subrange
+
+
+@pytest.mark.parametrize("target", [7, 16, 21])
+def test_a_members_constant_comes_out_of_its_list(target):
+    member = 'tag: DW_TAG_member, name: "n", scope: !3, baseType: !8, flags: DIFlagStaticMember'
+    members = f"!{{!DIDerivedType({member}, extraData: !{{i32 42}})}}"
+    struct = f"distinct !DICompositeType(tag: DW_TAG_structure_type, elements: {members})"
+    assert "DW_AT_const_value\t(42)" in entry(dwarf(down(typed(struct), target), target), "n")
+
+
+@pytest.mark.parametrize(("target", "is_kept"), [(7, False), (8, False), (9, True)])
+def test_an_rvalue_reference_has_an_address_space_from_llvm_9(target, is_kept):
+    node = "!DIDerivedType(tag: DW_TAG_rvalue_reference_type, baseType: !8, dwarfAddressSpace: 1)"
+    assert ("dwarfAddressSpace: 1" in text(typed(node), target)) == is_kept
+
+
+def test_a_basic_type_is_no_string_before_llvm_12():
+    source = typed('!DIBasicType(tag: DW_TAG_string_type, name: "s", size: 8)')
+    assert "DW_TAG_string_type" in text(source, 12)
+    assert "string type" in refusal(source, 11)
