@@ -7,12 +7,13 @@ promise         which release a module has to reach, and the order of the rules
 obstacles       what stands in the way
 alike           edits one instruction for all that are alike
 reshaping       edits to every record of a shape, and the one look at the module that counts them
-flags, constants, records, operators, ptrauth, types, calls
+flags, constants, records, operators, ptrauth, types, calls, verifier
                 instructions and what they are made of
 attributes, string_attributes, memory_effects, attachments, profiles
                 what is said about functions and instructions
 debug_nodes, debug_older_records, debug_fields, debug_variables, debug_records
                 debug info
+symbols         linkages that an older verifier rejects
 module_records, summaries, format
                 what a module says of itself
 triple          the triple's older spelling

@@ -63,6 +63,7 @@ _NAMES = {
     95: "hybrid_patchable",
 }
 _UWTABLE, _NON_NULL, _NO_FREE, _NULL_IS_VALID, _NO_UNDEF = 33, 39, 62, 67, 68
+_ALIGNED_PARAMETERS_SINCE = 13
 _LARGEST_ALIGNMENT = 1 << 29
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 # LLVM 19 to 23 write it, and none of them reads it.
@@ -94,6 +95,8 @@ def attributes(module: Module, options: Options) -> Findings:
         return
     if release == 12 and (count := _unalign_vectors(module)):
         yield change(None, f"attribute align of vectors ({count})", "align", None)
+    if release < _ALIGNED_PARAMETERS_SINCE:
+        _obstruct_aligned_parameters(module)
     lowering = _Lowering(module, release)
     module.attributes.rewrite(lowering.group)
     for key in lowering.left:
@@ -119,8 +122,26 @@ def _unalign_vectors(module: Module) -> int:
     return count
 
 
+def _obstruct_aligned_parameters(module: Module) -> None:
+    """It says where an argument is passed. Those of NVPTX have become annotations by now."""
+    kind = AttrKind.STACK_ALIGNMENT
+    if all(slot == FUNCTION for slot in module.attributes.everywhere(kind)):
+        return
+    users: list[Function | Call] = [*module.symbols.functions, *module.bodies.calls_with(kind)]
+    for user in users:
+        if set(user.attributes.slots(kind)) - {FUNCTION}:
+            where = user.caller if isinstance(user, Call) else user
+            what = "alignstack on a parameter"
+            obstruct(module, "attribute", what, where, _ALIGNED_PARAMETERS_SINCE)
+
+
 def _since(kind: int) -> float:
     return max((release for first, release in KINDS_ADDED.items() if kind >= first), default=0)
+
+
+def hint_since(name: str) -> float:
+    """The release that brought an attribute that is a hint, or 0."""
+    return max((_since(kind) for kind, hint in _HINTS.items() if hint == name), default=0)
 
 
 def _obstruct(module: Module, key: int) -> None:

@@ -5,6 +5,7 @@ from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import BlockId, FuncCode, ModuleCode, TypeCode
 from formats.ir.schema.fields import equals
 from rules import Findings, Options, change, rule
+from rules.downgrade.attributes import hint_since
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS, going_down
 from rules.downgrade.reshaping import Lack, reshapes
@@ -128,7 +129,7 @@ def bundles(module: Module, options: Options) -> Findings:
                 sizes = values[1:] if tag.startswith("dereferenceable") else []
                 variable = release < 21 and any(getattr(v, "integer", None) is None for v in sizes)
                 since = 17 if tag == "separate_storage" else _ASSUMED_BUNDLES_SINCE
-                if variable or release < since:
+                if variable or release < max(since, hint_since(tag)):
                     rejected[call] = None
             elif release < _BUNDLES.get(tag, 0):
                 obstruct(module, "operand bundle", f'"{tag}"', body.function, _BUNDLES[tag])

@@ -69,6 +69,9 @@ _POINTER_FLAGS = {
     "z": (23, None),
     "o": (23, "a null pointer that is all ones"),
 }
+# Parts that say something for which no older layout has a word.
+_NEW_PARTS = {"m:a": 11, "m:l": 14}
+_ODD_POINTERS_SINCE = 14
 _NAMED_SPACES = 22
 # Spaces that an older backend does not have, though their pointers are as wide as any.
 _NEW_SPACES = {
@@ -107,6 +110,7 @@ def data_layout(module: Module, options: Options) -> Findings:
     if not release:
         return
     _check_new_spaces(module, release)
+    _check_new_parts(module, release)
     before = parts = module.layout.parts
     steps = []
     for changed in range(int(module.format), release, -1):
@@ -158,3 +162,11 @@ def _check_new_spaces(module: Module, release: int) -> None:
             for space, since in spaces.items():
                 if release < since <= module.format and space in module.types.spaces():
                     obstruct(module, "address space", str(space), None, since)
+
+
+def _check_new_parts(module: Module, release: int) -> None:
+    for part in module.layout.parts:
+        pointer = re.match(r"p[^:]*:([0-9]{1,8})", part)
+        since = _ODD_POINTERS_SINCE if pointer and int(pointer[1]) % 8 else _NEW_PARTS.get(part, 0)
+        if release < since:
+            obstruct(module, "data layout", part, None, since)

@@ -51,6 +51,9 @@ def debug_fields(module: Module, release: int) -> Iterator[Lowering | Lack]:
         for tag, what in ((_TEMPLATE_ALIAS, "template aliases"), (_PTRAUTH_TYPE, "ptrauth types")):
             edit = Edit(derived, "set", "tag", _TYPEDEF, when=equals("tag", tag))
             yield Lowering(edit, what, "DW_TAG_typedef")
+        no_count, has_end = equals("count", 0), between("upper", 1)
+        edit = Edit(MetadataCode.GENERIC_SUBRANGE, "find", when=no_count, unless=has_end)
+        yield Lack(edit, "debug info", "generic subrange without an end", 19)
     if release < 18:
         edit = Edit(derived, "set", "tag", _MEMBER, when=equals("tag", _VARIABLE))
         yield Lowering(edit, "static members as DW_TAG_variable", "DW_TAG_member")
@@ -83,6 +86,9 @@ def _before_15(release: int) -> Iterator[Lowering | Lack]:
     if release < 12:
         edit = Edit(MetadataCode.BASIC_TYPE, "find", when=equals("tag", _STRING))
         yield Lack(edit, "debug info", "string type", 12)
+    if release < 11:
+        edit = Edit(MetadataCode.GLOBAL_VAR, "find", when=equals("type", 0))
+        yield Lack(edit, "debug info", "variable of type void", 11)
     if release < 9:
         edit = Edit(
             derived,

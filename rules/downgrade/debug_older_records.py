@@ -8,6 +8,8 @@ from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS, going_down
 
 _DISTINCT, _IS_UNSIGNED, _IS_WIDE, _HAS_SP_FLAGS = 1, 2, 4, 4
+_MIXED_SOURCES_SINCE = 18
+_SOURCE = MetadataCode.FILE.position("source")
 _WORD = (1 << 64) - 1
 _SHA256, _CLASS, _UNION, _VARIANT_PART = 3, 0x02, 0x17, 0x33
 _SCOPE, _EXTRA = map(MetadataCode.DERIVED_TYPE.position, ("scope", "extra_data"))
@@ -39,16 +41,19 @@ def debug_older_records(module: Module, options: Options) -> Findings:
     name, such as a string literal, gets `.unnamed` before 9. Before 11 an enumerator keeps its
     lowest 64 bits, a file loses a SHA-256 checksum, and an array whose bounds the target cannot
     express has no length. Before 9, the declaration of a function loses its `!dbg`, which only
-    describes calls to it. For LLVM 7, the variants of Rust's enums lose their discriminants.
+    describes calls to it. For LLVM 7, the variants of Rust's enums lose their discriminants. Before
+    18 either all files have their source embedded, or none keeps it.
     """  # noqa: E501
     release = going_down(module, options)
-    if release is None or release >= 13:
+    if release is None or release >= _MIXED_SOURCES_SINCE:
         return
     for code, since, what, edit in _EDITS:
         if release < since and (count := edit_nodes(module.bodies, [code], edit)):
             yield change(None, f"{what} ({count})", what, "the older record")
     if release < 9 and (count := _undescribe_declarations(module)):
         yield change(None, f"!dbg of declarations ({count})", "!dbg", None)
+    if count := _drop_partial_sources(module):
+        yield change(None, f"sources that only some files have ({count})", "source", None)
 
 
 def _signed(operand: int) -> int:
@@ -178,6 +183,15 @@ _EDITS: tuple[tuple[int, int, str, Callable[[Record, Place], list[int] | None]],
     (MetadataCode.DERIVED_TYPE, 8, "variants with a discriminant", _variant),
     (MetadataCode.GLOBAL_VAR, 8, "global variables", _global_variable),
 )
+
+
+def _drop_partial_sources(module: Module) -> int:
+    has_source: set[bool] = set()
+    bodies, files = module.bodies, [MetadataCode.FILE]
+    edit_nodes(bodies, files, lambda file, _: has_source.add(file.size() > _SOURCE))
+    if len(has_source) < 2:
+        return 0
+    return edit_nodes(bodies, files, lambda file, _: file.ops[_SOURCE:] and file.ops[:_SOURCE])
 
 
 def _undescribe_declarations(module: Module) -> int:

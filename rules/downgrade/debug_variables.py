@@ -17,6 +17,8 @@ _BY_NAME = {INTRINSICS[code][0]: code for code in (_VALUE, _DECLARE, _ASSIGN)}
 _RECORDS: dict[int, Shape] = {code: code for code in (_VALUE, _DECLARE, _ASSIGN, _SIMPLE)}
 
 _CONSTU, _CONSTS, _FRAGMENT, _ARGUMENT = 0x10, 0x11, 0x1000, 0x1005
+# LLVM 10 has it too, but only in machine code.
+_ENTRY_VALUE = 0x1003
 # The DW_OPs that each release's verifier added to those that it accepts.
 OPERATIONS = {
     7: {
@@ -32,11 +34,11 @@ OPERATIONS = {
         _FRAGMENT,
     },
     9: {0x94, 0x1001, 0x1002},
-    10: {*range(0x50, 0x91), 0x92, 0x1003},
+    10: {*range(0x50, 0x91), 0x92},
     11: {0x97},
     12: {0x11, 0x14, 0x1004},
     13: {_ARGUMENT},
-    17: set(range(0x29, 0x2F)),
+    17: {*range(0x29, 0x2F), _ENTRY_VALUE},
     19: {0x1006, 0x1007},
     22: {0x17, 0x19, 0x1F},
 }

@@ -10,6 +10,10 @@ from rules.downgrade.pointers.handles import handles
 from rules.downgrade.promise import DETAILS, becomes_typed, going_down, promised
 
 _TARGET_TYPES_SINCE = 16
+# LLVM 9 has the type, but up to 11 it takes some constants and operations for fixed vectors'.
+_SCALABLE_SINCE = 12
+# An older release loads these target types, but gives them no size.
+_SIZED = {"aarch64.svcount": 18, "riscv.vector.": 20, "amdgcn.": 20, "dx.": 20, "wasm.": 23}
 _NAMES: dict[int, str] = {TypeCode.BFLOAT: "bfloat", TypeCode.X86_AMX: "x86_amx"}
 
 
@@ -26,7 +30,8 @@ def types(module: Module, options: Options) -> Findings:
         define spir_kernel void @k(ptr addrspace(2) %s)
 
     Clang 15 has the same spaces. Any other type that the target lacks is refused if it is used:
-    other target extension types, byte types, and scalable vectors inside structs and arrays.
+    other target extension types, byte types, and scalable vectors: before LLVM 12 any, and then
+    those inside structs and arrays.
     """
     release, table = promised(options), module.types
     # For SPIR-V's later readers, a module of any format may have been given target types.
@@ -74,13 +79,19 @@ def _newer(module: Module) -> Iterator[tuple[int, str, float]]:
         if shape is None:
             yield id, f"of code {code}", 1000
         elif code == TypeCode.TARGET_TYPE:
-            yield id, f'target("{module.types.target_names[id]}")', shape.since
+            name = module.types.target_names[id]
+            sized = (since for start, since in _SIZED.items() if name.startswith(start))
+            yield (
+                id,
+                f'target("{name}")',
+                min(next(sized, shape.since), max(module.format, shape.since)),
+            )
         elif code == TypeCode.OPAQUE_POINTER:
             yield id, "ptr", shape.since
         elif code in _NAMES:
             yield id, _NAMES[code], shape.since
         elif id in scalable:
-            yield id, "scalable vector", 9
+            yield id, "scalable vector", min(_SCALABLE_SINCE, module.format)
         elif code == TypeCode.BYTE:
             yield id, f"b{table.operands(id)[0]}", shape.since
         elif scalable and code == TypeCode.ARRAY and table.operands(id)[1] in scalable:

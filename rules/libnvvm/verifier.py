@@ -39,7 +39,6 @@ _ATTRIBUTES = {
     40: "jumptable",
     44: "safestack",
 }
-_EXTERN_WEAK, _WEAK = 7, 16
 
 
 @rule("libnvvm-verifier", order=MODULE)
@@ -82,7 +81,7 @@ def verifier(module: Module, options: Options) -> Findings:
             module.touch()
             symbol.record.set(position, 0)
             counts[f"{name} of a global", None] += 1
-        if symbol.linkage == _EXTERN_WEAK:
+        if symbol.linkage == Linkage.EXTERN_WEAK:
             _without_extern_weak(module, symbol)
             counts["extern_weak", "weak or external"] += 1
     for variable in module.symbols.variables:
@@ -116,7 +115,9 @@ def _unwanted_fields(module: Module, symbol: Global) -> dict[str, int]:
 
 
 def _obstruct_weak_functions(module: Module) -> None:
-    weak = [function for function in module.symbols.functions if function.linkage == _EXTERN_WEAK]
+    weak = [
+        function for function in module.symbols.functions if function.linkage == Linkage.EXTERN_WEAK
+    ]
     used = {*module.referred_to(weak), *(call.callee for call in module.bodies.calls(weak))}
     for function in (function for function in weak if function in used):
         obstruct(module, "function", f"{function}, which is extern_weak", None, None)
@@ -125,7 +126,7 @@ def _obstruct_weak_functions(module: Module) -> None:
 def _without_extern_weak(module: Module, symbol: Global) -> None:
     symbol.linkage = Linkage.EXTERNAL
     if isinstance(symbol, Variable) and not symbol.value_type.is_opaque:
-        symbol.linkage = _WEAK
+        symbol.linkage = Linkage.WEAK
         symbol.initializer = module.constants.get(symbol.value_type, CstCode.NULL)
 
 

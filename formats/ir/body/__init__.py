@@ -7,7 +7,7 @@ queries, editor questions about single instructions, and edits of them, with `us
 passes          work on every instruction
 parts           what the module's constants are made of
 recipes         repeats one instruction's edit for its likes
-typed_pointers, pointer_casts, debug_calls, reshape
+typed_pointers, pointer_casts, debug_calls, call_locations, reshape
                 the passes that write a module for an older reader. `edits` has what `reshape` does
 encode          back to bits. With `operands`, it is the only code that knows relative ids
 

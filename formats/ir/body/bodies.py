@@ -311,16 +311,21 @@ class Bodies:
                 if (space := alloca["address_space"]) in moves:
                     alloca["address_space"] = moves[space]
 
-    def address_space_casts(self) -> Iterator[tuple[Function, int | None, int | None]]:
-        """The spaces between which each body casts, in instructions and in its own constants."""
+    def address_space_casts(
+        self, opcode: int = Cast.ADDRSPACECAST
+    ) -> Iterator[tuple[Function, int | None, int | None]]:
+        """The spaces between which each body casts, in instructions and in its own constants.
+
+        With another opcode, None stands for an integer.
+        """
         index = self.index
-        casting = (*index.with_cast(Cast.ADDRSPACECAST), *index.with_constants([CstCode.CE_CAST]))
+        casting = (*index.with_cast(opcode), *index.with_constants([CstCode.CE_CAST]))
         places = sorted({*casting, *self.edited})
         if not places:
             return
         from formats.ir.body.passes import CastSearch
 
-        types, search = self.module.types, CastSearch(Cast.ADDRSPACECAST)
+        types, search = self.module.types, CastSearch(opcode)
         for place, arena in self.arenas(places):
             search.visit(arena)
             found, search.found = sorted(search.found), set()

@@ -121,12 +121,11 @@ def _moved_expression(ops: list[int], moves: dict[int, int]) -> list[int]:
 def move_variables(metadata: ModuleMetadata, moves: dict[int, dict[int, int]]) -> None:
     """Moves the space in the locations of some globals, given by id. Locals may share the nodes."""
     kind = metadata.kind("dbg")
-    for block in metadata.blocks:
-        for record in block.by_code().get(MetadataCode.GLOBAL_DECL_ATTACHMENT, ()):
-            owner, *pairs = record.ops or [-1]
-            for attached, id in zip(pairs[::2], pairs[1::2], strict=False):
-                if owner in moves and attached == kind:
-                    _move_location(metadata, metadata.entry(id), moves[owner])
+    for record in metadata.attachments():
+        owner, *pairs = record.ops or [-1]
+        for attached, id in zip(pairs[::2], pairs[1::2], strict=False):
+            if owner in moves and attached == kind:
+                _move_location(metadata, metadata.entry(id), moves[owner])
 
 
 def _move_location(metadata: ModuleMetadata, node: Record | str, moves: dict[int, int]) -> None:

@@ -64,6 +64,7 @@ atomics = cython.declare(cython.ulonglong, _codes("cmpxchg", "atomicrmw"))
 compares = cython.declare(cython.ulonglong, _codes("cmp"))
 # Their pointer operands have the type of the result.
 merges = cython.declare(cython.ulonglong, _codes("phi", "select", "freeze"))
+exits = cython.declare(cython.ulonglong, _codes("ret", "resume"))
 pads = cython.declare(cython.ulonglong, _codes("landingpad", "catchpad", "cleanuppad"))
 without_pointers = cython.declare(cython.ulonglong, _codes("binop", "unop", "br", "switch"))
 take_any_pointer = cython.declare(
@@ -421,7 +422,7 @@ class TypedPointers(Pass):
         end: cython.Py_ssize_t = first + node.count
         own: cython.ulonglong = NO_TYPE if node.local == NONE else arena.locals[node.local].type
         is_open: cython.bint = node.local != NONE and self.states.at[node.local] != DECIDED
-        if node.count < (1 if code == inst_ret or _among(merges | pads, code) else 2):
+        if node.count < (1 if _among(exits | merges | pads, code) else 2):
             raise FormatError("a record of a function is too short", arena.offset)
         if _among(loads, code):
             self.load(handle)

@@ -140,5 +140,8 @@ class Linkage:
     EXTERNAL = 0
     APPENDING = 2
     INTERNAL = 3
+    EXTERN_WEAK = 7
     PRIVATE = 9
     AVAILABLE_EXTERNALLY = 12
+    WEAK = 16
+    LINKONCE = 18

@@ -29,6 +29,9 @@ _VARIABLE_ATTRIBUTES = ModuleCode.GLOBALVAR.position("attributes")
 _COMDAT = ModuleCode.FUNCTION.position("comdat")
 _ALIASES = (ModuleCode.ALIAS, ModuleCode.IFUNC, ModuleCode.ALIAS_OLD)
 _TARGET: dict[int, int] = {code: code.position("target") for code in _ALIASES}
+_DLL_STORAGE: dict[int, int] = {
+    code: code.position("dll_storage_class") for code in (ModuleCode.GLOBALVAR, ModuleCode.FUNCTION)
+}
 _LINKAGE: dict[int, int] = {
     code: code.position("linkage")
     for code in (ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, *_ALIASES)
@@ -126,6 +129,11 @@ class Global(Value):
     def linkage(self, linkage: int) -> None:
         self.module.symbols_changed = True
         self._set(_LINKAGE[self.record.code], linkage)
+
+    @property
+    def is_dllimport(self) -> bool:
+        field = _DLL_STORAGE.get(self.record.code)
+        return bool(field and field - self._shift < self.record.size() and self._get(field) == 1)
 
 
 class Variable(Global):

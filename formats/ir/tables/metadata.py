@@ -215,6 +215,11 @@ class ModuleMetadata(Scope):
         """The id of a value as metadata."""
         return self._operand(value)
 
+    def attachments(self) -> list[Record]:
+        """Those of variables and declarations. Each has the global's id, then kinds and nodes."""
+        code = MetadataCode.GLOBAL_DECL_ATTACHMENT
+        return [record for block in self.blocks for record in block.by_code().get(code, ())]
+
     def ids(self, codes: Collection[int]) -> list[int]:
         """Those of the records with one of the codes."""
         added = [NEW + index for index in with_codes(self.added, codes)] if self.added else []

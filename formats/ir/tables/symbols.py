@@ -197,6 +197,9 @@ class Symbols:
             return {record: names.of(record) for record in comdats}
         return {record: text(record.ops[2:][: record.ops[1]]) for record in comdats}
 
+    def comdat_names(self) -> set[str]:
+        return set(self._comdat_names.values())
+
     def rename(self, names: Mapping[Global, str]) -> None:
         """Renames all at once, so that names can trade places. Comdats of the same name follow."""
         if not names:

@@ -42,8 +42,13 @@ def pointers(module: Module, options: Options) -> Findings:
     | an OpenCL handle, such as `target("spirv.Sampler")` | `%opencl.sampler_t` and its kin |
 
     Inside a function, a value gets the type that its users need, or else one cast for each type.
+    Refused are a statepoint that passes a pointer, and an intrinsic that returns a typed one
+    in a struct.
     """
-    if not options.target or not becomes_typed(module, options) or obstacles(module):
+    if not options.target or not becomes_typed(module, options):
+        return
+    intrinsics.obstruct_untyped(module, options.target.llvm)
+    if obstacles(module):
         return
     from formats.ir.body.typed_pointers import TypedPointers
 

@@ -3,10 +3,13 @@
 import re
 
 from formats.intrinsics import Pattern, lookup, overloaded_types
-from formats.ir import Function, Type
+from formats.ir import Function, Module, Type
 from formats.ir.schema import TypeCode
 from formats.ir.tables.types import Types
+from rules.downgrade.intrinsics.declared import declared
+from rules.downgrade.obstacles import obstruct
 
+_OPAQUE_SINCE = 15
 # The table lets these take any pointer, but the verifier or a backend wants one to the data. This
 # is the place of the data: 0 is the result, and -1 the last parameter.
 _DATA = {
@@ -37,6 +40,24 @@ def pointees(function: Function, release: int) -> dict[int, Type]:
             for names, data in _DATA.items():
                 found |= {place: parts[data]} if re.match(names, function.name) else {}
     return found
+
+
+def obstruct_untyped(module: Module, release: int) -> None:
+    """Pointers that the verifier wants another pointee for, and that get none."""
+    for function in declared(module):
+        intrinsic = lookup(function.name, release)
+        result = intrinsic and intrinsic.signature[0]
+        if result and result.kind == "struct" and any(map(_has_pointee, result.parts)):
+            obstruct(module, "intrinsic", f"{function.name}, for its result", None, _OPAQUE_SINCE)
+    for call in module.bodies.calls(declared(module, "llvm.experimental.gc.statepoint.")):
+        # They are variadic, and yet have to be of the wrapped function's types.
+        passed = call["arguments"][len(call.signature.parts) - 1 :]
+        if any(value.type.scalar.space is not None for value in passed):
+            obstruct(module, "statepoint", "that passes a pointer", call.caller, _OPAQUE_SINCE)
+
+
+def _has_pointee(pattern: Pattern) -> bool:
+    return pattern.kind == "ptr" and any(part.kind != "i8" for part in pattern.parts)
 
 
 def _type(types: Types, pattern: Pattern, chosen: list[Type]) -> Type:

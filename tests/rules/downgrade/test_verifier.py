@@ -1,0 +1,163 @@
+"""Records that an older release reads, but whose contents only a later verifier accepts."""
+
+import pytest
+
+from tests.rules.downgrade.test_debug_info import typed
+from tests.rules.downgrade.test_records import HOST, down, refusal, text
+
+SCALABLE = "<vscale x 2 x i32>"
+STATEPOINT = (
+    "call token (i64, i32, ptr, i32, i32, ...) @llvm.experimental.gc.statepoint.p0(i64 0, i32 0, "
+    "ptr elementtype(void (ptr)) @f, i32 1, i32 0, ptr %p, i32 0, i32 0)"
+)
+ROUNDING = 'metadata !"round.tonearestaway", metadata !"fpexcept.ignore"'
+OPEN = "!DIGenericSubrange(lowerBound: !DIExpression(), stride: !DIExpression())"
+
+
+def function(*lines, tail=""):
+    return f"define void @f(ptr %p) {tail} {{\n" + "\n".join(lines) + "\nret void\n}"
+
+
+def with_layout(layout, source=""):
+    return f'target datalayout = "{layout}"\n{source}'
+
+
+# The oldest release that takes each, and words of the refusal.
+REFUSED = [
+    (11, "data layout m:a", with_layout("E-m:a")),
+    (14, "data layout m:l", with_layout("E-m:l")),
+    (14, "data layout p:20:32", with_layout("p:20:32")),
+    (13, "non-integral", with_layout("ni:1", function("inttoptr i64 1 to ptr addrspace(1)"))),
+    (
+        13,
+        "non-integral",
+        with_layout("ni:1", "@g = global ptr addrspace(1) inttoptr (i64 1 to ptr addrspace(1))"),
+    ),
+    (12, "extern_weak", "declare extern_weak dllimport void @f()"),
+    (12, "extern_weak", "@g = extern_weak dllimport global i8"),
+    (
+        16,
+        "alias that is available_externally",
+        "@g = available_externally global i8 0\n@a = available_externally alias i8, ptr @g",
+    ),
+    (
+        16,
+        "ifunc outside",
+        "@i = ifunc void (), ptr addrspace(1) @r\ndefine ptr @r() addrspace(1) { ret ptr null }",
+    ),
+    (13, "alignstack on a parameter", HOST + "declare void @g([2 x double] alignstack(16))"),
+    (
+        13,
+        "alignstack on a parameter",
+        HOST + function("call void %p([2 x double] alignstack(16) undef)"),
+    ),
+    (12, "scalable vector", f"declare {SCALABLE} @g()"),
+    (17, "scalable vectors in memory", function(f"alloca {{ {SCALABLE}, {SCALABLE} }}")),
+    (18, "aarch64.svcount", function('alloca target("aarch64.svcount")')),
+    (20, "dx.RawBuffer", function('alloca target("dx.RawBuffer", i8, 0, 0)')),
+    (
+        11,
+        "round.tonearestaway",
+        function(
+            f"call float @llvm.experimental.constrained.sqrt.f32(float 2.0, {ROUNDING}) strictfp",
+            tail="strictfp",
+        ),
+    ),
+    (15, "statepoint that passes a pointer", function(STATEPOINT, tail='gc "statepoint-example"')),
+    (
+        15,
+        "for its result",
+        function("call {<32 x i32>, ptr} @llvm.hexagon.V6.vL32b.pred.pi.128B(i1 1, ptr %p, i32 0)"),
+    ),
+    (
+        19,
+        "generic subrange without an end",
+        typed(f"!DICompositeType(tag: DW_TAG_array_type, baseType: !8, elements: !{{{OPEN}}})"),
+    ),
+    (
+        11,
+        "variable of type void",
+        typed("!DIBasicType()").replace("type: !3, isDefinition: true", "isDefinition: false"),
+    ),
+]
+
+
+@pytest.mark.parametrize(("oldest", "cause", "source"), REFUSED, ids=[row[1] for row in REFUSED])
+def test_it_is_refused_until_the_release_that_takes_it(oldest, cause, source):
+    said = refusal(source, oldest - 1)
+    assert cause in said
+    assert f"(needs LLVM {oldest})" in said
+    down(source, oldest)
+
+
+@pytest.mark.parametrize(("target", "linkage"), [(7, "internal"), (9, "internal"), (10, "private")])
+def test_a_comdat_is_named_after_a_symbol_in_the_object(target, linkage):
+    source = (
+        f"{HOST}$n = comdat any\n@n = private global i8 0, comdat\n"
+        "@other = private global i8 0, comdat($n)"
+    )
+    older = text(source, target)
+    assert f"@n = {linkage} global" in older
+    assert "@other = private global" in older
+
+
+@pytest.mark.parametrize(("target", "count"), [(7, 2), (10, 2), (11, 3)])
+def test_a_musttail_call_and_its_caller_agree_on_align(target, count):
+    source = """define void @thunk(ptr %this, ptr align 4 %both, ...) {
+      musttail call void (ptr, ptr, ...) @thunk(ptr align 8 %this, ptr align 4 %both, ...)
+      ret void
+    }"""
+    assert text(source, target).count(" align ") == count
+
+
+@pytest.mark.parametrize(("target", "is_kept"), [(13, False), (16, False), (17, True)])
+def test_an_assumption_has_to_name_an_attribute_that_the_target_has(target, is_kept):
+    source = function('call void @llvm.assume(i1 true) [ "nofpclass"(float 1.0, i32 3) ]')
+    assert ("nofpclass" in text(source, target)) == is_kept
+
+
+def test_a_pointer_is_resumed_with():
+    source = """define void @f(ptr %p) personality ptr null {
+      invoke void @f(ptr %p) to label %on unwind label %off
+    on:
+      ret void
+    off:
+      %caught = landingpad ptr cleanup
+      resume ptr %caught
+    }"""
+    assert "resume i8* %caught" in text(source, 14)
+
+
+CALLEES = {
+    "declared": 'declare !dbg !9 void @h()\n!9 = !DISubprogram(name: "h", spFlags: 0)',
+    "weak": "define weak void @h() !dbg !9 { ret void }\n"
+    "!9 = distinct !DISubprogram(unit: !1, spFlags: DISPFlagDefinition)",
+}
+
+
+@pytest.mark.parametrize("target", [7, 9, 15, 16])
+@pytest.mark.parametrize("callee", CALLEES)
+def test_a_call_to_a_function_with_debug_info_has_a_location(callee, target):
+    source = typed("!DIBasicType()").replace("  ret void", "  call void @h()\n  ret void")
+    source += f"define void @plain() {{\n  call void @h()\n  ret void\n}}\n{CALLEES[callee]}"
+    older = text(source, target)
+    assert older.count("call void @h(), !dbg") == (target < 16)
+    assert ("!DILocation(line: 0" in older) == (target < 16)
+
+
+@pytest.mark.parametrize("target", [7, 17, 18])
+@pytest.mark.parametrize("other", ["", ', source: "int b;"'])
+def test_either_all_files_keep_their_source_or_none(other, target):
+    file = f'!DIFile(filename: "b", directory: "/"{other})'
+    source = typed(f'!DIDerivedType(tag: DW_TAG_typedef, name: "t", file: {file}, baseType: !8)')
+    source = source.replace('"a", directory: "/"', '"a", directory: "/", source: "int a;"')
+    source = source.replace('"f", scope: !2,', f'"f", scope: !2, file: {file},')
+    assert ("int a;" in text(source, target)) == (bool(other) or target >= 18)
+
+
+@pytest.mark.parametrize(("target", "is_kept"), [(13, False), (16, False), (17, True)])
+def test_an_entry_value_is_for_llvm_17(target, is_kept):
+    source = typed("!DIBasicType()").replace("@f()", "@f(ptr swiftasync %p)")
+    entry = "ptr %p, !7, !DIExpression(DW_OP_LLVM_entry_value, 1)"
+    older = text(source.replace("i32 0, !7, !DIExpression()", entry), target)
+    assert ("entry_value" in older) == is_kept
