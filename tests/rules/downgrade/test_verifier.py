@@ -141,8 +141,10 @@ def test_a_call_to_a_function_with_debug_info_has_a_location(callee, target):
     source = typed("!DIBasicType()").replace("  ret void", "  call void @h()\n  ret void")
     source += f"define void @plain() {{\n  call void @h()\n  ret void\n}}\n{CALLEES[callee]}"
     older = text(source, target)
-    assert older.count("call void @h(), !dbg") == (target < 16)
-    assert ("!DILocation(line: 0" in older) == (target < 16)
+    # Before LLVM 9 a declaration has no debug info.
+    is_needed = target < 16 and (callee == "weak" or target >= 9)
+    assert older.count("call void @h(), !dbg") == is_needed
+    assert ("!DILocation(line: 0" in older) == is_needed
 
 
 @pytest.mark.parametrize("target", [7, 17, 18])
