@@ -88,6 +88,8 @@ def verifier(module: Module, options: Options) -> Findings:
         value = variable.initializer if variable.space == NvptxSpace.SHARED else None
         if isinstance(value, Constant) and value.record.code == CstCode.NULL:
             variable.initializer = module.constants.get(variable.value_type, CstCode.UNDEF)
+            if variable.linkage == Linkage.COMMON:
+                variable.linkage = Linkage.WEAK  # A common one has to be zero.
             counts["zeros of a shared variable", "undef"] += 1
     if casts := _split_casts(module, reader.release):
         counts["addrspacecast between named spaces", "two casts"] = casts
@@ -109,7 +111,7 @@ def _unwanted_fields(module: Module, symbol: Global) -> dict[str, int]:
     record, fields = symbol.record, _positions(isinstance(symbol, Function), module.version >= 2)
     found = {name: at for name, at in fields.items() if at < record.size() and record.get(at)}
     if "personality" in found and isinstance(symbol, Function) and not symbol.is_declaration:
-        pads = module.bodies[symbol].instructions("landingpad", "resume", "cleanuppad")
+        pads = module.bodies[symbol].instructions("landingpad", "resume", "cleanuppad", "catchpad")
         return {name: at for name, at in found.items() if name != "personality" or not pads}
     return found
 

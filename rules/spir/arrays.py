@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from formats.ir import Constant, CstCode, Global, Linkage, Module, Type, Value, Variable
-from formats.ir.schema import TypeCode
+from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, change
 from rules.spir import marker
 from rules.spir.marker import Fact
@@ -44,6 +44,7 @@ class Arrays:
             now = _entry_spaces(array.value_type)
             if self._set(array, wanted):
                 yield change(array, "address spaces of its entries", _spell(now), _spell(wanted))
+        self._restate()
         yield from marker.write(self._module, "data", facts)
 
     def restore(self) -> None:
@@ -51,6 +52,15 @@ class Arrays:
         for array, before in self._spaces.items():
             if array.name not in USED:
                 self._set(array, before)
+        self._restate()
+
+    def _restate(self) -> None:
+        """Metadata may name an array, and states its type, which has not moved with the others."""
+        arrays, metadata = {array.id: array for array in self._spaces}, self._module.metadata
+        for record in metadata.records([MetadataCode.VALUE]) if arrays else ():
+            if record.size() > 1 and (array := arrays.get(record.get(1))):
+                metadata.touch()
+                record.set(0, array.type.id)
 
     def _set(self, array: Variable, spaces: list[int | None]) -> bool:
         entries = array.initializer

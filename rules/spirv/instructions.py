@@ -16,6 +16,7 @@ from rules.spirv.reader import CODE, Reader, spirv_reader
 
 # The first translator that was seen to take `freeze`, and atomic arithmetic on floats.
 _LATER_TRANSLATOR = 19
+_LATE = ("late alloca", "a first one")
 _ATOMIC = ("xchg", "add", "sub", "and", "or", "xor", "max", "min", "umax", "umin")
 FLOAT_ATOMIC = ("fadd", "fsub", "fmax", "fmin")
 
@@ -47,6 +48,8 @@ def instructions(module: Module, options: Options) -> Findings:
         counts.update(_atomic(atomic, reader, is_early))
     for body in module.bodies.with_records([FuncCode.INST_ALLOCA]):
         counts.update(_allocas(module, body, reader))
+        if not reader.is_backend:
+            counts[_LATE] += _overtake_debug_records(body)
     for (before, after), count in (+counts).items():
         yield change(None, f"{before} ({count})", before, after)
     if reader.is_backend:
@@ -122,10 +125,23 @@ def _allocas(module: Module, body: Body, reader: Reader) -> Iterator[tuple[str, 
             whole = type if count == 1 else module.types.get(TypeCode.ARRAY, count, type.id)
             new = Builder(anchor, located=False).add("alloca", type=whole, align=alloca["align"])
             replaced.append((alloca, new))
-        yield ("late alloca", "a first one") if count == 1 else ("alloca with a count", "an array")
+        yield _LATE if count == 1 else ("alloca with a count", "an array")
     for alloca, new in replaced:
         place = anchor if alloca.handle in leading else alloca
         alloca.replace(Builder(place).pointer_cast(new, alloca.type))
+
+
+def _overtake_debug_records(body: Body) -> int:
+    """For a translator they are calls, and so no alloca may follow one. Returns how many did."""
+    editor, leading = body.editor, []
+    handle = body.first.handle
+    while handle >= 0 and editor.place(handle)[1] == FuncCode.INST_ALLOCA:
+        leading.append(handle)
+        handle = editor.neighbour(handle, True)
+    behind = sum(editor.first_node(handle) != handle for handle in leading)
+    if behind:
+        body.edit().put_first(leading)
+    return behind
 
 
 def _in_loops(body: Body) -> set[Block]:

@@ -68,6 +68,9 @@ def _join_edges(switch: Instruction, targets: list[Block]) -> None:
             pairs = [*zip(phi["blocks"], phi["values"], strict=True)]
             first = between[successor], next(value for block, value in pairs if block is last)
             blocks, values = zip(first, *(p for p in pairs if p[0] is not last), strict=True)
-            phi.replace(Builder(phi).add("phi", type=phi.type, values=values, blocks=blocks))
+            new = Builder(phi).add("phi", type=phi.type, values=values, blocks=blocks)
+            # `replace` leaves the new one's operands, and in a loop the phi may be among them.
+            new["values"] = [new if value is phi else value for value in values]
+            phi.replace(new)
     switch["blocks"] = [between.get(block, block) for block in switch["blocks"]]
     switch["default"] = between.get(switch["default"], switch["default"])

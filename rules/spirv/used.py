@@ -1,4 +1,6 @@
-from formats.ir import Constant, Module, Variable
+from collections.abc import Iterator
+
+from formats.ir import Constant, Module, Value, Variable
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
 from rules.maps import GENERIC, GLOBAL
@@ -25,12 +27,8 @@ def used(module: Module, options: Options) -> Findings:
     if not spirv_reader(module, options):
         return
     types, constants = module.types, module.constants
-    for array in module.symbols.with_names(USED):
-        if not isinstance(array, Variable) or array.is_declaration:
-            continue
-        entries = array.initializer.operands if isinstance(array.initializer, Constant) else []
+    for array, entries, kept in lists(module):
         symbols = [entry.strip_casts() for entry in entries]
-        kept = [s for s in symbols if isinstance(s, Variable) and s.space == GLOBAL]
         pointer = types.pointer(types.integer(8), GENERIC)
         before = f"{len(symbols)} symbol(s)"
         if not kept:
@@ -42,5 +40,17 @@ def used(module: Module, options: Options) -> Findings:
             array.initializer = constants.aggregate(
                 type, [constants.cast(s, pointer) for s in kept]
             )
-            array.move_to(GLOBAL)
+            module.move_global(array, GLOBAL)
             yield change(array, "list", before, f"{len(kept)} generic pointer(s), in global memory")
+
+
+def lists(module: Module) -> Iterator[tuple[Variable, list[Value], list[Value]]]:
+    """Each with its entries, and the variables that will stay in it."""
+    for array in module.symbols.with_names(USED):
+        if isinstance(array, Variable) and not array.is_declaration:
+            entries = array.initializer.operands if isinstance(array.initializer, Constant) else []
+            symbols = (entry.strip_casts() for entry in entries)
+            kept: list[Value] = [
+                s for s in symbols if isinstance(s, Variable) and s.space == GLOBAL
+            ]
+            yield array, entries, kept

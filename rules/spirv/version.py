@@ -3,6 +3,7 @@ import re
 from formats.ir import Function, Module
 from rules import Findings, Options, change, note, rule
 from rules.maps import GENERIC
+from rules.spirv import used
 from rules.spirv.intrinsics import needs_builtins
 from rules.spirv.reader import TRIPLE, spirv_reader
 
@@ -48,9 +49,14 @@ def version(module: Module, options: Options) -> Findings:
             f"{own[0]} has the name of an OpenCL builtin, so its module is not marked as OpenCL, "
             f"and the runtime has to find the real builtins by their names"
         )
-    elif builtins or GENERIC in module.types.spaces() or needs_builtins(module, reader):
+    elif builtins or _has_generic_pointers(module) or needs_builtins(module, reader):
         metadata.set_named(_VERSION, [metadata.node(2, 0)])
         yield change(None, f"!{_VERSION}", None, "2.0")
+
+
+def _has_generic_pointers(module: Module) -> bool:
+    """Or will have them, in its lists of used symbols."""
+    return GENERIC in module.types.spaces() or any(kept for _, _, kept in used.lists(module))
 
 
 def _builtin_parameters(name: str) -> str | None:

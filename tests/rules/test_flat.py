@@ -326,3 +326,38 @@ def test_a_summary_for_lto_goes_with_what_it_lists(tmp_path):
         llvm.compile_spir(source, 19, "-flto=thin"), from_map="flat", **REPAIR
     ).data
     assert "llvm.compiler.used" not in llvm.dis(data)
+
+
+def test_flat_code_may_cast_its_stack_to_the_generic_space_already():
+    text = """declare void @use(ptr addrspace(4), ptr addrspace(4))
+    define void @f() {
+      %a = alloca [2 x i32]
+      %second = getelementptr i32, ptr %a, i32 1
+      %p = addrspacecast ptr %a to ptr addrspace(4)
+      %q = addrspacecast ptr %second to ptr addrspace(4)
+      call void @use(ptr addrspace(4) %p, ptr addrspace(4) %q)
+      ret void
+    }"""
+    assert migrated(text, **FLAT).count("addrspacecast") == 1
+
+
+def test_flat_code_with_swifterror_is_refused():
+    with pytest.raises(Refusal, match="swifterror"):
+        migrated("declare void @f(ptr swifterror)", **FLAT)
+
+
+def test_a_load_of_a_private_variable_needs_no_cast():
+    text = "@n = global i32 1\ndefine i32 @f() {\n%v = load i32, ptr @n\nret i32 %v }"
+    result = upgrade(llvm.assemble(llvm.SPIR + text), Options(**REPAIR))
+    assert "load i32, ptr addrspace(1) @n" in llvm.dis(result.data)
+    assert not any("casts" in finding.message for finding in result.findings)
+
+
+@pytest.mark.parametrize("version", [14, 19])
+@pytest.mark.parametrize("options", [{}, FLAT, REPAIR], ids=["remap", "flat", "repair"])
+def test_metadata_may_name_a_list_of_used_symbols(options, version):
+    text = """@n = global i8 0
+    @llvm.used = appending global [1 x i8*] [i8* @n], section "llvm.metadata"
+    !llvm.asan.globals = !{!0}
+    !0 = !{[1 x i8*]* @llvm.used}"""
+    assert re.search(r"!\{.* @llvm.used\}", migrated(text, version, **options))

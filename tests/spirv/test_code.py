@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests import llvm
+from tests.rules.downgrade.test_debug_info import HOST, typed
 from tests.spirv.tools import READERS, disassemble, image, launch, spirv_for
 from tests.tools import run, tool
 
@@ -273,3 +274,33 @@ def test_the_backend_compiles_printf_in_a_function_that_is_not_the_last(tmp_path
     )
     data = llvm.migrated(llvm.compile_spir(source, 19, "-O2"), target="llc-spirv-22").data
     assert b" printf " in run(tool("llc", 22), "-O0", "-o", "-", stdin=data)
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_phi_may_take_itself_from_several_cases(reader):
+    step = """entry: br label %loop
+        loop:
+          %kept = phi i32 [%b, %entry], [%kept, %loop], [%kept, %loop]
+          %n = phi i32 [%a, %entry], [%next, %loop], [%next, %loop]
+          %next = add i32 %n, 1
+          switch i32 %n, label %end [i32 0, label %loop  i32 1, label %loop]
+        end: %r = add i32 %kept, %n"""
+    inputs = np.array([[0, 10], [1, 20], [5, 30]], np.int32)
+    assert computed(reader, inputs, [step]).ravel().tolist() == [12, 22, 35]
+
+
+def test_allocas_come_before_the_calls_that_debug_records_become():
+    record = "#dbg_value(i32 0, !7, !DIExpression(), !DILocation(line: 1, scope: !6))"
+    body = (
+        f"{record}\n%a = alloca i32\n{record}\n%b = alloca i32\n{record}\n%c = alloca i8\nret void"
+    )
+    text = typed('!DIBasicType(name: "t")').replace(HOST, llvm.SPIR).replace("ret void", body)
+    result = llvm.migrated(llvm.assemble(text, 22), target="llvm-spirv-15")
+    opcodes = re.findall(r"(?m)^  (?:%\w+ = )?(alloca|call)", llvm.dis(result.data, 15))
+    assert opcodes == ["alloca"] * 3 + ["call"] * 4
+
+
+def test_a_list_of_used_variables_makes_a_module_opencl_2_at_once():
+    text = "@n = addrspace(1) global i8 0\n@llvm.used = appending global [1 x ptr addrspace(1)] "
+    data = llvm.assemble(f"{llvm.SPIR}{text}[ptr addrspace(1) @n]", 22)
+    assert "!opencl.ocl.version" in llvm.dis(llvm.migrated(data, target="llvm-spirv-15").data, 15)

@@ -163,3 +163,24 @@ def test_only_the_translators_enqueue_a_kernel(level, tmp_path):
         assert "OpEnqueueKernel" in disassemble(spirv_for(data, reader))
     with pytest.raises(Obstructed, match="@__enqueue_kernel_varargs, on a device queue, in @"):
         spirv_for(data, "llc-spirv-22")
+
+
+CALL_OF_ANOTHER_TYPE = """declare spir_func i32 @__enqueue_kernel_basic(ptr, ptr addrspace(4))
+define spir_func void @f(ptr %queue, ptr %range) {{
+  call spir_func i32 @__enqueue_kernel_basic(ptr %queue{})
+  ret void
+}}"""
+
+
+def test_a_call_of_another_type_gets_its_pointers_cast():
+    data = llvm.assemble(llvm.SPIR + CALL_OF_ANOTHER_TYPE.format(", ptr %range"))
+    printed = llvm.dis(llvm.migrated(data, target="llvm-spirv-19").data)
+    assert "addrspacecast ptr %range to ptr addrspace(4)" in printed
+    assert '(target("spirv.Queue") %queue, ptr addrspace(4) %' in printed
+
+
+@pytest.mark.parametrize("others", ["", ", i32 0"])
+def test_a_call_of_another_type_is_refused_if_no_cast_helps(others):
+    data = llvm.assemble(llvm.SPIR + CALL_OF_ANOTHER_TYPE.format(others))
+    with pytest.raises(Obstructed, match="in a call of another type"):
+        llvm.migrated(data, target="llvm-spirv-19")

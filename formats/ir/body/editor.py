@@ -231,6 +231,17 @@ class Editor(Queries):
         self.arena.unlink(handle)
         self.put(handle, self.first_node(anchor))
 
+    def put_first(self, handles: Sequence[int]) -> None:
+        """Puts instructions of the first block at its start, before any debug record."""
+        arena: Arena = self.arena
+        last: cython.int = self.boundary_node(0)
+        for handle in handles:
+            if self.node(handle).role != INSTRUCTION:
+                raise ValueError("only an instruction can be moved")
+            arena.unlink(handle)
+            self.put(handle, arena.nodes[last].next)
+            last = handle
+
     def insert(
         self, code: int, ops: list[int], anchor: cython.int, after: bool, located: cython.int
     ) -> int:

@@ -141,6 +141,7 @@ class Linkage:
     APPENDING = 2
     INTERNAL = 3
     EXTERN_WEAK = 7
+    COMMON = 8
     PRIVATE = 9
     AVAILABLE_EXTERNALLY = 12
     WEAK = 16

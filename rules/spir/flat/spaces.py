@@ -5,6 +5,7 @@ What other modules see depends on types alone, so modules that are migrated apar
 
 from formats.ir import (
     Alias,
+    AttrKind,
     Builder,
     CallingConv,
     Cast,
@@ -63,6 +64,8 @@ def name_spaces(module: Module, options: Options) -> Findings:
     yield from _keep_widths(module, merges)
     yield from _move_types(module, move)
     yield from _cast_allocas(module)
+    _drop_idle_casts(module)
+    cast_last(module)
     yield from _call_functions_directly(module)
     yield from intrinsics.move(module, move, for_spirv)
     yield from parameters.by_value_to_private(module)
@@ -93,6 +96,8 @@ def refuse_flat_parts(module: Module) -> None:
 def _check(module: Module) -> None:
     if module.format < EXPLICIT_TYPES_LLVM:
         raise Refusal("--from-map flat needs bitcode from LLVM 3.7 or later")
+    if module.attributes.lists_with([AttrKind.SWIFT_ERROR]):
+        raise Refusal("--from-map flat has to cast allocas, which swifterror forbids")
     if module.types.typed_pointers or module.types.target_names:
         return
     for function in module.symbols.with_prefix("_Z"):
@@ -182,8 +187,6 @@ def _move_types(module: Module, move: Move) -> Findings:
             data |= {} if is_code else {symbol: space}
     yield from variables.move(module, data, expected)
     arrays.restore()
-    _drop_idle_casts(module)
-    cast_last(module)
 
 
 def _drop_idle_casts(module: Module) -> None:

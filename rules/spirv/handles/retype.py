@@ -1,5 +1,7 @@
 """Gives the values that carry handles their new types."""
 
+from itertools import zip_longest
+
 from formats.ir import (
     Attributes,
     Builder,
@@ -188,10 +190,23 @@ class Retyping:
         self._call(call, new, ports)
 
     def _call(self, call: Call, function: Function, ports: dict[int, Port]) -> None:
+        self._fit_arguments(call, function, ports)
         call["callee"] = function
         if call["function_type"]:
             call["function_type"] = function.value_type
         self._drop_attributes(call, ports)
+
+    def _fit_arguments(self, call: Call, function: Function, ports: dict[int, Port]) -> None:
+        """A call may have had another type than its callee, in places that hold no handle."""
+        pairs = enumerate(zip_longest(call.signature.parts, function.value_type.parts))
+        for at, (given, taken) in pairs:
+            if given is taken or (given and at in ports):
+                continue
+            if not (at and given and taken) or None in (given.space, taken.space):
+                obstruct(self._module, "handle", "in a call of another type", call.caller, None)
+                return
+            operand = Operand(call, "arguments", at - 1)
+            operand.set(Builder(call).pointer_cast(operand.value, taken))
 
     def _drop_attributes(self, user: Function | Call, ports: dict[int, Port]) -> None:
         if (kept := self._attributes(user.attributes, ports)).groups != user.attributes.groups:

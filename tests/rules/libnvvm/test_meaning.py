@@ -519,3 +519,10 @@ def test_nvidias_own_intrinsics_stay(target):
     assert "shfl.sync.down" in compilers.ptx(known.data, target)
     unknown = llvm.migrated(module(text.replace("shfl", "later") + NVIDIAS, 7), target=target)
     assert ["llvm.nvvm.later.sync.i32" in one for one in llvm.warnings(unknown)] == [True]
+
+
+@each_target
+def test_a_common_shared_variable_may_lose_its_zeros(target):
+    user = "define ptr addrspace(3) @f() { ret ptr addrspace(3) @s }"
+    data = module(f"@s = common addrspace(3) global i32 0\n{user}")
+    assert all(".shared" in text for text in compilers.each_ptx(data, target))
