@@ -2,14 +2,17 @@ from collections import Counter
 
 from formats.ir import FUNCTION, Attributes, CallingConv, Function, Linkage, Module
 from formats.ir.schema import BlockId, TypeCode
+from formats.ir.tables.attributes import Group, value_in, with_attribute
 from formats.ir.tables.records import chars
 from rules import Findings, Options, change, rule, warning
 from rules.downgrade.module_flags import is_for_version_5
 from rules.downgrade.obstacles import obstruct
-from rules.downgrade.promise import DETAILS, INEXACT, going_down
+from rules.downgrade.promise import DETAILS, INEXACT, going_down, promised
 from rules.downgrade.string_attributes import DENORMAL, DENORMAL_F32
 
 _DENORMALS_SINCE, _ONE_SPACE_SINCE, _HALF_ABI_SINCE, _FP128_WITHOUT_MMX_SINCE = 11, 9, 15, 10
+_WITH_EVEX512 = range(18, 22)
+_GENERIC_CPUS = (None, "generic", "x86-64", "pentium4")
 _FEATURES, _HIDDEN_BYTES = "target-features", "amdgpu-implicitarg-num-bytes"
 # What an AMDGPU kernel has by default from a release on, and whether only with HSA.
 _KERNEL_DEFAULTS = (
@@ -131,3 +134,36 @@ def _check_halves(module: Module, release: int) -> Findings:
         "library that passes it as an integer: link that of the same LLVM"
     )
     yield warning(None, message, INEXACT)
+
+
+@rule("downgrade-evex512", order=DETAILS)
+def evex512(module: Module, options: Options) -> Findings:
+    """States that AVX-512 has its 512-bit registers, which only LLVM 18 to 21 ask for.
+
+    Before, from LLVM 22 or from 17:
+
+        "target-cpu"="haswell" "target-features"="+avx512f"
+
+    After `--target llvm-20`, which would pass each such vector in two smaller registers:
+
+        "target-cpu"="haswell" "target-features"="+avx512f,+evex512"
+
+    For a generic CPU, those releases assume it by themselves.
+    """
+    if promised(options) not in _WITH_EVEX512 or module.llvm in _WITH_EVEX512:
+        return
+    count = 0
+
+    def with_evex512(_: int, group: Group) -> Group:
+        nonlocal count
+        features = str(value_in(group, _FEATURES)).split(",")
+        has_avx512 = any(feature.startswith("+avx512") for feature in features)
+        is_assumed = value_in(group, "target-cpu") in _GENERIC_CPUS and "-evex512" not in features
+        if not has_avx512 or is_assumed or "+evex512" in features:
+            return group
+        count += 1
+        features = [*(feature for feature in features if feature != "-evex512"), "+evex512"]
+        return with_attribute(group, _FEATURES, ",".join(features))
+
+    if "86" in module.backend and module.attributes.rewrite(with_evex512):
+        yield change(None, f"sets of features with AVX-512 ({count})", None, "+evex512")

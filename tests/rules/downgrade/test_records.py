@@ -296,3 +296,17 @@ def test_each_hint_is_kept_exactly_where_the_target_reads_it(target):
     since = {"skipprofile": 16, "nofpclass": 17, "optdebug": 18, "initializes": 19, "noext": 20}
     assert {name for name in since if name in older} == {n for n in since if since[n] <= target}
     assert ('"branch-target-enforcement"="true"' in older) == (target < 19)
+
+
+@pytest.mark.parametrize("target", [17, 18, 21])
+@pytest.mark.parametrize("producer", [16, 22])
+@pytest.mark.parametrize("cpu", ["haswell", "x86-64"])
+def test_a_vector_of_512_bits_stays_in_one_register(cpu, producer, target):
+    source = f"""{HOST}define <16 x float> @f(<16 x float> %a, <16 x float> %b) #0 {{
+      %sum = fadd <16 x float> %a, %b
+      ret <16 x float> %sum
+    }}
+    attributes #0 = {{ "target-cpu"="{cpu}" "target-features"="+avx512f" }}"""
+    data = down(source, target, producer)
+    assert b"vaddps\t%zmm1, %zmm0" in run(tool("llc", target), stdin=data)
+    assert ("evex512" in llvm.dis(data, target)) == (cpu == "haswell" and target > 17)
