@@ -6,9 +6,9 @@ from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS
+from rules.downgrade.variables import has_value
 from rules.libnvvm.reader import Compiler, compiler
 from rules.libnvvm.symbols import LOCAL
-from rules.libnvvm.variables import has_value
 from rules.maps import NvptxSpace
 
 NEEDS_INLINING = WarningKind(

@@ -1,0 +1,192 @@
+from functools import cache
+from typing import TYPE_CHECKING
+
+from formats.ir import Constant, CstCode, Global, Module, Type, Value, Variable
+from formats.ir.schema import TypeCode
+from rules import Findings, Options, change, rule
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import INSTRUCTIONS, going_down
+
+if TYPE_CHECKING:
+    from formats.ir.tables.type_layout import TypeLayout
+
+_BLANK = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
+_MISPRINTED = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FP128)
+_LARGEST = 1 << 26
+_ANY_WIDTH_SINCE, _BFLOAT_SINCE, _PACKED_ADDRESSES_SINCE, _HUGE_SINCE = 14, 16, 15, 17
+_ODD_VECTORS_SINCE = 15
+_NVPTX_LAYOUT = ["i64:64", "i128:128", "v16:16", "v32:32"]
+
+
+class _NoBytes(Exception):
+    """The constant has an address in it."""
+
+
+@rule("downgrade-variables", order=INSTRUCTIONS)
+def variables(module: Module, options: Options) -> Findings:
+    """Spells out the bytes of the variables that the target's backend would print wrongly.
+
+    Before:
+
+        @big = addrspace(1) constant [1 x i128] [i128 18446744073709551618]
+
+    After `--target llvm-13` for NVPTX, which would print only the lower 64 bits:
+
+        @big = addrspace(1) constant [16 x i8] c"\\02\\00...\\01\\00...", align 16
+
+    | backend | LLVM | misprints |
+    | --- | --- | --- |
+    | NVPTX | any | the padding of `<3 x float>` and `i48`; vectors of `i1`; a lone `i1`, `half`, `fp128` or integer of an unusual width |
+    | NVPTX | before 17 | the size of a variable of 4 GiB or more, which is refused |
+    | NVPTX | before 16 | `bfloat` in an array or a struct |
+    | NVPTX | before 15 | an address that is not aligned, in a packed struct |
+    | NVPTX | before 14 | `i1`, `fp128` and integers over 64 bits in an array or a struct |
+    | others | before 15 | vectors of `i1` and of other unusual widths |
+
+    Such a variable is refused if it holds an address, or if the module is big-endian.
+    """  # noqa: E501
+    release = going_down(module, options)
+    if not release or (options.target and options.target.is_libnvvm):
+        return
+    types = module.types
+    vectors = (types[id] for id in types.table.with_code(TypeCode.VECTOR))
+    if module.backend.startswith("nvptx") or (
+        release < _ODD_VECTORS_SINCE and any(map(_is_odd_vector, vectors))
+    ):
+        yield from spell_out(module, release)
+
+
+def _is_odd_vector(type: Type) -> bool:
+    return type.is_vector and type.scalar.width not in (None, 8, 16, 32, 64, 128)
+
+
+def spell_out(module: Module, release: int) -> Findings:
+    backend = _Backend(module, release)
+    retyped: dict[Global, Type] = {}
+    for variable in module.symbols.variables:
+        type = variable.value_type
+        if not variable.is_declaration and backend.is_too_large(type):
+            obstruct(module, "variable", "of 4 GiB or more", variable, _HUGE_SINCE)
+        if backend.lacks(type) or (backend.misprints(type) and has_value(variable)):
+            old = variable.type
+            try:
+                _as_bytes(module, backend.layout, variable)
+                retyped[variable] = old
+            except _NoBytes:
+                what = "that the backend misprints, and that has no plain bytes"
+                obstruct(module, "initialiser", what, variable, None)
+    if cast := [variable for variable, old in retyped.items() if variable.type is not old]:
+        module.cast_uses(cast, retyped.__getitem__, keep_aliases=False)
+    if retyped:
+        yield change(None, f"types of variables ({len(retyped)})", "a misprinted type", "bytes")
+
+
+class _Backend:
+    def __init__(self, module: Module, release: int) -> None:
+        from formats.ir.tables.type_layout import TypeLayout
+
+        self.layout = module.layout.types if module.layout.string else TypeLayout(_NVPTX_LAYOUT)
+        self._release, self._is_nvptx = release, module.backend.startswith("nvptx")
+        self.misprints, self._as_part = cache(self._misprints), cache(self._misprints_as_part)
+        self._has_address = cache(self._holds_address)
+
+    def is_too_large(self, type: Type) -> bool:
+        is_limited = self._is_nvptx and self._release < _HUGE_SINCE
+        return is_limited and self.layout.place(type).size >= 1 << 32
+
+    def lacks(self, type: Type) -> bool:
+        return self._is_nvptx and type.width not in (None, 1, 8, 16, 32, 64, 128)
+
+    def _misprints(self, type: Type) -> bool:
+        if not self._is_nvptx:
+            return _is_odd_vector(type) or any(map(self.misprints, type.parts))
+        if not self.layout.place(type).size or type.width == 128:
+            return False
+        return type.width == 1 or type.code in _MISPRINTED or self._as_part(type)
+
+    def _misprints_as_part(self, type: Type) -> bool:
+        layout, release = self.layout, self._release
+        if type.is_packed and release < _PACKED_ADDRESSES_SINCE:
+            width = layout.pointer(0)[0] // 8
+            places = zip(type.parts, layout.place(type).offsets, strict=False)
+            if any(self._has_address(part) and offset % width for part, offset in places):
+                return True
+        if type.is_struct or type.code == TypeCode.ARRAY:
+            return any(map(self._as_part, type.parts))
+        bits = layout.bits(type.scalar)
+        if release < _ANY_WIDTH_SINCE and bits not in (8, 16, 32, 64):
+            return True
+        if release < _BFLOAT_SINCE and type.scalar.code == TypeCode.BFLOAT:
+            return True
+        is_packed = type.is_vector and bits % 8 != 0
+        return is_packed or (layout.bits(type) + 7) // 8 != layout.place(type).size
+
+    def _holds_address(self, type: Type) -> bool:
+        return type.space is not None or any(map(self._has_address, type.parts))
+
+
+def has_value(variable: Variable) -> bool:
+    """Other than zeros or `undef`."""
+    value = variable.initializer
+    return value is not None and not (isinstance(value, Constant) and value.record.code in _BLANK)
+
+
+def _as_bytes(module: Module, layout: "TypeLayout", variable: Variable) -> None:
+    from formats.ir.memory_types import set_alignment, states_alignment
+
+    place, value = layout.place(variable.value_type), variable.initializer
+    if place.size > _LARGEST or "E" in module.layout.parts:
+        raise _NoBytes
+    type = module.types.get(TypeCode.ARRAY, place.size, module.types.integer(8).id)
+    if isinstance(value, Constant) and not has_value(variable):
+        variable.initializer = module.constants.get(type, value.record.code)
+    elif value:
+        variable.initializer = module.constants.get(type, CstCode.STRING, *_bytes(layout, value))
+    if not states_alignment(variable):
+        set_alignment(variable, place.align)
+    variable.value_type = type
+
+
+def _bytes(layout: "TypeLayout", value: Value) -> bytes:
+    """As many as an element of an array has."""
+    if not isinstance(value, Constant):
+        raise _NoBytes
+    type, code = value.type, value.record.code
+    place = layout.place(type)
+    if code in _BLANK:
+        return bytes(place.size)
+    if type.is_struct or type.code == TypeCode.ARRAY:
+        if code == CstCode.AGGREGATE:
+            parts = [_bytes(layout, part) for part in value.operands]
+        else:
+            size = layout.place(type.parts[0]).size
+            parts = [number.to_bytes(size, "little") for number in _data(value)]
+        data = bytearray()
+        for at, part in enumerate(parts):
+            data += bytes(place.offsets[at] - len(data) if type.is_struct else 0) + part
+        return bytes(data.ljust(place.size, b"\0"))
+    width = layout.bits(type.scalar)
+    if code == CstCode.AGGREGATE:
+        lanes = [int.from_bytes(_bytes(layout, part), "little") for part in value.operands]
+    elif code == CstCode.DATA:
+        lanes = _data(value)
+    else:
+        lanes = [_number(value) % (1 << width)] * (type.length or 1)
+    number = sum(lane << at * width for at, lane in enumerate(lanes))
+    return number.to_bytes(place.size, "little")
+
+
+def _data(value: Constant) -> list[int]:
+    if value.record.code not in (CstCode.DATA, CstCode.STRING, CstCode.CSTRING):
+        raise _NoBytes
+    return list(value.record.ops)
+
+
+def _number(value: Constant) -> int:
+    """The bits of a scalar, or of each element of a splat."""
+    words = list(value.record.ops)
+    if value.record.code in (CstCode.INTEGER, CstCode.WIDE_INTEGER):
+        words = [(-(word >> 1) or -1 << 63) if word & 1 else word >> 1 for word in words]
+    elif value.record.code != CstCode.FLOAT or value.type.scalar.code == TypeCode.X86_FP80:
+        raise _NoBytes
+    return sum(word % (1 << 64) << 64 * at for at, word in enumerate(words))

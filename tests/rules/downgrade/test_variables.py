@@ -1,0 +1,75 @@
+"""A backend prints each variable's bytes as the data layout has them."""
+
+import re
+import struct
+
+import pytest
+
+from tests import llvm
+from tests.rules.downgrade.test_records import HOST, down, refusal, status
+
+LAYOUT = 'target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"\n'
+WIDE = 2**64 + 2
+VARIABLES = {
+    f"[2 x i128] [i128 {WIDE}, i128 3]": struct.pack("<4Q", 2, 1, 3, 0),
+    f"{{i8, i128}} {{i8 1, i128 {WIDE}}}": struct.pack("<4Q", 1, 0, 2, 1),
+    "[3 x i1] [i1 1, i1 0, i1 1]": b"\1\0\1",
+    "{i24, i8} {i24 66051, i8 9}": b"\3\2\1\0\x09\0\0\0",
+    "{<3 x i8>, i8} {<3 x i8> <i8 1, i8 2, i8 3>, i8 9}": b"\1\2\3\0\x09\0\0\0",
+    "<4 x i4> <i4 1, i4 2, i4 3, i4 4>": b"\x21\x43",
+    "half 1.0": struct.pack("<e", 1),
+    "fp128 0xL00000000000000014000000000000000": struct.pack("<2Q", 1, 1 << 62),
+    "[2 x bfloat] [bfloat 1.0, bfloat 2.0]": b"\x80\x3f\0\x40",
+}
+
+
+def printed(source, target):
+    text = llvm.ptx(down(source, target), target)
+    found = re.findall(r"\.b8 g\d+\[(\d+)\] = \{(.*?)\}", text)
+    return [bytes(map(int, data.split(","))).ljust(int(size), b"\0") for size, data in found]
+
+
+@pytest.mark.parametrize("layout", [LAYOUT, ""], ids=["stated", "none"])
+@pytest.mark.parametrize("target", [7, 11, 13, 14, 15, 20])
+def test_the_ptx_has_the_right_bytes(target, layout):
+    known = {text: data for text, data in VARIABLES.items() if target > 10 or "bfloat" not in text}
+    lines = (f"@g{n} = addrspace(1) global {text}\n" for n, text in enumerate(known))
+    assert printed(layout + llvm.NVPTX + "".join(lines), target) == list(known.values())
+
+
+def test_a_variable_that_is_printed_well_keeps_its_type():
+    source = f"{LAYOUT}{llvm.NVPTX}@g = addrspace(1) global [1 x i128] [i128 1]"
+    assert "[1 x i128]" in llvm.dis(down(source, 14), 14)
+
+
+@pytest.mark.parametrize(
+    ("variable", "oldest", "cause"),
+    [
+        ("[4831838208 x i8] zeroinitializer", 17, "4 GiB or more in @g"),
+        ("<{i8, ptr addrspace(1)}> <{i8 1, ptr addrspace(1) @g}>", 15, "misprints"),
+        ("{i128, ptr addrspace(1)} {i128 -1, ptr addrspace(1) @g}", 14, "misprints"),
+    ],
+)
+def test_what_has_no_plain_bytes_is_refused(variable, oldest, cause):
+    source = f"{LAYOUT}{llvm.NVPTX}@g = addrspace(1) global {variable}"
+    assert cause in refusal(source, oldest - 1)
+    down(source, oldest)
+
+
+@pytest.mark.parametrize("target", [7, 13, 14, 15])
+def test_a_vector_of_bits_is_packed_on_a_cpu_too(target, tmp_path):
+    source = f"""{HOST}@bits = global {{<8 x i1>, <2 x i4>}}
+      {{<8 x i1> <i1 1, i1 0, i1 1, i1 0, i1 0, i1 0, i1 0, i1 0>, <2 x i4> <i4 2, i4 1>}}
+    define i32 @main() {{
+      %first = load i8, ptr @bits
+      %second = load i8, ptr getelementptr (i8, ptr @bits, i64 1)
+      %sum = add i8 %first, %second
+      %status = zext i8 %sum to i32
+      ret i32 %status
+    }}"""
+    assert status(down(source, target), target, tmp_path) == 0b101 + 0x12
+
+
+def test_such_a_vector_is_refused_in_a_big_endian_module():
+    source = 'target datalayout = "E"\n@bits = global <2 x i4> <i4 2, i4 1>'
+    assert "misprints" in refusal(source, 14)
