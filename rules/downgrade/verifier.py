@@ -12,7 +12,7 @@ from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS, going_down
 
 _LOOSE_MUSTTAIL_SINCE, _TIES_AWAY_SINCE, _NON_INTEGRAL_CASTS_SINCE = 11, 11, 13
-_SCALABLE_STRUCTS_SINCE = 17
+_ONE_POINTER_VECTORS_SINCE, _SCALABLE_STRUCTS_SINCE = 8, 17
 _TO_OR_FROM_INTEGERS = (Cast.PTRTOINT, Cast.INTTOPTR, Cast.PTRTOADDR)
 
 
@@ -34,6 +34,7 @@ def verifier(module: Module, options: Options) -> Findings:
     | 17 | a struct of scalable vectors in memory |
     | 13 | a cast between an integer and a pointer that the layout marks with `ni` |
     | 11 | the rounding mode `round.tonearestaway` |
+    | 8 | a `bitcast` between `ptr` and `<1 x ptr>` |
     """
     release = going_down(module, options)
     if not release:
@@ -41,6 +42,7 @@ def verifier(module: Module, options: Options) -> Findings:
     for since, kind, what, find in (
         (_SCALABLE_STRUCTS_SINCE, "struct", "of scalable vectors in memory", _scalable_structs),
         (_NON_INTEGRAL_CASTS_SINCE, "cast", "of a non-integral pointer", _non_integral_casts),
+        (_ONE_POINTER_VECTORS_SINCE, "cast", "between a pointer and a vector", _one_pointer_casts),
         (_TIES_AWAY_SINCE, "rounding mode", "round.tonearestaway", _ties_away),
     ):
         for function in find(module) if release < since <= module.format else ():
@@ -70,6 +72,16 @@ def _non_integral_casts(module: Module) -> Iterator[Function | None]:
         for cast in module.constants.with_code(CstCode.CE_CAST, opcode=opcode):
             ends = [value.type.scalar.space for value in (cast, cast.operand(cast.record.get(2)))]
             yield from [None] * (not spaces.isdisjoint(ends))
+
+
+def _one_pointer_casts(module: Module) -> Iterator[Function]:
+    types = module.types
+    vectors = (types[id] for id in types.table.with_code(TypeCode.VECTOR))
+    if any(type.length == 1 and type.scalar.space is not None for type in vectors):
+        for cast in module.bodies.instructions("cast"):
+            is_pointer = cast.type.scalar.space is not None
+            if is_pointer and cast.type.is_vector != cast["source"].type.is_vector:
+                yield cast.function
 
 
 def _ties_away(module: Module) -> Iterator[Function]:

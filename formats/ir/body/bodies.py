@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 _LARGE_BYTES = 1 << 17
 
 
+def _is_large(block: Block) -> bool:
+    return bool(block.end - block.start > _LARGE_BYTES)
+
+
 class Bodies:
     """A body is given by its place: its index in `blocks` and in `functions`."""
 
@@ -52,7 +56,7 @@ class Bodies:
         # A body that nothing holds, and that was not edited, is freed.
         self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
         # But for the last large one, which the next rule would have to decode again.
-        self._large: dict[int, Body] = {}
+        self._large: Body | None = None
         self.function_types = symbols.stated_types(self.functions)
         self._retypings, self._generation = -1, 0
         # What edits have added, as `Editor` lists it.
@@ -142,8 +146,8 @@ class Bodies:
 
     def at(self, place: int) -> Body:
         body, block = self.edited.get(place) or self._decoded.get(place), self.blocks[place]
-        if is_large := block.end - block.start > _LARGE_BYTES:
-            self._large.clear()
+        if is_large := _is_large(block):
+            self._large = None  # before the next takes its memory
         if body is None:
             from formats.ir.body.arena import Arena
             from formats.ir.body.editor import Editor
@@ -156,7 +160,7 @@ class Bodies:
             body = Body(self.functions[place], editor, self.metadata, self._sync, self._keep)
             self._decoded[place] = body
         if is_large:
-            self._large[place] = body
+            self._large = body
         return body
 
     def among(self, places: Iterable[int], added: Iterable[object] | None = None) -> Iterator[Body]:
@@ -188,7 +192,7 @@ class Bodies:
         decoder, edited = self.decoder, self.edited
         for place in places:
             block = self.blocks[place]
-            if place in edited or block.end - block.start > _LARGE_BYTES:
+            if place in edited or _is_large(block):
                 arena = self.at(place).editor.arena
             else:
                 arena = decoder.body(block, self.function_types[place], decoder.scratch)
@@ -197,7 +201,8 @@ class Bodies:
 
     def kept(self) -> dict[int, Body]:
         """By place, those that need not be decoded to be written."""
-        return self._large | self.edited
+        large = {self._large.editor.place_in_module: self._large} if self._large else {}
+        return large | self.edited
 
     def add_pass(self, new: "Pass") -> None:
         """It will visit every record of the module and of its bodies, as they are written."""

@@ -108,7 +108,7 @@ def function(code):
         ("declare swifttailcc void @f()", 13, "swifttailcc in @f"),
         ("declare tailcc void @f()", 10, "tailcc"),
         ("declare void @f(bfloat)", 11, "bfloat in @f"),
-        ("declare void @f(<vscale x 4 x i32>)", 9, "scalable vector in @f"),
+        ("declare void @f(<vscale x 4 x i32>)", 12, "scalable vector in @f"),
         ("declare void @f() addrspace(1)", 8, "address_space of FUNCTION in @f"),
         ('@g = global i8 0, partition "p"', 9, "partition_size of GLOBALVAR in @g"),
         (function("call void no_cfi @f(i32* %p)"), 14, "NO_CFI_VALUE"),

@@ -51,6 +51,7 @@ REFUSED = [
         "alignstack on a parameter",
         HOST + function("call void %p([2 x double] alignstack(16) undef)"),
     ),
+    (8, "a pointer and a vector", function("bitcast ptr %p to <1 x ptr>")),
     (12, "scalable vector", f"declare {SCALABLE} @g()"),
     (17, "scalable vectors in memory", function(f"alloca {{ {SCALABLE}, {SCALABLE} }}")),
     (18, "aarch64.svcount", function('alloca target("aarch64.svcount")')),
