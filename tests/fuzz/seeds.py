@@ -9,7 +9,8 @@ from formats.ir import BitcodeFile
 from migrate import Options, upgrade
 from tests import llvm
 from tests.formats.containers import samples
-from tests.rules.downgrade import test_alike
+from tests.rules.downgrade import test_alike, test_variables, test_verifier
+from tests.spirv.test_code import allocas_among_records
 from tests.tools import FROZEN, SOURCES, attempt, frozen
 
 SMALL = 8000
@@ -42,6 +43,13 @@ def _with_likes(*triples):
         yield llvm.assemble(triple + test_alike.function(0) + test_alike.DEBUG_INFO, 22)
 
 
+def _for_later_verifiers():
+    texts = [text for _, _, text in test_verifier.REFUSED]
+    texts += map(test_verifier.unlocated_call, test_verifier.CALLEES)
+    texts += (f"{llvm.NVPTX}@g = global {text}" for text in test_variables.VARIABLES)
+    return [llvm.assemble(text, 22) for text in texts]
+
+
 def _containers(module, scratch):
     images = {"gfx90a": module}
     bundle, offload = samples.bundle(images, scratch), samples.offload_binary(images, scratch)
@@ -64,13 +72,17 @@ def main(root):
     with tempfile.TemporaryDirectory() as scratch:
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
     likes = _with_likes(test_alike.HOST, test_alike.AMDGPU, llvm.NVPTX)
-    newer = [*small_modules("downgrade", "libnvvm"), *likes]
+    newer = [*small_modules("downgrade", "libnvvm"), *likes, *_for_later_verifiers()]
     small = [data for data in modules if len(data) < SMALL]
     seeds = {
         **dict.fromkeys(("bitstream", "module"), modules),
         **dict.fromkeys(("renumbering", "editing"), small),
         **dict.fromkeys(("downgrading", "pointers"), newer),
-        "spirv": [*small_modules("flat", "spir", "spirv"), *_with_likes(llvm.SPIR)],
+        "spirv": [
+            *small_modules("flat", "spir", "spirv"),
+            *_with_likes(llvm.SPIR),
+            llvm.assemble(allocas_among_records(), 22),
+        ],
         "containers": nested,
         "mangling": [bytes(4) + name[2:].encode() for name in sorted(names)],
     }

@@ -289,13 +289,16 @@ def test_a_phi_may_take_itself_from_several_cases(reader):
     assert computed(reader, inputs, [step]).ravel().tolist() == [12, 22, 35]
 
 
-def test_allocas_come_before_the_calls_that_debug_records_become():
+def allocas_among_records():
     record = "#dbg_value(i32 0, !7, !DIExpression(), !DILocation(line: 1, scope: !6))"
     body = (
         f"{record}\n%a = alloca i32\n{record}\n%b = alloca i32\n{record}\n%c = alloca i8\nret void"
     )
-    text = typed('!DIBasicType(name: "t")').replace(HOST, llvm.SPIR).replace("ret void", body)
-    result = llvm.migrated(llvm.assemble(text, 22), target="llvm-spirv-15")
+    return typed('!DIBasicType(name: "t")').replace(HOST, llvm.SPIR).replace("ret void", body)
+
+
+def test_allocas_come_before_the_calls_that_debug_records_become():
+    result = llvm.migrated(llvm.assemble(allocas_among_records(), 22), target="llvm-spirv-15")
     opcodes = re.findall(r"(?m)^  (?:%\w+ = )?(alloca|call)", llvm.dis(result.data, 15))
     assert opcodes == ["alloca"] * 3 + ["call"] * 4
 

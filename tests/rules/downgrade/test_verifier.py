@@ -136,12 +136,15 @@ CALLEES = {
 }
 
 
+def unlocated_call(callee):
+    source = typed("!DIBasicType()").replace("  ret void", "  call void @h()\n  ret void")
+    return source + f"define void @plain() {{\n  call void @h()\n  ret void\n}}\n{CALLEES[callee]}"
+
+
 @pytest.mark.parametrize("target", [7, 9, 15, 16])
 @pytest.mark.parametrize("callee", CALLEES)
 def test_a_call_to_a_function_with_debug_info_has_a_location(callee, target):
-    source = typed("!DIBasicType()").replace("  ret void", "  call void @h()\n  ret void")
-    source += f"define void @plain() {{\n  call void @h()\n  ret void\n}}\n{CALLEES[callee]}"
-    older = text(source, target)
+    older = text(unlocated_call(callee), target)
     # Before LLVM 9 a declaration has no debug info.
     is_needed = target < 16 and (callee == "weak" or target >= 9)
     assert older.count("call void @h(), !dbg") == is_needed
