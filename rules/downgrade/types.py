@@ -80,12 +80,9 @@ def _newer(module: Module) -> Iterator[tuple[int, str, float]]:
             yield id, f"of code {code}", 1000
         elif code == TypeCode.TARGET_TYPE:
             name = module.types.target_names[id]
-            sized = (since for start, since in _SIZED.items() if name.startswith(start))
-            yield (
-                id,
-                f'target("{name}")',
-                min(next(sized, shape.since), max(module.format, shape.since)),
-            )
+            sized = [since for start, since in _SIZED.items() if name.startswith(start)]
+            needed = [since for since in sized if since <= module.format]
+            yield id, f'target("{name}")', max(needed, default=shape.since)
         elif code == TypeCode.OPAQUE_POINTER:
             yield id, "ptr", shape.since
         elif code in _NAMES:

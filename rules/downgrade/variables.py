@@ -43,7 +43,8 @@ def variables(module: Module, options: Options) -> Findings:
     | NVPTX | before 14 | `i1`, `fp128` and integers over 64 bits in an array or a struct |
     | others | before 15 | vectors of `i1` and of other unusual widths |
 
-    Such a variable is refused if it holds an address, or if the module is big-endian.
+    Such a variable is refused if it holds an address, if the module is big-endian, or if it
+    states no layout and is not for NVPTX.
     """  # noqa: E501
     release = going_down(module, options)
     if not release or (options.target and options.target.is_libnvvm):
@@ -65,9 +66,10 @@ def spell_out(module: Module, release: int) -> Findings:
     retyped: dict[Global, Type] = {}
     for variable in module.symbols.variables:
         type = variable.value_type
-        if not variable.is_declaration and backend.is_too_large(type):
+        is_defined = not variable.is_declaration
+        if is_defined and backend.is_too_large(type):
             obstruct(module, "variable", "of 4 GiB or more", variable, _HUGE_SINCE)
-        if backend.lacks(type) or (backend.misprints(type) and has_value(variable)):
+        if backend.lacks(type) or (is_defined and backend.misprints(type) and has_value(variable)):
             old = variable.type
             try:
                 _as_bytes(module, backend.layout, variable)
@@ -135,7 +137,8 @@ def _as_bytes(module: Module, layout: "TypeLayout", variable: Variable) -> None:
     from formats.ir.memory_types import set_alignment, states_alignment
 
     place, value = layout.place(variable.value_type), variable.initializer
-    if place.size > _LARGEST or "E" in module.layout.parts:
+    is_placed = module.layout.string or module.backend.startswith("nvptx")
+    if place.size > _LARGEST or "E" in module.layout.parts or not is_placed:
         raise _NoBytes
     type = module.types.get(TypeCode.ARRAY, place.size, module.types.integer(8).id)
     if isinstance(value, Constant) and not has_value(variable):

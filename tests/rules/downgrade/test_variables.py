@@ -58,7 +58,8 @@ def test_what_has_no_plain_bytes_is_refused(variable, oldest, cause):
 
 @pytest.mark.parametrize("target", [7, 13, 14, 15])
 def test_a_vector_of_bits_is_packed_on_a_cpu_too(target, tmp_path):
-    source = f"""{HOST}@bits = global {{<8 x i1>, <2 x i4>}}
+    source = f"""target datalayout = "e-i64:64"
+    {HOST}@bits = global {{<8 x i1>, <2 x i4>}}
       {{<8 x i1> <i1 1, i1 0, i1 1, i1 0, i1 0, i1 0, i1 0, i1 0>, <2 x i4> <i4 2, i4 1>}}
     define i32 @main() {{
       %first = load i8, ptr @bits
@@ -70,6 +71,7 @@ def test_a_vector_of_bits_is_packed_on_a_cpu_too(target, tmp_path):
     assert status(down(source, target), target, tmp_path) == 0b101 + 0x12
 
 
-def test_such_a_vector_is_refused_in_a_big_endian_module():
-    source = 'target datalayout = "E"\n@bits = global <2 x i4> <i4 2, i4 1>'
+@pytest.mark.parametrize("layout", ["E", ""])
+def test_such_a_vector_is_refused_unless_the_layout_is_little_endian(layout):
+    source = f'target datalayout = "{layout}"\n@bits = global <2 x i4> <i4 2, i4 1>'
     assert "misprints" in refusal(source, 14)
