@@ -1,9 +1,10 @@
-"""llvmlite's LLVM. It can crash on bad input, so it runs in a child, started when first needed."""
+"""llvmlite's LLVM. It can crash or hang on bad input, so it runs in a child of ours."""
 
 import atexit
 import os
 import pickle
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -69,6 +70,8 @@ class _Child:
             said = self._said()
             if status > 0 and "Traceback" in said:
                 raise Refusal(f"llvmlite does not run: {said.splitlines()[-1]}") from None
+            if status == -signal.SIGPROF:
+                return Answer(fault="LLVM did not come to an end")
             return Answer(fault=_one_line(f"LLVM crashed. {said[-200:]}"))
         if isinstance(answer, str):
             return Answer(fault=_one_line(answer))

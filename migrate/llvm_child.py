@@ -1,12 +1,17 @@
 """The child of `llvm`. It answers each (verb, bytes) with bytes, or an error's text."""
 
 import pickle
+import signal
 import sys
 
 from llvmlite import binding
 
+# LLVM never ends on some damaged modules. A sound megabyte takes it about 0.2 s.
+_CPU_SECONDS, _MORE_FOR_EACH_BYTE = 3, 1e-5
+
 
 def answer(verb: str, payload: bytes) -> bytes:
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS + _MORE_FOR_EACH_BYTE * len(payload))
     context = binding.create_context()
     if verb == "assemble":
         return bytes(binding.parse_assembly(payload.decode(), context).as_bitcode())

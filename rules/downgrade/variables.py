@@ -1,6 +1,7 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+from formats.errors import FormatError
 from formats.ir import Constant, CstCode, Global, Module, Type, Value, Variable
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
@@ -160,7 +161,7 @@ def _bytes(layout: "TypeLayout", value: Value) -> bytes:
         return bytes(place.size)
     if type.is_struct or type.code == TypeCode.ARRAY:
         if code == CstCode.AGGREGATE:
-            parts = [_bytes(layout, part) for part in value.operands]
+            parts = [_bytes(layout, part) for part in _elements(value)]
         else:
             size = layout.place(type.parts[0]).size
             parts = [number.to_bytes(size, "little") for number in _data(value)]
@@ -170,13 +171,21 @@ def _bytes(layout: "TypeLayout", value: Value) -> bytes:
         return bytes(data.ljust(place.size, b"\0"))
     width = layout.bits(type.scalar)
     if code == CstCode.AGGREGATE:
-        lanes = [int.from_bytes(_bytes(layout, part), "little") for part in value.operands]
+        lanes = [int.from_bytes(_bytes(layout, part), "little") for part in _elements(value)]
     elif code == CstCode.DATA:
         lanes = _data(value)
     else:
         lanes = [_number(value) % (1 << width)] * (type.length or 1)
     number = sum(lane << at * width for at, lane in enumerate(lanes))
     return number.to_bytes(place.size, "little")
+
+
+def _elements(value: Constant) -> list[Value]:
+    """With the right types, a constant cannot be part of itself."""
+    elements = value.operands
+    if not {element.type for element in elements} <= set(value.type.parts):
+        raise FormatError("a constant has an element of another type")
+    return elements
 
 
 def _data(value: Constant) -> list[int]:

@@ -5,6 +5,9 @@ import struct
 
 import pytest
 
+from formats.ir import BitcodeFile
+from migrate import FormatError, Options, upgrade
+from migrate.llvm import verify
 from tests import llvm
 from tests.rules.downgrade.test_records import HOST, down, refusal, status
 
@@ -75,3 +78,14 @@ def test_a_vector_of_bits_is_packed_on_a_cpu_too(target, tmp_path):
 def test_such_a_vector_is_refused_unless_the_layout_is_little_endian(layout):
     source = f'target datalayout = "{layout}"\n@bits = global <2 x i4> <i4 2, i4 1>'
     assert "misprints" in refusal(source, 14)
+
+
+def test_a_constant_that_is_part_of_itself_is_damage_and_hangs_nothing():
+    file = BitcodeFile(llvm.assemble(f"{llvm.NVPTX}@g = global [2 x i48] [i48 1, i48 2]", 22))
+    (module,) = file.modules
+    array = module.symbols.variables[0].initializer
+    module.touch()
+    array.record.ops[0] = array.id
+    with pytest.raises(FormatError, match="an element of another type"):
+        upgrade(file.write(), Options(target="llvm-20"))
+    assert verify(file.write()).fault == "LLVM did not come to an end"
