@@ -20,7 +20,7 @@ _NVPTX_LAYOUT = ["i64:64", "i128:128", "v16:16", "v32:32"]
 
 
 class _NoBytes(Exception):
-    """The constant has an address in it."""
+    """The constant's bytes are not known, or cannot be written."""
 
 
 @rule("downgrade-variables", order=INSTRUCTIONS)
@@ -40,12 +40,13 @@ def variables(module: Module, options: Options) -> Findings:
     | NVPTX | any | the padding of `<3 x float>` and `i48`; vectors of `i1`; a lone `i1`, `half`, `fp128` or integer of an unusual width |
     | NVPTX | before 17 | the size of a variable of 4 GiB or more, which is refused |
     | NVPTX | before 16 | `bfloat` in an array or a struct |
-    | NVPTX | before 15 | an address that is not aligned, in a packed struct |
-    | NVPTX | before 14 | `i1`, `fp128` and integers over 64 bits in an array or a struct |
+    | NVPTX | before 15 | an address that is not aligned, in a packed struct, which is refused |
+    | NVPTX | before 14 | `fp128`, and integers of other than 8, 16, 32 or 64 bits, in an array or a struct |
     | others | before 15 | vectors of `i1` and of other unusual widths |
 
-    Such a variable is refused if it holds an address, if the module is big-endian, or if it
-    states no layout and is not for NVPTX.
+    Addresses stay between the bytes, in a packed struct. Such a variable is refused if it holds a
+    number that is made of an address, if the module is big-endian, or if it states no layout and is
+    not for NVPTX.
     """  # noqa: E501
     release = going_down(module, options)
     if not release or (options.target and options.target.is_libnvvm):
@@ -73,7 +74,7 @@ def spell_out(module: Module, release: int) -> Findings:
         if backend.lacks(type) or (is_defined and backend.misprints(type) and has_value(variable)):
             old = variable.type
             try:
-                _as_bytes(module, backend.layout, variable)
+                _as_bytes(module, backend, variable)
                 retyped[variable] = old
             except _NoBytes:
                 what = "that the backend misprints, and that has no plain bytes"
@@ -97,6 +98,10 @@ class _Backend:
         is_limited = self._is_nvptx and self._release < _HUGE_SINCE
         return is_limited and self.layout.place(type).size >= 1 << 32
 
+    def takes_address_at(self, offset: int) -> bool:
+        is_strict = self._is_nvptx and self._release < _PACKED_ADDRESSES_SINCE
+        return not is_strict or offset % (self.layout.pointer(0)[0] // 8) == 0
+
     def lacks(self, type: Type) -> bool:
         return self._is_nvptx and type.width not in (None, 1, 8, 16, 32, 64, 128)
 
@@ -109,10 +114,9 @@ class _Backend:
 
     def _misprints_as_part(self, type: Type) -> bool:
         layout, release = self.layout, self._release
-        if type.is_packed and release < _PACKED_ADDRESSES_SINCE:
-            width = layout.pointer(0)[0] // 8
+        if type.is_packed:
             places = zip(type.parts, layout.place(type).offsets, strict=False)
-            if any(self._has_address(part) and offset % width for part, offset in places):
+            if any(self._has_address(p) and not self.takes_address_at(at) for p, at in places):
                 return True
         if type.is_struct or type.code == TypeCode.ARRAY:
             return any(map(self._as_part, type.parts))
@@ -134,44 +138,72 @@ def has_value(variable: Variable) -> bool:
     return value is not None and not (isinstance(value, Constant) and value.record.code in _BLANK)
 
 
-def _as_bytes(module: Module, layout: "TypeLayout", variable: Variable) -> None:
+def _as_bytes(module: Module, backend: _Backend, variable: Variable) -> None:
     from formats.ir.memory_types import set_alignment, states_alignment
 
-    place, value = layout.place(variable.value_type), variable.initializer
+    place, value = backend.layout.place(variable.value_type), variable.initializer
     is_placed = module.layout.string or module.backend.startswith("nvptx")
     if place.size > _LARGEST or "E" in module.layout.parts or not is_placed:
         raise _NoBytes
-    type = module.types.get(TypeCode.ARRAY, place.size, module.types.integer(8).id)
+    type = _byte_array(module, place.size)
     if isinstance(value, Constant) and not has_value(variable):
         variable.initializer = module.constants.get(type, value.record.code)
     elif value:
-        variable.initializer = module.constants.get(type, CstCode.STRING, *_bytes(layout, value))
+        variable.initializer = value = _spelled(module, backend, value)
+        type = value.type
     if not states_alignment(variable):
         set_alignment(variable, place.align)
     variable.value_type = type
 
 
-def _bytes(layout: "TypeLayout", value: Value) -> bytes:
-    """As many as an element of an array has."""
-    if not isinstance(value, Constant):
-        raise _NoBytes
-    type, code = value.type, value.record.code
-    place = layout.place(type)
-    if code in _BLANK:
+def _byte_array(module: Module, size: int) -> Type:
+    return module.types.get(TypeCode.ARRAY, size, module.types.integer(8).id)
+
+
+def _spelled(module: Module, backend: _Backend, value: Value) -> Value:
+    """An array of bytes, or a packed struct of such arrays with the addresses between them."""
+    addresses: dict[int, Value] = {}
+    data, constants = _bytes(backend.layout, value, 0, addresses), module.constants
+    fields: list[Value] = []
+    start = 0
+    for offset, address in (*addresses.items(), (len(data), None)):
+        if run := data[start:offset]:
+            fields.append(constants.get(_byte_array(module, len(run)), CstCode.STRING, *run))
+        if address:
+            if not backend.takes_address_at(offset):
+                raise _NoBytes
+            fields.append(address)
+            start = offset + backend.layout.place(address.type).size
+    if len(fields) == 1 and not addresses:
+        return fields[0]
+    type = module.types.get(TypeCode.STRUCT_ANON, 1, *(field.type.id for field in fields))
+    return constants.aggregate(type, fields)
+
+
+def _bytes(layout: "TypeLayout", value: Value, at: int, addresses: dict[int, Value]) -> bytes:
+    """As many as an element of an array has. An address is zeros, and is listed by its offset."""
+    type, place = value.type, layout.place(value.type)
+    if isinstance(value, Constant) and value.record.code in _BLANK:
         return bytes(place.size)
+    if type.space is not None:
+        addresses[at] = value
+        return bytes(place.size)
+    if not isinstance(value, Constant) or type.scalar.space is not None:
+        raise _NoBytes
+    code = value.record.code
     if type.is_struct or type.code == TypeCode.ARRAY:
-        if code == CstCode.AGGREGATE:
-            parts = [_bytes(layout, part) for part in _elements(value)]
-        else:
+        if code != CstCode.AGGREGATE:
             size = layout.place(type.parts[0]).size
-            parts = [number.to_bytes(size, "little") for number in _data(value)]
+            numbers = b"".join(number.to_bytes(size, "little") for number in _data(value))
+            return numbers.ljust(place.size, b"\0")
         data = bytearray()
-        for at, part in enumerate(parts):
-            data += bytes(place.offsets[at] - len(data) if type.is_struct else 0) + part
+        for index, part in enumerate(_elements(value)):
+            data += bytes(place.offsets[index] - len(data) if type.is_struct else 0)
+            data += _bytes(layout, part, at + len(data), addresses)
         return bytes(data.ljust(place.size, b"\0"))
     width = layout.bits(type.scalar)
     if code == CstCode.AGGREGATE:
-        lanes = [int.from_bytes(_bytes(layout, part), "little") for part in _elements(value)]
+        lanes = [int.from_bytes(_bytes(layout, part, 0, {}), "little") for part in _elements(value)]
     elif code == CstCode.DATA:
         lanes = _data(value)
     else:

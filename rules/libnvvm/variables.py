@@ -18,7 +18,7 @@ def variables(module: Module, options: Options) -> Findings:
 
     Its compilers leave out the padding of `<3 x float>` and `i48` in an initialiser, which silently
     moves all that follows. They also misprint vectors of `i1`, and a lone `i1`, `half`, `fp128`
-    or integer of an unusual width. Such a variable is refused if it holds an address too.
+    or integer of an unusual width. It is refused if it holds a number that is made of an address.
     The legacy compiler has [all of LLVM 7's faults](#downgrade-variables).
     """
     if reader := compiler(module, options):

@@ -40,6 +40,15 @@ def test_the_ptx_has_the_right_bytes(target, layout):
     assert printed(layout + llvm.NVPTX + "".join(lines), target) == list(known.values())
 
 
+@pytest.mark.parametrize("target", [7, 13, 20])
+def test_addresses_stay_between_the_bytes(target):
+    entry, h = "{i6, ptr addrspace(1), <3 x i8>, i8}", "ptr addrspace(1) @h"
+    entries = (f"{entry} {{i6 {n}, {h}, <3 x i8> <i8 1, i8 0, i8 0>, i8 1}}" for n in (5, 6))
+    source = f"@h = addrspace(1) global i8 0\n@g = addrspace(1) global [2 x {entry}] "
+    text = llvm.ptx(down(f"{LAYOUT}{llvm.NVPTX}{source}[{', '.join(entries)}]", target), target)
+    assert f".u64 g[6] = {{5, h, {2**32 + 1}, 6, h, {2**32 + 1}}}" in text
+
+
 def test_a_variable_that_is_printed_well_keeps_its_type():
     source = f"{LAYOUT}{llvm.NVPTX}@g = addrspace(1) global [1 x i128] [i128 1]"
     assert "[1 x i128]" in llvm.dis(down(source, 14), 14)
@@ -50,7 +59,7 @@ def test_a_variable_that_is_printed_well_keeps_its_type():
     [
         ("[4831838208 x i8] zeroinitializer", 17, "4 GiB or more in @g"),
         ("<{i8, ptr addrspace(1)}> <{i8 1, ptr addrspace(1) @g}>", 15, "misprints"),
-        ("{i128, ptr addrspace(1)} {i128 -1, ptr addrspace(1) @g}", 14, "misprints"),
+        ("{i128, i64} {i128 -1, i64 ptrtoint (ptr addrspace(1) @g to i64)}", 14, "misprints"),
     ],
 )
 def test_what_has_no_plain_bytes_is_refused(variable, oldest, cause):

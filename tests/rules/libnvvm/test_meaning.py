@@ -422,7 +422,7 @@ REFUSED = {
     "@x = thread_local global i32 0": "@x, which is thread-local",
     "@x = addrspace(3) global i32 1": "has a value in address space 3",
     "define void @f(ptr addrspace(2) %p) { ret void }": "addrspace.2. in @f",
-    "@x = global {<3 x i32>, ptr} {<3 x i32> splat (i32 1), ptr @x}": "misprints.* in @x",
+    "@x = global {i48, i64} {i48 1, i64 ptrtoint (ptr @x to i64)}": "misprints.* in @x",
     "@x = global ptr @x": "leads back to its variable in @x",
     "@x = global {i8, ptr} {i8 1, ptr addrspacecast (ptr addrspace(1) @y to ptr)}\n"
     "@y = addrspace(1) global ptr getelementptr (i8, ptr @x, i64 8)": "leads back .* @[xy], @[xy]",
