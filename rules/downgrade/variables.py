@@ -164,14 +164,14 @@ def _spelled(module: Module, backend: _Backend, value: Value) -> Value:
     """An array of bytes, or a packed struct of such arrays with the addresses between them."""
     addresses: dict[int, Value] = {}
     data, constants = _bytes(backend.layout, value, 0, addresses), module.constants
+    if not all(map(backend.takes_address_at, addresses)):
+        raise _NoBytes
     fields: list[Value] = []
     start = 0
     for offset, address in (*addresses.items(), (len(data), None)):
         if run := data[start:offset]:
             fields.append(constants.get(_byte_array(module, len(run)), CstCode.STRING, *run))
         if address:
-            if not backend.takes_address_at(offset):
-                raise _NoBytes
             fields.append(address)
             start = offset + backend.layout.place(address.type).size
     if len(fields) == 1 and not addresses:
