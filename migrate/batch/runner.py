@@ -11,6 +11,9 @@ from migrate.output import files
 from migrate.output.console import Console
 from migrate.output.counts import Counts
 
+# Of the limit on open files, what is left for the standard streams, inputs and reports.
+_SPARE_FILES = 32
+
 
 def run(
     jobs: Sequence[Job],
@@ -60,11 +63,14 @@ def _target(path: str) -> str:
 def _outcomes(
     jobs: Sequence[Job], worker: Worker, processes: int, stack: ExitStack
 ) -> Iterator[Outcome]:
+    # Each child keeps up to two pipes open in this process.
+    most = max(1, (os.sysconf("SC_OPEN_MAX") - _SPARE_FILES) // 2)
+    processes = min(processes or _cores(), most)
     if len(jobs) < 2:
-        return map(worker._replace(processes=processes or _cores()).run, jobs)
+        return map(worker._replace(processes=processes).run, jobs)
     from migrate.batch.groups import first_pass
 
-    first = first_pass(jobs, worker, min(processes or _cores(), len(jobs)))
+    first = first_pass(jobs, worker, min(processes, len(jobs)))
     return _with_second_pass(jobs, stack.enter_context(closing(first)), worker)
 
 

@@ -20,7 +20,7 @@ from migrate.output import files
 from tests import llvm
 from tests.formats.containers import samples
 from tests.migrate.helpers import audited, error, snapshot
-from tests.tools import BCMIGRATE, FROZEN, bcmigrate, frozen
+from tests.tools import BCMIGRATE, FROZEN, bcmigrate, frozen, run, tool
 
 PLUGIN = """
 import os, signal, time
@@ -118,6 +118,21 @@ def test_failing_each_file_operation_in_turn_loses_and_tears_nothing(
         worker.run(job)
         assert snapshot(tmp_path) == new
     assert failures >= 7
+
+
+@pytest.mark.parametrize("source", ["many", "many.a"])
+def test_more_processes_are_asked_for_than_files_may_be_open(source, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48))
+
+    (tmp_path / "many").mkdir()
+    paths = [tmp_path / "many" / f"{number}.bc" for number in range(60)]
+    for path in paths:
+        path.write_bytes(frozen("llvm-19/pointers"))
+    run(tool("llvm-ar", 19), "rc", tmp_path / "many.a", *paths)
+    for jobs in ("1", "60"):
+        bcmigrate("upgrade", source, "--out-dir", jobs, "-j", jobs, cwd=tmp_path, preexec_fn=limit)
+    assert snapshot(tmp_path / "60") == snapshot(tmp_path / "1") != {}
 
 
 def test_a_full_disk_leaves_the_old_files(here):
