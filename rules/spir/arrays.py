@@ -15,10 +15,13 @@ from rules.spir.marker import Fact
 from rules.spir.move import Move
 
 USED = ("llvm.used", "llvm.compiler.used")
+_STRUCTORS = ("llvm.global_ctors", "llvm.global_dtors")
 
 
 def is_llvm_array(symbol: Global) -> bool:
-    return symbol.name.startswith("llvm.") and symbol.linkage == Linkage.APPENDING
+    """One that is only declared cannot be `appending`."""
+    name = symbol.name
+    return name.startswith("llvm.") and (symbol.linkage == Linkage.APPENDING or name in _STRUCTORS)
 
 
 class Arrays:
@@ -64,12 +67,13 @@ class Arrays:
 
     def _set(self, array: Variable, spaces: list[int | None]) -> bool:
         entries = array.initializer
-        if spaces == _entry_spaces(array.value_type) or not entries:
+        if spaces == _entry_spaces(array.value_type):
             return False
-        if entries.type is not array.value_type:
+        if entries and entries.type is not array.value_type:
             return False
-        array.initializer = entries = _with_entry_spaces(self._module, entries, spaces)
-        array.value_type = entries.type
+        array.value_type = _with_entry_spaces(array.value_type, spaces)
+        if entries:
+            array.initializer = _converted(self._module, entries, array.value_type)
         return True
 
 
@@ -83,13 +87,12 @@ def _entry_spaces(array: Type) -> list[int | None]:
     return [field.space for element in elements for field in _fields(element)]
 
 
-def _with_entry_spaces(module: Module, array: Value, spaces: Sequence[int | None]) -> Value:
-    """An array whose pointers are cast to these spaces."""
-    (element,) = array.type.parts
+def _with_entry_spaces(array: Type, spaces: Sequence[int | None]) -> Type:
+    (element,) = array.parts
     pairs = zip(_fields(element), spaces, strict=True)
     fields = [field if space is None else field.in_space(space) for field, space in pairs]
     element = element.with_parts(fields) if element.parts else fields[0]
-    return _converted(module, array, array.type.with_parts([element]))
+    return array.with_parts([element])
 
 
 def _fields(element: Type) -> list[Type]:

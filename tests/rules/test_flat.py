@@ -361,3 +361,12 @@ def test_metadata_may_name_a_list_of_used_symbols(options, version):
     !llvm.asan.globals = !{!0}
     !0 = !{[1 x i8*]* @llvm.used}"""
     assert re.search(r"!\{.* @llvm.used\}", migrated(text, version, **options))
+
+
+@pytest.mark.parametrize("options", [FLAT, {}], ids=["flat", "remap"])
+def test_a_declared_list_of_constructors_gets_the_type_of_a_defined_one(options):
+    declared = "@llvm.global_ctors = external global [1 x { i32, ptr, ptr }]"
+    defined = declared.replace("external", "appending") + " zeroinitializer"
+    texts = (migrated(source, **options) for source in (declared, defined))
+    types = {re.search(r"@llvm.global_ctors = \w+ (.*?\])", text)[1] for text in texts}
+    assert len(types) == 1
