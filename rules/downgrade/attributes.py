@@ -1,7 +1,6 @@
 from collections import Counter
 
 from formats.ir import FUNCTION, AttrKind, Call, Function, Module
-from formats.ir.schema import TypeCode
 from formats.ir.schema.attributes import KINDS_ADDED, Encoding
 from formats.ir.tables.attributes import UNREAD, Group, Key, with_attribute
 from rules import Findings, Options, change, rule, warning
@@ -109,8 +108,8 @@ def attributes(module: Module, options: Options) -> Findings:
 
 def _unalign_vectors(module: Module) -> int:
     """Only LLVM 12's verifier rejects `align` on a vector of pointers."""
-    types, kind, count = module.types, AttrKind.ALIGNMENT, 0
-    if all(types[id].scalar.space is None for id in types.table.with_code(TypeCode.VECTOR)):
+    kind, count = AttrKind.ALIGNMENT, 0
+    if all(vector.scalar.space is None for vector in module.types.vectors()):
         return 0
     users: list[Function | Call] = [*module.symbols.functions, *module.bodies.calls_with(kind)]
     for user in users:

@@ -198,15 +198,15 @@ def _undescribe_declarations(module: Module) -> int:
     metadata, count = module.metadata, 0
     declared = {function.id for function in module.symbols.functions if function.is_declaration}
     kind = metadata.kind("dbg")
-    for block in metadata.blocks:
-        emptied = set()
-        for record in block.by_code().get(MetadataCode.GLOBAL_DECL_ATTACHMENT, ()):
-            ops = record.ops
-            if kind in ops[1::2] and ops[0] in declared:
-                metadata.touch()
-                at = 1 + 2 * ops[1::2].index(kind)
-                record.ops = ops[:at] + ops[at + 2 :]
-                emptied |= set() if record.size() > 1 else {record}
-                count += 1
+    emptied = set()
+    for record in metadata.attachments():
+        ops = record.ops
+        if kind in ops[1::2] and ops[0] in declared:
+            metadata.touch()
+            at = 1 + 2 * ops[1::2].index(kind)
+            record.ops = ops[:at] + ops[at + 2 :]
+            emptied |= set() if record.size() > 1 else {record}
+            count += 1
+    for block in metadata.blocks if emptied else ():
         block.items = [item for item in block.items if item not in emptied]
     return count

@@ -64,7 +64,11 @@ def debug_variables(module: Module, options: Options) -> Findings:
     for a `!DIArgList` too, unless it has one value.
     """
     release = going_down(module, options)
-    if release is None or not module.metadata.named("llvm.dbg.cu"):
+    if release is None:
+        return
+    metadata = module.metadata
+    # The verifier checks an expression even where it describes nothing.
+    if not metadata.named("llvm.dbg.cu") and not metadata.ids([MetadataCode.EXPRESSION]):
         return
     if release < 13:
         yield from _respelled(module, release)

@@ -6,6 +6,7 @@ from formats.ir import Module
 from formats.ir.tables.attributes import Group, Key, value_in
 
 DENORMAL, DENORMAL_F32 = "denormal-fp-math", "denormal-fp-math-f32"
+_DENORMAL_MODES = {"", "ieee", "preserve-sign", "positive-zero", "dynamic"}
 # String attributes whose older verifier knows fewer values: the release, and the nearest value.
 _VALUES = {
     ("frame-pointer", "non-leaf-no-reserve"): (22, "non-leaf"),
@@ -55,7 +56,9 @@ def older(module: Module, release: int, name: str, group: Group) -> Older | None
     doubt = None
     since, nearest = _VALUES.get((name, value), (0, value))
     value = nearest if release < since else value
-    if name in (DENORMAL, DENORMAL_F32):
+    if name in (DENORMAL, DENORMAL_F32) and not _DENORMAL_MODES.issuperset(value.split(",", 1)):
+        new = {}  # LLVM 23 passes over it, and older verifiers reject it.
+    elif name in (DENORMAL, DENORMAL_F32):
         if "dynamic" in value and release < 17:
             value = value.replace("dynamic", "ieee")
             doubt = "has no dynamic denormal mode, and will assume that of IEEE"

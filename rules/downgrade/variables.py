@@ -51,10 +51,8 @@ def variables(module: Module, options: Options) -> Findings:
     release = going_down(module, options)
     if not release or (options.target and options.target.is_libnvvm):
         return
-    types = module.types
-    vectors = (types[id] for id in types.table.with_code(TypeCode.VECTOR))
     if module.backend.startswith("nvptx") or (
-        release < _ODD_VECTORS_SINCE and any(map(_is_odd_vector, vectors))
+        release < _ODD_VECTORS_SINCE and any(map(_is_odd_vector, module.types.vectors()))
     ):
         yield from spell_out(module, release)
 

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from formats.ir import AttrKind, Call, Cast, CstCode, Function, Module, Type
+from formats.ir import AttrKind, Call, Cast, Constant, CstCode, Function, Module, Type
 from formats.ir.body.body import MetadataArgument
 from formats.ir.body.edits import Edit
-from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema import FuncCode
 from formats.ir.schema.fields import has
 from formats.ir.schema.instructions import CALL_MUSTTAIL
 from rules import Findings, Options, change, rule
@@ -11,8 +11,7 @@ from rules.downgrade.intrinsics.declared import declared
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS, going_down
 
-_LOOSE_MUSTTAIL_SINCE, _TIES_AWAY_SINCE, _NON_INTEGRAL_CASTS_SINCE = 11, 11, 13
-_ONE_POINTER_VECTORS_SINCE, _SCALABLE_STRUCTS_SINCE = 8, 17
+_LOOSE_MUSTTAIL_SINCE = 11
 _TO_OR_FROM_INTEGERS = (Cast.PTRTOINT, Cast.INTTOPTR, Cast.PTRTOADDR)
 
 
@@ -31,22 +30,29 @@ def verifier(module: Module, options: Options) -> Findings:
 
     | before LLVM | refused |
     | --- | --- |
+    | 23 | a `vector.splice` whose constant offset is beyond its vectors |
+    | 21; 12 | an `invoke` of `wasm.throw`; of `wasm.rethrow` |
+    | 19 | an `invoke` of `seh.scope.begin` or `end` that unwinds to a pad within another |
     | 17 | a struct of scalable vectors in memory |
+    | 16; 15 | a `gc.result` of no statepoint; such a `gc.relocate` |
     | 13 | a cast between an integer and a pointer that the layout marks with `ni` |
-    | 11 | the rounding mode `round.tonearestaway` |
+    | 11 | the rounding mode `round.tonearestaway`; an atomic copy of part of an element |
     | 8 | a `bitcast` between `ptr` and `<1 x ptr>` |
     """
     release = going_down(module, options)
     if not release:
         return
     for since, kind, what, find in (
-        (_SCALABLE_STRUCTS_SINCE, "struct", "of scalable vectors in memory", _scalable_structs),
-        (_NON_INTEGRAL_CASTS_SINCE, "cast", "of a non-integral pointer", _non_integral_casts),
-        (_ONE_POINTER_VECTORS_SINCE, "cast", "between a pointer and a vector", _one_pointer_casts),
-        (_TIES_AWAY_SINCE, "rounding mode", "round.tonearestaway", _ties_away),
+        (17, "struct", "of scalable vectors in memory", _scalable_structs),
+        (13, "cast", "of a non-integral pointer", _non_integral_casts),
+        (8, "cast", "between a pointer and a vector", _one_pointer_casts),
     ):
         for function in find(module) if release < since <= module.format else ():
             obstruct(module, kind, what, function, since)
+    for since, name, how, is_rejected in _REJECTED_CALLS:
+        if release < since <= module.format:
+            for call in filter(is_rejected, module.bodies.calls(declared(module, name))):
+                obstruct(module, "call", f"to {name.rstrip('.')} {how}", call.caller, since)
     if release < _LOOSE_MUSTTAIL_SINCE <= module.format and (count := _unalign_tail_calls(module)):
         yield change(None, f"attribute align around musttail calls ({count})", "align", None)
 
@@ -55,8 +61,7 @@ def _scalable_structs(module: Module) -> Iterator[Function]:
     def is_one(type: Type) -> bool:
         return type.is_struct and any(part.is_scalable for part in type.parts)
 
-    types = module.types
-    if not any(types[id].is_scalable for id in types.table.with_code(TypeCode.VECTOR)):
+    if not any(vector.is_scalable for vector in module.types.vectors()):
         return
     for access in module.bodies.instructions("alloca", "load", "store"):
         if is_one(access["value"].type if access.opcode == "store" else access["type"]):
@@ -75,20 +80,61 @@ def _non_integral_casts(module: Module) -> Iterator[Function | None]:
 
 
 def _one_pointer_casts(module: Module) -> Iterator[Function]:
-    types = module.types
-    vectors = (types[id] for id in types.table.with_code(TypeCode.VECTOR))
-    if any(type.length == 1 and type.scalar.space is not None for type in vectors):
+    if any(type.length == 1 and type.scalar.space is not None for type in module.types.vectors()):
         for cast in module.bodies.instructions("cast"):
             is_pointer = cast.type.scalar.space is not None
             if is_pointer and cast.type.is_vector != cast["source"].type.is_vector:
                 yield cast.function
 
 
-def _ties_away(module: Module) -> Iterator[Function]:
-    for call in module.bodies.calls(declared(module, "llvm.experimental.constrained.")):
-        modes = (a.metadata for a in call["arguments"] if isinstance(a, MetadataArgument))
-        if "round.tonearestaway" in modes:
-            yield call.caller
+def _rounds_ties_away(call: Call) -> bool:
+    modes = (a.metadata for a in call["arguments"] if isinstance(a, MetadataArgument))
+    return "round.tonearestaway" in modes
+
+
+def _is_invoke(call: Call) -> bool:
+    return call.opcode == "invoke"
+
+
+def _unwinds_to_inner_pad(call: Call) -> bool:
+    if not _is_invoke(call):
+        return False
+    pad = next(step for step in call["unwind"] if step.opcode != "phi")
+    return pad.opcode != "landingpad" and not isinstance(pad["parent"], Constant)
+
+
+def _has_no_statepoint(call: Call) -> bool:
+    return isinstance(call["arguments"][0], Constant)
+
+
+def _number(call: Call, index: int) -> int:
+    """An argument's value, or 0 if it is no constant."""
+    argument = call["arguments"][index]
+    return (isinstance(argument, Constant) and argument.integer) or 0
+
+
+def _splits_an_element(call: Call) -> bool:
+    return bool(_number(call, 2) % (_number(call, 3) or 1))
+
+
+def _splices_too_far(call: Call) -> bool:
+    return _number(call, 2) > (call.type.length or 0)
+
+
+# The release that first takes each, how the intrinsic's name starts, words for it, and its test.
+_REJECTED_CALLS = [
+    (23, "llvm.vector.splice.", "with an offset beyond its vectors", _splices_too_far),
+    (21, "llvm.wasm.throw", "by invoke", _is_invoke),
+    (19, "llvm.seh.scope.", "that unwinds to an inner pad", _unwinds_to_inner_pad),
+    (16, "llvm.experimental.gc.result.", "of no statepoint", _has_no_statepoint),
+    (15, "llvm.experimental.gc.relocate.", "of no statepoint", _has_no_statepoint),
+    (12, "llvm.wasm.rethrow", "by invoke", _is_invoke),
+    (11, "llvm.experimental.constrained.", "with round.tonearestaway", _rounds_ties_away),
+    *(
+        (11, f"llvm.{name}.element.unordered.atomic.", "of part of an element", _splits_an_element)
+        for name in ("memcpy", "memmove", "memset")
+    ),
+]
 
 
 def _unalign_tail_calls(module: Module) -> int:

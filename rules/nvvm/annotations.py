@@ -36,8 +36,8 @@ TARGET_IGNORES = WarningKind(
 
 
 def is_nvptx(module: Module) -> bool:
-    """A module without a triple gets one from `llc -march`."""
-    return module.architecture in ("nvptx", "nvptx64", "", "unknown")
+    """A module that has no triple, and shows no other GPU, may get one from `llc -march`."""
+    return module.backend in ("nvptx", "nvptx64", "")
 
 
 def reader(module: Module, options: Options) -> Nvptx | None:

@@ -205,8 +205,7 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
     if not reader.is_backend or reader.release < _VARARGS:
         for instruction in bodies.instructions("va_arg"):
             obstruct(module, "instruction", "va_arg", instruction.function, None)
-    vectors = map(types.__getitem__, types.table.with_code(TypeCode.VECTOR))
-    if any(vector.scalar.width == 1 for vector in vectors):
+    if any(vector.scalar.width == 1 for vector in types.vectors()):
         for body in bodies.among(bodies.index.with_cast(Cast.BITCAST)):
             for cast in body.instructions("cast"):
                 widths = {type.scalar.width == 1 for type in (cast.type, cast["source"].type)}

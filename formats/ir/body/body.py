@@ -247,8 +247,7 @@ class Call(Instruction):
     def callee(self) -> Function | None:
         """The function, also through casts and aliases. None for a call through a pointer."""
         value = self["callee"]
-        if value is not None and not isinstance(value, Function):
-            value = strip_aliases(value)
+        value = None if value is None else strip_aliases(value)
         return value if isinstance(value, Function) else None
 
     @property

@@ -166,6 +166,9 @@ class Types:
             view = self._views[id] = Type(self, id)
         return view
 
+    def vectors(self) -> list[Type]:
+        return [self.at(id) for id in self.table.with_code(TypeCode.VECTOR)]
+
     def _make(self, id: int) -> Type:
         self._made.add(id)
         return self[id]

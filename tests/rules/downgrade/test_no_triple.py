@@ -7,6 +7,7 @@ import pytest
 from formats.ir import BitcodeFile
 from tests import llvm
 from tests.rules.downgrade.test_records import down
+from tests.tools import run, tool
 
 KERNEL = """define {} void @k(ptr addrspace(1) %p, half %h, float %f) #0 {{
   %a = atomicrmw add ptr addrspace(1) %p, i32 1 acq_rel
@@ -34,6 +35,17 @@ def test_the_backends_gaps_are_filled(convention, target):
     with_triple = code(f'target triple = "{GPUS[convention]}"\n{source}', target)
     assert code(source, target) == with_triple
     assert code(KERNEL.format(""), target)[0] != with_triple[0]
+
+
+def test_the_ptx_is_the_same_as_with_a_triple():
+    def ptx(source):
+        backend = ["-mtriple", GPUS["ptx_kernel"], "-mcpu=sm_70", "-o", "-"]
+        return run(tool("llc", 14), *backend, stdin=down(source, 14)).decode()
+
+    source = KERNEL.format("ptx_kernel")
+    compiled = ptx(source)
+    assert compiled == ptx(f'target triple = "{GPUS["ptx_kernel"]}"\n{source}')
+    assert ".cas." in compiled
 
 
 @pytest.mark.parametrize(

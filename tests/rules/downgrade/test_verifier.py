@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rules.downgrade.test_debug_info import typed
-from tests.rules.downgrade.test_records import HOST, down, refusal, text
+from tests.rules.downgrade.test_records import HOST, down, refusal, status, text
 
 SCALABLE = "<vscale x 2 x i32>"
 STATEPOINT = (
@@ -11,11 +11,40 @@ STATEPOINT = (
     "ptr elementtype(void (ptr)) @f, i32 1, i32 0, ptr %p, i32 0, i32 0)"
 )
 ROUNDING = 'metadata !"round.tonearestaway", metadata !"fpexcept.ignore"'
+ELEMENTS = (
+    "call void @llvm.memset.element.unordered.atomic.p0.i32(ptr align 4 %p, i8 0, i32 {}, i32 4)"
+)
+SCOPE_IN_A_PAD = """define void @f() personality ptr null {
+  invoke void @f() to label %done unwind label %outer
+outer:
+  %a = cleanuppad within none []
+  invoke void @llvm.seh.scope.end() to label %on unwind label %inner
+on:
+  cleanupret from %a unwind to caller
+inner:
+  %b = cleanuppad within %a []
+  cleanupret from %b unwind to caller
+done:
+  ret void
+}"""
 OPEN = "!DIGenericSubrange(lowerBound: !DIExpression(), stride: !DIExpression())"
 
 
 def function(*lines, tail=""):
     return f"define void @f(ptr %p) {tail} {{\n" + "\n".join(lines) + "\nret void\n}"
+
+
+def invoking(call):
+    return function(
+        f"invoke {call} to label %on unwind label %pad",
+        "pad:\n%pad.token = cleanuppad within none []\ncleanupret from %pad.token unwind to caller",
+        "on:",
+        tail="personality ptr null",
+    )
+
+
+def collected(call):
+    return function(call, tail='gc "statepoint-example"')
 
 
 def with_layout(layout, source=""):
@@ -64,7 +93,16 @@ REFUSED = [
             tail="strictfp",
         ),
     ),
-    (15, "statepoint that passes a pointer", function(STATEPOINT, tail='gc "statepoint-example"')),
+    (15, "statepoint that passes a pointer", collected(STATEPOINT)),
+    (16, "gc.result of no", collected("call i32 @llvm.experimental.gc.result.i32(token poison)")),
+    (
+        15,
+        "gc.relocate of no",
+        collected("call ptr @llvm.experimental.gc.relocate.p0(token undef, i32 0, i32 0)"),
+    ),
+    (21, "wasm.throw by invoke", invoking("void @llvm.wasm.throw(i32 0, ptr %p)")),
+    (19, "unwinds to an inner pad", SCOPE_IN_A_PAD),
+    (11, "part of an element", function(ELEMENTS.format(7))),
     (
         15,
         "for its result",
@@ -89,6 +127,60 @@ def test_it_is_refused_until_the_release_that_takes_it(oldest, cause, source):
     assert cause in said
     assert f"(needs LLVM {oldest})" in said
     down(source, oldest)
+
+
+@pytest.mark.parametrize(
+    ("target", "source", "kept"),
+    [
+        (7, function(ELEMENTS.format(8)), "i32 8, i32 4"),
+        (13, invoking("void @llvm.seh.scope.end()"), "invoke void @llvm.seh.scope.end"),
+        (13, function("call void @llvm.wasm.throw(i32 0, ptr %p)"), "call void @llvm.wasm.throw"),
+    ],
+    ids=["whole elements", "an outer pad", "a call"],
+)
+def test_other_calls_to_those_intrinsics_stay(target, source, kept):
+    assert kept in text(source, target)
+
+
+def test_rethrow_cannot_be_invoked_in_llvm_8():
+    assert "wasm.rethrow by invoke" in refusal(invoking("void @llvm.wasm.rethrow()"), 8)
+
+
+def test_a_splice_stays_within_its_vectors():
+    vector = "<2 x i32> zeroinitializer"
+    splice = function(f"call <2 x i32> @llvm.vector.splice.right.v2i32({vector}, {vector}, i32 2)")
+    assert "i32 2)" in text(splice, 22, 23)
+    assert "offset beyond" in refusal(splice.replace("i32 2)", "i32 3)"), 22, 23)
+
+
+def test_a_denormal_mode_that_llvm_23_passes_over_is_dropped():
+    assert "denormal" not in text(function(tail='"denormal-fp-math"="ieee.ieee"'), 22, 23)
+
+
+def test_an_expression_that_describes_nothing_loses_newer_operators():
+    source = "!named = !{!DIExpression(DW_OP_push_object_address, DW_OP_over)}"
+    assert "DW_OP" not in text(source, 11)
+    assert "DW_OP_over" in text(source, 12)
+
+
+@pytest.mark.parametrize("target", [7, 10])
+def test_a_thunk_still_passes_its_arguments_on(target, tmp_path):
+    source = f"""{HOST}
+    define i32 @method(ptr %this, ...) noinline {{
+      %v = load i32, ptr %this
+      ret i32 %v
+    }}
+    define i32 @thunk(ptr %this, ...) noinline {{
+      %next = getelementptr i32, ptr %this, i32 2
+      %r = musttail call i32 (ptr, ...) @method(ptr align 8 %next, ...)
+      ret i32 %r
+    }}
+    @object = global [3 x i32] [i32 1, i32 2, i32 42], align 8
+    define i32 @main() {{
+      %r = call i32 (ptr, ...) @thunk(ptr @object)
+      ret i32 %r
+    }}"""
+    assert status(down(source, target), target, tmp_path) == 42
 
 
 @pytest.mark.parametrize(("target", "linkage"), [(7, "internal"), (9, "internal"), (10, "private")])

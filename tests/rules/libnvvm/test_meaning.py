@@ -271,6 +271,21 @@ def test_what_only_the_verifier_rejects_goes(version, target):
         assert memory_operations(compiled, "f") == "ld.volatile st.volatile"
 
 
+def test_a_pad_that_is_never_reached_keeps_its_personality():
+    text = """declare i32 @personality(...)
+        define void @f() personality ptr @personality {
+          ret void
+        dispatch:
+          %s = catchswitch within none [label %handler] unwind to caller
+        handler:
+          %c = catchpad within %s []
+          unreachable
+        }"""
+    data = upgrade(module(text), Options(target=MODERN)).data
+    llvm.verify(data)
+    assert "personality ptr @personality" in llvm.dis(data, 22)
+
+
 @each_target
 def test_math_calls_libdevice(target):
     calls = {

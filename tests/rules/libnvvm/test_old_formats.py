@@ -2,7 +2,8 @@
 
 import pytest
 
-from formats.ir import BitcodeFile
+from formats.ir import BitcodeFile, Builder, CstCode
+from formats.ir.schema import TypeCode
 from migrate import Options, Refusal, upgrade
 from tests import llvm
 from tests.tools import real_inputs
@@ -30,3 +31,15 @@ def test_a_cmpxchg_that_gives_no_pair_is_refused_where_it_needs_fences():
     llvm.verify(data)
     with pytest.raises(Refusal, match=r"cmpxchg in the format of LLVM 3\.2"):
         upgrade(data, Options(target="libnvvm"))
+
+
+def test_a_call_that_states_no_type_is_refused_with_a_half():
+    file = for_nvptx("binaryIntInstructions.3.2.ll.bc")
+    module = file.modules[0]
+    half = module.types.get(TypeCode.HALF)
+    callee = module.symbols.declare("takes_half", module.types.function(module.types.void(), half))
+    site = module.bodies.at(0).first
+    Builder(site).call(callee, site.body.constant(half, CstCode.NULL))
+    llvm.verify(data := file.write())
+    with pytest.raises(Refusal, match=r"call with a half, in the format of LLVM 3\.2"):
+        upgrade(data, Options(target="libnvvm-legacy"))
