@@ -16,10 +16,14 @@ output/             everything that is written: files, lines, tables and reports
 A folder imports only those below it in this list.
 """
 
+from typing import TYPE_CHECKING
+
 from formats.errors import BcmigrateError, FormatError, Refusal
-from migrate.engine import ModuleInfo, Result, audit, upgrade
 from migrate.version import VERSION as __version__
-from rules import Finding, Options
+
+if TYPE_CHECKING:
+    from migrate.engine import ModuleInfo, Result, audit, upgrade
+    from rules import Finding, Options
 
 __all__ = [
     "BcmigrateError",
@@ -33,3 +37,12 @@ __all__ = [
     "audit",
     "upgrade",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The engine loads when it is needed, so that the command can turn the collector off first."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from migrate import engine
+
+    return getattr(engine, name)

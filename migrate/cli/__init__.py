@@ -7,6 +7,7 @@ commands      what each command does
 plugins       `--plugin`
 """
 
+import gc
 import os
 import sys
 
@@ -15,6 +16,9 @@ _NEED_FULL_EXIT = ("atexit", "migrate.cli.plugins")
 
 def main() -> None:
     """Runs the command line, and raises SystemExit."""
+    # Automatic collection would scan the loaded code and a module's many objects again and again,
+    # so the collector is run by hand between modules.
+    gc.disable()
     from migrate.cli import process
 
     process.main()

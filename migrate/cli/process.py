@@ -57,9 +57,6 @@ def _run(name: str, values: syntax.Values) -> int:
 
 
 def main() -> None:
-    # Automatic collection would scan a module's many objects again and again, so the
-    # collector is run by hand between modules.
-    gc.disable()
     for number in _STOPPING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
