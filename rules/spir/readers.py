@@ -16,7 +16,7 @@ _MOVES_IFUNCS = 16
 _FUNCTION = CstCode.BLOCKADDRESS.position("global")
 
 
-def _block_addresses(module: Module) -> Iterator[Constant]:
+def block_addresses(module: Module) -> Iterator[Constant]:
     yield from module.constants.with_code(CstCode.BLOCKADDRESS)
     bodies = module.bodies
     for body in bodies.with_constants([CstCode.BLOCKADDRESS]):
@@ -39,7 +39,7 @@ def oldest_reader(module: Module) -> int | None:
 
 
 def _has_moved_block_address(module: Module) -> bool:
-    moved = [address for address in _block_addresses(module) if address.type.space]
+    moved = [address for address in block_addresses(module) if address.type.space]
     for address in moved:
         require(module.block, address.record, _FUNCTION + 1)
         function = module.value(address.record.get(_FUNCTION))

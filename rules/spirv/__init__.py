@@ -6,11 +6,13 @@ names       mangled names in today's spelling
 kernels     `!opencl.kernels` as attachments
 literals    the strings that SPIR 1.2 left in private memory
 version     OpenCL's version, without which the translator knows no builtins
-initialisers, aliases, used, memset, aggregates
+symbols, initialisers, aliases, used, memset, aggregates
             what the readers get wrong about variables and pointers
 handles/    images, samplers, events and their kin in the reader's types
-intrinsics, instructions, booleans, integers, phis, builtins
+intrinsics, instructions, atomics, members, booleans, integers, phis, blocks, builtins
             what LLVM has and a reader cannot translate, in a form that it can
+backend_faults
+            what only the backend trips over
 check       refuses what is left, and notes what needs an extension
 layout      the part of that which concerns where fields lie
 """

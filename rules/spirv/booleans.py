@@ -21,6 +21,9 @@ _SEARCHES = (
     Edit(FuncCode.INST_CAST, "find", when=equals(WIDTH_OF, 1)),
     Edit(FuncCode.INST_SWITCH, "find", when=equals(f"{WIDTH_OF}condition", 1)),
     Edit(FuncCode.INST_CMP2, "find", when=equals(f"{WIDTH_OF}lhs", 1)),
+    Edit(FuncCode.INST_EXTRACTELT, "find", when=equals(f"{WIDTH_OF}index", 1)),
+    Edit(FuncCode.INST_INSERTELT, "find", when=equals(f"{WIDTH_OF}index", 1)),
+    Edit(FuncCode.INST_GEP, "find", when=equals(f"{WIDTH_OF}indices", 1)),
     *(Edit(FuncCode.INST_CMP2, "find", when=equals("predicate", p)) for p in (_NEVER, _ALWAYS)),
 )
 
@@ -33,7 +36,8 @@ def booleans(module: Module, options: Options) -> Findings:
     | --- | --- |
     | `sitofp`, of which a translator makes 1.0 instead of -1.0 | a `sext` first |
     | `add`, `sub`, `mul`; shifts and divisions | `xor` or `and`; their only defined result |
-    | `icmp ult` and other orderings; `switch`; `fptosi`, `fptoui` | the same on `i32` |
+    | `icmp ult` and other orderings; `switch`; an index | the same on `i32` |
+    | `fptosi`, `fptoui`, `ptrtoint`, `inttoptr` | the same by way of `i32` |
     | `fcmp true`, `fcmp false` | their result |
 
     Optimisers remove most of these, so they come from front ends and from other lowerings.
@@ -46,6 +50,9 @@ def booleans(module: Module, options: Options) -> Findings:
         code = Code(old, reader.release)
         if old.opcode == "switch":
             counts[old.opcode] += _widen_switch(code, old)
+        elif old.opcode not in _REPLACEMENTS:
+            counts[old.opcode] += 1
+            _widen_indices(code, old)
         elif new := _REPLACEMENTS[old.opcode](code, old):
             counts[old.opcode] += 1
             old.replace(new)
@@ -81,10 +88,24 @@ def _conversion(code: Code, old: Instruction) -> Value | None:
     opcode, source = old["opcode"], old["source"]
     if opcode == Cast.SITOFP:
         return code.cast(opcode, _widened(code, source, signed=True), old.type)
-    if opcode in (Cast.FPTOSI, Cast.FPTOUI):
+    if opcode == Cast.INTTOPTR:
+        return code.cast(opcode, _widened(code, source), old.type)
+    if opcode in (Cast.FPTOSI, Cast.FPTOUI, Cast.PTRTOINT):
         number = code.cast(opcode, source, code.integer_type(old.type, 32))
-        return code.compare(Predicate.NE, number, 0)
-    return None
+        return code.compare(Predicate.NE, code.both(number, 1), 0)
+    is_idle = opcode == Cast.BITCAST and source.type is old.type
+    return code.both(source, source) if is_idle else None
+
+
+def _widen_indices(code: Code, old: Instruction) -> None:
+    """One into memory has a sign, and one into a vector has none."""
+    if old.opcode == "getelementptr":
+        old["indices"] = [
+            _widened(code, index, signed=True) if index.type.scalar.width == 1 else index
+            for index in old["indices"]
+        ]
+    else:
+        old["index"] = _widened(code, old["index"])
 
 
 def _widen_switch(code: Code, switch: Instruction) -> bool:

@@ -6,8 +6,10 @@ from formats.intrinsics import releases_with
 from formats.ir import (
     Cast,
     Constant,
+    CstCode,
     Function,
     Global,
+    Linkage,
     Module,
     Type,
     Variable,
@@ -26,7 +28,9 @@ from rules.downgrade.obstacles import Obstructed, obstacles, obstruct
 from rules.downgrade.promise import CHECKS
 from rules.maps import GENERIC, PRIVATE_ZERO
 from rules.spir.detect import detect
-from rules.spirv.instructions import FLOAT_ATOMIC, alloca_counts
+from rules.spir.readers import block_addresses
+from rules.spirv.atomics import ON_FLOATS
+from rules.spirv.instructions import alloca_counts
 from rules.spirv.integers import WIDTHS
 from rules.spirv.intrinsics import base_of, takes
 from rules.spirv.layout import obstruct_layouts
@@ -50,6 +54,7 @@ _LACKED_INSTRUCTIONS = ("invoke", "resume", "callbr", "indirectbr")
 # The first releases that take each.
 _BFLOAT, _ALIASES, _VARARGS = (19, 22), (19, 22), 23
 _ENQUEUE, _ENQUEUES = r"__enqueue_kernel_|_Z14enqueue_marker", 23
+_VARIADIC_BUILTINS = r"printf$|_Z6printf|(_Z18)?__spirv_ocl_printf|llvm\."
 _NO_CONSTRUCTORS = ("llvm.global_ctors", "llvm.global_dtors")
 
 _GENERIC = (
@@ -64,6 +69,9 @@ _RECURSION = "OpenCL forbids recursion, and only some runtimes can run it"
 
 def _needs(what: str, extension: str) -> str:
     return f"{what}: give the reader --spirv-ext=+{extension}, which the runtime has to have too"
+
+
+_VARIABLE_LENGTH = _needs("For a stack of variable size", "SPV_INTEL_variable_length_array")
 
 
 @rule("spirv-check", order=CHECKS)
@@ -168,6 +176,7 @@ def _symbols(module: Module, reader: Reader) -> None:
         is_taken = reader.release >= _ALIASES[reader.is_backend] or not (
             reader.is_backend or isinstance(strip_aliases(alias), Variable)
         )
+        is_taken &= not reader.is_backend or alias.linkage not in (Linkage.WEAK, Linkage.LINKONCE)
         if alias.is_ifunc or not is_taken:
             obstruct(module, "symbol", "ifunc" if alias.is_ifunc else "alias", alias, None)
     if reader.is_backend and reader.release < _ENQUEUES:
@@ -183,6 +192,8 @@ def _symbols(module: Module, reader: Reader) -> None:
 
 
 def _intrinsics(module: Module, reader: Reader) -> Iterator[str]:
+    if module.bodies.calls(declared(module, ("llvm.stacksave", "llvm.stackrestore"))):
+        yield _VARIABLE_LENGTH
     lacked = [f for f in declared(module) if not takes(reader, f) and f not in refused(module)]
     own = {f for f in lacked if not reader.is_backend and not releases_with(f.name)}
     bases = {function: base_of(function) for function in lacked}
@@ -195,13 +206,16 @@ def _intrinsics(module: Module, reader: Reader) -> Iterator[str]:
 
 
 def _is_builtin(function: Function) -> bool:
-    return function.is_declaration and ("printf" in function.name or "llvm." in function.name)
+    return function.is_declaration and bool(re.match(_VARIADIC_BUILTINS, function.name))
 
 
 def _instructions(module: Module, reader: Reader) -> Iterator[str]:
     bodies, types = module.bodies, module.types
     for instruction in bodies.instructions(*_LACKED_INSTRUCTIONS):
         obstruct(module, "instruction", instruction.opcode, instruction.function, None)
+    for address in block_addresses(module):
+        function = module.value(address.record.get(CstCode.BLOCKADDRESS.position("global")))
+        obstruct(module, "constant", f"blockaddress of {function}", None, None)
     if not reader.is_backend or reader.release < _VARARGS:
         for instruction in bodies.instructions("va_arg"):
             obstruct(module, "instruction", "va_arg", instruction.function, None)
@@ -213,10 +227,10 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
                     obstruct(module, "instruction", "bitcast of booleans", body.function, None)
     for body in bodies.with_records([FuncCode.INST_ALLOCA]):
         if set(alloca_counts(body).values()) - {1}:
-            yield _needs("For an alloca with a count", "SPV_INTEL_variable_length_array")
+            yield _VARIABLE_LENGTH
     for instruction in one_of_each(module, sites_of(module, codes_of(["atomicrmw"]))):
         for name, _, _ in atomics.OPERATIONS[instruction["operation"] :][:1]:
-            if name in FLOAT_ATOMIC:
+            if name in ON_FLOATS:
                 kind = "min_max" if name.startswith("fm") else "add"
                 yield _needs(f"For atomicrmw {name}", f"SPV_EXT_shader_atomic_float_{kind}")
 
@@ -226,10 +240,19 @@ def _calls(module: Module, reader: Reader) -> Iterator[str]:
     through_pointers = False
     for body in module.bodies.with_records(CALLS):
         callees[body.function] = set()
-        for id in {id for _, id in body.editor.calls()}:
+        calls = dict(body.editor.calls())
+        stated = body.editor.numbers(calls, "function_type")
+        for id, type_id in {*zip(calls.values(), stated, strict=True)}:
             callee = strip_aliases(body.value(id))
             if isinstance(callee, Function):
                 callees[body.function].add(callee)
+                if type_id is None or module.types[type_id] is callee.value_type:
+                    continue
+                # To a translator, this is a call through a pointer.
+                through_pointers |= not reader.is_backend
+                if not _takes_arguments(callee.value_type, module.types[type_id]):
+                    what = f"to {callee} with other parameters"
+                    obstruct(module, "call", what, body.function, None)
             elif isinstance(callee, Constant) and callee.record.code in INLINE_ASSEMBLY:
                 yield _needs("For inline assembly", "SPV_INTEL_inline_assembly")
             else:
@@ -244,3 +267,9 @@ def _calls(module: Module, reader: Reader) -> Iterator[str]:
         TopologicalSorter(callees).prepare()
     except CycleError:
         yield _RECURSION
+
+
+def _takes_arguments(own: Type, stated: Type) -> bool:
+    """C without prototypes lets them differ. Pointers only have to be in the same space."""
+    given, taken = ([p if p.space is None else p.space for p in t.parts[1:]] for t in (stated, own))
+    return given == taken or (own.is_vararg and given[: len(taken)] == taken)

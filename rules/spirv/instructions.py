@@ -2,23 +2,19 @@ from collections import Counter
 from collections.abc import Iterator
 
 from formats.ir import Block, Body, Builder, CallingConv, Instruction, Module
-from formats.ir.body.body import codes_of
+from formats.ir.body.edits import Edit
 from formats.ir.schema import BlockId, FuncCode, TypeCode
+from formats.ir.schema.fields import between
 from rules import Findings, Options, change, rule
-from rules.downgrade import atomics
-from rules.downgrade.alike import one_of_each, sites_of
-from rules.downgrade.intrinsics.code import NoLowering
+from rules.downgrade.alike import sites_of
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.operators import thaw
 from rules.spir.flat.constants import number
 from rules.spir.flat.kernels import wrap_called
 from rules.spirv.reader import CODE, Reader, spirv_reader
 
-# The first translator that was seen to take `freeze`, and atomic arithmetic on floats.
-_LATER_TRANSLATOR = 19
 _LATE = ("late alloca", "a first one")
-_ATOMIC = ("xchg", "add", "sub", "and", "or", "xor", "max", "min", "umax", "umin")
-FLOAT_ATOMIC = ("fadd", "fsub", "fmax", "fmin")
+_WITHOUT_INDICES = Edit(FuncCode.INST_GEP, "find", unless=between("indices", 0))
 
 
 @rule("spirv-instructions", order=CODE)
@@ -28,8 +24,8 @@ def instructions(module: Module, options: Options) -> Findings:
     | before | after |
     | --- | --- |
     | `freeze`, for a translator before 19 | its operand, as later ones do. SPIR-V has no poison |
-    | `add nsw` that feeds an earlier `phi`, for the same | no flags, which it would state twice |
-    | `atomicrmw nand`, `uinc_wrap` and later ones; before 19, those on floats | a `cmpxchg` loop |
+    | `add nsw` or `fadd fast` that feeds an earlier `phi`, for the same | no flags |
+    | `getelementptr` without indices | its pointer |
     | `alloca i32, i64 4` | `alloca [4 x i32]`, which needs no extension |
     | an `alloca` after other code, for a translator | one at the function's start |
     | a call to a kernel, for the backend | a call to its body, of which the kernel is a wrapper |
@@ -39,13 +35,15 @@ def instructions(module: Module, options: Options) -> Findings:
     reader = spirv_reader(module, options)
     if not reader:
         return
-    is_early = not reader.is_backend and reader.release < _LATER_TRANSLATOR
     counts: Counter[tuple[str, str]] = Counter()
-    if is_early:
+    if reader.is_early:
         counts["freeze", "its operand"], _ = thaw(module)
         counts["flags on a loop's counter", "none"] = _clear_loop_flags(module)
-    for atomic in one_of_each(module, sites_of(module, codes_of(["atomicrmw"])), counts):
-        counts.update(_atomic(atomic, reader, is_early))
+    for body, handles in module.bodies.having([_WITHOUT_INDICES]):
+        for idle in map(body.instruction, handles):
+            idle.replace_uses(idle["pointer"])
+            idle.erase()
+            counts["getelementptr without indices", "its pointer"] += 1
     for body in module.bodies.with_records([FuncCode.INST_ALLOCA]):
         counts.update(_allocas(module, body, reader))
         if not reader.is_backend:
@@ -59,31 +57,18 @@ def instructions(module: Module, options: Options) -> Findings:
 
 
 def _clear_loop_flags(module: Module) -> int:
+    """It would state them twice."""
     count = 0
     for body, handles in sites_of(module, [FuncCode.INST_PHI]):
         editor = body.editor
-        for handle in handles:
-            phi = editor.result(handle) or 0
-            ahead = (body.value(id) for _, _, id in editor.field(handle, "values") if id >= phi)
-            for value in ahead:
+        places = {handle: at for at, handle in enumerate(editor.find(BlockId.FUNCTION, None))}
+        for phi in handles:
+            for value in (body.value(id) for _, _, id in editor.field(phi, "values")):
                 if not isinstance(value, Instruction) or value.opcode != "binop":
                     continue
-                if value.type.scalar.width and value["flags"]:
+                if places[value.handle] > places[phi] and value["flags"]:
                     value["flags"], count = 0, count + 1
     return count
-
-
-def _atomic(atomic: Instruction, reader: Reader, is_early: bool) -> Iterator[tuple[str, str]]:
-    module = atomic.module
-    # What LLVM itself lacks is left to the downgrade.
-    for name, _, update in atomics.OPERATIONS[atomic["operation"] :][:1]:
-        is_taken = name in _ATOMIC or (name in FLOAT_ATOMIC and not is_early)
-        if not is_taken or atomic.type.is_vector:
-            try:
-                atomics.exchange_loop(atomic, update, reader.release)
-                yield f"atomicrmw {name}", "a cmpxchg loop"
-            except NoLowering as why:
-                obstruct(module, "instruction", f"atomicrmw {name} {why}", atomic.function, None)
 
 
 def alloca_counts(body: Body) -> dict[int, int | None]:

@@ -1,13 +1,14 @@
 from collections import Counter
 
 from formats.ir import Block, Builder, Instruction, Module
+from formats.ir.schema import FuncCode
 from rules import Findings, Options, change, rule
 from rules.spirv.reader import CODE, spirv_reader
 
 
 @rule("spirv-phis", order=CODE)
 def phis(module: Module, options: Options) -> Findings:
-    """Makes a `phi` name each block once, for SPIR-V's translator.
+    """Makes a `phi` name each block once, for a SPIR-V target.
 
     Before:
 
@@ -24,15 +25,17 @@ def phis(module: Module, options: Options) -> Findings:
         %r = phi i32 [7, %both], [0, %other]
 
     LLVM has an entry for each edge, and the translator copies them, which is invalid in SPIR-V.
+    The backend may cast each by itself, and then stops.
     """
     reader = spirv_reader(module, options)
-    if not reader or reader.is_backend:
+    if not reader:
         return
     count = 0
-    for switch in list(module.bodies.instructions("switch")):
+    with_phis = module.bodies.with_records([FuncCode.INST_PHI])
+    for switch in [last for body in with_phis for last in body.instructions("switch", "br")]:
         edges = Counter(switch.successors)
         targets = [target for target in edges if edges[target] > 1 and _phis(target)]
-        if targets and switch["magic"] is None:
+        if targets and (switch.opcode == "br" or switch["magic"] is None):
             _join_edges(switch, targets)
             count += len(targets)
     if count:
@@ -72,5 +75,8 @@ def _join_edges(switch: Instruction, targets: list[Block]) -> None:
             # `replace` leaves the new one's operands, and in a loop the phi may be among them.
             new["values"] = [new if value is phi else value for value in values]
             phi.replace(new)
-    switch["blocks"] = [between.get(block, block) for block in switch["blocks"]]
-    switch["default"] = between.get(switch["default"], switch["default"])
+    if switch.opcode == "br":
+        switch["true"] = switch["false"] = last
+    else:
+        switch["blocks"] = [between.get(block, block) for block in switch["blocks"]]
+        switch["default"] = between.get(switch["default"], switch["default"])

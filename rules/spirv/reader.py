@@ -9,13 +9,18 @@ from rules.spir.detect import is_spir
 # The order of the rules. The first two come before the repair of pointers. The others follow
 # it, and come before the downgrades.
 KERNELS, LITERALS = -2, 0
-TRIPLE, NAMES, HANDLES, CODE, INTEGERS, BUILTINS = range(10, 16)
+TRIPLE, NAMES, HANDLES, MEMBERS, CODE, INTEGERS, BUILTINS = range(10, 17)
 
 
 class Reader(NamedTuple):
     release: int
     is_backend: bool
     handle_types: bool
+
+    @property
+    def is_early(self) -> bool:
+        """A translator from before 19, the first that was seen to take much more."""
+        return not self.is_backend and self.release < 19
 
 
 def spirv_reader(module: Module, options: Options) -> Reader | None:

@@ -313,6 +313,12 @@ class Attachment:
         found = self.body.metadata[self.body.editor.record(self.handle).ops[self.position]]
         return found if isinstance(found, Node) else None
 
+    @property
+    def instruction(self) -> Instruction | None:
+        """None if it is the function's."""
+        first = self.body.editor.record(self.handle).get(0)
+        return None if self.position & 1 else self.body.instruction(first)
+
     def replace(self, node: Node) -> None:
         self.body.edit().set(self.handle, self.position, node.module_id)
 

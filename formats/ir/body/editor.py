@@ -4,6 +4,7 @@ An edit takes time in proportion to what it touches, and not to the size of the 
 """
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any
 
 import cython
@@ -34,6 +35,7 @@ from cython.cimports.formats.ir.body.plans import (
     METADATA,
     METADATA_OR_NULL,
     PLAIN,
+    PREDECESSOR,
     RELATIVE_METADATA,
     TYPE,
     TYPE_OF_NEXT,
@@ -436,6 +438,33 @@ class Editor(Queries):
         branch = self.insert(FuncCode.INST_BR, [boundary], handle, False, handle)
         self.put_boundary(boundary, self.first_node(handle))
         return branch
+
+    def reorder(self, starts: list[int]) -> None:
+        """Puts the blocks into this order, given by the boundaries at which they start."""
+        i: cython.Py_ssize_t
+        handle: cython.int
+        arena: Arena = self.arena
+        old = self.boundaries()
+        if sorted(starts) != sorted(old[:-1]) or starts[:1] != old[:1]:
+            raise ValueError("every block needs one place, and the first keeps its own")
+        end: cython.int = self.boundary_node(old[-1])
+        nodes = []
+        for start in starts:
+            handle = self.boundary_node(start)
+            while arena.nodes[handle].role != BOUNDARY or arena.nodes[handle].code == start:
+                nodes.append(handle)
+                handle = arena.nodes[handle].next
+        for handle in nodes:
+            arena.unlink(handle)
+            arena.link(handle, end)
+        # A phi names the boundary after its predecessor, which is now another.
+        following = dict(pairwise([*starts, old[-1]]))
+        ends = {after: following[start] for start, after in pairwise(old)}
+        for i in range(arena.operand_count):
+            operand: OperandPointer = arena.operands + i
+            if operand.kind == PREDECESSOR:
+                operand.value = ends.get(operand.value, operand.value)
+        self.moved_blocks = True
 
     def add_boundary(self) -> cython.int:
         """It is not yet in the list."""

@@ -32,10 +32,10 @@ _TARGET: dict[int, int] = {code: code.position("target") for code in _ALIASES}
 _DLL_STORAGE: dict[int, int] = {
     code: code.position("dll_storage_class") for code in (ModuleCode.GLOBALVAR, ModuleCode.FUNCTION)
 }
-_LINKAGE: dict[int, int] = {
-    code: code.position("linkage")
-    for code in (ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, *_ALIASES)
-}
+_GLOBALS = (ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, *_ALIASES)
+_LINKAGE: dict[int, int] = {code: code.position("linkage") for code in _GLOBALS}
+_VISIBILITY: dict[int, int] = {code: code.position("visibility") for code in _GLOBALS}
+_HIDDEN = 1
 
 function_type = cython.declare(cython.ulonglong, TypeCode.FUNCTION)
 old_alias = cython.declare(cython.ulonglong, ModuleCode.ALIAS_OLD)
@@ -130,6 +130,15 @@ class Global(Value):
         self.module.symbols_changed = True
         self._set(_LINKAGE[self.record.code], linkage)
 
+    def unhide(self) -> bool:
+        """Gives a hidden one the default visibility, and tells whether it was hidden."""
+        field = _VISIBILITY[self.record.code]
+        is_hidden = field - self._shift < self.record.size() and self._get(field) == _HIDDEN
+        if is_hidden:
+            self.module.symbols_changed = True
+            self._set(field, 0)
+        return bool(is_hidden)
+
     @property
     def is_dllimport(self) -> bool:
         field = _DLL_STORAGE.get(self.record.code)
@@ -185,6 +194,10 @@ class Variable(Global):
     @initializer.setter
     def initializer(self, value: Value) -> None:
         self._set(_INITIALIZER, value.module_id + 1)
+
+    def make_declaration(self) -> None:
+        self.linkage = Linkage.EXTERNAL
+        self._set(_INITIALIZER, 0)
 
     @property
     def section(self) -> str:

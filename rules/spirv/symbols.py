@@ -1,0 +1,60 @@
+from collections import Counter
+
+from formats.ir import FUNCTION, Linkage, Module, Variable
+from formats.ir.tables.attributes import Group, Key
+from rules import Findings, Options, change, rule
+from rules.spir.flat.kernels import drop_summary
+from rules.spirv.reader import CODE, spirv_reader
+
+# The backend runs LLVM's passes for these, and then cannot translate what they add.
+_HOOKS = (
+    *("instrument-function-entry-inlined", "instrument-function-exit-inlined"),
+    *("function-instrument", "xray-instruction-threshold", "fentry-call"),
+    *("patchable-function", "patchable-function-entry", "trap-func-name"),
+)
+_FOR_A_CPU: dict[Key, str] = {26: "ssp", 27: "sspreq", 28: "sspstrong", 44: "safestack"}
+_FOR_A_CPU |= {name: name for name in _HOOKS}
+
+
+@rule("spirv-symbols", order=CODE)
+def symbols(module: Module, options: Options) -> Findings:
+    """Gives functions and variables a linkage that a SPIR-V target can state.
+
+    | before | after | for |
+    | --- | --- | --- |
+    | an `available_externally` variable | a declaration | all |
+    | an `available_externally` function | an `internal` one | all |
+    | a `private` function | an `internal` one | a translator |
+    | `hidden`, which it would neither import nor export | no visibility | the backend |
+    | a stack protector, or hooks for tracing a CPU's code | none | the backend |
+    """
+    reader = spirv_reader(module, options)
+    if not reader:
+        return
+    counts: Counter[tuple[str, str | None]] = Counter()
+    for symbol in (*module.symbols.functions, *module.symbols.variables):
+        linkage = symbol.linkage
+        if isinstance(symbol, Variable):
+            if linkage == Linkage.AVAILABLE_EXTERNALLY:
+                symbol.make_declaration()
+                counts["available_externally variables", "declarations"] += 1
+        elif linkage == Linkage.AVAILABLE_EXTERNALLY:
+            symbol.linkage = Linkage.INTERNAL
+            counts["available_externally functions", "internal"] += 1
+        elif linkage == Linkage.PRIVATE and not reader.is_backend:
+            symbol.linkage = Linkage.INTERNAL
+            counts["private functions", "internal"] += 1
+        if reader.is_backend and symbol.unhide():
+            counts["hidden symbols", "visible"] += 1
+    if counts:
+        yield from drop_summary(module)
+
+    def without_hooks(slot: int, group: Group) -> Group:
+        dropped = [key for key in _FOR_A_CPU if key in group] if slot == FUNCTION else []
+        counts.update((f"attribute {_FOR_A_CPU[key]}", None) for key in dropped)
+        return {key: ops for key, ops in group.items() if key not in dropped}
+
+    if reader.is_backend:
+        module.attributes.rewrite(without_hooks)
+    for (before, after), count in counts.items():
+        yield change(None, f"{before} ({count})", before, after)
