@@ -11,6 +11,8 @@ symbols, initialisers, aliases, used, memset, aggregates
 handles/    images, samplers, events and their kin in the reader's types
 intrinsics, instructions, atomics, members, booleans, integers, phis, blocks, builtins
             what LLVM has and a reader cannot translate, in a form that it can
+odd_accesses
+            the part of `integers` that concerns memory
 backend_faults
             what only the backend trips over
 check       refuses what is left, and notes what needs an extension

@@ -18,6 +18,7 @@ from formats.ir.schema import TypeCode
 from formats.ir.tables.constants import signed_operand
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.code import Code
+from rules.spirv import odd_accesses
 from rules.spirv.reader import INTEGERS, spirv_reader
 
 WIDTHS = (1, 8, 16, 32, 64)
@@ -44,8 +45,9 @@ def integers(module: Module, options: Options) -> Findings:
         %square = and i64 %whole, 8589934591
 
     The translator would need an extension, and the backend would leave the upper bits in. A
-    `bitcast` between a vector and an integer becomes shifts, if either has such a type. A function
-    that loads, stores or passes an odd integer keeps them all.
+    `bitcast` between a vector and an integer becomes shifts, if either has such a type. A load or
+    store of an odd integer, as of C's bit fields, becomes several of its bytes. A function that
+    passes one keeps them all.
     """
     reader = spirv_reader(module, options)
     if not reader:
@@ -56,15 +58,19 @@ def integers(module: Module, options: Options) -> Findings:
     uses = list(module.users_of_types(unusual))
     users = {symbol for symbol, _ in uses}
     with_odd = {symbol for symbol, id in uses if _odd(types[id])}
-    unpacked = widened = 0
+    unpacked = split = widened = 0
     for function in (function for function in module.bodies.functions if function in users):
         body = module.bodies[function]
         unpacked += sum(
             _unpack(Code(cast, reader.release), cast) for cast in body.instructions("cast")
         )
-        widened += _widen(body, reader.release) if function in with_odd else 0
+        if function in with_odd:
+            split += _split_accesses(module, body, reader.release)
+            widened += _widen(body, reader.release)
     if unpacked:
         yield change(None, f"bitcasts of vectors ({unpacked})", "bitcast", "shifts")
+    if split:
+        yield change(None, f"loads and stores of odd integers ({split})", "iN", "in pieces")
     if widened:
         yield change(None, f"instructions on odd integers ({widened})", "iN", "the next width")
 
@@ -100,6 +106,16 @@ def _unpack(code: Code, cast: Instruction) -> bool:
         parts = [code.binary(BinaryOp.LSHR, source, shift) for shift in shifts]
         cast.replace(code.vector([code.resize(part, vector.scalar) for part in parts]))
     return True
+
+
+def _split_accesses(module: Module, body: Body, release: int) -> int:
+    count = 0
+    for access in body.instructions("load", "store"):
+        type = odd_accesses.type_in_memory(access)
+        if access.shape in odd_accesses.SHAPES and _odd(type) and not type.is_vector:
+            odd_accesses.in_pieces(Code(access, release), access, _wide(module, type))
+            count += 1
+    return count
 
 
 def _wide(module: Module, type: Type) -> Type:

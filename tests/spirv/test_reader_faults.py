@@ -132,6 +132,13 @@ STEPS = {
         %x = load i32, ptr %second\n%y = load i32, ptr %third\n%r = add i32 %x, %y""",
         lambda a, b: a + 20,
     ),
+    "odd integers in memory": (
+        """%own = alloca [2 x i64]\nstore i64 -1, ptr %own\n%short = trunc i32 %a to i24
+        store volatile i24 %short, ptr %own, align 8
+        %next = getelementptr i8, ptr %own, i32 1\n%five = load i40, ptr %next, align 1
+        %less = lshr i40 %five, 4\n%r = trunc i40 %less to i32""",
+        lambda a, b: a >> 12 & 0xFFF | -1 << 12,
+    ),
     "linkages": ("%r = call spir_func i32 @four_times(i32 %a)", lambda a, b: 4 * a),
 }
 
