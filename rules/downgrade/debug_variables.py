@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from formats.bitstream import Record
 from formats.ir import Body, Builder, Call, Constant, CstCode, Instruction, Module
@@ -72,7 +72,8 @@ def debug_variables(module: Module, options: Options) -> Findings:
         return
     if release < 13:
         yield from _respelled(module, release)
-    yield from _expressions(module, release)
+    known = {op for since, ops in OPERATIONS.items() if since <= release for op in ops}
+    yield from drop_other_operators(module, known)
     if release < ASSIGNMENTS_SINCE:
         yield from _assignments(module)
     if release < 13:
@@ -153,8 +154,8 @@ def _argument_lists(module: Module) -> Findings:
         yield change(None, f"lists of one value ({count})", "DIArgList", "the value")
 
 
-def _expressions(module: Module, release: int) -> Findings:
-    known = {op for since, ops in OPERATIONS.items() if since <= release for op in ops}
+def drop_other_operators(module: Module, known: Collection[int]) -> Findings:
+    """A variable has no location where its expression has an operator that is not `known`."""
     # The expressions that were emptied, each with the body that has it, or None.
     emptied: dict[Body | None, set[int]] = {}
 

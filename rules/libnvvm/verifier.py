@@ -13,7 +13,7 @@ from formats.ir import (
     Variable,
 )
 from formats.ir.schema import ModuleCode
-from formats.ir.tables.attributes import Group
+from formats.ir.tables.attributes import Key
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.obstacles import obstruct
@@ -22,7 +22,7 @@ from rules.libnvvm.reader import compiler
 from rules.maps import NvptxSpace
 
 # They concern a CPU's stack, unwinder, linker or C library, and so change no PTX.
-_ATTRIBUTES = {
+_ATTRIBUTES: dict[Key, str] = {
     10: "nobuiltin",
     13: "noimplicitfloat",
     15: "nonlazybind",
@@ -68,13 +68,8 @@ def verifier(module: Module, options: Options) -> Findings:
     if not reader:
         return
     counts: Counter[tuple[str, str | None]] = Counter()
-
-    def without_attributes(slot: int, group: Group) -> Group:
-        dropped = [key for key in _ATTRIBUTES if key in group] if slot == FUNCTION else []
-        counts.update((f"attribute {_ATTRIBUTES[key]}", None) for key in dropped)
-        return {key: ops for key, ops in group.items() if key not in dropped} if dropped else group
-
-    module.attributes.rewrite(without_attributes)
+    for key in module.attributes.drop(FUNCTION, _ATTRIBUTES):
+        counts[f"attribute {_ATTRIBUTES[key]}", None] += 1
     _obstruct_weak_functions(module)
     for symbol in (*module.symbols.functions, *module.symbols.variables):
         for name, position in _unwanted_fields(module, symbol).items():

@@ -13,6 +13,7 @@ intrinsics, instructions, atomics, members, booleans, integers, phis, blocks, bu
             what LLVM has and a reader cannot translate, in a form that it can
 odd_accesses
             the part of `integers` that concerns memory
+debug_info  the expressions that the translator lacks
 backend_faults
             what only the backend trips over
 check       refuses what is left, and notes what needs an extension

@@ -63,7 +63,7 @@ _GENERIC = (
 _UNKNOWN_INTRINSICS = (
     "For a producer's own intrinsics: give the reader --spirv-allow-unknown-intrinsics"
 )
-_DEBUG_INFO = "the translator stops at some debug info, and writes some that spirv-val rejects"
+_DEBUG_INFO = "the translator writes debug info that spirv-val rejects"
 _RECURSION = "OpenCL forbids recursion, and only some runtimes can run it"
 
 

@@ -1,7 +1,7 @@
 from collections import Counter
 
 from formats.ir import FUNCTION, Linkage, Module, Variable
-from formats.ir.tables.attributes import Group, Key
+from formats.ir.tables.attributes import Key
 from rules import Findings, Options, change, rule
 from rules.spir.flat.kernels import drop_summary
 from rules.spirv.reader import CODE, spirv_reader
@@ -12,8 +12,8 @@ _HOOKS = (
     *("function-instrument", "xray-instruction-threshold", "fentry-call"),
     *("patchable-function", "patchable-function-entry", "trap-func-name"),
 )
-_FOR_A_CPU: dict[Key, str] = {26: "ssp", 27: "sspreq", 28: "sspstrong", 44: "safestack"}
-_FOR_A_CPU |= {name: name for name in _HOOKS}
+_FOR_A_CPU: dict[Key, str] = {15: "nonlazybind", 26: "ssp", 27: "sspreq", 28: "sspstrong"}
+_FOR_A_CPU |= {44: "safestack"} | {name: name for name in _HOOKS}
 
 
 @rule("spirv-symbols", order=CODE)
@@ -26,7 +26,7 @@ def symbols(module: Module, options: Options) -> Findings:
     | an `available_externally` function | an `internal` one | all |
     | a `private` function | an `internal` one | a translator |
     | `hidden`, which it would neither import nor export | no visibility | the backend |
-    | a stack protector, or hooks for tracing a CPU's code | none | the backend |
+    | a stack protector, `nonlazybind`, or hooks for tracing a CPU's code | none | the backend |
     """
     reader = spirv_reader(module, options)
     if not reader:
@@ -48,13 +48,7 @@ def symbols(module: Module, options: Options) -> Findings:
             counts["hidden symbols", "visible"] += 1
     if counts:
         yield from drop_summary(module)
-
-    def without_hooks(slot: int, group: Group) -> Group:
-        dropped = [key for key in _FOR_A_CPU if key in group] if slot == FUNCTION else []
-        counts.update((f"attribute {_FOR_A_CPU[key]}", None) for key in dropped)
-        return {key: ops for key, ops in group.items() if key not in dropped}
-
-    if reader.is_backend:
-        module.attributes.rewrite(without_hooks)
+    for key in module.attributes.drop(FUNCTION, _FOR_A_CPU) if reader.is_backend else ():
+        counts[f"attribute {_FOR_A_CPU[key]}", None] += 1
     for (before, after), count in counts.items():
         yield change(None, f"{before} ({count})", before, after)

@@ -7,6 +7,7 @@ import pytest
 
 from migrate import Options, Refusal, upgrade
 from tests import llvm
+from tests.rules.downgrade.test_debug_info import HOST, typed
 from tests.spirv.test_code import PAIR, computed, signed
 from tests.spirv.tools import READERS, disassemble, spirv_for, translate
 
@@ -22,7 +23,7 @@ DECLARATIONS = f"""
     @numbers = addrspace(1) constant [3 x i32] [i32 10, i32 20, i32 30]
     @padded = addrspace(1) constant {{i32, [3 x i8]}} {{i32 9, [3 x i8] undef}}
     @slots = addrspace(1) global [64 x i64] zeroinitializer
-    define private spir_func i32 @twice(i32 %n) sspreq {{
+    define private spir_func i32 @twice(i32 %n) sspreq nonlazybind {{
       %r = shl i32 %n, 1
       ret i32 %r
     }}
@@ -241,3 +242,14 @@ def test_saving_the_stack_needs_an_extension(reader):
     option = "--spirv-ext=+SPV_INTEL_variable_length_array"
     assert any(option in finding.message for finding in result.findings)
     assert "OpSaveMemoryINTEL" in disassemble(translate(result.data, reader, option))
+
+
+@pytest.mark.parametrize("reader", READERS[:2])
+@pytest.mark.parametrize(("operator", "is_kept"), [("DW_OP_plus", True), ("DW_OP_mul", False)])
+def test_the_translator_gets_only_expressions_that_it_has(operator, is_kept, reader):
+    expression = f"!DIExpression(DW_OP_constu, 3, {operator}, DW_OP_stack_value), !DILocation"
+    text = typed('!DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)')
+    text = text.replace(HOST, "").replace("!DIExpression(), !DILocation", expression)
+    data = llvm.migrated(module(text), target=reader).data
+    assert (operator in llvm.dis(data, 22)) == is_kept
+    assert "DebugValue" in disassemble(translate(data, reader, is_checked=False))

@@ -43,7 +43,7 @@ def _output(*command, **options):
     return done.stdout
 
 
-def translate(bitcode, reader, *options):
+def translate(bitcode, reader, *options, is_checked=True):
     """Valid SPIR-V, from the program that a target such as `llc-spirv-22` stands for."""
     program, _, release = reader.rpartition("-")
     if reader == f"llc-spirv-{llvm.LIBRARY_ONLY}":
@@ -55,7 +55,8 @@ def translate(bitcode, reader, *options):
     else:
         command = [find(reader) or _installed(f"pocl/bin/{reader}")]
     spirv = _output(*command, *options, "-", "-o", "-", stdin=bitcode)
-    _output(_installed("pocl/bin/spirv-val"), "-", stdin=spirv)
+    if is_checked:
+        _output(_installed("pocl/bin/spirv-val"), "-", stdin=spirv)
     return spirv
 
 

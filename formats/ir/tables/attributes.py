@@ -245,6 +245,18 @@ class AttributeTable:
         if self.added or any(needed.issubset(record.ops) for record in self.groups.values()):
             self.rewrite(lambda _, group: dict(edited(*item) for item in group.items()))
 
+    def drop(self, slot: int, keys: Collection[Key]) -> list[Key]:
+        """Takes them out of every group for a slot. Returns each as often as it was there."""
+        dropped: list[Key] = []
+
+        def without(at: int, group: Group) -> Group:
+            found = [key for key in keys if key in group] if at == slot else []
+            dropped.extend(found)
+            return {key: ops for key, ops in group.items() if key not in found}
+
+        self.rewrite(without)
+        return dropped
+
     def rewrite(self, edit: Callable[[int, Group], Group]) -> bool:
         """Edits every group in its place, given its slot. Tells whether any changed.
 
