@@ -71,7 +71,7 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     | before LLVM | what | becomes |
     | --- | --- | --- |
     | 23 | the ordering of `atomicrmw` | `membar`s around it |
-    | 23, 22 | the system's scope on `atomicrmw`, `cmpxchg` | inline PTX: `atom` with `.sys` |
+    | 23, 22 | the system's scope on `atomicrmw`, `cmpxchg` | inline `atom.sys`, with `membar`s |
     | 21 | the ordering of `cmpxchg` | `membar`s around it |
     | 21 | `uinc_wrap` and `udec_wrap` on `i32` | `llvm.nvvm.atomic.load.inc.32` and `dec.32` |
     | 20 | `fence`; the ordering of `load` and `store` | `membar`s |
@@ -91,9 +91,11 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     counts: Counter[tuple[str, str]] = Counter()
     for atomic in one_of_each(module, sites_of(module, codes), counts):
         opcode, shape = atomic.opcode, atomic.shape
-        if _ORDERED_SINCE.get(shape) in lost and add_fences(atomic, release):
+        loses_scope = _SCOPED_SINCE.get(shape) in lost and needs_system_scope(atomic)
+        # Inline PTX has no ordering, even where the backend would heed the instruction's.
+        if (loses_scope or _ORDERED_SINCE.get(shape) in lost) and add_fences(atomic, release):
             counts[f"ordering of {opcode}", "membar"] += 1
-        if _SCOPED_SINCE.get(shape) in lost and needs_system_scope(atomic):
+        if loses_scope:
             if put_on_system(atomic, release):
                 counts[f"system scope of {opcode}", "inline PTX"] += 1
                 continue

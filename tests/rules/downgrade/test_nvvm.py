@@ -1,5 +1,6 @@
 """NVVM's intrinsics and atomics, judged by each release's backend and by ptxas."""
 
+import operator
 import re
 from collections import Counter
 from functools import cache
@@ -158,6 +159,38 @@ def test_atomics_keep_their_ordering_and_scope(release):
     text = re.sub(r"(atom.*)\.global(.*\.[bu]32)", r"\1\2", compiled(result.data, release))
     for (_, code, expected), entry in zip(ATOMICS, entries(text), strict=True):
         assert re.findall(r"\b(?:atom|membar|neg)\.[\w.]+", entry) == expected.split(), code
+
+
+def ordering_in(entry):
+    """Whether the one atomic access releases, acquires, and is a change on the whole system."""
+    before, access, after = re.split(r"((?:atom|(?:ld|st)\.(?:vol|rel|acq))\S*)", entry, maxsplit=1)
+    return (
+        bool(re.search("membar|fence", before) or re.search("release|acq_rel", access)),
+        bool(re.search("membar|fence", after) or re.search("acquire|acq_rel", access)),
+        access.startswith("atom") and ".sys" in access,
+    )
+
+
+@pytest.mark.parametrize(
+    ("producer", "release"), [(23, 22), (23, 21), (23, 20), (22, 21), (22, 20), (21, 20), (20, 19)]
+)
+def test_no_atomic_is_weaker_than_in_its_own_backend(producer, release):
+    orderings = ("acquire", "release", "acq_rel", "seq_cst")
+    steps = [
+        (type, code.format(f"{scope} {ordering}"))
+        for type, code, allowed in (
+            ("i32", "atomicrmw add ptr %p, i32 %n {}", orderings),
+            ("{ i32, i1 }", "cmpxchg ptr %p, i32 %n, i32 1 {} monotonic", orderings),
+            ("i32", "load atomic i32, ptr %p {}, align 4", ["acquire"]),
+            ("void", "store atomic i32 %n, ptr %p {}, align 4", ["release"]),
+        )
+        for scope in ("", 'syncscope("device")')
+        for ordering in allowed
+    ]
+    data = kernels([kept(*step) for step in steps], producer)
+    own, older = entries(ptx(data, producer)), entries(ptx(down(data, release).data, release))
+    for (_, code), wanted, got in zip(steps, own, older, strict=True):
+        assert all(map(operator.le, ordering_in(wanted), ordering_in(got))), code
 
 
 @pytest.mark.parametrize("release", SOME_TARGETS)
