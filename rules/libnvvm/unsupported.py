@@ -1,7 +1,7 @@
 from functools import cache
-from graphlib import CycleError, TopologicalSorter
 
-from formats.ir import BinaryOp, Module, Type, Variable
+from formats.ir import BinaryOp, Module, Type
+from formats.ir.body.uses import variables_in_cycle
 from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct
@@ -10,6 +10,7 @@ from rules.downgrade.variables import has_value
 from rules.libnvvm.reader import Compiler, compiler
 from rules.libnvvm.symbols import LOCAL
 from rules.maps import NvptxSpace
+from rules.spir.readers import with_block_addresses
 
 NEEDS_INLINING = WarningKind(
     "needs-inlining", "libNVVM cannot pass a local function's values, unless it inlines the calls."
@@ -38,15 +39,17 @@ def unsupported(module: Module, options: Options) -> Findings:
     | thread-local variables; shared or local ones with a value | PTX has none |
     | variables whose initialisers hold each other's addresses, or their own | PTX defines a variable before its use |
     | address spaces other than 0, 1, 3, 4, 5 and 101, and 6 for `libnvvm` | some releases take them for generic memory |
-    | `x86_fp80`, `ppc_fp128`; for `libnvvm-legacy`, `fp128` and division of more than 128 bits | it has no code for them |
-    | a parameter without a size; a parameter or result such as `i65`; for `libnvvm-legacy`, a result such as `i24` | it cannot pass them. A local function gets the warning `needs-inlining` instead |
+    | `indirectbr`, `blockaddress`, scalable vectors, `x86_fp80`, `ppc_fp128`; for `libnvvm-legacy`, `fp128` and division of more than 128 bits | it has no code for them |
+    | a parameter without a size; a parameter or result such as `i65`; for `libnvvm-legacy`, a result such as `i24`, or a vector of `i128` | it cannot pass them. A local function gets the warning `needs-inlining` instead |
 
     For `libnvvm`, debug info of several compile units gets the warning `compile-units`, since it
     compiles only without `-g`. The rule changes nothing.
     """  # noqa: E501
     if reader := compiler(module, options):
         _variables(module)
-        _cycles(module)
+        for variable in variables_in_cycle(module.bodies):
+            obstruct(module, "initialiser", "that leads back to its variable", variable, None)
+        _jumps(module)
         _types(module, reader)
         yield from _signatures(module, reader)
         if not reader.is_legacy:
@@ -64,21 +67,11 @@ def _variables(module: Module) -> None:
             obstruct(module, "variable", what, None, None)
 
 
-def _cycles(module: Module) -> None:
-    values = {v.id: id for v in module.symbols.variables if (id := v.initializer_id) is not None}
-    if not values:
-        return
-    from formats.ir.body.parts import Parts
-
-    parts = Parts(module.bodies, values)
-    named = values.keys() & parts.below(values.values())
-    between = set(parts.below(values[id] for id in named)).intersection(parts.above(named))
-    try:
-        TopologicalSorter({id: parts.of(id) for id in between}).prepare()
-    except CycleError as error:
-        for value in map(module.value, error.args[1]):
-            if isinstance(value, Variable):
-                obstruct(module, "initialiser", "that leads back to its variable", value, None)
+def _jumps(module: Module) -> None:
+    for jump in module.bodies.instructions("indirectbr"):
+        obstruct(module, "instruction", jump.opcode, jump.function, None)
+    for function in with_block_addresses(module):
+        obstruct(module, "constant", "blockaddress", function, None)
 
 
 def _compile_units(module: Module) -> Findings:
@@ -94,6 +87,7 @@ def _types(module: Module, reader: Compiler) -> None:
     types, table = module.types, module.types.table
     floats = _LEGACY_FLOATS if reader.is_legacy else _FLOATS
     lacked = {id: name for code, name in floats.items() for id in table.with_code(code)}
+    lacked |= {vector.id: "scalable vector" for vector in types.vectors() if vector.is_scalable}
     spaces = (*_SPACES, *([] if reader.is_legacy else [NvptxSpace.TENSOR]))
     for code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER):
         found = (types[id] for id in table.with_code(code))
@@ -125,6 +119,9 @@ def _signatures(module: Module, reader: Compiler) -> Findings:
             return "a parameter without a size"
         if (widest := max((w for type in signature.parts for w in widths(type)), default=0)) > 64:
             return f"a parameter or result with i{widest}"
+        vectors = (type for type in signature.parts if type.is_vector and reader.is_legacy)
+        if any(vector.scalar.width == 128 for vector in vectors):
+            return "a vector of i128"
         if reader.is_legacy and (widest := max(widths(result), default=0)) > 16 * bool(
             result.width
         ):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from formats.ir import Constant, CstCode, Module
+from formats.ir import Constant, CstCode, Function, Module, Value
 from formats.ir.tables.records import require
 from rules import Refusal
 
@@ -16,11 +16,22 @@ _MOVES_IFUNCS = 16
 _FUNCTION = CstCode.BLOCKADDRESS.position("global")
 
 
-def block_addresses(module: Module) -> Iterator[Constant]:
+def _block_addresses(module: Module) -> Iterator[Constant]:
     yield from module.constants.with_code(CstCode.BLOCKADDRESS)
     bodies = module.bodies
     for body in bodies.with_constants([CstCode.BLOCKADDRESS]):
         yield from body.constants(CstCode.BLOCKADDRESS)
+
+
+def _function_of(module: Module, address: Constant) -> Value:
+    require(module.block, address.record, _FUNCTION + 1)
+    return module.value(address.record.get(_FUNCTION))
+
+
+def with_block_addresses(module: Module) -> list[Function]:
+    """The functions that a `blockaddress` points into."""
+    found = (_function_of(module, address) for address in _block_addresses(module))
+    return [function for function in found if isinstance(function, Function)]
 
 
 def oldest_reader(module: Module) -> int | None:
@@ -39,10 +50,9 @@ def oldest_reader(module: Module) -> int | None:
 
 
 def _has_moved_block_address(module: Module) -> bool:
-    moved = [address for address in block_addresses(module) if address.type.space]
+    moved = [address for address in _block_addresses(module) if address.type.space]
     for address in moved:
-        require(module.block, address.record, _FUNCTION + 1)
-        function = module.value(address.record.get(_FUNCTION))
+        function = _function_of(module, address)
         if function.type.space != address.type.space:
             raise Refusal(
                 f"a blockaddress in {function} is not in its function's address space, as before "

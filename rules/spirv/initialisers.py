@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
 
 from formats.ir import (
     Body,
@@ -42,8 +41,7 @@ def initialisers(module: Module, options: Options) -> Findings:
 
     Both readers apply the indices to the variable's own type, whatever the `getelementptr` says.
     The backend makes bytes of them first, so its targets refuse an address inside a variable,
-    unless that is an array of bytes. Variables that hold each other's addresses crash both readers,
-    and are refused.
+    unless that is an array of bytes.
 
     The translator also leaves such a variable out of a kernel's interface, which is invalid from
     SPIR-V 1.4. So a function that can reach `@a` through `@p` gets an unused `ptrtoint` of it.
@@ -65,12 +63,6 @@ def initialisers(module: Module, options: Options) -> Findings:
                 held.setdefault(holder, []).append(address)
             elif not reader.is_backend:
                 functions += _through_integer(module, address)
-    try:
-        bases = {holder: [address.base for address in found] for holder, found in held.items()}
-        TopologicalSorter[Value](bases).prepare()
-    except CycleError as cycle:
-        _, (first, *_) = cycle.args
-        obstruct(module, "initialiser", "that leads back to its own variable", first, None)
     if functions:
         yield change(None, f"functions cast to global ({functions})", "a cast", "an inttoptr")
     count = sum(_mend(module, target, a, holder) for holder, found in held.items() for a in found)

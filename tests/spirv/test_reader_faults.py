@@ -206,13 +206,13 @@ def test_a_hint_on_unrolling_stays_where_it_is_valid(forms, kept, reader):
 @pytest.mark.parametrize(
     ("cause", "text"),
     [
-        ("leads back to its own variable", f"@a = addrspace(1) global {SLOT} @a"),
+        ("leads back to its variable", f"@a = addrspace(1) global {SLOT} @a"),
         (
             "call to @g with other parameters",
             "declare void @g()\ndefine void @f() { call void @g(i32 1)\nret void }",
         ),
         (
-            "blockaddress of @f",
+            "blockaddress in @f",
             "define ptr @f() { br label %l\nl: ret ptr blockaddress(@f, %l) }",
         ),
         (

@@ -179,6 +179,26 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
     return {function for function in functions if function.id in taken}
 
 
+def variables_in_cycle(bodies: Bodies) -> list[Variable]:
+    """Some whose initialisers lead from one to the next and back, if there are any."""
+    values = {v.id: id for v in bodies.symbols.variables if (id := v.initializer_id) is not None}
+    if not values:
+        return []
+    from graphlib import CycleError, TopologicalSorter
+
+    from formats.ir.body.parts import Parts
+
+    parts = Parts(bodies, values)
+    named = values.keys() & parts.below(values.values())
+    between = set(parts.below(values[id] for id in named)).intersection(parts.above(named))
+    try:
+        TopologicalSorter({id: parts.of(id) for id in between}).prepare()
+    except CycleError as error:
+        cycle = map(bodies.module.value, error.args[1])
+        return [value for value in cycle if isinstance(value, Variable)]
+    return []
+
+
 def is_operand(constant: LocalConstant) -> bool:
     """Whether an instruction uses it, if only by way of other constants."""
     body = constant.body

@@ -438,6 +438,9 @@ REFUSED = {
     "@x = addrspace(3) global i32 1": "has a value in address space 3",
     "define void @f(ptr addrspace(2) %p) { ret void }": "addrspace.2. in @f",
     "@x = global {i48, i64} {i48 1, i64 ptrtoint (ptr @x to i64)}": "misprints.* in @x",
+    "define void @f(ptr %p) { indirectbr ptr %p, [] }": "indirectbr in @f",
+    "define ptr @f() { br label %l\nl: ret ptr blockaddress(@f, %l) }": "blockaddress in @f",
+    "define void @f(<vscale x 2 x i32> %v) { ret void }": "scalable vector in @f",
     "@x = global ptr @x": "leads back to its variable in @x",
     "@x = global {i8, ptr} {i8 1, ptr addrspacecast (ptr addrspace(1) @y to ptr)}\n"
     "@y = addrspace(1) global ptr getelementptr (i8, ptr @x, i64 8)": "leads back .* @[xy], @[xy]",
@@ -454,6 +457,11 @@ REFUSED = {
     "define float @__nv_sinf(float %x) { %r = call float @llvm.sin(float %x)\n"
     "ret float %r }": "in the very function",
 }
+
+
+def test_the_legacy_compiler_cannot_pass_a_vector_of_i128():
+    with pytest.raises(Refusal, match="a vector of i128 in @f"):
+        upgrade(module("define void @f(<2 x i128> %v) { ret void }"), Options(target=LEGACY))
 
 
 @each_target
