@@ -11,7 +11,6 @@ from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
 from rules.downgrade.intrinsics.floats import extremum
 from rules.downgrade.intrinsics.integers import clamped_difference, pick
-from rules.downgrade.intrinsics.nvvm_atomics import NVPTX_ATOMIC_ACCESS
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
 
@@ -23,11 +22,15 @@ _FLOAT_VECTORS, _VECTOR_ACCESS, _INTEGER_VECTORS = 19, 22, 23
 _ALIGNED_SINCE, _FLOAT_EXCHANGE, _POINTER_EXCHANGE = 13, 9, 15
 # From this release, the backend selects atomic loads and stores of 8 and 16 bits.
 AMDGPU_NARROW_ACCESS = 15
+# Before this release the backend selects no atomic load or store. From it, they are volatile.
+NVPTX_ATOMIC_ACCESS = 9
 # Earlier releases load these, but their backends cannot select them.
 _SELECTED_SINCE = {
     **{name: {"uinc_wrap": 17, "udec_wrap": 17, "nand": 8} for name in ("amdgcn", "r600")},
     **{name: {"nand": 15, "fsub": 15} for name in ("nvptx", "nvptx64")},
 }
+_VALUES = {"store": ["value"], "atomicrmw": ["value"], "cmpxchg": ["expected", "new"]}
+_OWN_FIELDS = {"atomicrmw": ["operation"], "cmpxchg": ["failure_ordering", "weak"]}
 
 Update = Callable[[Code, Value, Value], Value]
 
@@ -165,8 +168,7 @@ def _lower(
     atomic: Instruction, release: int, counts: Counter[tuple[str, str]]
 ) -> list[Instruction]:
     """Gives the new instructions that may need lowering in their turn."""
-    field = {"store": "value", "cmpxchg": "expected"}.get(atomic.opcode)
-    type = atomic[field].type if field else atomic.type
+    type = type_in_memory(atomic)
     loses_alignment = atomic.opcode in ("atomicrmw", "cmpxchg") and release < _ALIGNED_SINCE
     if loses_alignment and 0 < (atomic["align"] or 0) < _natural_align(atomic.module, type):
         what = f"{atomic.opcode} on less than its natural alignment"
@@ -180,7 +182,7 @@ def _lower(
         if type.is_vector and release <= _VECTOR_ACCESS:
             what = f"atomic {atomic.opcode} of a vector"
             if type.scalar.space is None:
-                through_integer(atomic, type, release)
+                through_integer(atomic, release)
                 counts[what, "that of an integer"] += 1
             elif release < _VECTOR_ACCESS:
                 what += " of pointers"
@@ -198,7 +200,7 @@ def _lower(
     if since <= release:
         since = _FLOAT_EXCHANGE if type.space is None else _POINTER_EXCHANGE
         if name == "xchg" and type.width is None and release < since:
-            exchange_integer(atomic, release)
+            through_integer(atomic, release)
             counts["atomicrmw xchg of another type", "that of an integer"] += 1
         return []
     what = f"atomicrmw {'elementwise ' * is_elementwise}{name}{' on a vector' * type.is_vector}"
@@ -237,30 +239,33 @@ def _strengthen(exchange: Instruction) -> bool:
     return bool(exchange["ordering"] != success)
 
 
-def exchange_integer(atomic: Instruction, release: int) -> None:
-    code, type = Code(atomic, release), atomic.type
+def values_of(atomic: Instruction) -> dict[str, Value]:
+    """By their fields, those that go to memory or are compared with it."""
+    return {field: atomic[field] for field in _VALUES.get(atomic.opcode, ())}
+
+
+def type_in_memory(access: Instruction) -> Type:
+    return next(iter(values_of(access).values()), access).type
+
+
+def through_integer(atomic: Instruction, release: int) -> Instruction:
+    """Does the same to an integer with the same bits, and gives that instruction."""
+    if atomic.opcode != "atomicrmw":
+        require_pairs(atomic.module)
+    code, type = Code(atomic, release), type_in_memory(atomic)
     word = code.word_for(type)
     there, back = (Cast.BITCAST,) * 2 if type.space is None else (Cast.PTRTOINT, Cast.INTTOPTR)
-    value, pointer = (
-        code.cast(there, atomic["value"], word),
-        code.pointing_to(atomic["pointer"], word),
-    )
-    old = code.add(
-        "atomicrmw", pointer=pointer, value=value, operation=AtomicOp.XCHG, **access_of(atomic)
-    )
-    atomic.replace(code.cast(back, old, type))
-
-
-def through_integer(atomic: Instruction, type: Type, release: int) -> Instruction:
-    """Gives the load or store of an integer that stands for this one."""
-    code = Code(atomic, release)
-    word = code.word_for(type)
-    if atomic.opcode == "store":
-        atomic["value"] = code.bitcast(atomic["value"], word)
-        return atomic
-    load = code.add("load", pointer=atomic["pointer"], type=word, **access_of(atomic))
-    atomic.replace(code.bitcast(load, type))
-    return load
+    fields: dict[str, object] = {"type": word} if atomic.opcode == "load" else {}
+    fields |= {name: code.cast(there, value, word) for name, value in values_of(atomic).items()}
+    fields |= {name: atomic[name] for name in _OWN_FIELDS.get(atomic.opcode, ())}
+    pointer = code.pointing_to(atomic["pointer"], word)
+    new = code.add(atomic.opcode, pointer=pointer, **fields, **access_of(atomic))
+    if atomic.opcode == "cmpxchg":
+        old = code.cast(back, code.field(new, 0), type)
+        atomic.replace(code.struct(atomic.type, [old, code.field(new, 1)]))
+    else:
+        atomic.replace(code.cast(back, new, type) if atomic.has_result else new)
+    return new
 
 
 def by_element(atomic: Instruction, operation: int, release: int) -> list[Instruction]:

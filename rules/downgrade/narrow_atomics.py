@@ -8,7 +8,13 @@ from formats.ir.schema.instructions import AtomicOp, Ordering
 from rules import Findings, Options, change, rule
 from rules.downgrade import word_loops
 from rules.downgrade.alike import one_of_each
-from rules.downgrade.atomics import AMDGPU_NARROW_ACCESS, OPERATIONS, access_of, exchange_loop
+from rules.downgrade.atomics import (
+    AMDGPU_NARROW_ACCESS,
+    OPERATIONS,
+    access_of,
+    exchange_loop,
+    type_in_memory,
+)
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
@@ -63,22 +69,15 @@ def narrow_atomics(module: Module, options: Options) -> Findings:
     ]
     counts: Counter[str] = Counter()
     for atomic in one_of_each(module, module.bodies.having(searches), counts):
-        field = _TYPED_FIELDS.get(atomic.shape)
-        type = atomic[field].type if field else atomic.type
+        type = type_in_memory(atomic)
         is_half = type.code == TypeCode.HALF
-        size = 2 if is_half else {8: 1, 16: 2}.get(type.width or 0)
-        if size and selected[atomic.shape][is_half] in lost and _fits_a_word(atomic, size):
+        size = 2 if is_half else {8: 1, 16: 2}.get(type.width or 0, 0)
+        is_lost = size and selected[atomic.shape][is_half] in lost
+        if is_lost and atomic["pointer"].type.space in _SPACES and word_loops.fits_a_word(atomic):
             counts[f"{atomic.opcode} on {8 * size} bits"] += 1
             _lower(atomic, release)
     for what, count in counts.items():
         yield change(None, f"{what} ({count})", what, "what the backend selects")
-
-
-def _fits_a_word(atomic: Instruction, size: int) -> bool:
-    is_known = atomic.opcode != "atomicrmw" or atomic["operation"] < len(OPERATIONS)
-    # A record has the logarithm of the alignment plus 1, or none for the natural one.
-    is_aligned = (atomic["align"] or size) >= size
-    return is_known and is_aligned and atomic["pointer"].type.space in _SPACES
 
 
 def _lower(atomic: Instruction, release: int) -> None:

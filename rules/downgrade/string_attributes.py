@@ -28,12 +28,18 @@ _IGNORED = {
     "patchable-function-prefix": 10,
     "zero-call-used-regs": 15,
 }
+# What allows inexact results in all of a function, and the release that leaves that to the flags.
+_LICENCES = {
+    **dict.fromkeys(("unsafe-fp-math", "approx-func-fp-math"), 22),
+    **dict.fromkeys(("no-infs-fp-math", "no-nans-fp-math"), 23),
+}
 # A later verifier rejects these without `allockind`.
 _WITH_ALLOCKIND = ("alloc-family", "alloc-variant-zeroed")
 _NAMES = {
     *_WITH_ALLOCKIND,
     *(name for name, _ in _VALUES),
     *_IGNORED,
+    *_LICENCES,
     DENORMAL,
     DENORMAL_F32,
     "probe-stack",
@@ -56,6 +62,7 @@ def older(module: Module, release: int, name: str, group: Group) -> Older | None
     doubt = None
     since, nearest = _VALUES.get((name, value), (0, value))
     value = nearest if release < since else value
+    is_idle = value == "true" and release < _LICENCES.get(name, 0) <= module.llvm
     if name in (DENORMAL, DENORMAL_F32) and not _DENORMAL_MODES.issuperset(value.split(",", 1)):
         new = {}  # LLVM 23 passes over it, and older verifiers reject it.
     elif name in (DENORMAL, DENORMAL_F32):
@@ -64,7 +71,7 @@ def older(module: Module, release: int, name: str, group: Group) -> Older | None
             doubt = "has no dynamic denormal mode, and will assume that of IEEE"
         if release < 11:
             value = value.partition(",")[0]  # The mode of results then stands for inputs too.
-    elif name in _WITH_ALLOCKIND and release < 15:
+    elif is_idle or (name in _WITH_ALLOCKIND and release < 15):
         new = {}
     elif name == "frame-pointer" and release < 8:
         new = _FRAME_POINTERS.get(value)

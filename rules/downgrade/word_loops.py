@@ -2,7 +2,7 @@
 
 from formats.ir import NEWEST_LLVM, BinaryOp, Cast, Instruction, Predicate, Type, Value
 from formats.ir.schema.instructions import Ordering
-from rules.downgrade.atomics import ON_FAILURE, OPERATIONS, access_of, require_pairs
+from rules.downgrade.atomics import ON_FAILURE, OPERATIONS, access_of, require_pairs, type_in_memory
 from rules.downgrade.intrinsics.code import Code, Loop, NoLowering
 
 _WORD_BYTES = 4
@@ -39,6 +39,15 @@ class _Field:
         return code.either(code.both(word, others), moved)
 
 
+def fits_a_word(atomic: Instruction) -> bool:
+    """Whether its operation is known, and its alignment keeps it from straddling two words."""
+    is_known = atomic.opcode != "atomicrmw" or atomic["operation"] < len(OPERATIONS)
+    bits = atomic.module.layout.types.bits(type_in_memory(atomic))
+    # A record has the logarithm of the alignment plus 1, or none for the natural one.
+    is_aligned = not atomic["align"] or atomic["align"] >= (bits // 8).bit_length()
+    return is_known and is_aligned and bits in (8, 16, 32, 64)
+
+
 def load_from_word(load: Instruction) -> None:
     code = Code(load, NEWEST_LLVM)
     field = _Field(code, load["pointer"], load.type)
@@ -50,10 +59,10 @@ def as_loop(atomic: Instruction) -> list[Instruction]:
     """Gives the atomic instructions that it made. The intrinsics in it may be of any release."""
     require_pairs(atomic.module)
     is_exchange = atomic.opcode == "cmpxchg"
-    if not is_exchange and atomic["operation"] >= len(OPERATIONS):
-        raise NoLowering(str(atomic["operation"]))
+    if not fits_a_word(atomic):
+        raise NoLowering("that is not known, or not aligned")
     code, fields = Code(atomic, NEWEST_LLVM), access_of(atomic)
-    field = _Field(code, atomic["pointer"], atomic["new" if is_exchange else "value"].type)
+    field = _Field(code, atomic["pointer"], type_in_memory(atomic))
     align = ((field.word.width or 0) // 8).bit_length()
     fields.update({"align": align} if "align" in fields else {})
     reading = {**fields, "align": align, "ordering": Ordering.MONOTONIC}

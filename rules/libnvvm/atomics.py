@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from formats import limits
-from formats.ir import Body, Cast, Instruction, Module, Type, Value
+from formats.ir import Body, Instruction, Module, Type, Value
 from formats.ir.body.body import codes_of
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.instructions import AtomicOp, Ordering
@@ -21,8 +21,6 @@ _CODES = {
     *codes_of(["fence", "cmpxchg", "atomicrmw"]),
     *(FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC, FuncCode.INST_STOREATOMIC_OLD),
 }
-# The first LLVM whose backend heeds the ordering of each.
-_ORDERED_SINCE = {"cmpxchg": 21, "atomicrmw": 23}
 _HALVES: dict[int, str] = {TypeCode.HALF: "f16", TypeCode.BFLOAT: "bf16"}
 _RELAXED = (
     "atomic operations that clang marks seq_cst stay relaxed and within one GPU, as in the "
@@ -96,13 +94,13 @@ class _Lowering:
             self.counts["fence", "membar"] += 1
             nvvm.add_fences(atomic, self.reader.release)
         else:
-            type = atomic["value"].type if atomic.opcode == "store" else atomic.type
+            type = general.type_in_memory(atomic)
             self._check(type)
             if type.is_vector:  # Its elements would not be accessed as one.
                 if type.scalar.space is not None:
                     raise NoLowering("of a vector of pointers")
                 self.counts[f"atomic {atomic.opcode} of a vector", "that of an integer"] += 1
-                atomic = general.through_integer(atomic, type, self.reader.release)
+                atomic = general.through_integer(atomic, self.reader.release)
             self.counts[f"atomic {atomic.opcode}", "a volatile one, with any membars"] += 1
             nvvm.make_volatile(atomic, self.reader.release)
 
@@ -117,7 +115,7 @@ class _Lowering:
             return True
         if self._is_nvidias:
             return False
-        is_ignored = self.module.format < _ORDERED_SINCE[atomic.opcode]
+        is_ignored = self.module.format < nvvm.ordered_since(atomic)
         if self._is_clangs and is_ignored and atomic["ordering"] == Ordering.SEQ_CST:
             self.left_relaxed = True
             return False
@@ -133,7 +131,7 @@ class _Lowering:
             for one in general.by_element(atomic, operation & ~general.ELEMENTWISE, release):
                 self._update(one)
             return
-        type = atomic["new" if operation is None else "value"].type
+        type = general.type_in_memory(atomic)
         self._check(type)
         is_meant = self._is_meant(atomic)
         if operation is None and is_meant and not atomic.type.is_struct:
@@ -144,17 +142,16 @@ class _Lowering:
             is_meant and nvvm.needs_system_scope(atomic) and not _is_shared(atomic["pointer"])
         )
         code, width = Code(atomic, release), self.module.layout.types.bits(type)
-        widths = (32,) if operation in (AtomicOp.UINC_WRAP, AtomicOp.UDEC_WRAP) else (32, 64)
-        has_atom = operation is None or operation in nvvm.ATOMS
         if operation == AtomicOp.FADD and type.code in _HALVES:
             if self.reader.is_legacy or on_system:
                 _add_halves(code, atomic, on_system)
                 self.counts["atomicrmw fadd on 16 bits", "inline PTX"] += 1
-        elif type.is_vector or not has_atom or width not in widths:
+        elif not nvvm.atom_for(atomic):
             self.counts[f"{opcode} that PTX lacks", "a cmpxchg loop"] += 1
             for made in word_loops.as_loop(atomic):
                 self.lower(made)
-        elif on_system and nvvm.put_on_system(atomic, release):
+        elif on_system:
+            nvvm.put_on_system(atomic, release)
             self.counts[f"system scope of {opcode}", "inline PTX"] += 1
         elif operation in (AtomicOp.UINC_WRAP, AtomicOp.UDEC_WRAP) or (
             operation == AtomicOp.FADD and self.reader.is_legacy
@@ -166,10 +163,10 @@ class _Lowering:
             atomic.replace(code.intrinsic(f"llvm.nvvm.atomic.load.{name}", type, *operands))
             self.counts["atomicrmw", f"llvm.nvvm.atomic.load.{name}"] += 1
         elif operation is None and type.space is not None:
-            _compare_integers(code, atomic)
+            general.through_integer(atomic, release)
             self.counts["cmpxchg of a pointer", "that of an integer"] += 1
         elif operation == AtomicOp.XCHG and not type.width and self.reader.is_legacy:
-            general.exchange_integer(atomic, release)
+            general.through_integer(atomic, release)
             self.counts["atomicrmw xchg", "that of an integer"] += 1
 
 
@@ -195,21 +192,6 @@ def _is_shared(pointer: Value) -> bool:
             break
         pointer = pointer.operands[0]
     return pointer.type.space == NvptxSpace.SHARED
-
-
-def _compare_integers(code: Code, atomic: Instruction) -> None:
-    type, fields = atomic["new"].type, general.access_of(atomic)
-    word = code.word_for(type)
-    pair = code.add(
-        "cmpxchg",
-        pointer=code.pointing_to(atomic["pointer"], word),
-        expected=code.cast(Cast.PTRTOINT, atomic["expected"], word),
-        new=code.cast(Cast.PTRTOINT, atomic["new"], word),
-        failure_ordering=atomic["failure_ordering"],
-        **fields,
-    )
-    old = code.cast(Cast.INTTOPTR, code.field(pair, 0), type)
-    atomic.replace(code.struct(atomic.type, [old, code.field(pair, 1)]))
 
 
 def _add_halves(code: Code, atomic: Instruction, on_system: bool) -> None:

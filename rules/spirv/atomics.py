@@ -1,22 +1,19 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from formats.ir import Cast, Instruction, Module, Type
+from formats.ir import Instruction, Module
 from formats.ir.body.body import codes_of
 from formats.ir.schema import FuncCode
 from rules import Findings, Options, change, rule
 from rules.downgrade import atomics
 from rules.downgrade.alike import one_of_each, sites_of
-from rules.downgrade.intrinsics.code import Code, NoLowering
+from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.spirv.reader import MEMBERS, Reader, spirv_reader
 
 _ON_INTEGERS = ("xchg", "add", "sub", "and", "or", "xor", "max", "min", "umax", "umin")
 ON_FLOATS = ("fadd", "fsub", "fmax", "fmin")
 _SHAPES = {FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC, *codes_of(["atomicrmw", "cmpxchg"])}
-# The fields with the values that go to memory, or are compared with it.
-_VALUES = {"load": (), "store": ("value",), "atomicrmw": ("value",), "cmpxchg": ("expected", "new")}
-_KEPT = {"atomicrmw": ("operation",), "cmpxchg": ("failure_ordering", "weak")}
 
 
 @rule("spirv-atomics", order=MEMBERS)
@@ -55,26 +52,6 @@ def _replace(atomic: Instruction, reader: Reader) -> Iterator[tuple[str, str | N
         if atomic["volatile"] and not reader.is_backend:
             atomic["volatile"] = 0
             yield "volatile of atomicrmw", None
-    first, *_ = (*(atomic[field] for field in _VALUES[atomic.opcode]), atomic)
-    if first.type.space is not None:
-        _through_integer(Code(atomic, reader.release), atomic, first.type)
+    if atomics.type_in_memory(atomic).space is not None:
+        atomics.through_integer(atomic, reader.release)
         yield f"atomic {atomic.opcode} of a pointer", "that of an integer"
-
-
-def _through_integer(code: Code, atomic: Instruction, type: Type) -> None:
-    atomics.require_pairs(atomic.module)
-    word = code.word_for(type)
-    fields: dict[str, object] = {"pointer": code.pointing_to(atomic["pointer"], word)}
-    fields |= {
-        name: code.cast(Cast.PTRTOINT, atomic[name], word) for name in _VALUES[atomic.opcode]
-    }
-    fields |= {name: atomic[name] for name in _KEPT.get(atomic.opcode, ())}
-    fields |= {"type": word} if atomic.opcode == "load" else {}
-    new = code.add(atomic.opcode, **fields, **atomics.access_of(atomic))
-    if atomic.opcode == "store":
-        atomic.replace(new)
-    elif atomic.opcode == "cmpxchg":
-        old = code.cast(Cast.INTTOPTR, code.field(new, 0), type)
-        atomic.replace(code.struct(atomic.type, [old, code.field(new, 1)]))
-    else:
-        atomic.replace(code.cast(Cast.INTTOPTR, new, type))

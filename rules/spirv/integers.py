@@ -17,6 +17,7 @@ from formats.ir.body.body import LocalConstant
 from formats.ir.schema import TypeCode
 from formats.ir.tables.constants import signed_operand
 from rules import Findings, Options, change, rule
+from rules.downgrade.atomics import type_in_memory
 from rules.downgrade.intrinsics.code import Code
 from rules.spirv import odd_accesses
 from rules.spirv.reader import INTEGERS, spirv_reader
@@ -111,7 +112,7 @@ def _unpack(code: Code, cast: Instruction) -> bool:
 def _split_accesses(module: Module, body: Body, release: int) -> int:
     count = 0
     for access in body.instructions("load", "store"):
-        type = odd_accesses.type_in_memory(access)
+        type = type_in_memory(access)
         if access.shape in odd_accesses.SHAPES and _odd(type) and not type.is_vector:
             odd_accesses.in_pieces(Code(access, release), access, _wide(module, type))
             count += 1

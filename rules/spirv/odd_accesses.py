@@ -5,15 +5,11 @@ from functools import reduce
 
 from formats.ir import BinaryOp, Cast, Instruction, Type, Value
 from formats.ir.schema import FuncCode
+from rules.downgrade.atomics import type_in_memory
 from rules.downgrade.intrinsics.code import Code
 from rules.spir.flat.pointers import erase_if_unused, is_cast
 
 SHAPES = (FuncCode.INST_LOAD, FuncCode.INST_STORE)
-
-
-def type_in_memory(access: Instruction) -> Type:
-    type: Type = access["value"].type if access.opcode == "store" else access.type
-    return type
 
 
 def in_pieces(code: Code, access: Instruction, wide: Type) -> None:

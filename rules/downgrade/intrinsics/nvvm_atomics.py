@@ -1,13 +1,16 @@
 import re
 from collections import Counter
 
-from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate, Value
+from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.instructions import AtomicOp, Ordering
 from rules import Findings, Options, WarningKind, change, rule, warning
+from rules.downgrade import word_loops
 from rules.downgrade.alike import one_of_each, sites_of
+from rules.downgrade.atomics import NVPTX_ATOMIC_ACCESS, type_in_memory, values_of
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx
+from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 from rules.maps import NvptxSpace
 
@@ -42,9 +45,9 @@ ATOMS = {
     AtomicOp.UDEC_WRAP: ("dec", "u"),
 }
 ATOM_SPACES = (NvptxSpace.GENERIC, NvptxSpace.GLOBAL, NvptxSpace.SHARED)
-_SELECTS_WRAPPING = 21
-# Before this release the backend selects no atomic load or store. From it, they are volatile.
-NVPTX_ATOMIC_ACCESS = _SELECTS_FADD = 9
+_SELECTS_WRAPPING, _WIDE_SINCE = 21, 22
+_CHANGES = ("atomicrmw", "cmpxchg")
+_SELECTS_FADD = 9
 _ACCESSES = {FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC}
 _NARROWED = "the system", "one GPU"
 
@@ -78,7 +81,9 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     | 9 | atomic `load` and `store` | volatile ones, which is what later backends make of them |
     | 9 | `fadd` on `float` and `double` | `llvm.nvvm.atomic.load.add.f32` and `.f64` |
 
-    An operation on the system that PTX has no one instruction for gets a warning.
+    An `atomicrmw` that PTX has no one instruction for, such as `nand`, counts as a `cmpxchg` too.
+    On the system it becomes a loop around one. If it is `elementwise` or not aligned, it gets a
+    warning there. Before LLVM 22, operations on 128 bits are refused.
     """
     release = going_down(module, options)
     if not release or not module.backend.startswith("nvptx"):
@@ -88,15 +93,21 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
     codes |= {code for code, since in _SCOPED_SINCE.items() if since in lost}
     codes |= {FuncCode.INST_ATOMICRMW} if release < _SELECTS_WRAPPING else set()
     codes |= {FuncCode.INST_ATOMICRMW_OLD, *_ACCESSES} if release < NVPTX_ATOMIC_ACCESS else set()
+    codes |= {FuncCode.INST_ATOMICRMW} if FuncCode.INST_CMPXCHG in codes else set()
     counts: Counter[tuple[str, str]] = Counter()
     for atomic in one_of_each(module, sites_of(module, codes), counts):
         opcode, shape = atomic.opcode, atomic.shape
-        loses_scope = _SCOPED_SINCE.get(shape) in lost and needs_system_scope(atomic)
+        if _WIDE_SINCE in lost and opcode in _CHANGES and _bits(atomic) > 64:
+            obstruct(module, "instruction", f"{opcode} on 128 bits", atomic.function, _WIDE_SINCE)
+        loses_order = any(_ORDERED_SINCE.get(each) in lost for each in _shapes(atomic))
+        loses_scope = any(_SCOPED_SINCE.get(each) in lost for each in _shapes(atomic))
+        loses_scope = loses_scope and needs_system_scope(atomic)
         # Inline PTX has no ordering, even where the backend would heed the instruction's.
-        if (loses_scope or _ORDERED_SINCE.get(shape) in lost) and add_fences(atomic, release):
+        if (loses_scope or loses_order) and add_fences(atomic, release):
             counts[f"ordering of {opcode}", "membar"] += 1
         if loses_scope:
-            if put_on_system(atomic, release):
+            if exchange := atomic if atom_for(atomic) else _as_loop(atomic, release):
+                put_on_system(exchange, release)
                 counts[f"system scope of {opcode}", "inline PTX"] += 1
                 continue
             counts[_NARROWED] += 1
@@ -160,16 +171,50 @@ def needs_system_scope(atomic: Instruction) -> bool:
     return scope_of(atomic) == "" and is_wide and not re.fullmatch(r"sm_[2-5][0-9]", gpu)
 
 
-def put_on_system(atomic: Instruction, release: int) -> bool:
-    code, pointer = Code(atomic, release), atomic["pointer"]
-    is_exchange = atomic.opcode == "cmpxchg"
-    values: list[Value] = [atomic["expected"], atomic["new"]] if is_exchange else [atomic["value"]]
-    operation = None if is_exchange else atomic["operation"]
-    type, width = values[0].type, code.module.layout.types.bits(values[0].type)
-    atom = ("cas", "b") if operation is None else ATOMS.get(operation)
+def _bits(atomic: Instruction) -> int:
+    return int(atomic.module.layout.types.bits(type_in_memory(atomic)))
+
+
+def atom_for(atomic: Instruction) -> tuple[str, str] | None:
+    """The one instruction that every GPU has for an atomicrmw or a cmpxchg, as in `ATOMS`."""
+    operation = atomic["operation"] if atomic.opcode == "atomicrmw" else None
     widths = (32,) if operation in (AtomicOp.UINC_WRAP, AtomicOp.UDEC_WRAP) else (32, 64)
-    if not atom or type.is_vector or width not in widths:
-        return False
+    if type_in_memory(atomic).is_vector or _bits(atomic) not in widths:
+        return None
+    return ("cas", "b") if operation is None else ATOMS.get(operation)
+
+
+def _shapes(atomic: Instruction) -> list[int]:
+    """Of an operation that PTX lacks, a backend makes a loop around a cmpxchg."""
+    is_loop = atomic.opcode == "atomicrmw" and not atom_for(atomic)
+    if is_loop and atomic["operation"] == AtomicOp.FADD:
+        is_loop = atomic.type.is_vector  # Later GPUs add 16 bits by themselves.
+    return [atomic.shape, *[FuncCode.INST_CMPXCHG] * is_loop]
+
+
+def ordered_since(atomic: Instruction) -> int:
+    """For an atomicrmw or a cmpxchg of any format: the first backend that heeds its ordering."""
+    is_exchange = atomic.opcode == "cmpxchg" or FuncCode.INST_CMPXCHG in _shapes(atomic)
+    return _ORDERED_SINCE[FuncCode.INST_CMPXCHG if is_exchange else FuncCode.INST_ATOMICRMW]
+
+
+def _as_loop(atomic: Instruction, release: int) -> Instruction | None:
+    """Gives the loop's cmpxchg, if there can be one."""
+    if not word_loops.fits_a_word(atomic):
+        return None
+    load, exchange = word_loops.as_loop(atomic)
+    if release < NVPTX_ATOMIC_ACCESS:
+        make_volatile(load, release)
+    return exchange
+
+
+def put_on_system(atomic: Instruction, release: int) -> None:
+    atom = atom_for(atomic)
+    assert atom
+    code, pointer = Code(atomic, release), atomic["pointer"]
+    values, width = list(values_of(atomic).values()), _bits(atomic)
+    type, is_exchange = values[0].type, atomic.opcode == "cmpxchg"
+    operation = None if is_exchange else atomic["operation"]
     if operation == AtomicOp.SUB:
         values = [code.binary(BinaryOp.SUB, code.integer(type, 0), values[0])]
     space = ".global" if pointer.type.space == NvptxSpace.GLOBAL else ""
@@ -179,7 +224,6 @@ def put_on_system(atomic: Instruction, release: int) -> bool:
     if is_exchange:
         old = code.struct(atomic.type, [old, code.compare(Predicate.EQ, old, values[0])])
     atomic.replace(old)
-    return True
 
 
 def _wrap(atomic: Instruction, release: int) -> bool:

@@ -163,6 +163,8 @@ def test_atomics_keep_their_ordering_and_scope(release):
 
 def ordering_in(entry):
     """Whether the one atomic access releases, acquires, and is a change on the whole system."""
+    # A loop starts with a load, which is not what counts.
+    entry = re.sub(r"ld\.(volatile|relaxed)", "ld", entry) if "atom" in entry else entry
     before, access, after = re.split(r"((?:atom|(?:ld|st)\.(?:vol|rel|acq))\S*)", entry, maxsplit=1)
     return (
         bool(re.search("membar|fence", before) or re.search("release|acq_rel", access)),
@@ -187,10 +189,31 @@ def test_no_atomic_is_weaker_than_in_its_own_backend(producer, release):
         for scope in ("", 'syncscope("device")')
         for ordering in allowed
     ]
+    steps += [
+        (type, f"atomicrmw {operation} ptr %p, {type} %x {scope} acq_rel")
+        for type, operation in (("i32", "nand"), ("i8", "add"), ("float", "fmax"))
+        for scope in ("", 'syncscope("device")')
+    ]
     data = kernels([kept(*step) for step in steps], producer)
     own, older = entries(ptx(data, producer)), entries(ptx(down(data, release).data, release))
     for (_, code), wanted, got in zip(steps, own, older, strict=True):
         assert all(map(operator.le, ordering_in(wanted), ordering_in(got))), code
+
+
+def test_a_change_of_128_bits_needs_llvm_22():
+    data = kernels([kept("i128", "atomicrmw xchg ptr %p, i128 %x monotonic")], 22)
+    assert "atomicrmw on 128 bits in @k0 (needs LLVM 22)" in refusal(data, 21)
+
+
+def test_a_licence_that_its_own_backend_ignores_is_not_given_to_an_older_one():
+    source = """define float @f(float %a) "unsafe-fp-math"="true" {
+      %r = fdiv float 3.0, %a
+      ret float %r
+    }"""
+    for producer, division in ((22, "div.rn.f32"), (21, "div.approx.f32")):
+        data = assemble(HEAD + source, producer)
+        assert division in ptx(data, producer)
+        assert division in ptx(down(data, 19).data, 19)
 
 
 @pytest.mark.parametrize("release", SOME_TARGETS)
@@ -208,7 +231,7 @@ def test_what_the_modules_own_backend_ignored_is_left():
 
 
 def test_a_scope_that_cannot_be_kept_gets_a_warning():
-    data = kernels(["atomicrmw nand ptr %p, i32 1 monotonic"], 23)
+    data = kernels([kept("i16", "atomicrmw add ptr %p, i16 %x monotonic, align 1")], 23)
     assert warning_names(down(data, 21)) == {"narrower-scope"}
 
 

@@ -441,6 +441,8 @@ REFUSED = {
     "define void @f(ptr %p) { indirectbr ptr %p, [] }": "indirectbr in @f",
     "define ptr @f() { br label %l\nl: ret ptr blockaddress(@f, %l) }": "blockaddress in @f",
     "define void @f(<vscale x 2 x i32> %v) { ret void }": "scalable vector in @f",
+    "define void @f(ptr %p) { atomicrmw add ptr %p, i16 1 monotonic, align 1\n"
+    "ret void }": "not aligned in @f",
     "@x = global ptr @x": "leads back to its variable in @x",
     "@x = global {i8, ptr} {i8 1, ptr addrspacecast (ptr addrspace(1) @y to ptr)}\n"
     "@y = addrspace(1) global ptr getelementptr (i8, ptr @x, i64 8)": "leads back .* @[xy], @[xy]",
