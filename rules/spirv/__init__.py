@@ -11,8 +11,8 @@ symbols, initialisers, aliases, used, memset, aggregates
 handles/    images, samplers, events and their kin in the reader's types
 intrinsics, instructions, atomics, members, booleans, integers, phis, blocks, builtins
             what LLVM has and a reader cannot translate, in a form that it can
-odd_accesses
-            the part of `integers` that concerns memory
+odd_accesses, bit_counts
+            the parts of `integers` and `intrinsics` that concern memory, and bits
 debug_info  the expressions that the translator lacks
 backend_faults
             what only the backend trips over

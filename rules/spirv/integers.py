@@ -55,28 +55,32 @@ def integers(module: Module, options: Options) -> Findings:
         return
     types = module.types
     ids = (*types.table.with_code(TypeCode.INTEGER), *types.table.with_code(TypeCode.VECTOR))
-    unusual = [id for id in ids if _odd(types[id]) or _is_booleans(types[id])]
+    unusual = [id for id in ids if odd_width(types[id]) or _is_booleans(types[id])]
     uses = list(module.users_of_types(unusual))
     users = {symbol for symbol, _ in uses}
-    with_odd = {symbol for symbol, id in uses if _odd(types[id])}
-    unpacked = split = widened = 0
+    with_odd = {symbol for symbol, id in uses if odd_width(types[id])}
+    unpacked = bypassed = split = widened = 0
     for function in (function for function in module.bodies.functions if function in users):
         body = module.bodies[function]
         unpacked += sum(
             _unpack(Code(cast, reader.release), cast) for cast in body.instructions("cast")
         )
         if function in with_odd:
+            bypassed += _bypass_structs(body)
             split += _split_accesses(module, body, reader.release)
             widened += _widen(body, reader.release)
+            body.editor.sweep()  # An unused constant would count as a use of its type.
     if unpacked:
         yield change(None, f"bitcasts of vectors ({unpacked})", "bitcast", "shifts")
+    if bypassed:
+        yield change(None, f"odd integers in structs ({bypassed})", "extractvalue", "the integer")
     if split:
         yield change(None, f"loads and stores of odd integers ({split})", "iN", "in pieces")
     if widened:
         yield change(None, f"instructions on odd integers ({widened})", "iN", "the next width")
 
 
-def _odd(type: Type) -> int:
+def odd_width(type: Type) -> int:
     """The width, if it is one to widen."""
     width = type.scalar.width or 0
     return width if width < WIDTHS[-1] and width not in WIDTHS else 0
@@ -95,7 +99,7 @@ def _unpack(code: Code, cast: Instruction) -> bool:
     if (
         word.width > WIDTHS[-1]
         or vector.is_scalable
-        or not (step == 1 or _odd(word) or _odd(vector))
+        or not (step == 1 or odd_width(word) or odd_width(vector))
     ):
         return False
     shifts = range(0, word.width, step)
@@ -109,18 +113,42 @@ def _unpack(code: Code, cast: Instruction) -> bool:
     return True
 
 
+def _bypass_structs(body: Body) -> int:
+    """A lowered `with.overflow` packs its results only for them to be taken out again."""
+    count = 0
+    for extract in body.instructions("extractvalue"):
+        whole = insert = extract["aggregate"]
+        if not any(map(odd_width, whole.type.parts)):
+            continue
+        # Such a pair has two, and code that cannot be reached may have a circle of them.
+        if _is_insert(insert) and insert["indices"][0] != extract["indices"][0]:
+            insert = insert["aggregate"]
+        if _is_insert(insert) and insert["indices"] == extract["indices"]:
+            extract.replace_uses(insert["value"])
+            extract.erase()
+            count += 1
+            while _is_insert(whole) and not whole.users:
+                unused, whole = whole, whole["aggregate"]
+                unused.erase()
+    return count
+
+
+def _is_insert(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.opcode == "insertvalue"
+
+
 def _split_accesses(module: Module, body: Body, release: int) -> int:
     count = 0
     for access in body.instructions("load", "store"):
         type = type_in_memory(access)
-        if access.shape in odd_accesses.SHAPES and _odd(type) and not type.is_vector:
+        if access.shape in odd_accesses.SHAPES and odd_width(type) and not type.is_vector:
             odd_accesses.in_pieces(Code(access, release), access, _wide(module, type))
             count += 1
     return count
 
 
 def _wide(module: Module, type: Type) -> Type:
-    if not (width := _odd(type)):
+    if not (width := odd_width(type)):
         return type
     return type.with_scalar(module.types.integer(min(w for w in WIDTHS if w > width)))
 
@@ -130,15 +158,13 @@ def _widen(body: Body, release: int) -> int:
     found = {
         instruction: (instruction.type, [operand.type for operand in instruction.operands])
         for instruction in body
-        if any(_odd(value.type) for value in (instruction, *instruction.operands))
+        if any(odd_width(value.type) for value in (instruction, *instruction.operands))
     }
-    constants = [constant for constant in body.constants(*range(64)) if _odd(constant.type)]
-    operands = (operand for instruction in found for operand in instruction.operands)
-    if not (
-        found
-        and all(map(_can_widen, found))
-        and all(map(_is_plain, (*constants, *(value for value in operands if _odd(value.type)))))
-    ):
+    if not found:
+        return 0
+    constants = [constant for constant in body.constants(*range(64)) if odd_width(constant.type)]
+    operands = [op for instruction in found for op in instruction.operands if odd_width(op.type)]
+    if not all(map(_can_widen, found)) or not all(map(_is_plain, [*constants, *operands])):
         return 0
     for constant in constants:
         _widen_constant(constant)
@@ -192,14 +218,14 @@ class _Widening:
 
     def _signed(self, value: Value) -> Value:
         """With its sign in the upper bits."""
-        width, code = _odd(self._operand), Code(self._old, self._release)
+        width, code = odd_width(self._operand), Code(self._old, self._release)
         if not width:
             return value
         sign = code.integer(_wide(code.module, self._operand), 1 << width - 1)
         return code.binary(BinaryOp.SUB, code.binary(BinaryOp.XOR, value, sign), sign)
 
     def _masked(self, code: Code, value: Value) -> Value:
-        width = _odd(self._result)
+        width = odd_width(self._result)
         return code.both(value, code.integer(self.wide, (1 << width) - 1)) if width else value
 
     def operation(self) -> None:

@@ -13,6 +13,8 @@ from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
 from rules.downgrade.intrinsics.grown import by_lane
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, refused
+from rules.spirv import bit_counts
+from rules.spirv.integers import odd_width
 from rules.spirv.reader import CODE, Reader, spirv_reader
 
 _NEVER = 1000
@@ -37,8 +39,11 @@ _TAKEN = {
     r"atan2|[su]cmp|debugtrap|spv\..*": (_NEVER, 20),
     r"masked\.(load|store)|va_(start|end|copy)": (_NEVER, 23),
 }
-# None takes these on booleans.
-_ON_NUMBERS = r"[su](min|max|cmp|add\.sat|sub\.sat)|abs|vector\.reduce\..*"
+# None takes these on booleans, or without an extension on odd integers.
+_ON_NUMBERS = (
+    r"[su](min|max|cmp|add\.sat|sub\.sat)|abs|vector\.reduce\..*|ctpop|ct[lt]z|bswap|bitreverse"
+    r"|fsh[lr]|fpto[su]i\.sat|experimental\.constrained\.(fpto[su]i|[su]itofp)"
+)
 _MANGLED: dict[int, str] = {TypeCode.HALF: "Dh", TypeCode.FLOAT: "f", TypeCode.DOUBLE: "d"}
 
 
@@ -50,10 +55,13 @@ def base_of(function: Function) -> str:
 
 def takes(reader: Reader, function: Function) -> bool:
     name = base_of(function).removeprefix("llvm.")
-    for first in function.parameters[:1]:
-        is_on_booleans = first.scalar.width == 1 and re.fullmatch(_ON_NUMBERS, name)
-        if is_on_booleans or (name == "powi" and first.is_vector):
+    # The result, and the first parameter.
+    for type in function.value_type.parts[:2]:
+        is_no_number = type.scalar.width == 1 or odd_width(type)
+        if is_no_number and re.fullmatch(_ON_NUMBERS, name):
             return False
+    if name == "powi" and function.value_type.parts[0].is_vector:
+        return False
     since = (since for names, since in _TAKEN.items() if re.fullmatch(names, name))
     return reader.release >= next(since, (_NEVER, _NEVER))[reader.is_backend]
 
@@ -121,18 +129,6 @@ def _without_intrinsics(lowering: Lowering, site: Site) -> Value | None:
     return lowering.build(site)
 
 
-def _reversed_bits(site: Site) -> Value:
-    """Halves trade places, then quarters, and so on."""
-    (value,), width = site.arguments, site.type.scalar.width or 0
-    if width.bit_count() != 1 or width > 64:
-        raise NoLowering("of an unusual width")
-    for step in (width >> halvings for halvings in range(1, width.bit_length())):
-        lower_ones = sum(1 << bit for bit in range(width) if not bit // step % 2)
-        upper = site.binary(BinaryOp.SHL, site.both(value, lower_ones), step)
-        value = site.either(upper, site.both(site.binary(BinaryOp.LSHR, value, step), lower_ones))
-    return value
-
-
 _MATH = ("tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp10", "ldexp")
 _LOWERINGS = {
     **hints.LOWERINGS,
@@ -142,7 +138,7 @@ _LOWERINGS = {
         for base, lowering in integers.LOWERINGS.items()
         if base.removeprefix("llvm.") in (*integers.PICKS, "usub.sat")
     },
-    "llvm.bitreverse": Lowering("shifts", _reversed_bits),
+    **bit_counts.LOWERINGS,
     "llvm.powi": Lowering("a call for each element", partial(by_lane, "llvm.powi")),
     **floats.LOWERINGS,
     **vectors.LOWERINGS,
@@ -184,7 +180,8 @@ def intrinsics(module: Module, options: Options) -> Findings:
     They become instructions, as in [`downgrade-intrinsics`](#downgrade-intrinsics), or OpenCL's
     math functions. `minimum` and `maximum` become compares for every reader, since each would lose
     NaNs. A translator also gets `is.fpclass`, `vector.reduce.fmin` and `fmax` wrong, so they are
-    expanded too. `spirv-check` refuses what is left.
+    expanded too. So are those on booleans and odd integers.
+    `spirv-check` refuses what is left.
     """
     reader = spirv_reader(module, options)
     while reader:

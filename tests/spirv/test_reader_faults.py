@@ -1,6 +1,7 @@
 """Valid IR of which a reader by itself makes invalid SPIR-V, or at which it stops."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -42,6 +43,20 @@ TO_NUMBER = f"""%slot = call spir_func {SLOT} @own_slot()
     %odd = and i32 %a, 1
     %number = getelementptr i32, {SLOT} @numbers, i32 %odd
 """
+# Each intrinsic's other arguments, and what it makes of the digits of its operands.
+ON_BITS = {
+    "ctpop": ("", lambda x, y: x.count("1")),
+    "ctlz": (", i1 false", lambda x, y: len(x) - len(x.lstrip("0"))),
+    "cttz": (", i1 false", lambda x, y: len(x) - len(x.rstrip("0"))),
+    "bitreverse": ("", lambda x, y: int(x[::-1], 2)),
+    "fshl": (", {0} %y, {0} %y", lambda x, y: int((x + y)[int(y, 2) % len(x) :][: len(x)], 2)),
+    "umin": (", {0} %y", lambda x, y: int(min(x, y), 2)),
+}
+
+
+def _on_bits(right, width, *operands):
+    return right(*(f"{number % 2**width:0{width}b}" for number in operands))
+
 
 # The code of each step, and what it computes.
 STEPS = {
@@ -139,6 +154,22 @@ STEPS = {
         %next = getelementptr i8, ptr %own, i32 1\n%five = load i40, ptr %next, align 1
         %less = lshr i40 %five, 4\n%r = trunc i40 %less to i32""",
         lambda a, b: a >> 12 & 0xFFF | -1 << 12,
+    ),
+    **{
+        f"{name} on {width} bits": (
+            f"""%x = trunc i32 %a to i{width}\n%y = trunc i32 %b to i{width}
+            %n = call i{width} @llvm.{name}.i{width}(i{width} %x{others.format(f"i{width}")})
+            %r = zext i{width} %n to i32""",
+            partial(_on_bits, right, width),
+        )
+        for name, (others, right) in ON_BITS.items()
+        for width in (1, 24)
+    },
+    "an odd overflow": (
+        """%x = sext i32 %a to i33\n%y = zext i32 %b to i33
+        %pair = call {i33, i1} @llvm.smul.with.overflow.i33(i33 %x, i33 %y)
+        %over = extractvalue {i33, i1} %pair, 1\n%r = zext i1 %over to i32""",
+        lambda a, b: not -(2**32) <= a * (b % 2**32) < 2**32,
     ),
     "linkages": ("%r = call spir_func i32 @four_times(i32 %a)", lambda a, b: 4 * a),
 }

@@ -498,11 +498,12 @@ class Editor(Queries):
         self.settle([h for id in self.arguments() for h in self.users_of(id)])
 
     def sweep(self) -> None:
-        """Erases the function's constants that edits left unused. It ends the editing."""
+        """Erases the function's constants that edits left unused."""
         i: cython.Py_ssize_t
         arena: Arena = self.arena
         if not self.released_constants:
             return
+        self.constants.clear()
         uses: Operands = Operands()
         uses.reserve(arena.locals_prepared + 1)
         memset(uses.at, 0, 8 * arena.locals_prepared)
