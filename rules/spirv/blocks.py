@@ -33,18 +33,20 @@ def block_order(module: Module, options: Options) -> Findings:
         return
     count = 0
     for body in module.bodies.with_records([FuncCode.INST_BR, FuncCode.INST_SWITCH]):
-        blocks = body.blocks
-        if (order := _in_order(blocks)) != blocks:
-            body.edit().reorder([block.start for block in order])
+        edges = body.editor.edges()
+        if all(to >= place for place, targets in enumerate(edges) for to in targets):
+            continue
+        if (order := _in_order(edges)) != sorted(order):
+            starts = body.editor.boundaries()
+            body.edit().reorder([starts[place] for place in order])
             count += 1
     if count:
         yield change(None, f"functions with blocks out of order ({count})", None, "in order")
 
 
-def _in_order(blocks: list[Block]) -> list[Block]:
-    """The nearest to this order in which only a loop's edges lead back. Dead blocks go last."""
-    places = {block: place for place, block in enumerate(blocks)}
-    ahead = _edges_ahead([{places[to] for to in b.terminator.successors} for b in blocks])
+def _in_order(edges: list[list[int]]) -> list[int]:
+    """The nearest to their order in which only a loop's edges lead back. Dead blocks go last."""
+    ahead = _edges_ahead(edges)
     unplaced = Counter(to for targets in ahead.values() for to in targets)
     order, ready = [], [0]
     while ready:
@@ -53,10 +55,10 @@ def _in_order(blocks: list[Block]) -> list[Block]:
             unplaced[to] -= 1
             if not unplaced[to]:
                 heappush(ready, to)
-    return [blocks[place] for place in (*order, *sorted(set(places.values()) - ahead.keys()))]
+    return order + [place for place in range(len(edges)) if place not in ahead]
 
 
-def _edges_ahead(edges: list[set[int]]) -> dict[int, set[int]]:
+def _edges_ahead(edges: list[list[int]]) -> dict[int, set[int]]:
     """For each block that can be reached, the edges that close no loop in a depth-first walk."""
     ahead: dict[int, set[int]] = {0: set()}
     # The blocks on the way from the entry, each with the edges that are left to follow.
@@ -112,10 +114,7 @@ def _is_on_unrolling(hint: Attachment) -> bool:
 
 
 def _edges_back(body: Body) -> int:
-    places = {block: place for place, block in enumerate(body.blocks)}
-    return sum(
-        places[to] <= places[block] for block in places for to in block.terminator.successors
-    )
+    return sum(to <= place for place, targets in enumerate(body.editor.edges()) for to in targets)
 
 
 def _can_merge(branch: Instruction, is_only_loop: bool, taken: set[Block]) -> bool:

@@ -1,7 +1,8 @@
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress
 
-from formats.ir import Block, Body, Builder, CallingConv, Instruction, Module
+from formats.ir import Block, Body, Builder, CallingConv, Module
 from formats.ir.body.edits import Edit
 from formats.ir.schema import BlockId, FuncCode, TypeCode
 from formats.ir.schema.fields import between
@@ -61,13 +62,16 @@ def _clear_loop_flags(module: Module) -> int:
     count = 0
     for body, handles in sites_of(module, [FuncCode.INST_PHI]):
         editor = body.editor
-        places = {handle: at for at, handle in enumerate(editor.find(BlockId.FUNCTION, None))}
+        binops = editor.find(BlockId.FUNCTION, [FuncCode.INST_BINOP])
+        flagged = {editor.result(h): h for h in compress(binops, editor.numbers(binops, "flags"))}
+        if not flagged:
+            continue
+        both = editor.find(BlockId.FUNCTION, [FuncCode.INST_PHI, FuncCode.INST_BINOP])
+        places = {handle: place for place, handle in enumerate(both)}
         for phi in handles:
-            for value in (body.value(id) for _, _, id in editor.field(phi, "values")):
-                if not isinstance(value, Instruction) or value.opcode != "binop":
-                    continue
-                if places[value.handle] > places[phi] and value["flags"]:
-                    value["flags"], count = 0, count + 1
+            for _, _, id in editor.field(phi, "values"):
+                if id in flagged and places[flagged[id]] > places[phi]:
+                    body.instruction(flagged.pop(id))["flags"], count = 0, count + 1
     return count
 
 

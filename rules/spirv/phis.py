@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Iterator
 
 from formats.ir import Block, Builder, Instruction, Module
 from formats.ir.schema import FuncCode
@@ -31,8 +32,7 @@ def phis(module: Module, options: Options) -> Findings:
     if not reader:
         return
     count = 0
-    with_phis = module.bodies.with_records([FuncCode.INST_PHI])
-    for switch in [last for body in with_phis for last in body.instructions("switch", "br")]:
+    for switch in list(_with_double_edges(module)):
         edges = Counter(switch.successors)
         targets = [target for target in edges if edges[target] > 1 and _phis(target)]
         if targets and (switch.opcode == "br" or switch["magic"] is None):
@@ -40,6 +40,15 @@ def phis(module: Module, options: Options) -> Findings:
             count += len(targets)
     if count:
         yield change(None, f"cases that meet in a phi ({count})", None, "a block between")
+
+
+def _with_double_edges(module: Module) -> Iterator[Instruction]:
+    for body in module.bodies.with_records([FuncCode.INST_PHI]):
+        edges = body.editor.edges()
+        places = [place for place, targets in enumerate(edges) if len({*targets}) < len(targets)]
+        blocks = body.blocks if places else []
+        lasts = (blocks[place].terminator for place in places)
+        yield from (last for last in lasts if last.opcode in ("switch", "br"))
 
 
 def _phis(block: Block) -> list[Instruction]:

@@ -94,6 +94,13 @@ STEPS = {
         end:\n%r = add i32 %last, 0""",
         lambda a, b: 1 + a * (b & 7),
     ),
+    "a loop with fast-math flags": (
+        """entry:\n%x = sitofp i32 %a to float\nbr label %loop
+        loop:\n%i = phi i32 [0, %entry], [%next, %loop]\n%sum = phi float [0.0, %entry], [%s, %loop]
+        %s = fadd fast float %sum, %x\n%next = add i32 %i, 1\n%stop = icmp eq i32 %next, 3
+        br i1 %stop, label %end, label %loop\nend:\n%r = fptosi float %s to i32""",
+        lambda a, b: 3 * a,
+    ),
     "zext of a trunc": (
         "%wide = sext i32 %a to i64\n%byte = trunc i64 %wide to i8\n%r = zext i8 %byte to i32",
         lambda a, b: a & 255,

@@ -16,6 +16,7 @@ from cython.cimports.formats.ir.body.arena import (
 from cython.cimports.formats.ir.body.plans import (
     ABBREVIATION,
     ATTRIBUTES,
+    BLOCK,
     BOUNDARY,
     BUNDLE,
     CALLEE,
@@ -176,6 +177,23 @@ class Queries:
             if self.arena.nodes[handle].role == BOUNDARY:
                 found.append(self.arena.nodes[handle].code)
             handle = self.arena.nodes[handle].next
+        return found
+
+    def edges(self) -> list[list[int]]:
+        """For each block in order, the places in that order of those that it leads to."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        places = {boundary: place for place, boundary in enumerate(self.boundaries()[:-1])}
+        found: list[list[int]] = []
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            if node.role == INSTRUCTION and node.plan.terminator:
+                found.append([])
+                for i in range(node.first, node.first + node.count):
+                    if arena.operands[i].kind == BLOCK:
+                        found[-1].append(places[arena.operands[i].value])
+            handle = node.next
         return found
 
     def boundary_node(self, boundary: cython.Py_ssize_t) -> int:
