@@ -6,6 +6,7 @@ from formats.ir.body import debug_info
 from formats.ir.body.body import MetadataArgument
 from formats.ir.body.debug_calls import INTRINSICS
 from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape
+from formats.ir.schema.constants import UNDEFINED
 from formats.ir.tables.metadata import Scope
 from rules import Findings, Options, change, rule
 from rules.downgrade.debug_records import ASSIGNMENTS_SINCE, declare
@@ -209,7 +210,7 @@ def _is_in_memory(scope: Scope, fields: dict[str, int]) -> bool:
     if not all(isinstance(record, Record) and record.size() == 1 for record in expressions):
         return False
     value = scope[fields["value"]]
-    if not isinstance(value, Constant) or value.record.code not in (CstCode.UNDEF, CstCode.POISON):
+    if not isinstance(value, Constant) or value.record.code not in UNDEFINED:
         return False
     address = scope[fields["address"]]
     return isinstance(address, Instruction) and address.opcode == "alloca"

@@ -1,15 +1,14 @@
 from collections import Counter
 
 from formats.intrinsics.matching import bits
-from formats.ir import BinaryOp, Builder, Constant, CstCode, Module, Type, Value
+from formats.ir import BinaryOp, Builder, Constant, Module, Type, Value
 from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema.constants import UNDEFINED
 from rules import Findings, Options, change, rule, warning
 from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INEXACT, MODULE, going_down
-
-_UNDEFINED = (CstCode.UNDEF, CstCode.POISON)
 
 
 @rule("downgrade-operators", order=MODULE)
@@ -52,7 +51,7 @@ def thaw(module: Module) -> tuple[int, int]:
         operand = freeze["operand"]
         # Only code that cannot be reached may use its own result.
         is_undefined = operand.id == freeze.id or (
-            isinstance(operand, Constant) and operand.record.code in _UNDEFINED
+            isinstance(operand, Constant) and operand.record.code in UNDEFINED
         )
         counts[is_undefined] += 1
         freeze.replace_uses(freeze.body.null(freeze.type) if is_undefined else operand)

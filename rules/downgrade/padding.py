@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from formats.ir import AttrKind, Call, Constant, CstCode, Function, Global, Module, Type, Value
 from formats.ir.schema import TypeCode
+from formats.ir.schema.constants import BLANK
 from formats.ir.tables.constants import GEPS
 from rules import Findings, change
 from rules.downgrade.obstacles import obstruct
@@ -17,7 +18,6 @@ from rules.downgrade.wide_arguments import check_arguments
 if TYPE_CHECKING:
     from formats.ir.tables.type_layout import TypeLayout
 
-_UNIFORM = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 _LEAVES = (
     *(TypeCode.INTEGER, TypeCode.BYTE, TypeCode.VECTOR, TypeCode.DOUBLE),
     *(TypeCode.OPAQUE_POINTER, TypeCode.POINTER),
@@ -139,10 +139,10 @@ class _Padding:
         if value not in self._constants:
             code = value.record.code if isinstance(value, Constant) else None
             made: Value | None = None
-            if code in _UNIFORM:
+            if code in BLANK:
                 made = constants.get(type, code)
             elif value.type.code not in _AGGREGATES:
-                made = constants.aggregate(type, [value, constants.get(type.parts[1], _UNIFORM[0])])
+                made = constants.aggregate(type, [value, constants.get(type.parts[1], BLANK[0])])
             elif isinstance(value, Constant) and code == CstCode.AGGREGATE:
                 elements = [self._constant(element) for element in value.operands]
                 if all(elements):

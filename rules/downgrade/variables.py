@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 from formats.errors import FormatError
 from formats.ir import Constant, CstCode, Global, Module, Type, Value, Variable
 from formats.ir.schema import TypeCode
+from formats.ir.schema.constants import BLANK
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down
@@ -11,7 +12,6 @@ from rules.downgrade.promise import INSTRUCTIONS, going_down
 if TYPE_CHECKING:
     from formats.ir.tables.type_layout import TypeLayout
 
-_BLANK = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 _MISPRINTED = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FP128)
 _LARGEST = 1 << 26
 _ANY_WIDTH_SINCE, _BFLOAT_SINCE, _PACKED_ADDRESSES_SINCE, _HUGE_SINCE = 14, 16, 15, 17
@@ -133,7 +133,7 @@ class _Backend:
 def has_value(variable: Variable) -> bool:
     """Other than zeros or `undef`."""
     value = variable.initializer
-    return value is not None and not (isinstance(value, Constant) and value.record.code in _BLANK)
+    return value is not None and not (isinstance(value, Constant) and value.record.code in BLANK)
 
 
 def _as_bytes(module: Module, backend: _Backend, variable: Variable) -> None:
@@ -181,7 +181,7 @@ def _spelled(module: Module, backend: _Backend, value: Value) -> Value:
 def _bytes(layout: "TypeLayout", value: Value, at: int, addresses: dict[int, Value]) -> bytes:
     """As many as an element of an array has. An address is zeros, and is listed by its offset."""
     type, place = value.type, layout.place(value.type)
-    if isinstance(value, Constant) and value.record.code in _BLANK:
+    if isinstance(value, Constant) and value.record.code in BLANK:
         return bytes(place.size)
     if type.space is not None:
         addresses[at] = value

@@ -9,6 +9,7 @@ from itertools import cycle
 
 from formats.ir import Constant, CstCode, Global, Linkage, Module, Type, Value, Variable
 from formats.ir.schema import MetadataCode, TypeCode
+from formats.ir.schema.constants import BLANK
 from rules import Findings, change
 from rules.spir import marker
 from rules.spir.marker import Fact
@@ -58,7 +59,10 @@ class Arrays:
         self._restate()
 
     def _restate(self) -> None:
-        """Metadata may name an array, and states its type, which has not moved with the others."""
+        """Metadata may name an array, and states its type, which has not moved with the others.
+
+        `Module.cast_uses` would do this too, but only after decoding every body.
+        """
         arrays, metadata = {array.id: array for array in self._spaces}, self._module.metadata
         for record in metadata.records([MetadataCode.VALUE]) if arrays else ():
             if record.size() > 1 and (array := arrays.get(record.get(1))):
@@ -104,7 +108,7 @@ def _converted(module: Module, value: Value, type: Type, depth: int = 2) -> Valu
     if type is value.type:
         return value
     if isinstance(value, Constant):
-        if value.record.code in (CstCode.NULL, CstCode.UNDEF, CstCode.POISON):
+        if value.record.code in BLANK:
             return constants.get(type, value.record.code)
         if value.record.code == CstCode.AGGREGATE and depth:
             parts = zip(value.operands, cycle(type.parts))

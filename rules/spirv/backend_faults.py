@@ -6,6 +6,7 @@ from collections.abc import Callable
 from formats.ir import Call, Cast, Constant, CstCode, Instruction, Module, Predicate, Type, Value
 from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema.constants import UNDEFINED
 from formats.ir.schema.fields import equals, has
 from formats.ir.schema.instructions import CALL_MUSTTAIL
 from rules import Findings, Options, change, rule
@@ -21,7 +22,6 @@ _SEARCHES = (
         for code in (TypeCode.POINTER, TypeCode.OPAQUE_POINTER)
     ),
 )
-_UNDEFINED = (CstCode.UNDEF, CstCode.POISON)
 
 
 @rule("spirv-backend", order=BUILTINS)
@@ -81,7 +81,7 @@ def _as_mask(zext: Instruction, release: int) -> bool:
 
 def _is_undefined_aggregate(constant: Constant) -> bool:
     type = constant.type
-    return constant.record.code in _UNDEFINED and (type.is_struct or type.code == TypeCode.ARRAY)
+    return constant.record.code in UNDEFINED and (type.is_struct or type.code == TypeCode.ARRAY)
 
 
 def _filled(whole: Constant, zeros: Callable[[Type], Value]) -> list[int]:
@@ -95,7 +95,7 @@ def _filled(whole: Constant, zeros: Callable[[Type], Value]) -> list[int]:
 def _fill_constants(module: Module) -> int:
     """The `undef` itself stays, since it may also be all of a local variable's initialiser."""
     constants, count = module.constants, 0
-    undefined = [c.id for c in constants.with_code(*_UNDEFINED) if _is_undefined_aggregate(c)]
+    undefined = [c.id for c in constants.with_code(*UNDEFINED) if _is_undefined_aggregate(c)]
     for whole in {
         module.value(id) for part in undefined for id in module.bodies.parts.wholes(part)
     }:

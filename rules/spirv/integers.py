@@ -15,6 +15,7 @@ from formats.ir import (
 )
 from formats.ir.body.body import LocalConstant
 from formats.ir.schema import TypeCode
+from formats.ir.schema.constants import BLANK
 from formats.ir.tables.constants import signed_operand
 from rules import Findings, Options, change, rule
 from rules.downgrade.atomics import type_in_memory
@@ -27,7 +28,6 @@ WIDTHS = (1, 8, 16, 32, 64)
 _MOVES = ("select", "phi", "freeze", "extractelement", "insertelement", "shufflevector")
 _WIDENED = ("binop", "cmp", "cast", "switch", *_MOVES)
 _SIGNED = (BinaryOp.SDIV, BinaryOp.SREM, BinaryOp.ASHR)
-_EMPTY = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 
 
 @rule("spirv-integers", order=INTEGERS)
@@ -195,7 +195,7 @@ def _is_plain(value: Value) -> bool:
         return isinstance(value, Instruction)
     if value.record.code == CstCode.AGGREGATE:
         return all(isinstance(element, LocalConstant) for element in value.operands)
-    return value.record.code in _EMPTY or value.integer is not None
+    return value.record.code in BLANK or value.integer is not None
 
 
 def _widen_constant(constant: LocalConstant) -> None:

@@ -2,6 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from formats.ir import AttrKind, BinaryOp, Builder, Call, Constant, Module, parameter
+from formats.ir.schema.constants import UNDEFINED
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.declared import declared
@@ -45,7 +46,7 @@ def _mend(call: Call, reader: Reader) -> Iterator[tuple[str, str | None]]:
     assert call.callee
     name = call.callee.name.split(".")[1]
     pointer, value, length, *others = call["arguments"]
-    if isinstance(length, Constant) and length.integer == 0:
+    if isinstance(length, Constant) and (length.integer == 0 or length.record.code in UNDEFINED):
         call.erase()
         yield f"llvm.{name} of no bytes", None
         return

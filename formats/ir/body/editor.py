@@ -227,22 +227,23 @@ class Editor(Queries):
 
     def move(self, handle: cython.int, anchor: cython.int) -> None:
         """Puts an instruction without operand bundles before another. Debug records stay."""
-        roles = self.node(handle).role, self.node(anchor).role
-        if roles != (INSTRUCTION, INSTRUCTION) or handle == anchor:
-            raise ValueError("only an instruction can be moved, and only before another")
-        self.arena.unlink(handle)
+        if self.node(anchor).role != INSTRUCTION or handle == anchor:
+            raise ValueError("an instruction can only be moved before another")
+        self.lift(handle)
         self.put(handle, self.first_node(anchor))
 
     def put_first(self, handles: Sequence[int]) -> None:
         """Puts instructions of the first block at its start, before any debug record."""
-        arena: Arena = self.arena
         last: cython.int = self.boundary_node(0)
         for handle in handles:
-            if self.node(handle).role != INSTRUCTION:
-                raise ValueError("only an instruction can be moved")
-            arena.unlink(handle)
-            self.put(handle, arena.nodes[last].next)
+            self.lift(handle)
+            self.put(handle, self.arena.nodes[last].next)
             last = handle
+
+    def lift(self, handle: cython.int) -> None:
+        if self.node(handle).role != INSTRUCTION:
+            raise ValueError("only an instruction can be moved")
+        self.arena.unlink(handle)
 
     def insert(
         self, code: int, ops: list[int], anchor: cython.int, after: bool, located: cython.int

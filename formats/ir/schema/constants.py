@@ -104,3 +104,6 @@ COMPOSED = tuple(
     for shape in SHAPES[BlockId.CONSTANTS].values()
     if any(field.kind in ("value", "mention") for field in fields_in(shape.parts))
 )
+UNDEFINED = (CstCode.UNDEF, CstCode.POISON)
+# Constants of any type, which need no operand.
+BLANK = (CstCode.NULL, *UNDEFINED)

@@ -9,7 +9,6 @@ from formats.ir import (
     Call,
     Cast,
     Constant,
-    CstCode,
     Function,
     Global,
     Instruction,
@@ -19,12 +18,12 @@ from formats.ir import (
     Value,
 )
 from formats.ir.body.body import USES
+from formats.ir.schema.constants import BLANK
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.type_layout import TypeLayout
 
 LIFETIME = ("llvm.lifetime.start", "llvm.lifetime.end")
 _OPENCL = TypeLayout(["i64:64"])
-_WITHOUT_ADDRESS = (CstCode.NULL, CstCode.UNDEF, CstCode.POISON)
 
 
 class Use(NamedTuple):
@@ -83,7 +82,7 @@ def is_cast(value: Value, *opcodes: int) -> bool:
 
 
 def has_no_address(value: Value) -> bool:
-    return isinstance(value, Constant) and value.record.code in _WITHOUT_ADDRESS
+    return isinstance(value, Constant) and value.record.code in BLANK
 
 
 def is_call_to(instruction: Instruction, prefixes: tuple[str, ...]) -> bool:

@@ -18,6 +18,7 @@ from formats.ir import (
     Value,
 )
 from formats.ir.schema import TypeCode
+from formats.ir.schema.constants import UNDEFINED
 from formats.mangling import overloads
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.obstacles import obstruct
@@ -92,7 +93,7 @@ class Retyping:
     def _is_literal(value: Value, flow: Flow, new: Type) -> bool:
         if not isinstance(value, Constant):
             return False
-        if value.record.code in (CstCode.UNDEF, CstCode.POISON):
+        if value.record.code in UNDEFINED:
             return True
         if flow.is_number:
             return value.integer is not None
@@ -224,7 +225,7 @@ class Retyping:
     def _converted(self, operand: Operand, type: Type) -> Value:
         value, user = operand.value, operand.user
         if isinstance(value, Constant):
-            if value.record.code in (CstCode.UNDEF, CstCode.POISON):
+            if value.record.code in UNDEFINED:
                 return user.body.undef(type)
             if value.integer is not None:
                 return self._sampler(user, value.integer)
