@@ -23,6 +23,7 @@ backend_defaults
 data_layout     the layout that the target's backend has
 padding         keeps fields in place where that layout aligns a type less
 wide_arguments  the arguments that it would pass elsewhere
+lanes           the elements of vectors that a backend would look for elsewhere
 variables       the initialisers that a backend would misprint
 module_flags    flags, and the string attributes that go with them
 endless_loops   keeps an older optimiser from deleting a call that may not return

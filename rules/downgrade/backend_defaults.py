@@ -11,6 +11,7 @@ from rules.downgrade.promise import DETAILS, INEXACT, going_down, promised
 from rules.downgrade.string_attributes import DENORMAL, DENORMAL_F32
 
 _DENORMALS_SINCE, _ONE_SPACE_SINCE, _HALF_ABI_SINCE, _FP128_WITHOUT_MMX_SINCE = 11, 9, 15, 10
+_CLUSTERS_SINCE = 22
 _WITH_EVEX512 = range(18, 22)
 _GENERIC_CPUS = (None, "generic", "x86-64", "pentium4")
 _FEATURES, _HIDDEN_BYTES = "target-features", "amdgpu-implicitarg-num-bytes"
@@ -38,6 +39,7 @@ def backend_defaults(module: Module, options: Options) -> Findings:
 
     | before LLVM | backend | what |
     | --- | --- | --- |
+    | 22 | AMDGPU | the scope `cluster` becomes `agent`, which holds it |
     | 15 | x86 | `half` is passed in other registers, so a function that others can call with one is refused. Any other use gets the warning `inexact` |
     | 15, 10 | AMDGPU | a kernel states the size of its hidden arguments, and that it takes groups of 1024 |
     | 11 | AMDGPU, NVPTX | the denormal mode becomes features, or `"nvptx-f32ftz"` |
@@ -45,13 +47,15 @@ def backend_defaults(module: Module, options: Options) -> Findings:
     | 9 | AMDGPU | a `one-as` scope becomes the one for all address spaces |
     """  # noqa: E501
     release, architecture = going_down(module, options), module.backend
-    if not release or release >= _HALF_ABI_SINCE:
+    if not release:
         return
     lost = range(release + 1, int(module.format) + 1)
+    if architecture == "amdgcn":
+        yield from _widen_scopes(module, lost)
+    if release >= _HALF_ABI_SINCE:
+        return
     if architecture in ("amdgcn", "x86_64") or architecture.startswith("nvptx"):
         yield from _state_defaults(module, lost)
-    if architecture == "amdgcn" and _ONE_SPACE_SINCE in lost:
-        yield from _widen_scopes(module)
     if "86" in architecture and _HALF_ABI_SINCE in lost:
         yield from _check_halves(module, release)
 
@@ -105,13 +109,18 @@ def _denormals(module: Module, attributes: Attributes) -> dict[str, str]:
     return {_FEATURES: ",".join(features)} if features else {}
 
 
-def _widen_scopes(module: Module) -> Findings:
+def _widen_scopes(module: Module, lost: range) -> Findings:
     """A reader takes two entries with one name for the same scope."""
     block = module.find_block(BlockId.SYNC_SCOPE_NAMES)
     for record in block.records if block else ():
-        if (name := record.text()).endswith("one-as"):
+        wider = name = record.text()
+        if _CLUSTERS_SINCE in lost and name in ("cluster", "cluster-one-as"):
+            wider = name.replace("cluster", "agent")
+        if _ONE_SPACE_SINCE in lost and name.endswith("one-as"):
+            wider = wider.removesuffix("one-as").removesuffix("-")
+        if wider != name:
             module.touch()
-            record.ops = chars(wider := name.removesuffix("one-as").removesuffix("-"))
+            record.ops = chars(wider)
             yield change(None, "scope", name, wider or "the system's")
 
 

@@ -167,3 +167,17 @@ def test_a_hip_kernel(producer, release):
     assembly = llc(down(data, release).data, release, "-mcpu=gfx906", quiet=True)
     wanted = r"s_barrier v_ldexp_f32 v_frexp_mant v_readfirstlane max_flat_workgroup_size:\s128"
     assert [pattern for pattern in wanted.split() if not re.search(pattern, assembly)] == []
+
+
+@pytest.mark.parametrize("release", [8, 14, 21])
+@pytest.mark.parametrize("suffix", ["", "-one-as"])
+def test_a_cluster_is_as_wide_as_an_agent(suffix, release):
+    def compiled(scope):
+        source = f"""target triple = "amdgcn-amd-amdhsa"
+        define i32 @f(ptr addrspace(1) %p) {{
+          %v = load atomic i32, ptr addrspace(1) %p syncscope("{scope}{suffix}") acquire, align 4
+          ret i32 %v
+        }}"""
+        return llc(down(assemble(source, 22), release).data, release, "-mcpu=gfx900")
+
+    assert compiled("cluster") == compiled("agent") != compiled("workgroup")

@@ -310,3 +310,19 @@ def test_a_vector_of_512_bits_stays_in_one_register(cpu, producer, target):
     data = down(source, target, producer)
     assert b"vaddps\t%zmm1, %zmm0" in run(tool("llc", target), stdin=data)
     assert ("evex512" in llvm.dis(data, target)) == (cpu == "haswell" and target > 17)
+
+
+@pytest.mark.parametrize("target", [7, 14, 18])
+@pytest.mark.parametrize("width", [12, 33])
+def test_a_variable_index_picks_the_lane_of_an_odd_integer(width, target, tmp_path):
+    vector, lane = f"<16 x i{width}>", f"i{width}"
+    source = f"""{HOST}define i32 @main(i32 %one) noinline optnone {{
+      %two = add i32 %one, 1
+      %v = insertelement {vector} splat ({lane} 40), {lane} 2, i32 %two
+      %set = extractelement {vector} %v, i32 2
+      %kept = extractelement {vector} %v, i32 %one
+      %sum = add {lane} %set, %kept
+      %r = {"zext" if width < 32 else "trunc"} {lane} %sum to i32
+      ret i32 %r
+    }}"""
+    assert status(down(source, target), target, tmp_path) == 42
