@@ -102,14 +102,12 @@ def _unpack(code: Code, cast: Instruction) -> bool:
         or not (step == 1 or odd_width(word) or odd_width(vector))
     ):
         return False
-    shifts = range(0, word.width, step)
     if cast.type is word:
         lanes = (code.resize(element, word) for element in code.elements(source))
-        parts = [code.binary(BinaryOp.SHL, *pair) for pair in zip(lanes, shifts, strict=True)]
+        parts = [code.binary(BinaryOp.SHL, lane, at * step) for at, lane in enumerate(lanes)]
         cast.replace(reduce(code.either, parts))
     else:
-        parts = [code.binary(BinaryOp.LSHR, source, shift) for shift in shifts]
-        cast.replace(code.vector([code.resize(part, vector.scalar) for part in parts]))
+        cast.replace(code.unpacked(source, vector))
     return True
 
 

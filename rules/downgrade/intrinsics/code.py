@@ -167,6 +167,12 @@ class Code(Builder):
             vector = self.insert(vector, element, lane)
         return vector
 
+    def unpacked(self, word: Value, vector: Type) -> Value:
+        """What a bitcast of an integer gives on a little-endian machine."""
+        shifts = (lane * (vector.scalar.width or 0) for lane in range(self.lanes(vector)))
+        parts = [self.binary(BinaryOp.LSHR, word, shift) for shift in shifts]
+        return self.vector([self.resize(part, vector.scalar) for part in parts])
+
     def constant_vector(self, element: Type, numbers: Sequence[int]) -> Value:
         ids = (self.integer(element, number).id for number in numbers)
         return self.body.constant(self.vector_type(element, len(numbers)), CstCode.AGGREGATE, *ids)

@@ -146,11 +146,11 @@ GROWTHS = (
     ),
     # In LLVM 11 its second operand is the last lane that is active.
     Growth(_ACTIVE_LANES, 12, "", bool, vectors.LOWERINGS[_ACTIVE_LANES]),
-    # LLVM 7 shifts these by a wrong amount.
+    # LLVM 7 and 12 to 14 shift these by a wrong amount.
     *(
         Growth(
             f"llvm.fsh{side}",
-            8,
+            15,
             "of a width that is no power of two",
             bool,
             Lowering("shifts", partial(integers.funnel_shift, side == "l")),

@@ -326,3 +326,50 @@ def test_a_variable_index_picks_the_lane_of_an_odd_integer(width, target, tmp_pa
       ret i32 %r
     }}"""
     assert status(down(source, target), target, tmp_path) == 42
+
+
+def applied(code, number):
+    """A program that ends with the `%r` which some code makes of `i64 %n`."""
+    return f"""{HOST}define i32 @f(i64 %n) noinline optnone {{
+      {code}
+      ret i32 %r
+    }}
+    define i32 @main() {{
+      %r = call i32 @f(i64 {number})
+      ret i32 %r
+    }}"""
+
+
+@pytest.mark.parametrize("target", [7, 12, 14])
+def test_a_funnel_shift_of_an_odd_width_ignores_the_counts_upper_bits(target, tmp_path):
+    code = """%count = trunc i64 %n to i12
+      %upper = lshr i64 %n, 32
+      %low = trunc i64 %upper to i12
+      %turned = call i12 @llvm.fshr.i12(i12 0, i12 %low, i12 %count)
+      %r = zext i12 %turned to i32"""
+    assert status(down(applied(code, 84 << 32 | 0x1001), target), target, tmp_path) == 42
+
+
+@pytest.mark.parametrize("target", [7, 10])
+@pytest.mark.parametrize("way", ["load <3 x i12>, ptr %slot", "bitcast i36 %bits to <3 x i12>"])
+def test_packed_lanes_are_read_from_their_own_bits(way, target, tmp_path):
+    code = f"""%slot = alloca i64
+      %bits = trunc i64 %n to i36
+      store i36 %bits, ptr %slot
+      %v = {way}
+      %a = extractelement <3 x i12> %v, i32 0
+      %b = extractelement <3 x i12> %v, i32 1
+      %c = extractelement <3 x i12> %v, i32 2
+      %both = mul i12 %a, %b
+      %all = mul i12 %both, %c
+      %r = zext i12 %all to i32"""
+    assert status(down(applied(code, 3 | 7 << 12 | 2 << 24), target), target, tmp_path) == 42
+
+
+def test_packed_lanes_are_refused_on_an_old_big_endian_backend():
+    source = """target datalayout = "E"
+    define <4 x i1> @f(ptr %p) {
+      %v = load <4 x i1>, ptr %p
+      ret <4 x i1> %v
+    }"""
+    assert "on a big-endian machine in @f (needs LLVM 11)" in refusal(source, 10)
