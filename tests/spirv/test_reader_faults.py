@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from migrate import Options, Refusal, upgrade
-from tests import llvm
+from tests import llvm, random_code
 from tests.rules.downgrade.test_debug_info import HOST, typed
 from tests.spirv.test_code import PAIR, computed, signed
 from tests.spirv.tools import READERS, disassemble, spirv_for, translate
@@ -189,6 +189,13 @@ def test_each_computes_what_it_did(reader):
     assert got == {
         name: [right(*ab) for ab in INPUTS.tolist()] for name, (_, right) in STEPS.items()
     }
+
+
+@each_reader
+def test_random_code_computes_what_it_does_on_the_host(reader, tmp_path):
+    codes = [random_code.code(f"{reader} {n}") for n in range(40)]
+    results = computed(reader, np.array(random_code.INPUTS, np.int32), codes)
+    assert results.ravel().tolist() == random_code.printed(random_code.program(codes), 22, tmp_path)
 
 
 def module(text):

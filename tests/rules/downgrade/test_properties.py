@@ -7,7 +7,7 @@ import pytest
 
 from formats.ir.body import bodies
 from migrate import Options, Refusal, upgrade
-from tests import llvm
+from tests import llvm, random_code
 from tests.rules.downgrade.test_old_records import CASES
 from tests.rules.downgrade.test_records import case, down, status
 from tests.tools import run, sample, tool
@@ -26,6 +26,14 @@ def test_a_random_module_loads_in_every_target_and_settles(seed, version):
     data = stress(seed, version)
     for target in TARGETS:
         down(data, target)
+
+
+# LLVM 7's backend never ends on some of this code.
+@pytest.mark.parametrize("target", sample(TARGETS[1:], 2))
+def test_random_code_computes_the_same_in_each_target(target, tmp_path):
+    data = random_code.program([random_code.code(f"{target} {n}") for n in range(60)])
+    older = random_code.printed(down(data, target), target, tmp_path)
+    assert older == random_code.printed(data, 22, tmp_path)
 
 
 @pytest.mark.parametrize("name", CASES)
