@@ -41,8 +41,8 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """The engine loads when it is needed, so that the command can turn the collector off first."""
-    if name not in __all__:
+    if name not in (*__all__, "engine"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from migrate import engine
+    import migrate.engine as engine
 
-    return getattr(engine, name)
+    return engine if name == "engine" else getattr(engine, name)
