@@ -142,7 +142,8 @@ class _Padding:
             if code in BLANK:
                 made = constants.get(type, code)
             elif value.type.code not in _AGGREGATES:
-                made = constants.aggregate(type, [value, constants.get(type.parts[1], BLANK[0])])
+                zeros = constants.get(type.parts[1], CstCode.NULL)
+                made = constants.aggregate(type, [value, zeros])
             elif isinstance(value, Constant) and code == CstCode.AGGREGATE:
                 elements = [self._constant(element) for element in value.operands]
                 if all(elements):
