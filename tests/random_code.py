@@ -92,9 +92,7 @@ class _Chain:
         conditions = [self.add(Type(1, x.type.lanes), test), self.other(Type(1))]
         return self.add(x.type, f"select {self.chance.choice(conditions)}, {x}, {y}")
 
-    def bits(self, x, y):
-        if x.type.width == 1:
-            return self.binary("xor", x, y)  # Old backends stop at the others on booleans.
+    def bits(self, x, _):
         name = self.chance.choice(["ctpop", "bitreverse", "abs", "ctlz", "cttz"])
         return self.call(name, x, *["i1 false"] * (name not in ("ctpop", "bitreverse")))
 
@@ -140,8 +138,8 @@ def program(codes):
     return llvm.assemble("\n".join([*lines, "ret i32 0 }"]), 22)
 
 
-def printed(data, release, scratch):
-    backend = ["-O0", "-relocation-model=pic", "-filetype=obj", "-o", scratch / "main.o"]
+def printed(data, release, scratch, level="-O0"):
+    backend = [level, "-relocation-model=pic", "-filetype=obj", "-o", scratch / "main.o"]
     run(tool("llc", release), *backend, stdin=data)
     run(tool("cc"), "main.o", "-o", "main", cwd=scratch)
     return [int(line) for line in run(scratch / "main").split()]

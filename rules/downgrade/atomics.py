@@ -29,7 +29,8 @@ _SELECTED_SINCE = {
     **{name: {"uinc_wrap": 17, "udec_wrap": 17, "nand": 8} for name in ("amdgcn", "r600")},
     **{name: {"nand": 15, "fsub": 15} for name in ("nvptx", "nvptx64")},
 }
-_VALUES = {"store": ["value"], "atomicrmw": ["value"], "cmpxchg": ["expected", "new"]}
+# The fields that go to memory or are compared with it.
+VALUE_FIELDS = {"store": ["value"], "atomicrmw": ["value"], "cmpxchg": ["expected", "new"]}
 _OWN_FIELDS = {"atomicrmw": ["operation"], "cmpxchg": ["failure_ordering", "weak"]}
 
 Update = Callable[[Code, Value, Value], Value]
@@ -240,8 +241,7 @@ def _strengthen(exchange: Instruction) -> bool:
 
 
 def values_of(atomic: Instruction) -> dict[str, Value]:
-    """By their fields, those that go to memory or are compared with it."""
-    return {field: atomic[field] for field in _VALUES.get(atomic.opcode, ())}
+    return {field: atomic[field] for field in VALUE_FIELDS.get(atomic.opcode, ())}
 
 
 def type_in_memory(access: Instruction) -> Type:

@@ -11,6 +11,7 @@ from rules.downgrade.alike import one_of_each
 from rules.downgrade.atomics import (
     AMDGPU_NARROW_ACCESS,
     OPERATIONS,
+    VALUE_FIELDS,
     access_of,
     exchange_loop,
     type_in_memory,
@@ -30,8 +31,6 @@ _SELECTED_SINCE: dict[str, dict[Shape, tuple[int, int]]] = {
     },
     "nvptx": {_RMW: (15, 16), _CMPXCHG: (15, 15)},
 }
-# The field that has the type in memory, where the result has another or none.
-_TYPED_FIELDS = {_CMPXCHG: "new", _STORE: "value"}
 # Generic, global and shared memory, on both GPUs.
 _SPACES = (0, 1, 3)
 
@@ -64,8 +63,7 @@ def narrow_atomics(module: Module, options: Options) -> Findings:
     lost = range(release + 1, int(module.format) + 1)
     shapes = [shape for shape, releases in selected.items() if any(r in lost for r in releases)]
     searches = [
-        Edit(shape, "find", when=between(WIDTH_OF + _TYPED_FIELDS.get(shape, ""), 8, 16))
-        for shape in shapes
+        Edit(shape, "find", when=between(_width_in_memory(shape), 8, 16)) for shape in shapes
     ]
     counts: Counter[str] = Counter()
     for atomic in one_of_each(module, module.bodies.having(searches), counts):
@@ -78,6 +76,11 @@ def narrow_atomics(module: Module, options: Options) -> Findings:
             _lower(atomic, release)
     for what, count in counts.items():
         yield change(None, f"{what} ({count})", what, "what the backend selects")
+
+
+def _width_in_memory(shape: Shape) -> str:
+    """For a load, that of its result."""
+    return WIDTH_OF + next(iter(VALUE_FIELDS.get(shape.opcode, ())), "")
 
 
 def _lower(atomic: Instruction, release: int) -> None:

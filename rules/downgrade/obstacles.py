@@ -37,6 +37,17 @@ def obstruct(
     obstacles(module).append(Obstacle(kind, what, str(where) if where else None, oldest))
 
 
+def obstruct_unwritable_addresses(module: Module) -> None:
+    """Neither PTX nor SPIR-V has a block's address, or that of a variable that is defined later."""
+    from formats.ir.body.uses import variables_in_cycle
+    from rules.spir.readers import with_block_addresses
+
+    for variable in variables_in_cycle(module.bodies):
+        obstruct(module, "initialiser", "that leads back to its variable", variable, None)
+    for function in with_block_addresses(module):
+        obstruct(module, "constant", "blockaddress", function, None)
+
+
 def describe(found: list[Obstacle]) -> str:
     kinds: dict[str, dict[tuple[str, int | None], dict[str | None, None]]] = {}
     for kind, what, where, oldest in found:

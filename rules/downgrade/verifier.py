@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from formats.ir import AttrKind, Call, Cast, Constant, CstCode, Function, Module, Type
+from formats.ir import FUNCTION, AttrKind, Call, Cast, Constant, CstCode, Function, Module, Type
 from formats.ir.body.body import MetadataArgument
 from formats.ir.body.edits import Edit
 from formats.ir.schema import FuncCode
@@ -8,10 +8,16 @@ from formats.ir.schema.fields import has
 from formats.ir.schema.instructions import CALL_MUSTTAIL
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.declared import declared
+from rules.downgrade.intrinsics.vectors import BEYOND_VECTORS, splice_start
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS, going_down
 
-_LOOSE_MUSTTAIL_SINCE = 11
+_LOOSE_MUSTTAIL_SINCE, _CHECKED_SPLICES_SINCE = 11, 14
+_SIGNED_SPLICES = (
+    "llvm.experimental.vector.splice.",
+    "llvm.vector.splice.v",
+    "llvm.vector.splice.nx",
+)
 _TO_OR_FROM_INTEGERS = (Cast.PTRTOINT, Cast.INTTOPTR, Cast.PTRTOADDR)
 
 
@@ -53,6 +59,8 @@ def verifier(module: Module, options: Options) -> Findings:
         if release < since <= module.format:
             for call in filter(is_rejected, module.bodies.calls(declared(module, name))):
                 obstruct(module, "call", f"to {name.rstrip('.')} {how}", call.caller, since)
+    for call in _wild_splices(module) if release >= _CHECKED_SPLICES_SINCE else ():
+        obstruct(module, "call", f"to llvm.vector.splice {BEYOND_VECTORS}", call.caller, None)
     if release < _LOOSE_MUSTTAIL_SINCE <= module.format and (count := _unalign_tail_calls(module)):
         yield change(None, f"attribute align around musttail calls ({count})", "align", None)
 
@@ -121,9 +129,19 @@ def _splices_too_far(call: Call) -> bool:
     return _number(call, 2) > (call.type.length or 0)
 
 
+def _wild_splices(module: Module) -> Iterator[Call]:
+    """With a signed index. LLVM 13 does not check it, nor does a release that lacks the name."""
+    for call in module.bodies.calls(declared(module, _SIGNED_SPLICES)):
+        # The least vscale is in the attribute's upper half.
+        vscale = int(call.caller.attributes.get(FUNCTION, AttrKind.VSCALE_RANGE) or 0) >> 32
+        length = (call.type.length or 0) * max(vscale * call.type.is_scalable, 1)
+        if splice_start(length, _number(call, 2)) is None:
+            yield call
+
+
 # The release that first takes each, how the intrinsic's name starts, words for it, and its test.
 _REJECTED_CALLS = [
-    (23, "llvm.vector.splice.", "with an offset beyond its vectors", _splices_too_far),
+    (23, "llvm.vector.splice.", BEYOND_VECTORS, _splices_too_far),
     (21, "llvm.wasm.throw", "by invoke", _is_invoke),
     (19, "llvm.seh.scope.", "that unwinds to an inner pad", _unwinds_to_inner_pad),
     (16, "llvm.experimental.gc.result.", "of no statepoint", _has_no_statepoint),

@@ -1,16 +1,14 @@
 from functools import cache
 
 from formats.ir import BinaryOp, Module, Type
-from formats.ir.body.uses import variables_in_cycle
 from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
-from rules.downgrade.obstacles import obstruct
+from rules.downgrade.obstacles import obstruct, obstruct_unwritable_addresses
 from rules.downgrade.promise import DETAILS
 from rules.downgrade.variables import has_value
 from rules.libnvvm.reader import Compiler, compiler
 from rules.libnvvm.symbols import LOCAL
 from rules.maps import NvptxSpace
-from rules.spir.readers import with_block_addresses
 
 NEEDS_INLINING = WarningKind(
     "needs-inlining", "libNVVM cannot pass a local function's values, unless it inlines the calls."
@@ -47,9 +45,9 @@ def unsupported(module: Module, options: Options) -> Findings:
     """  # noqa: E501
     if reader := compiler(module, options):
         _variables(module)
-        for variable in variables_in_cycle(module.bodies):
-            obstruct(module, "initialiser", "that leads back to its variable", variable, None)
-        _jumps(module)
+        obstruct_unwritable_addresses(module)
+        for jump in module.bodies.instructions("indirectbr"):
+            obstruct(module, "instruction", jump.opcode, jump.function, None)
         _types(module, reader)
         yield from _signatures(module, reader)
         if not reader.is_legacy:
@@ -65,13 +63,6 @@ def _variables(module: Module) -> None:
         elif variable.space in (NvptxSpace.SHARED, NvptxSpace.LOCAL) and has_value(variable):
             what = f"{variable}, which has a value in address space {variable.space}"
             obstruct(module, "variable", what, None, None)
-
-
-def _jumps(module: Module) -> None:
-    for jump in module.bodies.instructions("indirectbr"):
-        obstruct(module, "instruction", jump.opcode, jump.function, None)
-    for function in with_block_addresses(module):
-        obstruct(module, "constant", "blockaddress", function, None)
 
 
 def _compile_units(module: Module) -> Findings:

@@ -15,7 +15,6 @@ from formats.ir import (
     strip_aliases,
 )
 from formats.ir.body.body import CALLS, codes_of
-from formats.ir.body.uses import variables_in_cycle
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.module import ModuleCode
@@ -24,11 +23,10 @@ from rules.downgrade import atomics
 from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics.declared import declared
 from rules.downgrade.intrinsics.lowering import refused
-from rules.downgrade.obstacles import Obstructed, obstacles, obstruct
+from rules.downgrade.obstacles import Obstructed, obstacles, obstruct, obstruct_unwritable_addresses
 from rules.downgrade.promise import CHECKS
 from rules.maps import GENERIC, PRIVATE_ZERO
 from rules.spir.detect import detect
-from rules.spir.readers import with_block_addresses
 from rules.spirv.atomics import ON_FLOATS
 from rules.spirv.instructions import alloca_counts
 from rules.spirv.integers import WIDTHS
@@ -172,8 +170,7 @@ def _symbols(module: Module, reader: Reader) -> None:
             obstruct(module, "variable", "of each thread", variable, None)
         if reader.is_backend and variable.name in _NO_CONSTRUCTORS and variable.value_type.length:
             obstruct(module, "constructors", "or destructors", variable, None)
-    for variable in variables_in_cycle(module.bodies):
-        obstruct(module, "initialiser", "that leads back to its variable", variable, None)
+    obstruct_unwritable_addresses(module)
     for alias in symbols.aliases:
         is_taken = reader.release >= _ALIASES[reader.is_backend] or not (
             reader.is_backend or isinstance(strip_aliases(alias), Variable)
@@ -215,8 +212,6 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
     bodies, types = module.bodies, module.types
     for instruction in bodies.instructions(*_LACKED_INSTRUCTIONS):
         obstruct(module, "instruction", instruction.opcode, instruction.function, None)
-    for function in with_block_addresses(module):
-        obstruct(module, "constant", "blockaddress", function, None)
     if not reader.is_backend or reader.release < _VARARGS:
         for instruction in bodies.instructions("va_arg"):
             obstruct(module, "instruction", "va_arg", instruction.function, None)

@@ -29,6 +29,8 @@ REFUSED = {
     "array without elements in @v": "@v = external addrspace(3) global [0 x i32]",
     "address space 77": function("", "ptr addrspace(77) %a"),
     "variable of each thread in @v": "@v = thread_local addrspace(1) global i32 0",
+    "address of @copy": "define available_externally spir_func void @copy() { ret void }\n"
+    + function("store ptr @copy, ptr %a", "ptr %a"),
     "module's assembly": 'module asm "nop"',
     "function with varargs in @f": function("", "i32 %a, ..."),
     "indirectbr in @f": function("indirectbr ptr %a, [label %x]\nx:", "ptr %a"),
@@ -67,6 +69,39 @@ def test_backend_20_would_take_a_plain_struct_for_a_packed_one():
     with pytest.raises(Refusal, match="packed struct beside a plain one"):
         migrated(text("i8"), "llc-spirv-20")
     migrated(text("i32"), "llc-spirv-20")
+
+
+def test_a_copy_may_stand_for_a_function_whose_address_does_not_matter():
+    text = REFUSED["address of @copy"].replace("@copy()", "@copy() unnamed_addr")
+    assert "define internal spir_func void @copy" in llvm.dis(migrated(text).data)
+
+
+def test_the_backend_takes_an_alias_unless_it_is_weak():
+    text = function("") + "@a = alias void (), ptr @f"
+    translate(migrated(text, "llc-spirv-22").data, "llc-spirv-22")
+    with pytest.raises(Refusal, match="alias in @a"):
+        migrated(text.replace("= alias", "= weak alias"), "llc-spirv-22")
+
+
+@pytest.mark.parametrize(
+    "attribute",
+    [
+        *("ssp", "sspreq", "sspstrong", "safestack", "nonlazybind"),
+        *(f'"instrument-function-{end}-inlined"="mcount"' for end in ("entry", "exit")),
+        *('"function-instrument"="xray-always"', '"xray-instruction-threshold"="1"'),
+        *('"fentry-call"="true"', '"trap-func-name"="stop"'),
+        *('"patchable-function"="prologue-short-redirect"', '"patchable-function-entry"="2"'),
+    ],
+)
+def test_what_serves_a_cpu_leaves_no_trace_in_the_backend(attribute):
+    def spirv(text):
+        result = migrated(text, "llc-spirv-22")
+        return llvm.dis(result.data), disassemble(translate(result.data, "llc-spirv-22"))
+
+    plain = function("%a = alloca [64 x i8]\nstore volatile i8 1, ptr %a")
+    marked = spirv(plain.replace("@f()", f"@f() {attribute}"))
+    assert attribute not in marked[0]
+    assert marked[1] == spirv(plain)[1]
 
 
 def test_only_a_translator_refuses_an_alloca_in_a_loop():

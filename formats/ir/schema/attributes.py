@@ -44,6 +44,7 @@ class AttrKind:
     STRICT_FP = 54
     PREALLOCATED = 65
     BYREF = 69
+    VSCALE_RANGE = 74
     ELEMENTTYPE = 77
     PRESPLIT_COROUTINE = 83
     MEMORY = 86

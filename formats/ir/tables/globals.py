@@ -26,6 +26,7 @@ _SECTION = ModuleCode.GLOBALVAR.position("section")
 _EXTERNALLY_INITIALIZED = ModuleCode.GLOBALVAR.position("externally_initialized")
 _THREAD_LOCAL = ModuleCode.GLOBALVAR.position("thread_local")
 _VARIABLE_ATTRIBUTES = ModuleCode.GLOBALVAR.position("attributes")
+_UNNAMED_ADDR = ModuleCode.FUNCTION.position("unnamed_addr")
 _COMDAT = ModuleCode.FUNCTION.position("comdat")
 _ALIASES = (ModuleCode.ALIAS, ModuleCode.IFUNC, ModuleCode.ALIAS_OLD)
 _TARGET: dict[int, int] = {code: code.position("target") for code in _ALIASES}
@@ -35,7 +36,7 @@ _DLL_STORAGE: dict[int, int] = {
 _GLOBALS = (ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, *_ALIASES)
 _LINKAGE: dict[int, int] = {code: code.position("linkage") for code in _GLOBALS}
 _VISIBILITY: dict[int, int] = {code: code.position("visibility") for code in _GLOBALS}
-_HIDDEN = 1
+_HIDDEN = _GLOBALLY_UNNAMED = 1
 
 function_type = cython.declare(cython.ulonglong, TypeCode.FUNCTION)
 old_alias = cython.declare(cython.ulonglong, ModuleCode.ALIAS_OLD)
@@ -229,6 +230,12 @@ class Function(Global):
     def move_to(self, space: int) -> None:
         if self._state_space(space):
             self.module.retyped()
+
+    @property
+    def has_unnamed_addr(self) -> bool:
+        """Whether no module can tell its address from that of a copy."""
+        is_stated = _UNNAMED_ADDR - self._shift < self.record.size()
+        return bool(is_stated and self._get(_UNNAMED_ADDR) == _GLOBALLY_UNNAMED)
 
     def leave_comdat(self) -> None:
         if _COMDAT - self._shift < self.record.size():

@@ -62,6 +62,10 @@ def _has_odd_width(function: Function) -> bool:
     return (function.value_type.parts[0].scalar.width or 1).bit_count() > 1
 
 
+def _is_on_booleans(function: Function) -> bool:
+    return function.value_type.parts[0].scalar.width == 1
+
+
 def _is_long(call: Call) -> bool:
     return call.type.scalar.code in (TypeCode.X86_FP80, TypeCode.FP128)
 
@@ -91,6 +95,11 @@ _ACTIVE_LANES = "llvm.get.active.lane.mask"
 _SCALARS = "a call for each element"
 # They differ only in a floating-point exception, which a GPU does not raise.
 _AS_RINT = Lowering("llvm.rint", lambda site: site.forward("llvm.rint", *site.arguments))
+_AS_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
+_FUNNEL_SHIFTS = {
+    f"llvm.fsh{side}": Lowering("shifts", partial(integers.funnel_shift, side == "l"))
+    for side in "lr"
+}
 
 GROWTHS = (
     *(
@@ -146,18 +155,17 @@ GROWTHS = (
     ),
     # In LLVM 11 its second operand is the last lane that is active.
     Growth(_ACTIVE_LANES, 12, "", bool, vectors.LOWERINGS[_ACTIVE_LANES]),
-    # LLVM 7 and 12 to 14 shift these by a wrong amount.
+    # LLVM 12 to 14 shift odd widths by a wrong amount. LLVM 7 does too, and may hang at others.
     *(
-        Growth(
-            f"llvm.fsh{side}",
-            15,
-            "of a width that is no power of two",
-            bool,
-            Lowering("shifts", partial(integers.funnel_shift, side == "l")),
-            _has_odd_width,
+        Growth(base, since, what, bool, lowering, declared_as)
+        for base, lowering in _FUNNEL_SHIFTS.items()
+        for since, what, declared_as in (
+            (8, "on x86", _is_for_x86),
+            (15, "of a width that is no power of two", _has_odd_width),
         )
-        for side in "lr"
     ),
+    # LLVM 9 and 10 may get this wrong on a vector.
+    Growth("llvm.bitreverse", 11, "on i1", bool, _AS_OPERAND, _is_on_booleans),
     # Before LLVM 9 the NVPTX backend rounds halves to even.
     Growth(
         "llvm.round", 9, "on NVPTX", bool, Lowering("llvm.trunc", floats.round_away), _is_for_nvptx

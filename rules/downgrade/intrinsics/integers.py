@@ -75,6 +75,8 @@ def funnel_shift(to_left: bool, site: Site) -> Value:
     """The other half moves in two steps, since a shift by the whole width would be poison."""
     high, low, count = site.arguments
     width = site.type.scalar.width or 1
+    if width == 1:
+        return high if to_left else low
     count = site.binary(BinaryOp.UREM, count, width)
     rest = site.binary(BinaryOp.SUB, site.integer(site.type, width - 1), count)
     if to_left:

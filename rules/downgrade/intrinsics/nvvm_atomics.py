@@ -99,8 +99,9 @@ def nvvm_atomics(module: Module, options: Options) -> Findings:
         opcode, shape = atomic.opcode, atomic.shape
         if _WIDE_SINCE in lost and opcode in _CHANGES and _bits(atomic) > 64:
             obstruct(module, "instruction", f"{opcode} on 128 bits", atomic.function, _WIDE_SINCE)
-        loses_order = any(_ORDERED_SINCE.get(each) in lost for each in _shapes(atomic))
-        loses_scope = any(_SCOPED_SINCE.get(each) in lost for each in _shapes(atomic))
+        shapes = _shapes(atomic)
+        loses_order = any(_ORDERED_SINCE.get(each) in lost for each in shapes)
+        loses_scope = any(_SCOPED_SINCE.get(each) in lost for each in shapes)
         loses_scope = loses_scope and needs_system_scope(atomic)
         # Inline PTX has no ordering, even where the backend would heed the instruction's.
         if (loses_scope or loses_order) and add_fences(atomic, release):

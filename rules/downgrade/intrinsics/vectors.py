@@ -7,6 +7,7 @@ from rules.downgrade.intrinsics.code import Loop, NoLowering
 from rules.downgrade.intrinsics.integers import PICKS, pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
+BEYOND_VECTORS = "with an offset beyond its vectors"
 _SPLICE_IS_STABLE = 19
 _REASSOCIATE = 1 << 7
 _REDUCED = {
@@ -57,10 +58,17 @@ def splice(from_left: bool, site: Site) -> Value:
     return site.vector([site.add("extractelement", vector=both, index=at) for at in indices])
 
 
+def splice_start(length: int, index: int) -> int | None:
+    """The first lane that a signed i32 picks. None if the vectors have no such lane."""
+    start = index if index < 1 << 31 else length + index - (1 << 32)
+    return start if 0 <= start < length else None
+
+
 def _signed_splice(site: Site) -> Value:
     first, second, _ = site.arguments
-    length, offset = site.lanes(site.type), site.immediate(2) or 0
-    start = offset if offset < 1 << 31 else length + offset - (1 << 32)
+    length = site.lanes(site.type)
+    if (start := splice_start(length, site.immediate(2) or 0)) is None:
+        raise NoLowering(BEYOND_VECTORS)
     return site.shuffle(first, second, range(start, start + length))
 
 

@@ -28,12 +28,23 @@ def test_a_random_module_loads_in_every_target_and_settles(seed, version):
         down(data, target)
 
 
-# LLVM 7's backend never ends on some of this code.
-@pytest.mark.parametrize("target", sample(TARGETS[1:], 2))
-def test_random_code_computes_the_same_in_each_target(target, tmp_path):
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("target", sample(TARGETS, 2))
+def test_random_code_computes_the_same_in_each_target(target, level, tmp_path):
     data = random_code.program([random_code.code(f"{target} {n}") for n in range(60)])
-    older = random_code.printed(down(data, target), target, tmp_path)
+    older = random_code.printed(down(data, target), target, tmp_path, level)
     assert older == random_code.printed(data, 22, tmp_path)
+
+
+@pytest.mark.parametrize("target", [9, 10])
+def test_reversed_booleans_stay_as_they_are(target, tmp_path):
+    code = """%words = insertelement <2 x i32> splat (i32 1), i32 %b, i32 1
+        %bits = trunc <2 x i32> %words to <2 x i1>
+        %same = call <2 x i1> @llvm.bitreverse(<2 x i1> %bits)
+        %bit = extractelement <2 x i1> %same, i32 1
+        %r = zext i1 %bit to i32"""
+    printed = random_code.printed(down(random_code.program([code]), target), target, tmp_path)
+    assert printed == [b & 1 for _, b in random_code.INPUTS]
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -153,6 +153,26 @@ def test_a_splice_stays_within_its_vectors():
     assert "offset beyond" in refusal(splice.replace("i32 2)", "i32 3)"), 22, 23)
 
 
+@pytest.mark.parametrize("target", [12, 15])
+def test_a_signed_splice_stays_within_its_vectors(target):
+    """LLVM 16 does not know this name, and so checks nothing."""
+
+    def splice(index):
+        name, type = "@llvm.vector.splice.v2i32", "<2 x i32>"
+        call = f"call {type} {name}({type} zeroinitializer, {type} undef, i32 {index})"
+        return f"declare {type} {name}({type}, {type}, i32)\n{function(call)}"
+
+    for index in (-2, 1):
+        down(splice(index), target, 16)
+    for index in (-3, 2):
+        assert "offset beyond" in refusal(splice(index), target, 16)
+
+
+def test_a_scalable_splice_may_count_on_the_least_vscale():
+    call = f"call {SCALABLE} @llvm.vector.splice({SCALABLE} undef, {SCALABLE} undef, i32 -4)"
+    assert "i32 -4)" in text(function(call, tail="vscale_range(2, 4)"), 15, 21)
+
+
 def test_a_denormal_mode_that_llvm_23_passes_over_is_dropped():
     assert "denormal" not in text(function(tail='"denormal-fp-math"="ieee.ieee"'), 22, 23)
 
