@@ -5,7 +5,6 @@ clang 15 has `ptr` for everything. A value's depth is the number of pointers bef
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -79,19 +78,20 @@ _PASSING = {
 }
 
 
-@dataclass(eq=False)
 class Flow:
-    is_number: bool
-    """The handle is an `i32`."""
-    members: dict[Member, int] = field(default_factory=dict)
-    """With their depths. An operand's own value may be none, such as a constant or a field."""
-    handles: set[Handle] = field(default_factory=set)
-    uses: set[int] = field(default_factory=set)
-    """Whether builtins read it, and whether they write it."""
-    literals: list[tuple[Instruction, Value]] = field(default_factory=list)
-    """The loads of a constant sampler, each with its number."""
-    others: list[tuple[Instruction, Local]] = field(default_factory=list)
-    """Instructions that do something else with a member."""
+    """With `is_number`, the handle is an `i32`."""
+
+    def __init__(self, is_number: bool) -> None:
+        self.is_number = is_number
+        # With their depths. An operand's own value may be none, such as a constant or a field.
+        self.members: dict[Member, int] = {}
+        self.handles: set[Handle] = set()
+        # Whether builtins read it, and whether they write it.
+        self.uses: set[int] = set()
+        # The loads of a constant sampler, each with its number.
+        self.literals: list[tuple[Instruction, Value]] = []
+        # Instructions that do something else with a member.
+        self.others: list[tuple[Instruction, Local]] = []
 
     def has(self, value: Value) -> bool:
         return isinstance(value, Local) and value in self.members

@@ -38,13 +38,15 @@ def test_random_code_computes_the_same_in_each_target(target, level, tmp_path):
 
 @pytest.mark.parametrize("target", [9, 10])
 def test_reversed_booleans_stay_as_they_are(target, tmp_path):
+    """These backends get some in longer code wrong, so no call may be left."""
     code = """%words = insertelement <2 x i32> splat (i32 1), i32 %b, i32 1
         %bits = trunc <2 x i32> %words to <2 x i1>
         %same = call <2 x i1> @llvm.bitreverse(<2 x i1> %bits)
         %bit = extractelement <2 x i1> %same, i32 1
         %r = zext i1 %bit to i32"""
-    printed = random_code.printed(down(random_code.program([code]), target), target, tmp_path)
-    assert printed == [b & 1 for _, b in random_code.INPUTS]
+    data = down(random_code.program([code]), target)
+    assert "bitreverse" not in llvm.dis(data, target)
+    assert random_code.printed(data, target, tmp_path) == [b & 1 for _, b in random_code.INPUTS]
 
 
 @pytest.mark.parametrize("name", CASES)
