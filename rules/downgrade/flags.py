@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from formats.ir import BinaryOp, Cast, Module, Predicate
-from formats.ir.body.edits import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
 from formats.ir.schema import FuncCode, ModuleCode, TypeCode
 from formats.ir.schema.fields import ALL_BITS, Condition, between, equals
 from formats.ir.schema.instructions import CALL_FAST_MATH
+from rules.downgrade.bfloat import became_integer
 from rules.downgrade.reshaping import Lowering, reshapes
 
 _INBOUNDS = _NON_NEGATIVE = 1
@@ -57,8 +58,12 @@ def flags(module: Module, release: int) -> Iterator[Lowering]:
     if release < 18:
         is_or = equals("opcode", BinaryOp.OR)
         yield Lowering(Edit(FuncCode.INST_BINOP, "cut", "flags", when=is_or), "or disjoint")
-    if release < 10:
+    if became_integer(module):
+        # An integer can have none. A search cannot tell it from `half`, which loses them too.
+        yield from _fast_math_of("16 bits", equals(WIDTH_OF, 16))
+    if release < 10 or became_integer(module):
         yield from _fast_math_of("an array", equals(TYPE_OF, TypeCode.ARRAY))
+    if release < 10:
         yield Lowering(Edit(FuncCode.INST_PHI, "cut", "flags"), "fast-math flags of phi")
     if release < 9:
         yield Lowering(Edit(FuncCode.INST_VSELECT, "cut", "flags"), "fast-math flags of select")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _MISPRINTED = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FP128)
 _LARGEST = 1 << 26
-_ANY_WIDTH_SINCE, _BFLOAT_SINCE, _PACKED_ADDRESSES_SINCE, _HUGE_SINCE = 14, 16, 15, 17
+_ANY_WIDTH_SINCE, _PACKED_ADDRESSES_SINCE, _HUGE_SINCE = 14, 15, 17
 _ODD_VECTORS_SINCE = 15
 _NVPTX_LAYOUT = ["i64:64", "i128:128", "v16:16", "v32:32"]
 
@@ -39,7 +39,6 @@ def variables(module: Module, options: Options) -> Findings:
     | --- | --- | --- |
     | NVPTX | any | the padding of `<3 x float>` and `i48`; vectors of `i1`; a lone `i1`, `half`, `fp128` or integer of an unusual width |
     | NVPTX | before 17 | the size of a variable of 4 GiB or more, which is refused |
-    | NVPTX | before 16 | `bfloat` in an array or a struct |
     | NVPTX | before 15 | an address that is not aligned, in a packed struct, which is refused |
     | NVPTX | before 14 | `fp128`, and integers of other than 8, 16, 32 or 64 bits, in an array or a struct |
     | others | before 15 | vectors of `i1` and of other unusual widths |
@@ -120,8 +119,6 @@ class _Backend:
             return any(map(self._as_part, type.parts))
         bits = layout.bits(type.scalar)
         if release < _ANY_WIDTH_SINCE and bits not in (8, 16, 32, 64):
-            return True
-        if release < _BFLOAT_SINCE and type.scalar.code == TypeCode.BFLOAT:
             return True
         is_packed = type.is_vector and bits % 8 != 0
         return is_packed or (layout.bits(type) + 7) // 8 != layout.place(type).size

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from formats import limits
 from formats.ir import BinaryOp, Predicate, Value
 from rules.downgrade.intrinsics.code import NoLowering
-from rules.downgrade.intrinsics.integers import funnel_shift
+from rules.downgrade.intrinsics.integers import checked, funnel_shift
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
 _WORD = 64
@@ -51,31 +51,6 @@ def _reversed(base: str, site: Site) -> Value:
     return site.resize(site.binary(BinaryOp.LSHR, reduce(site.either, placed), filling), site.type)
 
 
-def _checked(opcode: int, signed: bool, site: Site) -> Value:
-    """It overflows if the result in twice the width does not come back from a truncation."""
-    type = site.arguments[0].type
-    if opcode == BinaryOp.MUL and not signed and type.width == 2 * _WORD:
-        return _product_by_halves(site)
-    wide = site.types.integer(max(32, 1 << (2 * (type.width or 0) - 1).bit_length()))
-    exact = site.binary(opcode, *(site.resize(one, wide, signed) for one in site.arguments))
-    low = site.resize(exact, type)
-    overflows = site.compare(Predicate.NE, site.resize(low, wide, signed), exact)
-    return site.struct(site.type, [low, overflows])
-
-
-def _product_by_halves(site: Site) -> Value:
-    """The optimiser would turn the wider product back into the intrinsic, and then crash."""
-    multiply, add = (partial(site.binary, opcode) for opcode in (BinaryOp.MUL, BinaryOp.ADD))
-    a, c = (site.binary(BinaryOp.LSHR, operand, _WORD) for operand in site.arguments)
-    b, d = (site.both(operand, (1 << _WORD) - 1) for operand in site.arguments)
-    # Unless both upper halves are set, this sum fits.
-    carry = site.binary(BinaryOp.LSHR, multiply(b, d), _WORD)
-    upper = add(add(multiply(a, d), multiply(b, c)), carry)
-    are_both = site.both(site.compare(Predicate.NE, a, 0), site.compare(Predicate.NE, c, 0))
-    overflows = site.either(are_both, site.compare(Predicate.UGE, upper, 1 << _WORD))
-    return site.struct(site.type, [multiply(*site.arguments), overflows])
-
-
 _ON_WORDS = "the same on words of 64 bits"
 _OPCODES = {"add": BinaryOp.ADD, "sub": BinaryOp.SUB, "mul": BinaryOp.MUL}
 
@@ -86,7 +61,7 @@ LOWERINGS = {
     **{f"llvm.fsh{side}": Lowering("shifts", partial(funnel_shift, side == "l")) for side in "lr"},
     **{
         f"llvm.{sign}{name}.with.overflow": Lowering(
-            "the same in twice the width", partial(_checked, opcode, sign == "s")
+            "the same in twice the width", partial(checked, opcode, sign == "s")
         )
         for sign in "su"
         for name, opcode in _OPCODES.items()

@@ -12,6 +12,7 @@ def on_host(data):
     """Runs what a migration made on this CPU, where it has no inline PTX. Gives the engine."""
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
+    binding.load_library_permanently("libm.so.6")
     text = re.sub(r"^target .*|.*llvm\.nvvm\.membar.*", "", llvm.load(data), flags=re.MULTILINE)
     text = re.sub(r"llvm\.nvvm\.(fabs|trunc)\.([fd])", r"llvm.\1.\2", text)
     # Without the CPU's own features, `half` would need a runtime library.

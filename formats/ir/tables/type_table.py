@@ -206,15 +206,14 @@ class TypeTable:
         id: cython.Py_ssize_t
         return [id for id in range(self.starts.size) if self.code(id) not in codes]
 
-    def make_pointer(self, id: cython.ulonglong, space: int, pointee: int | None) -> None:
-        """Rewrites a target type in its slot, as a pointer."""
-        if self.code(id) != target_type:
-            raise ValueError("only a target type can become a pointer")
-        words = (
-            [opaque_pointer, 1, space] if pointee is None else [typed_pointer, 2, pointee, space]
-        )
+    def rewrite(self, id: cython.ulonglong, code: cython.ulonglong, operands: list[int]) -> None:
+        """Makes a type in its slot an integer or a pointer."""
+        pointers: cython.bint = code in (opaque_pointer, typed_pointer)
+        is_whole = len(operands) == 1 + (code == typed_pointer)
+        if not self.code(id) or not (pointers or code == integer) or not is_whole:
+            raise ValueError("a type can only become an integer or a pointer")
         self.starts.at[id] = self.words.size
-        for word in words:
+        for word in (code, len(operands), *operands):
             self.words.push(word)
         self.buckets.size, self.is_rewritten = 0, True
 
@@ -278,12 +277,12 @@ class TypeTable:
             if record.code in (numentry, struct_name):
                 name = record if record.code == struct_name else name
                 continue
-            if self.space_at(id):
+            if self.space_at(id) or record.code != self.code(id):
                 words: cython.p_ulonglong = type_record(self, id)
                 ops.size = 0
                 for i in range(words[1]):
                     ops.push(words[2 + i])
-                if record.code != words[0]:
+                if record.code == target_type != words[0]:
                     unnamed.add(name)
                 record.code = words[0]
                 record.store(ops)

@@ -235,11 +235,21 @@ class Types:
 
         A pointee is only for a module whose pointers are all written as typed ones.
         """
-        self._retyped()
         del self.target_names[id]
         self.names.pop(id, None)
+        if pointee:
+            self._rewrite(id, TypeCode.POINTER, [pointee.id, space])
+        else:
+            self._rewrite(id, TypeCode.OPAQUE_POINTER, [space])
+
+    def make_integer(self, id: int, width: int) -> None:
+        """The same for a floating-point type. Its constants and instructions are the caller's."""
+        self._rewrite(id, TypeCode.INTEGER, [width])
+
+    def _rewrite(self, id: int, code: int, ops: list[int]) -> None:
+        self._retyped()
         self.released.update(self.table.operands(id)[slice(*self.table.part_range(id))])
-        self.table.make_pointer(id, space, pointee.id if pointee else None)
+        self.table.rewrite(id, code, ops)
         self._views.pop(id, None)
 
     @property

@@ -5,6 +5,7 @@ signatures      the same intrinsic with other operands
 hints           what is safe to lose
 integers, floats, vectors
                 expansions into instructions
+exponents       `ldexp` and `frexp`, where there is no library
 libm            calls to the C library
 grown           calls that an older release of the same intrinsic rejects, or cannot compile
 check           refuses what is left
@@ -17,7 +18,7 @@ nvvm            NVVM's barriers and renamed intrinsics
 nvvm_atomics    the orderings and scopes that an older NVPTX backend ignores, or cannot select
 nvvm_instructions
                 new intrinsics for instructions that PTX has long had
-nvvm_math       the approximate math that it cannot select
+nvvm_math       the math that it cannot select
 inline_ptx      for what an older NVPTX backend has no intrinsic
 amdgpu          AMDGPU's lane operations, and its own math
 """

@@ -1,12 +1,12 @@
 from functools import partial
 
 from formats.intrinsics import RELEASES, lookup
-from formats.ir import BinaryOp, Cast, Function, Module, Predicate, Type, Value
+from formats.ir import BinaryOp, Cast, Function, Module, Predicate, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering, declare
 from rules.downgrade.intrinsics.declared import base_name, declared, has, lacking, module_of
-from rules.downgrade.intrinsics.integers import pick
+from rules.downgrade.intrinsics.exponents import as_i32, narrowed, widened
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, lower_all, rename
 from rules.downgrade.intrinsics.same_bits import keep_names
 from rules.downgrade.promise import INSTRUCTIONS, going_down
@@ -162,28 +162,8 @@ def _by_words(base: str, site: Site) -> Value:
     return result if numbers is type else site.cast(Cast.INTTOPTR, result, type)
 
 
-def _working_type(site: Site, type: Type) -> Type:
-    """Not every GPU has 16-bit instructions. A float holds each such value, and all its scales."""
-    if type.scalar.code == TypeCode.HALF:
-        return type.with_scalar(site.types.get(TypeCode.FLOAT))
-    if type.scalar.code not in (TypeCode.FLOAT, TypeCode.DOUBLE):
-        raise NoLowering("on this type")
-    return type
-
-
-def _convert(site: Site, opcode: int, value: Value, type: Type) -> Value:
-    return value if value.type is type else site.cast(opcode, value, type)
-
-
 def _ldexp(site: Site) -> Value:
-    value, exponent = site.arguments
-    value = _convert(site, Cast.FPEXT, value, _working_type(site, site.type))
-    wide = exponent.type
-    if (wide.scalar.width or 0) > 32:
-        exponent = pick("smin", site, exponent, site.integer(wide, 1 << 20))
-        exponent = pick("smax", site, exponent, site.integer(wide, -1 << 20))
-    exponent = site.resize(exponent, site.integer_type(wide, 32), signed=True)
-
+    value, exponent = widened(site, site.arguments[0]), as_i32(site, site.arguments[1])
     element = value.type.scalar
     type = site.types.function(element, element, exponent.type.scalar)
     ldexp = declare(site.module, site.release, f"{_AMDGCN}ldexp", type)
@@ -191,12 +171,11 @@ def _ldexp(site: Site) -> Value:
     def scalar(*arguments: Value) -> list[Value]:
         return [site.add("call", function_type=type, callee=ldexp, arguments=arguments)]
 
-    return _convert(site, Cast.FPTRUNC, site.each_lane(scalar, value, exponent)[0], site.type)
+    return narrowed(site, site.each_lane(scalar, value, exponent)[0], site.type)
 
 
 def _frexp(site: Site) -> Value:
-    types, given = site.type.parts, site.arguments[0]
-    value = _convert(site, Cast.FPEXT, given, _working_type(site, given.type))
+    types, value = site.type.parts, widened(site, site.arguments[0])
 
     def scalar(value: Value) -> list[Value]:
         fraction = site.intrinsic(f"{_AMDGCN}frexp.mant", value.type, value)
@@ -206,7 +185,7 @@ def _frexp(site: Site) -> Value:
     # On gfx6 the instruction is wrong for an infinity or a NaN, and only for these is x - x a NaN.
     zero = site.binary(BinaryOp.SUB, value, value)
     fraction = site.select(site.compare(FloatPredicate.ORD, zero, zero), fraction, value)
-    fraction = _convert(site, Cast.FPTRUNC, fraction, types[0])
+    fraction = narrowed(site, fraction, types[0])
     return site.struct(site.type, [fraction, site.resize(exponent, types[1], signed=True)])
 
 

@@ -67,28 +67,28 @@ def _fraction_and_whole(site: Site) -> Value:
     return site.struct(site.type, [site.intrinsic("llvm.copysign", type, rest, number), whole])
 
 
-class _Format:
+class Format:
     """The encodings of a floating-point type's positive numbers, which are ordered as those are."""
 
     def __init__(self, type: Type) -> None:
         if type.scalar.code not in _FRACTION_BITS:
             raise NoLowering("on ppc_fp128")
-        self.width, self._fraction = bits(type.scalar), _FRACTION_BITS[type.scalar.code]
+        self.width, self.fraction = bits(type.scalar), _FRACTION_BITS[type.scalar.code]
         self.sign = 1 << self.width - 1
         self._lead = 1 << 63 if type.scalar.code == TypeCode.X86_FP80 else 0
-        self._bias = (self.sign >> self._fraction + 1) - 1
-        self.least_normal, self.infinity = map(self.power, (1 - self._bias, self._bias + 1))
-        self.least_quiet = self.infinity | (self._lead or 1 << self._fraction) >> 1
+        self.bias = (self.sign >> self.fraction + 1) - 1
+        self.least_normal, self.infinity = map(self.power, (1 - self.bias, self.bias + 1))
+        self.least_quiet = self.infinity | (self._lead or 1 << self.fraction) >> 1
 
     def power(self, exponent: int) -> int:
         """Of two, or infinity if that is too great."""
-        return min(exponent, self._bias + 1) + self._bias << self._fraction | self._lead
+        return min(exponent, self.bias + 1) + self.bias << self.fraction | self._lead
 
 
 def _in_class(site: Site) -> Value:
     """Tests of the bits raise no exception, and see denormals in any mode."""
     value, mask = site.arguments[0], site.immediate(1) or 0
-    form = _Format(value.type)
+    form = Format(value.type)
     word = site.bitcast(value, site.integer_type(value.type, form.width))
     # Zero, subnormal, normal, infinite, signalling and quiet, and the mask's bit for each.
     starts = (
@@ -121,7 +121,7 @@ def _in_class(site: Site) -> Value:
 
 def _saturated(signed: bool, site: Site) -> Value:
     (value,) = site.arguments
-    form, type = _Format(value.type), site.type
+    form, type = Format(value.type), site.type
     magnitude = (type.scalar.width or 1) - signed
     limit = form.power(magnitude)
     low = site.number(value.type, form.sign | limit if signed else 0)
@@ -146,7 +146,7 @@ def _round_to_even(site: Site) -> Value:
 def round_away(site: Site) -> Value:
     """`llvm.round`, from the fraction that `llvm.trunc` leaves."""
     (value,) = site.arguments
-    form, type = _Format(site.type), site.type
+    form, type = Format(site.type), site.type
     whole = site.intrinsic("llvm.trunc", type, value)
     rest = site.intrinsic("llvm.fabs", type, site.binary(BinaryOp.SUB, value, whole))
     one = site.intrinsic("llvm.copysign", type, site.number(type, form.power(0)), value)

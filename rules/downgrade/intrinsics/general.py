@@ -51,6 +51,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | before 16 on a GPU, `roundeven` | `rint` |
     | on AMDGPU: before 20, `lround`, `lrint` and their `ll` forms; before 16, `nearbyint` on `half` | `round` or `rint`, and `fptosi`; `rint` |
     | `fshl` and `fshr` before 8 on x86, and before 15 if their width is no power of two | shifts |
+    | `smul` and `umul.with.overflow` on a GPU: of more than 64 bits before 19, and of more than 32 before 11 on AMDGPU | a product in twice the width |
     | before 11, `bitreverse` on `i1` | its operand |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |

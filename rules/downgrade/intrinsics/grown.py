@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from formats.intrinsics.matching import bits
-from formats.ir import Body, Call, Constant, Function, Module, Value
+from formats.ir import BinaryOp, Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, change
 from rules.downgrade.intrinsics import floats, integers, libm, signatures, vectors
@@ -58,6 +58,14 @@ def _is_for_gpu(function: Function) -> bool:
     return _is_for_nvptx(function) or _is_for_amdgpu(function)
 
 
+def _is_wide_for_gpu(width: int, function: Function) -> bool:
+    return (function.parameters[0].scalar.width or 0) > width and _is_for_gpu(function)
+
+
+def _is_wide_for_amdgpu(width: int, function: Function) -> bool:
+    return _is_wide_for_gpu(width, function) and _is_for_amdgpu(function)
+
+
 def _has_odd_width(function: Function) -> bool:
     return (function.value_type.parts[0].scalar.width or 1).bit_count() > 1
 
@@ -99,6 +107,12 @@ _AS_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
 _FUNNEL_SHIFTS = {
     f"llvm.fsh{side}": Lowering("shifts", partial(integers.funnel_shift, side == "l"))
     for side in "lr"
+}
+_CHECKED_PRODUCTS = {
+    f"llvm.{sign}mul.with.overflow": Lowering(
+        "the same in twice the width", partial(integers.checked, BinaryOp.MUL, sign == "s")
+    )
+    for sign in "su"
 }
 
 GROWTHS = (
@@ -173,6 +187,15 @@ GROWTHS = (
     # Older releases load the rest, but their backends stop or hang at them.
     Growth("llvm.roundeven", 16, "on a GPU", bool, floats.LOWERINGS["llvm.roundeven"], _is_for_gpu),
     Growth("llvm.nearbyint", 16, "on half", _is_half, _AS_RINT, _is_for_amdgpu),
+    *(
+        Growth(base, since, f"of more than {width} bits", bool, lowering, partial(is_wide, width))
+        for base, lowering in _CHECKED_PRODUCTS.items()
+        for since, width, is_wide in ((19, 64, _is_wide_for_gpu), (11, 32, _is_wide_for_amdgpu))
+    ),
+    *(
+        Growth(base, 19, "", _on_fixed_vector, floats.LOWERINGS[base])
+        for base in ("llvm.vector.reduce.fminimum", "llvm.vector.reduce.fmaximum")
+    ),
     Growth("llvm.modf", 23, "on half", _is_half, floats.LOWERINGS["llvm.modf"]),
     Growth(_LAST_ACTIVE, 23, "", _on_fixed_vector, vectors.LOWERINGS[_LAST_ACTIVE]),
     Growth("llvm.frexp", 20, "on vectors", _on_fixed_vector, Lowering(_SCALARS, _split_by_lane)),

@@ -16,6 +16,7 @@ _DIVISIONS = {
 # The predicate under which each takes its first operand.
 PICKS = {"smax": Predicate.SGT, "smin": Predicate.SLT, "umax": Predicate.UGT, "umin": Predicate.ULT}
 _PICKS_SINCE, _SATURATING_SINCE = 12, 8
+_WORD = 64
 
 
 def pick(name: str, code: Code, lhs: Value, rhs: Value) -> Value:
@@ -96,6 +97,31 @@ def _with_overflow(base: str, site: Site) -> Value:
         return [site.field(both, 0), site.field(both, 1)]
 
     return site.struct(site.type, site.each_lane(scalar, *site.arguments))
+
+
+def checked(opcode: int, signed: bool, site: Site) -> Value:
+    """It overflows if the result in twice the width does not come back from a truncation."""
+    type = site.arguments[0].type
+    if opcode == BinaryOp.MUL and not signed and type.scalar.width == 2 * _WORD:
+        return _product_by_halves(site)
+    wide = site.integer_type(type, max(32, 1 << (2 * (type.scalar.width or 0) - 1).bit_length()))
+    exact = site.binary(opcode, *(site.resize(one, wide, signed) for one in site.arguments))
+    low = site.resize(exact, type)
+    overflows = site.compare(Predicate.NE, site.resize(low, wide, signed), exact)
+    return site.struct(site.type, [low, overflows])
+
+
+def _product_by_halves(site: Site) -> Value:
+    """The optimiser would turn the wider product back into the intrinsic, and then crash."""
+    multiply, add = (partial(site.binary, opcode) for opcode in (BinaryOp.MUL, BinaryOp.ADD))
+    a, c = (site.binary(BinaryOp.LSHR, operand, _WORD) for operand in site.arguments)
+    b, d = (site.both(operand, (1 << _WORD) - 1) for operand in site.arguments)
+    # Unless both upper halves are set, this sum fits.
+    carry = site.binary(BinaryOp.LSHR, multiply(b, d), _WORD)
+    upper = add(add(multiply(a, d), multiply(b, c)), carry)
+    are_both = site.both(site.compare(Predicate.NE, a, 0), site.compare(Predicate.NE, c, 0))
+    overflows = site.either(are_both, site.compare(Predicate.UGE, upper, 1 << _WORD))
+    return site.struct(site.type, [multiply(*site.arguments), overflows])
 
 
 def _masked_pointer(site: Site) -> Value:

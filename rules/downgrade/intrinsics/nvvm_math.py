@@ -1,12 +1,13 @@
 from functools import partial
 
-from formats.ir import FUNCTION, Call, Cast, Module, Value
+from formats.ir import FUNCTION, Call, Module, Value
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
+from rules.downgrade.intrinsics import exponents
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import declared
-from rules.downgrade.intrinsics.inline_ptx import inline_ptx
-from rules.downgrade.intrinsics.lowering import Site
+from rules.downgrade.intrinsics.inline_ptx import assembly, inline_ptx, register
+from rules.downgrade.intrinsics.lowering import Lowering, Site, lower
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
 # The release from which the backend selects each, PTX's name for it, and whether it needs `afn`.
@@ -34,11 +35,21 @@ def nvvm_math(module: Module, options: Options) -> Findings:
         %s = call float @llvm.nvvm.sin.approx.f(float %x)
 
     It covers `exp2`, and `sin`, `cos` and `tanh` with `afn`, on types up to `float`. An older
-    backend loads these calls, and then stops at them.
+    backend loads these calls, and then stops at them. So it does at these, which become exact code:
+
+    | before LLVM | `llvm.` | becomes |
+    | --- | --- | --- |
+    | 22 | `canonicalize` | inline PTX that multiplies by 1, which an optimiser cannot drop |
+    | 19 | `ldexp`, `frexp` | operations on the exponent's bits |
     """
     release = going_down(module, options)
     if not release or not module.backend.startswith("nvptx"):
         return
+    # libNVVM has its own rules for these.
+    if options.target and not options.target.is_libnvvm:
+        for base, (since, lowering) in _EXACT.items():
+            if release < since and (functions := declared(module, f"{base}.")):
+                yield from lower(module, release, base, functions, lowering, since)
     for base, (since, name, needs_afn) in _SELECTED.items():
         if not release < since <= module.format:
             continue
@@ -70,14 +81,36 @@ def _approximate(call: Call, name: str, release: int) -> bool:
 
 
 def _scalar(site: Site, name: str, value: Value) -> list[Value]:
-    type, single = value.type, site.types.get(TypeCode.FLOAT)
-    value = value if type is single else site.cast(Cast.FPEXT, value, single)
+    type, value = value.type, exponents.widened(site, value)
     if name == "tanh":
-        value = inline_ptx(site, "tanh.approx.f32 $0, $1;", single, value)
+        value = inline_ptx(site, "tanh.approx.f32 $0, $1;", value.type, value)
     else:
-        attributes = site.old.caller.attributes
-        mode = attributes.get(FUNCTION, "denormal-fp-math-f32")
-        mode = mode or attributes.get(FUNCTION, "denormal-fp-math")
-        ftz = ".ftz" if str(mode).startswith("preserve-sign") else ""
-        value = site.intrinsic(f"llvm.nvvm.{name}.approx{ftz}.f", single, value)
-    return [value if type is single else site.cast(Cast.FPTRUNC, value, type)]
+        value = site.intrinsic(f"llvm.nvvm.{name}.approx{_ftz(site)}.f", value.type, value)
+    return [exponents.narrowed(site, value, type)]
+
+
+def _ftz(site: Site) -> str:
+    """The modifier for a function that flushes the denormals of `float`."""
+    attributes = site.old.caller.attributes
+    mode = attributes.get(FUNCTION, "denormal-fp-math-f32")
+    mode = mode or attributes.get(FUNCTION, "denormal-fp-math")
+    return ".ftz" if str(mode).startswith("preserve-sign") else ""
+
+
+def _canonical(site: Site) -> Value:
+    def scalar(value: Value) -> list[Value]:
+        wide = exponents.widened(site, value)
+        text = f"mul.rn{_ftz(site)}.f32 $0, $1, 0f3F800000;"
+        if wide.type.code == TypeCode.DOUBLE:
+            text = "mul.rn.f64 $0, $1, 0d3FF0000000000000;"
+        kind = register(site, wide.type)
+        product = assembly(site, text, [f"={kind}", kind], wide.type, [wide], pure=True)
+        return [exponents.narrowed(site, product, value.type)]
+
+    return site.each_lane(scalar, *site.arguments)[0]
+
+
+_EXACT = {
+    "llvm.canonicalize": (22, Lowering("inline PTX", _canonical)),
+    **{base: (19, lowering) for base, lowering in exponents.LOWERINGS.items()},
+}

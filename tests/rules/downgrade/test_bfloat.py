@@ -1,0 +1,195 @@
+"""`bfloat` for the GPU backends that lack it, against exact arithmetic."""
+
+import math
+import operator
+import random
+import re
+from fractions import Fraction
+from functools import cache
+
+import pytest
+
+from tests import llvm
+from tests.rules.downgrade.computed import (
+    AMDGPU,
+    NVPTX,
+    compiled,
+    function,
+    module,
+    rounded,
+    runner,
+    same,
+    samples,
+    value,
+)
+from tests.rules.downgrade.gpu import down, refusal
+
+B, PAIR = "bfloat", "<2 x bfloat>"
+READERS = [(NVPTX, 16), (NVPTX, 14), (NVPTX, 7), (AMDGPU, 18), (AMDGPU, 15), (AMDGPU, 10)]
+BINARY = {
+    "fadd": operator.add,
+    "fsub": operator.sub,
+    "fmul": operator.mul,
+    "fdiv": operator.truediv,
+}
+CODE = {
+    **{name: ((B, B), B, f"%r = {name} bfloat %x, %y") for name in BINARY},
+    "fneg": ((B,), B, "%r = fneg bfloat %x"),
+    "less": ((B, B), "i8", "%c = fcmp nsz olt bfloat %x, %y\n%r = zext i1 %c to i8"),
+    "to_double": ((B,), "double", "%r = fpext bfloat %x to double"),
+    "to_i32": ((B,), "i32", "%r = call i32 @llvm.fptosi.sat(bfloat %x)"),
+    "from_float": (("float",), B, "%r = fptrunc float %x to bfloat"),
+    "from_double": (("double",), B, "%r = fptrunc double %x to bfloat"),
+    "from_i16": (("i16",), B, "%r = sitofp i16 %x to bfloat"),
+    "copysign": ((B, B), B, "%r = call bfloat @llvm.copysign(bfloat %x, bfloat %y)"),
+    "root": ((B,), B, "%r = call nsz bfloat @llvm.sqrt(bfloat %x)"),
+    "signals": (
+        (B,),
+        "i8",
+        "%c = call i1 @llvm.is.fpclass(bfloat %x, i32 1)\n%r = zext i1 %c to i8",
+    ),
+    "fraction": (
+        (B,),
+        B,
+        "%p = call {bfloat, i32} @llvm.frexp(bfloat %x)\n%r = extractvalue {bfloat, i32} %p, 0",
+    ),
+    "pairs": ((PAIR,), PAIR, f"%r = fmul {PAIR} %x, <bfloat -1.5, bfloat 3.0>"),
+    "halves": ((PAIR,), PAIR, f"%r = fmul {PAIR} %x, splat (bfloat -0.5)"),
+    "total": ((PAIR,), B, f"%r = call bfloat @llvm.vector.reduce.fadd(bfloat 1.0, {PAIR} %x)"),
+    "atomic": (
+        (B, B),
+        B,
+        'atomicrmw fadd ptr %x.p, bfloat %y syncscope("singlethread") monotonic\n'
+        "%r = load atomic bfloat, ptr %x.p monotonic, align 2",
+    ),
+}
+# The type in each place where a value only passes.
+PASSING = """
+@table = addrspace(1) constant {bfloat, [2 x bfloat]} {bfloat -2.0, [2 x bfloat] [bfloat 1.0, bfloat 3.0]}
+define [1 x bfloat] @wrapped(bfloat nofpclass(nan) %x, i16 %other) noinline {
+  %r = insertvalue [1 x bfloat] poison, bfloat %x, 0
+  ret [1 x bfloat] %r
+}
+define bfloat @first(i1 %c) noinline {
+  %own = load bfloat, ptr addrspace(1) @table
+  %r = select nnan i1 %c, bfloat %own, bfloat -7.0
+  ret bfloat %r
+}
+define void @passing(ptr %p, ptr %q, ptr %out) {
+start:
+  %c = load i1, ptr %p
+  %x = call nnan bfloat @first(i1 %c)
+  br i1 %c, label %more, label %end
+more:
+  %array = call nnan [1 x bfloat] @wrapped(bfloat %x, i16 1)
+  %y = extractvalue [1 x bfloat] %array, 0
+  br label %end
+end:
+  %r = phi nnan bfloat [%x, %start], [%y, %more]
+  store bfloat %r, ptr %out
+  ret void
+}
+"""  # noqa: E501
+
+
+@cache
+def everything(triple):
+    return module(triple, "".join(function(*code, name) for name, code in CODE.items()) + PASSING)
+
+
+@pytest.fixture(scope="module", params=[16, 7])
+def run(request):
+    return runner(everything(NVPTX), request.param)
+
+
+def numbers(type=B):
+    return samples(type, random.Random(type))
+
+
+@pytest.mark.parametrize(("triple", "release"), READERS)
+def test_the_backend_compiles_it_all_and_takes_none_for_half(triple, release):
+    assert not re.search(r"f16|bf16", compiled(everything(triple), triple, release))
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_arithmetic_rounds_to_the_nearest_even(run, name):
+    for x in numbers():
+        for y in numbers()[::3]:
+            a, b = value(B, x), value(B, y)
+            if name != "fdiv" or b:
+                # A double has more than twice the bits, so it may be rounded again.
+                assert same(value(B, run(name, x, y)), rounded(B, BINARY[name](a, b))), (x, y)
+
+
+@pytest.mark.parametrize("type", ["float", "double"])
+def test_a_conversion_rounds_once(run, type):
+    shift = {"float": 16, "double": 45}[type]
+    ties = [
+        (bits >> shift << shift | 1 << shift - 1) + by
+        for bits in numbers(type)
+        for by in (-1, 0, 1)
+    ]
+    for x in (*numbers(type), *ties):
+        assert same(value(B, run(f"from_{type}", x)), rounded(B, value(type, x))), hex(x)
+
+
+def test_signs_classes_and_compares_see_the_same_bits(run):
+    for x, y in zip(numbers(), numbers()[::-1], strict=True):
+        a = value(B, x)
+        assert run("fneg", x) == x ^ 0x8000
+        assert run("copysign", x, y) == x & 0x7FFF | y & 0x8000
+        assert run("signals", x) == (math.isnan(a) and not x & 0x40)
+        assert run("less", x, y) == (a < value(B, y))
+        assert same(value("double", run("to_double", x)), a)
+
+
+def test_intrinsics_and_integers(run):
+    for x in numbers():
+        a = value(B, x)
+        assert same(value(B, run("root", x)), rounded(B, math.sqrt(a)) if a >= 0 else math.nan)
+        assert same(value(B, run("fraction", x)), math.frexp(a)[0])
+        whole = 0 if math.isnan(a) else int(min(max(a, -(2**31)), 2**31 - 1))
+        assert run("to_i32", x) == whole % 2**32
+        assert value(B, run("from_i16", x)) == rounded(B, x - (x >> 15 << 16))
+
+
+def test_vectors_and_atomics_round_each_step(run):
+    for x, y in zip(numbers(), numbers()[::-1], strict=True):
+        a, b = value(B, x), value(B, y)
+        for name, factors in (("pairs", (-1.5, 3)), ("halves", (-0.5, -0.5))):
+            pair = run(name, x | y << 16)
+            assert same(value(B, pair & 0xFFFF), rounded(B, a * factors[0]))
+            assert same(value(B, pair >> 16), rounded(B, b * factors[1]))
+        assert same(value(B, run("total", x | y << 16)), rounded(B, rounded(B, 1 + a) + b))
+        assert same(value(B, run("atomic", x, y)), rounded(B, a + b))
+
+
+def test_constants_and_arguments_keep_their_bits(run):
+    assert [value(B, run("passing", flag)) for flag in (1, 0)] == [-2, -7]
+
+
+def test_the_reference_rounds_ties_to_even():
+    assert [rounded(B, 1 + Fraction(n, 256)) for n in (1, 3)] == [1, 1 + 4 / 256]
+
+
+def test_amdgpu_16_to_18_keep_the_type_and_no_longer_cut_bits_off():
+    data = module(AMDGPU, function(*CODE["from_float"]))
+    assert "store bfloat" in llvm.dis(down(data, 18).data, 18)
+    assert "0x7fff" in compiled(data, AMDGPU, 18)
+
+
+@pytest.mark.parametrize(
+    ("triple", "producer", "release"),
+    [(NVPTX, 22, 17), (AMDGPU, 22, 19), (AMDGPU, 18, 16), ("x86_64-linux-gnu", 22, 15)],
+)
+def test_a_backend_that_does_as_the_modules_own_keeps_the_instruction(triple, producer, release):
+    data = module(triple, function(*CODE["fadd"]), producer)
+    assert "fadd bfloat" in llvm.dis(down(data, release).data, release)
+
+
+def test_what_has_no_integer_form_is_refused():
+    modes = 'metadata !"round.upward", metadata !"fpexcept.ignore"'
+    add = f"%r = call bfloat @llvm.experimental.constrained.fadd(bfloat %x, bfloat %y, {modes})"
+    assert "constrained.fadd" in refusal(module(NVPTX, function((B, B), B, add)), 16)
+    cut = function(["fp128"], B, "%r = fptrunc fp128 %x to bfloat")
+    assert "wider than double" in refusal(module(AMDGPU, cut), 18)
