@@ -27,7 +27,8 @@ lanes           the elements of vectors that a backend would look for elsewhere
 variables       the initialisers that a backend would misprint
 module_flags    flags, and the string attributes that go with them
 endless_loops   keeps an older optimiser from deleting a call that may not return
-arithmetic      division and conversions of wide integers, which a backend would stop at
+miscompiled     plain instructions that a GPU backend gets wrong
+wide_integers   their division and conversions, which a backend would stop at
 bfloat          its arithmetic as that of float, and its values as integers
 atomics         newer atomic operations, as loops
 narrow_atomics  those on 8 or 16 bits, for GPUs

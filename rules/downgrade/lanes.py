@@ -1,24 +1,28 @@
-"""Lanes that are not whole bytes lie packed in memory. Older backends look for them elsewhere."""
+"""Older backends look for some lanes of a vector in the wrong place."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from formats.ir import Cast, Constant, Instruction, Module, Type
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import FuncCode
-from formats.ir.schema.fields import equals
+from formats.ir.schema.fields import between, equals
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
+from rules.downgrade.reshaping import Lack, reshapes
 
-_INDEXED_SINCE, _LOADED_SINCE = 19, 11
+_INDEXED_SINCE, _LOADED_SINCE, _STORED_SINCE = 19, 11, 8
+_UNSIGNED_INDEX_SINCE = 15
 _READS = (FuncCode.INST_LOAD, FuncCode.INST_CAST)
+_INDEXING = (FuncCode.INST_EXTRACTELT, FuncCode.INST_INSERTELT)
 
 
 @rule("downgrade-lanes", order=MODULE)
 def lanes(module: Module, options: Options) -> Findings:
-    """Sees to vectors whose lanes are not whole bytes, of which older backends read wrong bits.
+    """Sees to vectors whose lanes are not whole bytes, which older backends misplace.
 
     Before:
 
@@ -30,28 +34,58 @@ def lanes(module: Module, options: Options) -> Findings:
         %lane = extractelement <4 x i64> %wide, i32 %i
         %x = trunc i64 %lane to i33
 
-    Before LLVM 11, a `load` of such a vector, or a `bitcast` to one, also of `i1`, takes the lanes
-    out of an integer with shifts. On a big-endian machine it is refused.
+    Such lanes, also those of `i1`, lie packed in memory.
+
+    | before LLVM | what | becomes |
+    | --- | --- | --- |
+    | 19 | a variable index into packed lanes | one into wider lanes |
+    | 11 | a `load` of packed lanes, or a `bitcast` to them | shifts of an integer |
+    | 8 | a `store` of packed lanes | that of an integer, made with shifts |
+
+    On a big-endian machine, what needs shifts is refused.
     """
     release = going_down(module, options)
     if not release:
         return
-    lost, searches = range(release + 1, int(module.format) + 1), list[Edit]()
-    widths = {vector.scalar.width or 0 for vector in module.types.vectors() if _is_packed(vector)}
-    if _INDEXED_SINCE in lost and max(widths, default=0) > 8:
-        searches += [Edit(FuncCode.INST_EXTRACTELT, "find"), Edit(FuncCode.INST_INSERTELT, "find")]
-    for width in sorted(widths) if _LOADED_SINCE in lost else ():
-        searches += [Edit(shape, "find", when=equals(WIDTH_OF, width)) for shape in _READS]
-    counts: Counter[str] = Counter()
-    for old in one_of_each(module, module.bodies.having(searches), counts):
-        mend = _unpack if old.opcode in ("load", "cast") else _widen
+    lost, counts = range(release + 1, int(module.format) + 1), Counter[str]()
+    for old in one_of_each(module, module.bodies.having([*_searches(module, lost)]), counts):
+        mend, since = _MENDS.get(old.opcode, (_widen, _INDEXED_SINCE))
         try:
             counts[old.opcode] += mend(Code(old, release), old)
         except NoLowering as why:
             what = f"{old.opcode} of packed lanes {why}"
-            obstruct(module, "instruction", what, old.function, _LOADED_SINCE)
+            obstruct(module, "instruction", what, old.function, since)
     for opcode, count in (+counts).items():
         yield change(None, f"{opcode} of packed lanes ({count})", opcode, "with other integers")
+
+
+@reshapes("downgrade-lane-indices")
+def lane_indices(module: Module, release: int) -> Iterator[Lack]:
+    """Finds the indices into vectors that a backend before LLVM 15 may take for negative.
+
+    Refused for `--target llvm-14`:
+
+        %x = extractelement <4 x float> %v, i2 %i
+
+    That is an index whose top bit is needed for the module's longest vector.
+    """
+    if not release < _UNSIGNED_INDEX_SINCE <= module.format:
+        return
+    last = max((vector.length or 0 for vector in module.types.vectors()), default=0) - 1
+    is_narrow = between(f"{WIDTH_OF}index", 1, last.bit_length())
+    for shape in _INDEXING if last > 0 else ():
+        edit = Edit(shape, "find", when=is_narrow)
+        yield Lack(edit, "instruction", f"{shape.opcode} by a narrow index", _UNSIGNED_INDEX_SINCE)
+
+
+def _searches(module: Module, lost: range) -> Iterator[Edit]:
+    widths = sorted({type.scalar.width or 0 for type in module.types.vectors() if _is_packed(type)})
+    if _INDEXED_SINCE in lost and max(widths, default=0) > 8:
+        yield from (Edit(shape, "find") for shape in _INDEXING)
+    for width in widths if _LOADED_SINCE in lost else ():
+        yield from (Edit(shape, "find", when=equals(WIDTH_OF, width)) for shape in _READS)
+    for width in widths if _STORED_SINCE in lost else ():
+        yield Edit(FuncCode.INST_STORE, "find", when=equals(f"{WIDTH_OF}value", width))
 
 
 def _is_packed(type: Type) -> bool:
@@ -71,17 +105,41 @@ def _widen(code: Code, old: Instruction) -> bool:
     return True
 
 
+def _word(code: Code, vector: Type) -> Type:
+    if "E" in code.module.layout.parts:
+        raise NoLowering("on a big-endian machine")
+    return code.types.integer(code.lanes(vector) * (vector.scalar.width or 0))
+
+
+def _place(code: Code, access: Instruction, word: Type) -> dict[str, object]:
+    """The fields of a load or a store that say where the word is."""
+    pointer = code.pointing_to(access["pointer"], word)
+    return {"pointer": pointer, "align": access["align"] or 1, "volatile": access["volatile"]}
+
+
+def _pack(code: Code, old: Instruction) -> bool:
+    vector = old["value"]
+    if not _is_packed(vector.type):
+        return False
+    word = _word(code, vector.type)
+    old.replace(code.add("store", value=code.packed(vector, word), **_place(code, old, word)))
+    return True
+
+
 def _unpack(code: Code, old: Instruction) -> bool:
     is_cast = old.opcode == "cast"
     if not _is_packed(old.type) or (is_cast and old["opcode"] != Cast.BITCAST):
         return False
-    if "E" in old.module.layout.parts:
-        raise NoLowering("on a big-endian machine")
-    word = code.types.integer(code.lanes(old.type) * (old.type.scalar.width or 0))
+    word = _word(code, old.type)
     if is_cast:
         bits = code.bitcast(old["source"], word)
     else:
-        fields = {"align": old["align"] or 1, "volatile": old["volatile"]}
-        bits = code.add("load", pointer=code.pointing_to(old["pointer"], word), type=word, **fields)
+        bits = code.add("load", type=word, **_place(code, old, word))
     old.replace(code.unpacked(bits, old.type))
     return True
+
+
+_MENDS = {
+    "store": (_pack, _STORED_SINCE),
+    **dict.fromkeys(("load", "cast"), (_unpack, _LOADED_SINCE)),
+}

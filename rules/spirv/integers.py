@@ -1,7 +1,5 @@
 """An optimiser makes integers of any width, and packs booleans into them. SPIR-V has neither."""
 
-from functools import reduce
-
 from formats.ir import (
     BinaryOp,
     Body,
@@ -102,12 +100,7 @@ def _unpack(code: Code, cast: Instruction) -> bool:
         or not (step == 1 or odd_width(word) or odd_width(vector))
     ):
         return False
-    if cast.type is word:
-        lanes = (code.resize(element, word) for element in code.elements(source))
-        parts = [code.binary(BinaryOp.SHL, lane, at * step) for at, lane in enumerate(lanes)]
-        cast.replace(reduce(code.either, parts))
-    else:
-        cast.replace(code.unpacked(source, vector))
+    cast.replace(code.packed(source, word) if cast.type is word else code.unpacked(source, vector))
     return True
 
 

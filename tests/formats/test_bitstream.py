@@ -178,3 +178,11 @@ def test_the_index_skips_to_the_records_that_a_full_decoding_finds(seed):
     assert bool(index.allocas[None]) == any(len(ops) <= 4 for ops in allocas)
     codes = {record.code for record in body.records}
     assert {code for code in range(63) if index.with_records([code])} == codes & {*range(63)}
+
+
+def test_the_index_finds_an_opcode_after_a_forward_reference_but_takes_no_flags_for_one():
+    earlier, ahead = Record(2, [1, 2, 5, 6]), Record(2, [2**32 - 1, 0, 2, 9])
+    body = read_blocks(written(Block(12, [earlier, ahead], 5)), 4)[0][0]
+    types = BitcodeFile(FROZEN[0].read_bytes()).modules[0].types.table
+    index = Index([body], [0], types, 0, True, False, True)
+    assert [opcode for opcode in (5, 6, 9) if index.with_binop(opcode)] == [5, 9]

@@ -14,6 +14,7 @@ from formats.ir.body.body import Body, Call, Instruction, codes_of
 from formats.ir.body.index import Index
 from formats.ir.schema import AttachmentCode, BlockId, Cast, CstCode, FuncCode
 from formats.ir.schema.blocks import WITH_IDS
+from formats.ir.schema.fields import equals
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import POINTER_CASTS, Constants
@@ -28,12 +29,19 @@ if TYPE_CHECKING:
     from formats.ir.body.edits import Edit
     from formats.ir.body.parts import Parts
     from formats.ir.body.passes import Pass
+    from formats.ir.body.reshape import Reshape
 
 _LARGE_BYTES = 1 << 17
 
 
 def _is_large(block: Block) -> bool:
     return bool(block.end - block.start > _LARGE_BYTES)
+
+
+def _search(edits: "Sequence[Edit]") -> "Reshape":
+    from formats.ir.body.reshape import Reshape
+
+    return Reshape(lambda shape: [(edit, None, False) for edit in edits if edit.shape is shape])
 
 
 class Bodies:
@@ -73,9 +81,15 @@ class Bodies:
     def call_index(self) -> Index:
         return self._scan(True)
 
-    def _scan(self, follows_calls: bool) -> Index:
+    @cached_property
+    def _binop_index(self) -> Index:
+        """Few runs ask, so the others are spared reading so many records."""
+        return self._scan(False, True)
+
+    def _scan(self, follows_calls: bool, reads_binops: bool = False) -> Index:
         table, relative, end = self.module.types.table, self.module.version >= 1, self.constants.end
-        return Index(self.blocks, self.function_types, table, end, relative, follows_calls)
+        bodies = self.blocks, self.function_types
+        return Index(*bodies, table, end, relative, follows_calls, reads_binops)
 
     def _place(self, function: Function) -> int:
         """Those that were read are in the order of their ids."""
@@ -237,20 +251,35 @@ class Bodies:
             return True
         return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.with_records([code]))
 
-    def having(self, edits: "Sequence[Edit]") -> Iterator[tuple[Body, list[int]]]:
-        """Those with instructions that these find, and their handles. No other becomes a `Body`."""
+    def having(
+        self, edits: "Sequence[Edit]", and_one_of: "Sequence[Edit]" = ()
+    ) -> Iterator[tuple[Body, list[int]]]:
+        """Those with instructions that these find, and their handles. No other becomes a `Body`.
+
+        Only `edits` tell which bodies to decode, and they do it best by an opcode.
+        """
         codes = {edit.shape for edit in edits}
-        # Whoever asks this is going to ask for calls too, and one scan serves both.
-        places = set(self.call_index.with_records(codes) if codes else ())
+        places = {place for edit in edits for place in self._may_have(edit)}
         places.update(*(self._news.get((BlockId.FUNCTION, code), ()) for code in codes))
         if not places:
             return
-        from formats.ir.body.reshape import Reshape
-
-        search = Reshape(lambda shape: [(e, None, False) for e in edits if e.shape is shape])
+        search, second = _search(edits), _search(and_one_of) if and_one_of else None
         for place, arena in self.arenas(sorted(places)):
-            if handles := search.matches(arena):
+            handles = search.matches(arena)
+            if handles and second:
+                handles = list(filter(set(second.matches(arena)).__contains__, handles))
+            if handles:
                 yield self.at(place), handles
+
+    def _may_have(self, edit: "Edit") -> list[int]:
+        # Whoever asks this is going to ask for calls too, and one scan serves both.
+        index = self.call_index
+        if edit.when and edit.when == equals("opcode", opcode := edit.when[2]):
+            if edit.shape is FuncCode.INST_CAST:
+                return index.with_cast(opcode)
+            if edit.shape is FuncCode.INST_BINOP:
+                return self._binop_index.with_binop(opcode)
+        return index.with_records([edit.shape])
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""

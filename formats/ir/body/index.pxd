@@ -7,7 +7,7 @@ from formats.ir.tables.type_table cimport TypeTable
 
 # The words that the index has for each body. LATE_OPCODES has the codes from 64 up.
 cdef enum:
-    OPCODES, LATE_OPCODES, CASTS, CONSTANTS, METADATA, ATTACHMENTS, DOUBTS, WORDS
+    OPCODES, LATE_OPCODES, CASTS, BINOPS, CONSTANTS, METADATA, ATTACHMENTS, DOUBTS, WORDS
 
 @cython.final
 cdef class Index:

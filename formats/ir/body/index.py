@@ -13,6 +13,7 @@ from cython.cimports.formats.bitstream.scanner import AT_BLOCK, AT_END, AT_RECOR
 from cython.cimports.formats.bitstream.tree import Block
 from cython.cimports.formats.ir.body.index import (
     ATTACHMENTS,
+    BINOPS,
     CASTS,
     CONSTANTS,
     DOUBTS,
@@ -60,9 +61,11 @@ results = cython.declare(cython.ulonglong, _bits([s for s in _SHAPES if s.result
 inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
-wanted = cython.declare(cython.ulonglong, calls | _bit(inst_cast) | _bit(inst_alloca))
+inst_binop = cython.declare(cython.ulonglong, FuncCode.INST_BINOP)
+always_read = cython.declare(cython.ulonglong, _bit(inst_cast) | _bit(inst_alloca))
 alloca_space = cython.declare(cython.Py_ssize_t, FuncCode.INST_ALLOCA.position("address_space"))
-cast_opcode = cython.declare(cython.Py_ssize_t, FuncCode.INST_CAST.position("opcode"))
+# A binop has its opcode in the same place.
+opcode_at = cython.declare(cython.Py_ssize_t, FuncCode.INST_CAST.position("opcode"))
 call_type = cython.declare(cython.Py_ssize_t, FuncCode.INST_CALL.position("function_type"))
 explicit_type = cython.declare(cython.ulonglong, CALL_EXPLICIT_TYPE)
 fast_math = cython.declare(cython.ulonglong, CALL_FAST_MATH)
@@ -94,11 +97,12 @@ class Index:
         types: TypeTable,
         module_values: int,
         relative: bool,
-        follows_calls: bool,
+        follows_calls: cython.bint,
+        reads_binops: cython.bint = False,
     ) -> None:
         self.scanner, self.inner = Scanner(), Scanner()
         self.types, self.module_values, self.relative = types, module_values, relative
-        self.wanted = wanted if follows_calls else wanted & ~calls
+        self.wanted = always_read | calls * follows_calls | _bit(inst_binop) * reads_binops
         self.words, self.callees, self.lists = Operands(), Operands(), Operands()
         self.allocas: dict[int | None, set[int]] = {None: set()}
         index: cython.Py_ssize_t
@@ -141,11 +145,13 @@ class Index:
             self.current[DOUBTS] |= ANY_CALLEE | UNKNOWN_RECORD
         elif calls & self.wanted & _bit(code):
             self.call(index)
-        elif code == inst_cast and ops.size > cast_opcode:
-            self.current[CASTS] |= _bit(ops.at[cast_opcode])
-            # After a forward reference, the opcode is one further on.
-            if ops.size > cast_opcode + 1:
-                self.current[CASTS] |= _bit(ops.at[cast_opcode + 1])
+        elif code in (inst_cast, inst_binop) and ops.size > opcode_at:
+            word: cython.int = CASTS if code == inst_cast else BINOPS
+            self.current[word] |= _bit(ops.at[opcode_at])
+            # After a forward reference, the opcode is one further on. Its distance wraps around.
+            is_earlier: cython.bint = self.relative and 0 < ops.at[0] <= low_32_bits >> 1
+            if ops.size > opcode_at + 1 and not is_earlier:
+                self.current[word] |= _bit(ops.at[opcode_at + 1])
         elif code == inst_alloca and ops.size > alloca_space:
             self.allocas.setdefault(ops.at[alloca_space], set()).add(index)
         elif code == inst_alloca:
@@ -240,6 +246,11 @@ class Index:
 
     def with_cast(self, opcode: int) -> list[int]:
         return self.having(CASTS, _bit(opcode))
+
+    def with_binop(self, opcode: int) -> list[int]:
+        if not self.wanted & _bit(inst_binop):
+            raise ValueError("this index has not read the binops")
+        return self.having(BINOPS, _bit(opcode))
 
     def with_metadata(self, codes: Iterable[int] | None = None) -> list[int]:
         return self.having(METADATA, everything if codes is None else _bits(codes))

@@ -1,6 +1,7 @@
 """Builds the instructions of a lowering. Most methods take scalars and vectors alike."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from formats import limits
 from formats.intrinsics import lookup
@@ -172,6 +173,12 @@ class Code(Builder):
         shifts = (lane * (vector.scalar.width or 0) for lane in range(self.lanes(vector)))
         parts = [self.binary(BinaryOp.LSHR, word, shift) for shift in shifts]
         return self.vector([self.resize(part, vector.scalar) for part in parts])
+
+    def packed(self, vector: Value, word: Type) -> Value:
+        """The reverse."""
+        lanes = enumerate(self.resize(element, word) for element in self.elements(vector))
+        step = vector.type.scalar.width or 0
+        return reduce(self.either, [self.binary(BinaryOp.SHL, one, at * step) for at, one in lanes])
 
     def constant_vector(self, element: Type, numbers: Sequence[int]) -> Value:
         ids = (self.integer(element, number).id for number in numbers)

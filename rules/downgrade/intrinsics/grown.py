@@ -103,6 +103,7 @@ _ACTIVE_LANES = "llvm.get.active.lane.mask"
 _SCALARS = "a call for each element"
 # They differ only in a floating-point exception, which a GPU does not raise.
 _AS_RINT = Lowering("llvm.rint", lambda site: site.forward("llvm.rint", *site.arguments))
+_SPLIT_BY_LANE = Lowering(_SCALARS, _split_by_lane)
 _AS_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
 _FUNNEL_SHIFTS = {
     f"llvm.fsh{side}": Lowering("shifts", partial(integers.funnel_shift, side == "l"))
@@ -198,7 +199,10 @@ GROWTHS = (
     ),
     Growth("llvm.modf", 23, "on half", _is_half, floats.LOWERINGS["llvm.modf"]),
     Growth(_LAST_ACTIVE, 23, "", _on_fixed_vector, vectors.LOWERINGS[_LAST_ACTIVE]),
-    Growth("llvm.frexp", 20, "on vectors", _on_fixed_vector, Lowering(_SCALARS, _split_by_lane)),
+    *(
+        Growth("llvm.frexp", since, "on vectors", _on_fixed_vector, _SPLIT_BY_LANE, declared_as)
+        for since, declared_as in ((20, bool), (22, _is_for_nvptx))
+    ),
     *(
         Growth(f"llvm.{name}", release, what, applies, floats.LOWERINGS[f"llvm.{name}"])
         for name, since in {

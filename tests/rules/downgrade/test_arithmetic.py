@@ -154,12 +154,6 @@ def test_nvptx_canonicalizes_with_a_product(release):
     assert [assembly.count(f"mul.rn.{end}") for end in ("ftz.f32", "f32", "f64")] == [1, 2, 1]
 
 
-def test_amdgpu_11_gets_a_remainder_of_halves():
-    data = module(AMDGPU, function(("half", "half"), "half", "%r = frem half %x, %y"))
-    compiled(data, AMDGPU, 11)
-    assert value("half", runner(data, 11)("f", 0x4780, 0x4000)) == 7.5 % 2
-
-
 def test_amdgpu_10_gets_a_checked_product_of_64_bits():
     product = "%r = call {i64, i1} @llvm.umul.with.overflow(i64 %x, i64 %y)"
     data = module(AMDGPU, function(("i64", "i64"), "{i64, i1}", product))

@@ -366,6 +366,30 @@ def test_packed_lanes_are_read_from_their_own_bits(way, target, tmp_path):
     assert status(down(applied(code, 3 | 7 << 12 | 2 << 24), target), target, tmp_path) == 42
 
 
+def test_packed_lanes_are_stored_without_gaps(tmp_path):
+    code = """%slot = alloca i64
+      store i64 0, ptr %slot
+      %bits = trunc i64 %n to i8
+      %v = bitcast i8 %bits to <8 x i1>
+      store volatile <8 x i1> %v, ptr %slot
+      %all = load volatile i64, ptr %slot
+      %r = trunc i64 %all to i32"""
+    data = down(applied(code, 42), 7)
+    assert "store volatile i8" in llvm.dis(data, 7)
+    assert status(data, 7, tmp_path) == 42
+
+
+@pytest.mark.parametrize("index", ["i1", "i2"])
+def test_an_index_that_an_old_backend_takes_for_negative_is_refused(index):
+    source = f"""define float @f(<4 x float> %v, {index} %i) {{
+      %x = extractelement <4 x float> %v, {index} %i
+      ret float %x
+    }}"""
+    assert "by a narrow index in @f (needs LLVM 15)" in refusal(source, 14)
+    down(source, 15)
+    down(source.replace(index, "i3"), 14)
+
+
 def test_packed_lanes_are_refused_on_an_old_big_endian_backend():
     source = """target datalayout = "E"
     define <4 x i1> @f(ptr %p) {

@@ -1,7 +1,7 @@
-"""Arithmetic that later backends expand by themselves, and at which older ones stop."""
+"""Later backends expand this arithmetic by themselves, and older ones stop at it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
@@ -18,41 +18,53 @@ from rules.downgrade.promise import DETAILS, going_down
 _WORD = 64
 # The first release that expands these for any width, and the widest that older ones take.
 _ON_A_GPU, _ELSEWHERE = (19, _WORD), (16, 2 * _WORD)
-_HALF_REMAINDER_SINCE = 12
 _QUOTIENTS, _REMAINDERS = (BinaryOp.UDIV, BinaryOp.SDIV), (BinaryOp.UREM, BinaryOp.SREM)
 _TO_FLOATS, _FROM_FLOATS = (Cast.UITOFP, Cast.SITOFP), (Cast.FPTOUI, Cast.FPTOSI)
 _FLOATS = (TypeCode.HALF, TypeCode.FLOAT, TypeCode.DOUBLE)
 # A double's 53 bits, one to round by, and one that tells whether any more were set.
 _KEPT_BITS = 55
+_SEARCHES = [
+    Edit(shape, "find", when=equals("opcode", opcode))
+    for shape, opcodes in (
+        (FuncCode.INST_BINOP, (*_QUOTIENTS, *_REMAINDERS)),
+        (FuncCode.INST_CAST, (*_TO_FLOATS, *_FROM_FLOATS)),
+    )
+    for opcode in opcodes
+]
+_WIDTHS = ((FuncCode.INST_BINOP, ""), (FuncCode.INST_CAST, ""), (FuncCode.INST_CAST, "source"))
 
 Scalar = Callable[..., Value]
 
 
 # After the rules that may add such instructions.
-@rule("downgrade-arithmetic", order=DETAILS)
-def arithmetic(module: Module, options: Options) -> Findings:
-    """Spells out the arithmetic for which the target's backend has neither code nor a library.
+@rule("downgrade-wide-integers", order=DETAILS)
+def wide_integers(module: Module, options: Options) -> Findings:
+    """Spells out the arithmetic on wide integers for which the target's backend has no code.
 
-    | before LLVM | what | becomes |
-    | --- | --- | --- |
-    | 19 on a GPU; 16 | division of more than 64 bits; of more than 128 | a loop with a turn for each bit |
-    | the same | conversions between those and `half`, `float` or `double` | conversions of 64 bits, scaled |
-    | 12 on AMDGPU | `frem` on `half` | that on `float` |
+    Before, for `llvm-18` on NVPTX:
 
-    The results are exact. libNVVM has its own code for these.
-    """  # noqa: E501
+        %q = udiv i128 %a, %b
+
+    After, a loop finds one bit of `%q` in each turn. A conversion to or from `half`, `float` or
+    `double` becomes conversions of 64 bits, which are scaled. The results are exact.
+
+    That is for more than 64 bits on a GPU before LLVM 19, and elsewhere for more than 128 before
+    LLVM 16. libNVVM has its own code.
+    """
     release = going_down(module, options)
     if not release or not options.target or options.target.is_libnvvm or options.target.spirv:
         return
-    is_gpu = module.backend in ("amdgcn", "nvptx", "nvptx64")
+    is_gpu, table = module.backend in ("amdgcn", "nvptx", "nvptx64"), module.types.table
     since, widest = _ON_A_GPU if is_gpu else _ELSEWHERE
-    searches = [*_wide_searches(module, widest)] if release < since else []
-    if module.backend == "amdgcn" and release < _HALF_REMAINDER_SINCE:
-        searches.append(Edit(FuncCode.INST_BINOP, "find", when=equals(WIDTH_OF, 16)))
+    widths = (table.operands(id)[0] for id in table.with_code(TypeCode.INTEGER))
+    if release >= since or max(widths, default=0) <= widest:
+        return
     counts: Counter[str] = Counter()
-    for old in one_of_each(module, module.bodies.having(searches), counts):
-        if found := _lowering(old):
-            what, scalar = found
+    are_wide = [Edit(s, "find", when=between(WIDTH_OF + field, widest + 1)) for s, field in _WIDTHS]
+    for old in one_of_each(module, module.bodies.having(_SEARCHES, are_wide), counts):
+        if scalar := _lowering(old):
+            width = old.type.scalar.width or old["source"].type.scalar.width
+            what = f"{'conversion' if old.opcode == 'cast' else 'division'} of i{width}"
             try:
                 _replace(Code(old, release), old, scalar)
                 counts[what] += 1
@@ -62,35 +74,18 @@ def arithmetic(module: Module, options: Options) -> Findings:
         yield change(None, f"{what} ({count})", what, "other instructions")
 
 
-def _wide_searches(module: Module, widest: int) -> Iterator[Edit]:
-    table = module.types.table
-    if any(table.operands(id)[0] > widest for id in table.with_code(TypeCode.INTEGER)):
-        yield Edit(FuncCode.INST_BINOP, "find", when=between(WIDTH_OF, widest + 1))
-        for subject in ("", "source"):
-            yield Edit(FuncCode.INST_CAST, "find", when=between(WIDTH_OF + subject, widest + 1))
-
-
-def _lowering(old: Instruction) -> tuple[str, Scalar] | None:
-    opcode, source, result = old["opcode"], old.operands[0].type.scalar, old.type.scalar
-    if old.opcode == "cast":
-        if opcode in _TO_FLOATS and result.code in _FLOATS:
-            return f"conversion of i{source.width}", partial(_to_float, opcode, result)
-        if opcode in _FROM_FLOATS and source.code in _FLOATS:
-            return f"conversion to i{result.width}", partial(_to_integer, opcode, result)
-    elif result.code == TypeCode.HALF and opcode == BinaryOp.SREM:
-        return "frem on half", _remainder_as_float
-    elif (result.width or 0) > _WORD and opcode in (*_QUOTIENTS, *_REMAINDERS):
-        return f"division of i{result.width}", partial(_divided, old, opcode)
-    return None
+def _lowering(old: Instruction) -> Scalar | None:
+    opcode, result = old["opcode"], old.type.scalar
+    if old.opcode == "binop":
+        return partial(_divided, old, opcode)
+    if opcode in _TO_FLOATS:
+        return partial(_to_float, opcode, result) if result.code in _FLOATS else None
+    is_known = old["source"].type.scalar.code in _FLOATS
+    return partial(_to_integer, opcode, result) if is_known else None
 
 
 def _replace(code: Code, old: Instruction, scalar: Scalar) -> None:
     old.replace(code.each_lane(lambda *lanes: [scalar(code, *lanes)], *old.operands)[0])
-
-
-def _remainder_as_float(code: Code, lhs: Value, rhs: Value) -> Value:
-    wide = (code.cast(Cast.FPEXT, one, code.types.get(TypeCode.FLOAT)) for one in (lhs, rhs))
-    return code.cast(Cast.FPTRUNC, code.binary(BinaryOp.SREM, *wide), lhs.type)
 
 
 def _negated_if(code: Code, condition: Value, value: Value) -> Value:

@@ -1,0 +1,178 @@
+"""Plain instructions of which some GPU backends make wrong code, or at which they stop."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Value
+from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
+from formats.ir.schema import FuncCode, Shape, TypeCode
+from formats.ir.schema.fields import between, equals
+from rules import Findings, Options, change, rule
+from rules.downgrade.alike import one_of_each
+from rules.downgrade.intrinsics.code import Code, FloatPredicate, NoLowering
+from rules.downgrade.intrinsics.exponents import narrowed, widened
+from rules.downgrade.intrinsics.floats import Format
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import INSTRUCTIONS, promised
+
+_FLOATS = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FLOAT, TypeCode.DOUBLE)
+_UNSIGNED = {
+    Predicate.SGT: Predicate.UGT,
+    Predicate.SGE: Predicate.UGE,
+    Predicate.SLT: Predicate.ULT,
+    Predicate.SLE: Predicate.ULE,
+}
+
+
+class Fault(NamedTuple):
+    backend: str
+    releases: range
+    what: str
+    search: Edit
+    types: list[Edit]
+    """One of these has to find the instruction too."""
+    mend: Callable[[Code, Instruction], Value]
+    applies: Callable[[Instruction], bool] = bool
+    """For what the searches cannot tell."""
+    in_libnvvm: bool = False
+
+
+# Before the rules on intrinsics, which then see to the calls that it makes.
+@rule("downgrade-miscompiled", order=INSTRUCTIONS - 1)
+def miscompiled(module: Module, options: Options) -> Findings:
+    """Spells an instruction otherwise where the target's GPU backend gets it wrong.
+
+    Before, of which NVPTX before LLVM 20 makes 1.0:
+
+        %r = sitofp i1 %c to float
+
+    After:
+
+        %r = select i1 %c, float -1.0, float 0.0
+
+    | backend | LLVM | instruction | fault | becomes |
+    | --- | --- | --- | --- | --- |
+    | NVPTX | 21 | `fptrunc` of a vector of `float` | it may be left out | one for each element |
+    | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
+    | NVPTX | before 21 | `frem` | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
+    | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
+    | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
+
+    That holds for a module from a later release, and from one before the fault began. An optimiser
+    that runs afterwards may turn some of these back.
+    """  # noqa: E501
+    release = promised(options)
+    if not release or not options.target:
+        return
+    for fault in _FAULTS:
+        is_met = release in fault.releases and module.backend.startswith(fault.backend)
+        is_met &= fault.in_libnvvm or not options.target.is_libnvvm
+        if is_met and (module.format > release or module.format < fault.releases.start):
+            yield from _mend(module, release, fault)
+
+
+def _mend(module: Module, release: int, fault: Fault) -> Findings:
+    counts: Counter[str] = Counter()
+    for old in one_of_each(module, module.bodies.having([fault.search], fault.types), counts):
+        if fault.applies(old):
+            try:
+                old.replace(fault.mend(Code(old, release), old))
+                counts[fault.what] += 1
+            except NoLowering as why:
+                what = f"{fault.what} {why}"
+                obstruct(module, "instruction", what, old.function, fault.releases.stop)
+    if count := counts.total():
+        yield change(None, f"{fault.what} ({count})", fault.what, "other instructions")
+
+
+def _cast_each_lane(code: Code, old: Instruction) -> Value:
+    lanes = code.elements(old["source"])
+    return code.vector([code.cast(old["opcode"], lane, old.type.scalar) for lane in lanes])
+
+
+def _unsigned_compare(code: Code, old: Instruction) -> Value:
+    lhs, rhs = (code.binary(BinaryOp.XOR, operand, 0x80) for operand in old.operands)
+    return code.compare(_UNSIGNED[old["predicate"]], lhs, rhs)
+
+
+def _fused_remainder(code: Code, old: Instruction) -> Value:
+    """PTX has no such instruction. `x - trunc(x / y) * y` is exact if the quotient is small."""
+    x, y = (widened(code, operand) for operand in old.operands)
+    form, type = Format(x.type), x.type
+    flags = {"flags": old["flags"]} if old["flags"] else {}
+    quotient = code.add("binop", lhs=x, rhs=y, opcode=BinaryOp.SDIV, **flags)
+    whole = code.intrinsic("llvm.trunc", type, quotient)
+    negated = code.binary(BinaryOp.SUB, code.number(type, form.sign), whole)
+    rest = code.intrinsic("llvm.fma", type, negated, y, x)
+    size = code.intrinsic("llvm.fabs", type, y)
+    is_infinite = code.compare(FloatPredicate.OEQ, size, code.number(type, form.infinity))
+    return narrowed(code, code.select(is_infinite, x, rest), old.type)
+
+
+def _remainder_as_float(code: Code, old: Instruction) -> Value:
+    x, y = (widened(code, operand) for operand in old.operands)
+    return narrowed(code, code.binary(BinaryOp.SREM, x, y), old.type)
+
+
+def _minus_one(code: Code, old: Instruction) -> Value:
+    form = Format(old.type)
+    minus_one = code.number(old.type, form.sign | form.power(0))
+    return code.select(old["source"], minus_one, code.body.null(old.type))
+
+
+def _with_opcode(shape: Shape, opcode: int) -> Edit:
+    return Edit(shape, "find", when=equals("opcode", opcode))
+
+
+def _with_widths(shape: Shape, field: str, *widths: int) -> list[Edit]:
+    return [Edit(shape, "find", when=equals(WIDTH_OF + field, width)) for width in widths]
+
+
+_BINOP, _CAST, _CMP = FuncCode.INST_BINOP, FuncCode.INST_CAST, FuncCode.INST_CMP2
+_FAULTS = (
+    Fault(
+        "nvptx",
+        range(21, 22),
+        "fptrunc of a vector",
+        _with_opcode(_CAST, Cast.FPTRUNC),
+        [Edit(_CAST, "find", when=equals(TYPE_OF, TypeCode.VECTOR))],
+        _cast_each_lane,
+        lambda old: old["source"].type.scalar.code == TypeCode.FLOAT,
+    ),
+    Fault(
+        "nvptx",
+        range(21, 22),
+        "signed icmp on i8",
+        Edit(_CMP, "find", when=between("predicate", Predicate.SGT, Predicate.SLE)),
+        _with_widths(_CMP, "lhs", 8),
+        _unsigned_compare,
+    ),
+    Fault(
+        "nvptx",
+        range(21),
+        "frem",
+        _with_opcode(_BINOP, BinaryOp.SREM),
+        _with_widths(_BINOP, "", 0, 16),
+        _fused_remainder,
+        lambda old: old.type.scalar.code in _FLOATS,
+    ),
+    Fault(
+        "nvptx",
+        range(20),
+        "sitofp of i1",
+        _with_opcode(_CAST, Cast.SITOFP),
+        _with_widths(_CAST, "source", 1),
+        _minus_one,
+        in_libnvvm=True,
+    ),
+    Fault(
+        "amdgcn",
+        range(12),
+        "frem on half",
+        _with_opcode(_BINOP, BinaryOp.SREM),
+        _with_widths(_BINOP, "", 16),
+        _remainder_as_float,
+        lambda old: old.type.scalar.code == TypeCode.HALF,
+    ),
+)

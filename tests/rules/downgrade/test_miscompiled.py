@@ -1,0 +1,94 @@
+"""Instructions that a GPU backend gets wrong. Each test also shows the fault without the rule."""
+
+import math
+import operator
+import re
+import struct
+
+import pytest
+
+from tests import llvm
+from tests.rules.downgrade.computed import (
+    AMDGPU,
+    NVPTX,
+    compiled,
+    function,
+    module,
+    runner,
+    same,
+    value,
+)
+from tests.rules.downgrade.gpu import down, llc
+
+
+def with_and_without(data, release):
+    """The PTX that the release's backend writes."""
+    results = (down(data, release, ignore=ignore) for ignore in ([], ["downgrade-miscompiled"]))
+    return [llc(result.data, release, "-mcpu=sm_70") for result in results]
+
+
+def single(number):
+    return int.from_bytes(struct.pack("<f", number), "little")
+
+
+@pytest.mark.parametrize(("release", "fault"), [(7, "cvt.rmi"), (12, "cvt.rmi"), (20, "sub.f32")])
+def test_a_remainder_has_the_dividends_sign(release, fault):
+    data = module(NVPTX, function(("float", "float"), "float", "%r = frem float %x, %y"))
+    mended, plain = with_and_without(data, release)
+    assert fault in plain
+    assert fault not in mended
+    assert re.search(r"cvt\.rzi.*fma\.rn", mended, re.DOTALL)
+    run = runner(data, release)
+    for x, y in ((7.5, 2), (-7.5, 2), (7.5, -2), (-3, math.inf), (2**24 - 1, 4099)):
+        assert same(value("float", run("f", single(x), single(y))), math.fmod(x, y))
+
+
+@pytest.mark.parametrize("release", [7, 19])
+def test_a_signed_boolean_is_minus_one(release):
+    code = "%c = trunc i32 %x to i1\n%r = sitofp i1 %c to float"
+    data = module(NVPTX, function(["i32"], "float", code))
+    mended, plain = with_and_without(data, release)
+    assert "0fBF800000" in mended
+    assert re.search(r"selp\S+\s+%\w+, 1, 0", plain)
+    run = runner(data, release)
+    assert [value("float", run("f", x)) for x in (5, 4)] == [-1, 0]
+
+
+@pytest.mark.parametrize("producer", [14, 19, 22])
+def test_llvm_21_converts_a_pair_of_floats_before_it_stores_them(producer):
+    text = """define void @f(<2 x float>* %p, <2 x half>* %out) {
+      %x = load <2 x float>, <2 x float>* %p
+      %r = fptrunc <2 x float> %x to <2 x half>
+      store <2 x half> %r, <2 x half>* %out
+      ret void
+    }"""
+    text = re.sub(r"<2 x \w+>\*", "ptr", text) if producer > 14 else text
+    data = module(NVPTX, text, producer)
+    results = (down(data, 21, ignore=ignore) for ignore in ([], ["downgrade-miscompiled"]))
+    assert ["cvt.rn" in llvm.ptx(result.data, 21) for result in results] == [True, False]
+
+
+@pytest.mark.parametrize("name", ["lt", "le", "gt", "ge"])
+def test_llvm_21_compares_the_bytes_of_a_word_with_their_signs(name):
+    code = f"%c = icmp s{name} <4 x i8> %x, %y\n%r = zext <4 x i1> %c to <4 x i8>"
+    text = function(["<4 x i8>"] * 2, "<4 x i8>", code).replace("align 1", "align 4")
+    data = module(NVPTX, text)
+    mended, plain = with_and_without(data, 21)
+    # A selector with 7s fills the upper bytes with zeros, and not with the sign.
+    assert re.search(r"0x7770U.*setp\.\w+\.s", plain, re.DOTALL)
+    assert not re.search(r"setp\.[lg][te]\.s", mended)
+    xs, ys = (-128, 127, -1, 5), (127, -128, 0, 5)
+    x, y = (int.from_bytes(struct.pack("4b", *lanes), "little") for lanes in (xs, ys))
+    got = runner(data, 21)("f", x, y).to_bytes(4, "little")
+    assert [*got] == [*map(getattr(operator, name), xs, ys)]
+
+
+def test_a_module_of_the_targets_own_release_stays():
+    code = function(("i8", "i8"), "i1", "%r = icmp slt i8 %x, %y")
+    assert "icmp slt" in llvm.dis(down(module(NVPTX, code, 21), 21).data, 21)
+
+
+def test_amdgpu_11_gets_a_remainder_of_halves():
+    data = module(AMDGPU, function(("half", "half"), "half", "%r = frem half %x, %y"))
+    compiled(data, AMDGPU, 11)
+    assert value("half", runner(data, 11)("f", 0x4780, 0x4000)) == 7.5 % 2
