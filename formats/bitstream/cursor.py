@@ -162,6 +162,11 @@ class Cursor:
                 continue
             if encodings[i] in (FIXED, VBR):
                 word: cython.ulonglong = self.word_at(position)
+                if width == 6 and encodings[i] == VBR and word & 0x820 != 0x820:
+                    # Whether a value lies more than 31 back is a branch that no CPU can predict.
+                    out[i] = _two_chunks(word)
+                    position += 6 + 6 * (word >> 5 & 1)
+                    continue
                 word &= (cython.cast(cython.ulonglong, 1) << width) - 1
                 if encodings[i] == FIXED or not word << 1 >> width:
                     out[i] = word
@@ -311,6 +316,8 @@ class Cursor:
         for i in range(1, size):
             if encodings[i] == FIXED:
                 self.position += values[i]
+            elif encodings[i] == VBR and values[i] == 6:
+                self.small_vbr6()
             elif encodings[i] == VBR and values[i]:
                 self.vbr(values[i])
             else:

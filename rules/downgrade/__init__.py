@@ -28,6 +28,7 @@ variables       the initialisers that a backend would misprint
 module_flags    flags, and the string attributes that go with them
 endless_loops   keeps an older optimiser from deleting a call that may not return
 miscompiled     plain instructions that a GPU backend gets wrong
+remainders      the forms of `frem` that it needs
 wide_integers   their division and conversions, which a backend would stop at
 bfloat          its arithmetic as that of float, and its values as integers
 atomics         newer atomic operations, as loops

@@ -9,10 +9,10 @@ from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between, equals
 from rules import Findings, Options, change, rule
+from rules.downgrade import remainders
 from rules.downgrade.alike import one_of_each
-from rules.downgrade.intrinsics.code import Code, FloatPredicate, NoLowering
-from rules.downgrade.intrinsics.exponents import narrowed, widened
-from rules.downgrade.intrinsics.floats import Format
+from rules.downgrade.intrinsics.code import Code, NoLowering
+from rules.downgrade.intrinsics.floats import APPROXIMATE_FUNCTIONS, Format
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, promised
 
@@ -36,10 +36,12 @@ class Fault(NamedTuple):
     applies: Callable[[Instruction], bool] = bool
     """For what the searches cannot tell."""
     in_libnvvm: bool = False
+    oldest_module: int = 0
+    """For a slow mend. An older module's own backend had the fault too."""
 
 
-# Before the rules on intrinsics, which then see to the calls that it makes.
-@rule("downgrade-miscompiled", order=INSTRUCTIONS - 1)
+# Before the rules that see to the calls that it makes. As the first, it spares a second scan.
+@rule("downgrade-miscompiled", order=INSTRUCTIONS - 4)
 def miscompiled(module: Module, options: Options) -> Findings:
     """Spells an instruction otherwise where the target's GPU backend gets it wrong.
 
@@ -57,6 +59,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
     | NVPTX | before 21 | `frem` | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
     | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
+    | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
     That holds for a module from a later release, and from one before the fault began. An optimiser
@@ -67,6 +70,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
         return
     for fault in _FAULTS:
         is_met = release in fault.releases and module.backend.startswith(fault.backend)
+        is_met &= module.format >= fault.oldest_module
         is_met &= fault.in_libnvvm or not options.target.is_libnvvm
         if is_met and (module.format > release or module.format < fault.releases.start):
             yield from _mend(module, release, fault)
@@ -96,23 +100,8 @@ def _unsigned_compare(code: Code, old: Instruction) -> Value:
     return code.compare(_UNSIGNED[old["predicate"]], lhs, rhs)
 
 
-def _fused_remainder(code: Code, old: Instruction) -> Value:
-    """PTX has no such instruction. `x - trunc(x / y) * y` is exact if the quotient is small."""
-    x, y = (widened(code, operand) for operand in old.operands)
-    form, type = Format(x.type), x.type
-    flags = {"flags": old["flags"]} if old["flags"] else {}
-    quotient = code.add("binop", lhs=x, rhs=y, opcode=BinaryOp.SDIV, **flags)
-    whole = code.intrinsic("llvm.trunc", type, quotient)
-    negated = code.binary(BinaryOp.SUB, code.number(type, form.sign), whole)
-    rest = code.intrinsic("llvm.fma", type, negated, y, x)
-    size = code.intrinsic("llvm.fabs", type, y)
-    is_infinite = code.compare(FloatPredicate.OEQ, size, code.number(type, form.infinity))
-    return narrowed(code, code.select(is_infinite, x, rest), old.type)
-
-
-def _remainder_as_float(code: Code, old: Instruction) -> Value:
-    x, y = (widened(code, operand) for operand in old.operands)
-    return narrowed(code, code.binary(BinaryOp.SREM, x, y), old.type)
+def _is_on_floats(old: Instruction) -> bool:
+    return old.type.scalar.code in _FLOATS
 
 
 def _minus_one(code: Code, old: Instruction) -> Value:
@@ -154,8 +143,8 @@ _FAULTS = (
         "frem",
         _with_opcode(_BINOP, BinaryOp.SREM),
         _with_widths(_BINOP, "", 0, 16),
-        _fused_remainder,
-        lambda old: old.type.scalar.code in _FLOATS,
+        remainders.fused,
+        _is_on_floats,
     ),
     Fault(
         "nvptx",
@@ -168,11 +157,21 @@ _FAULTS = (
     ),
     Fault(
         "amdgcn",
+        range(22),
+        "frem",
+        _with_opcode(_BINOP, BinaryOp.SREM),
+        _with_widths(_BINOP, "", 0, 16),
+        remainders.exact,
+        lambda old: _is_on_floats(old) and not (old["flags"] or 0) & APPROXIMATE_FUNCTIONS,
+        oldest_module=22,
+    ),
+    Fault(
+        "amdgcn",
         range(12),
         "frem on half",
         _with_opcode(_BINOP, BinaryOp.SREM),
         _with_widths(_BINOP, "", 16),
-        _remainder_as_float,
+        remainders.as_float,
         lambda old: old.type.scalar.code == TypeCode.HALF,
     ),
 )

@@ -83,8 +83,10 @@ class Bodies:
 
     @cached_property
     def _binop_index(self) -> Index:
-        """Few runs ask, so the others are spared reading so many records."""
-        return self._scan(False, True)
+        """Only a run that asks reads so many records. If it asks first, one scan serves all."""
+        index = self._scan("call_index" not in vars(self), True)
+        vars(self).setdefault("call_index", index)
+        return index
 
     def _scan(self, follows_calls: bool, reads_binops: bool = False) -> Index:
         table, relative, end = self.module.types.table, self.module.version >= 1, self.constants.end
@@ -272,14 +274,13 @@ class Bodies:
                 yield self.at(place), handles
 
     def _may_have(self, edit: "Edit") -> list[int]:
-        # Whoever asks this is going to ask for calls too, and one scan serves both.
-        index = self.call_index
+        """Whoever asks this is going to ask for calls too, and one scan serves both."""
         if edit.when and edit.when == equals("opcode", opcode := edit.when[2]):
             if edit.shape is FuncCode.INST_CAST:
-                return index.with_cast(opcode)
+                return self.call_index.with_cast(opcode)
             if edit.shape is FuncCode.INST_BINOP:
                 return self._binop_index.with_binop(opcode)
-        return index.with_records([edit.shape])
+        return self.call_index.with_records([edit.shape])
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""

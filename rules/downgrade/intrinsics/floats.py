@@ -9,7 +9,7 @@ from rules.downgrade.intrinsics.code import Code, FloatPredicate, NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
 # Fast-math flags.
-_NO_NANS, _NO_SIGNED_ZEROS = 1 << 1, 1 << 3
+_NO_NANS, _NO_SIGNED_ZEROS, APPROXIMATE_FUNCTIONS = 1 << 1, 1 << 3, 1 << 6
 # The bits below the exponent. Those of x86_fp80 include the leading 1.
 _FRACTION_BITS: dict[int, int] = {
     TypeCode.HALF: 10,

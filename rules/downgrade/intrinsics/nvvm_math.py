@@ -6,6 +6,7 @@ from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics import exponents
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import declared
+from rules.downgrade.intrinsics.floats import APPROXIMATE_FUNCTIONS
 from rules.downgrade.intrinsics.inline_ptx import assembly, inline_ptx, register
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower
 from rules.downgrade.promise import INSTRUCTIONS, going_down
@@ -17,7 +18,6 @@ _SELECTED = {
     "llvm.cos": (21, "cos", True),
     "llvm.tanh": (22, "tanh", True),
 }
-_APPROXIMATE_FUNCTIONS = 1 << 6
 _NARROW = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FLOAT)
 
 
@@ -56,7 +56,7 @@ def nvvm_math(module: Module, options: Options) -> Findings:
         functions = [f for f in declared(module, f"{base}.") if len(f.parameters) == 1]
         lowered, kept = [], set()
         for call in module.bodies.calls(functions):
-            is_allowed = not needs_afn or (call["fast_math"] or 0) & _APPROXIMATE_FUNCTIONS
+            is_allowed = not needs_afn or (call["fast_math"] or 0) & APPROXIMATE_FUNCTIONS
             callee = call.callee
             if is_allowed and _approximate(call, name, release):
                 lowered.append(callee)

@@ -1,7 +1,9 @@
 """Instructions that a GPU backend gets wrong. Each test also shows the fault without the rule."""
 
+import itertools
 import math
 import operator
+import random
 import re
 import struct
 
@@ -16,6 +18,7 @@ from tests.rules.downgrade.computed import (
     module,
     runner,
     same,
+    samples,
     value,
 )
 from tests.rules.downgrade.gpu import down, llc
@@ -88,7 +91,33 @@ def test_a_module_of_the_targets_own_release_stays():
     assert "icmp slt" in llvm.dis(down(module(NVPTX, code, 21), 21).data, 21)
 
 
+@pytest.mark.parametrize("type", ["half", "float", "double"])
+def test_a_remainder_on_amdgpu_stays_exact(type):
+    data = module(AMDGPU, function((type, type), type, f"%r = frem {type} %x, %y"))
+    for release in (21, 14, 9):
+        assert "v_div" not in compiled(data, AMDGPU, release)
+    run, numbers = runner(data, 21), samples(type, random.Random(type), 30)
+    for x, y in itertools.product(numbers, repeat=2):
+        a, b = value(type, x), value(type, y)
+        wanted = math.nan if math.isinf(a) or not b else math.fmod(a, b)
+        assert same(value(type, run("f", x, y)), wanted), (a, b)
+
+
+def test_each_lane_of_a_remainder_has_its_loops():
+    data = module(
+        AMDGPU, function(["<2 x float>"] * 2, "<2 x float>", "%r = frem <2 x float> %x, %y")
+    )
+    x, y = single(2.0**100) | single(-7.5) << 32, single(7) | single(2) << 32
+    assert runner(data, 18)("f", x, y) == single(2**100 % 7) | single(-1.5) << 32
+
+
+@pytest.mark.parametrize(("flag", "producer"), [("afn", 22), ("", 21)])
+def test_a_remainder_that_was_approximate_stays(flag, producer):
+    code = function(("float", "float"), "float", f"%r = frem {flag} float %x, %y")
+    assert "= frem" in llvm.dis(down(module(AMDGPU, code, producer), 19).data)
+
+
 def test_amdgpu_11_gets_a_remainder_of_halves():
-    data = module(AMDGPU, function(("half", "half"), "half", "%r = frem half %x, %y"))
+    data = module(AMDGPU, function(("half", "half"), "half", "%r = frem half %x, %y"), 19)
     compiled(data, AMDGPU, 11)
     assert value("half", runner(data, 11)("f", 0x4780, 0x4000)) == 7.5 % 2
