@@ -38,7 +38,7 @@ def lanes(module: Module, options: Options) -> Findings:
 
     | before LLVM | what | becomes |
     | --- | --- | --- |
-    | 19 | a variable index into packed lanes | one into wider lanes |
+    | 19; 8 | a variable index into lanes of more than a byte; of less | one into wider lanes |
     | 11 | a `load` of packed lanes, or a `bitcast` to them | shifts of an integer |
     | 8 | a `store` of packed lanes | that of an integer, made with shifts |
 
@@ -78,9 +78,14 @@ def lane_indices(module: Module, release: int) -> Iterator[Lack]:
         yield Lack(edit, "instruction", f"{shape.opcode} by a narrow index", _UNSIGNED_INDEX_SINCE)
 
 
+def _indexed_since(width: int) -> int:
+    """From LLVM 8 on, the backends widen lanes of less than a byte by themselves."""
+    return _INDEXED_SINCE if width > 8 else _STORED_SINCE
+
+
 def _searches(module: Module, lost: range) -> Iterator[Edit]:
     widths = sorted({type.scalar.width or 0 for type in module.types.vectors() if _is_packed(type)})
-    if _INDEXED_SINCE in lost and max(widths, default=0) > 8:
+    if any(_indexed_since(width) in lost for width in widths):
         yield from (Edit(shape, "find") for shape in _INDEXING)
     for width in widths if _LOADED_SINCE in lost else ():
         yield from (Edit(shape, "find", when=equals(WIDTH_OF, width)) for shape in _READS)
@@ -94,10 +99,11 @@ def _is_packed(type: Type) -> bool:
 
 def _widen(code: Code, old: Instruction) -> bool:
     type = old["vector"].type
-    # The backends widen lanes of less than a byte by themselves.
-    if not _is_packed(type) or type.scalar.width < 8 or isinstance(old["index"], Constant):
+    if not _is_packed(type) or isinstance(old["index"], Constant):
         return False
-    wide = code.integer_type(type, 1 << type.scalar.width.bit_length())
+    if code.release >= _indexed_since(type.scalar.width):
+        return False
+    wide = code.integer_type(type, max(1 << type.scalar.width.bit_length(), 8))
     fields = {"vector": code.resize(old["vector"], wide), "index": old["index"]}
     if old.opcode == "insertelement":
         fields["element"] = code.resize(old["element"], wide.scalar)

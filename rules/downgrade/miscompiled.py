@@ -8,7 +8,7 @@ from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between, equals
-from rules import Findings, Options, change, rule
+from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade import remainders
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
@@ -16,6 +16,12 @@ from rules.downgrade.intrinsics.floats import APPROXIMATE_FUNCTIONS, Format
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, promised
 
+MISCOMPILED = WarningKind(
+    "miscompiled",
+    "The target's backend gets some such code wrong, and no form avoids that.",
+)
+
+_BYTE_FAULTS = 21
 _FLOATS = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FLOAT, TypeCode.DOUBLE)
 _UNSIGNED = {
     Predicate.SGT: Predicate.UGT,
@@ -63,7 +69,8 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
     That holds for a module from a later release, and from one before the fault began. An optimiser
-    that runs afterwards may turn some of these back.
+    that runs afterwards may turn some of these back. LLVM 21 has more faults on vectors of four or
+    more `i8`, for which there is only the warning `miscompiled`.
     """  # noqa: E501
     release = promised(options)
     if not release or not options.target:
@@ -74,6 +81,11 @@ def miscompiled(module: Module, options: Options) -> Findings:
         is_met &= fault.in_libnvvm or not options.target.is_libnvvm
         if is_met and (module.format > release or module.format < fault.releases.start):
             yield from _mend(module, release, fault)
+    if release == _BYTE_FAULTS != module.format and module.backend.startswith("nvptx"):
+        vectors = module.types.vectors()
+        if any(type.scalar.width == 8 and (type.length or 0) >= 4 for type in vectors):
+            message = "LLVM 21 makes wrong PTX of some code on vectors of i8; 20 and 22 do not"
+            yield warning(None, message, MISCOMPILED)
 
 
 def _mend(module: Module, release: int, fault: Fault) -> Findings:

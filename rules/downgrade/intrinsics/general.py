@@ -50,9 +50,9 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | before 9 on NVPTX, `round` | `trunc` and a select, where the backend would round halves to even |
     | before 16 on a GPU, `roundeven` | `rint` |
     | on AMDGPU: before 20, `lround`, `lrint` and their `ll` forms; before 16, `nearbyint` on `half` | `round` or `rint`, and `fptosi`; `rint` |
-    | `fshl` and `fshr` before 8 on x86, and before 15 if their width is no power of two | shifts |
+    | `fshl` and `fshr`: before 20 on NVPTX, of `i64` by a variable count; before 15, of a width that is no power of two; before 8 on x86 | shifts |
     | `smul` and `umul.with.overflow` on a GPU: of more than 64 bits before 19, and of more than 32 before 11 on AMDGPU | a product in twice the width |
-    | before 11, `bitreverse` on `i1` | its operand |
+    | before 12, `bitreverse`, `ctpop`, `ctlz` and `cttz` on `i1` | the operand, or its negation |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |
     | before 20 on x86-64 Linux, `sin`, `sqrt` and other math on `fp128` | calls to `sinf128` and kin, where the backend would call `sinl` |

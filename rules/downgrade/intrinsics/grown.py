@@ -70,6 +70,14 @@ def _has_odd_width(function: Function) -> bool:
     return (function.value_type.parts[0].scalar.width or 1).bit_count() > 1
 
 
+def _is_i64_for_nvptx(function: Function) -> bool:
+    return function.parameters[0].scalar.width == 64 and _is_for_nvptx(function)
+
+
+def _has_variable_count(call: Call) -> bool:
+    return not isinstance(call["arguments"][2], Constant)
+
+
 def _is_on_booleans(function: Function) -> bool:
     return function.value_type.parts[0].scalar.width == 1
 
@@ -103,6 +111,7 @@ _ACTIVE_LANES = "llvm.get.active.lane.mask"
 _SCALARS = "a call for each element"
 # They differ only in a floating-point exception, which a GPU does not raise.
 _AS_RINT = Lowering("llvm.rint", lambda site: site.forward("llvm.rint", *site.arguments))
+_NEGATED = Lowering("xor", lambda site: site.binary(BinaryOp.XOR, site.arguments[0], 1))
 _SPLIT_BY_LANE = Lowering(_SCALARS, _split_by_lane)
 _AS_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
 _FUNNEL_SHIFTS = {
@@ -179,8 +188,17 @@ GROWTHS = (
             (15, "of a width that is no power of two", _has_odd_width),
         )
     ),
-    # LLVM 9 and 10 may get this wrong on a vector.
-    Growth("llvm.bitreverse", 11, "on i1", bool, _AS_OPERAND, _is_on_booleans),
+    # NVPTX rotates 64 bits by the whole count, and not by its remainder.
+    *(
+        Growth(base, 20, "of i64 on NVPTX", _has_variable_count, lowering, _is_i64_for_nvptx)
+        for base, lowering in _FUNNEL_SHIFTS.items()
+    ),
+    # GPU backends stop at the counts, and LLVM 9 and 10 may get the reversal wrong.
+    *(
+        Growth(f"llvm.{name}", 12, "on i1", bool, lowering, _is_on_booleans)
+        for names, lowering in (("bitreverse ctpop", _AS_OPERAND), ("ctlz cttz", _NEGATED))
+        for name in names.split()
+    ),
     # Before LLVM 9 the NVPTX backend rounds halves to even.
     Growth(
         "llvm.round", 9, "on NVPTX", bool, Lowering("llvm.trunc", floats.round_away), _is_for_nvptx
@@ -196,6 +214,11 @@ GROWTHS = (
     *(
         Growth(base, 19, "", _on_fixed_vector, floats.LOWERINGS[base])
         for base in ("llvm.vector.reduce.fminimum", "llvm.vector.reduce.fmaximum")
+    ),
+    # LLVM 19 may take a signalling NaN for a number.
+    *(
+        Growth(base, 20, "on half", _is_half, floats.LOWERINGS[base], _is_for_x86)
+        for base in ("llvm.minimum", "llvm.maximum")
     ),
     Growth("llvm.modf", 23, "on half", _is_half, floats.LOWERINGS["llvm.modf"]),
     Growth(_LAST_ACTIVE, 23, "", _on_fixed_vector, vectors.LOWERINGS[_LAST_ACTIVE]),

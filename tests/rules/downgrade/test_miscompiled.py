@@ -21,7 +21,7 @@ from tests.rules.downgrade.computed import (
     samples,
     value,
 )
-from tests.rules.downgrade.gpu import down, llc
+from tests.rules.downgrade.gpu import down, llc, warning_names
 
 
 def with_and_without(data, release):
@@ -84,6 +84,51 @@ def test_llvm_21_compares_the_bytes_of_a_word_with_their_signs(name):
     x, y = (int.from_bytes(struct.pack("4b", *lanes), "little") for lanes in (xs, ys))
     got = runner(data, 21)("f", x, y).to_bytes(4, "little")
     assert [*got] == [*map(getattr(operator, name), xs, ys)]
+
+
+def test_vectors_of_bytes_get_a_warning_for_llvm_21_alone():
+    def warnings(type, release):
+        data = module(NVPTX, function((type, type), type, f"%r = xor {type} %x, %y"))
+        return warning_names(down(data, release))
+
+    assert warnings("<4 x i8>", 21) == {"miscompiled"}
+    assert not warnings("<4 x i8>", 20)
+    assert not warnings("<4 x i16>", 21)
+
+
+@pytest.mark.parametrize("release", [7, 18])
+@pytest.mark.parametrize("side", "lr")
+def test_a_rotation_of_64_bits_takes_its_count_modulo_64(side, release):
+    code = f"%r = call i64 @llvm.fsh{side}(i64 %x, i64 %x, i64 %y)"
+    data = module(NVPTX, function(("i64", "i64"), "i64", code))
+    # That is the backend's own rotation, which subtracts the whole count from 64.
+    assert "%amt2" not in compiled(data, NVPTX, release)
+    kept = down(data, release, ignore=["downgrade-intrinsics"]).data
+    assert "%amt2" in llc(kept, release, "-mcpu=sm_70")
+    assert (
+        runner(data, release)("f", 0x81 << 56, 68) == {"l": 0x10 << 56 | 8, "r": 0x81 << 52}[side]
+    )
+
+
+@pytest.mark.parametrize("triple", [NVPTX, AMDGPU])
+def test_counts_of_one_bit(triple):
+    calls = {"ctpop": "i1 %c", "ctlz": "i1 %c, i1 0", "cttz": "i1 %c, i1 0"}
+    code = "%c = trunc i8 %x to i1\n%n = call i1 @llvm.{}({})\n%r = zext i1 %n to i8"
+    functions = (function(["i8"], "i8", code.format(*call), call[0]) for call in calls.items())
+    data = module(triple, "".join(functions))
+    compiled(data, triple, 11)
+    run = runner(data, 11)
+    assert [run(name, bit) for name in calls for bit in (0, 1)] == [0, 1, 1, 0, 1, 0]
+
+
+def test_llvm_7_indexes_booleans_as_bytes():
+    code = """%v = trunc <4 x i16> %x to <4 x i1>
+        %c = extractelement <4 x i1> %v, i32 %y\n%r = zext i1 %c to i8"""
+    data = module(NVPTX, function(("<4 x i16>", "i32"), "i8", code))
+    assert "extractelement <4 x i8>" in llvm.dis(down(data, 7).data, 7)
+    assert "extractelement <4 x i8>" not in llvm.dis(down(data, 8).data, 8)
+    run = runner(data, 7)
+    assert [run("f", 0x0002_00FF_0004_0007, lane) for lane in range(4)] == [1, 0, 1, 0]
 
 
 def test_a_module_of_the_targets_own_release_stays():
