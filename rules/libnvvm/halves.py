@@ -1,7 +1,6 @@
 from collections import Counter
-from functools import cache
 
-from formats.ir import AttrKind, Call, Constant, Function, Module, Type, Value
+from formats.ir import AttrKind, Call, Constant, Function, Module, Value
 from formats.ir.body.body import CALLS
 from formats.ir.memory_types import attribute_type, with_attribute_type
 from formats.ir.schema import TypeCode
@@ -12,6 +11,7 @@ from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.obstacles import obstruct
+from rules.downgrade.passing import adapt_body, converted, twins
 from rules.downgrade.promise import MODULE
 from rules.libnvvm.reader import compiler
 from rules.nvvm.kernels import kernels_of
@@ -45,20 +45,9 @@ def halves(module: Module, options: Options) -> Findings:
 class _Passing:
     def __init__(self, module: Module, release: int) -> None:
         self.module, self.release, self.counts = module, release, Counter[str]()
-        self.twin = cache(self._twin)
+        i16 = module.types.integer(16)
+        self.twin = twins(module, lambda type: i16 if type.code == TypeCode.HALF else None)
         self.exempt = {f.id for f in (*kernels_of(module), *module.symbols.with_prefix("llvm."))}
-
-    def _twin(self, type: Type) -> Type:
-        """The same with `i16` for each `half`, other than behind pointers."""
-        if type.code == TypeCode.HALF:
-            return self.module.types.integer(16)
-        parts = [self.twin(part) for part in type.parts] if type.space is None else type.parts
-        if parts == type.parts:
-            return type
-        if type.is_struct:
-            ids = (part.id for part in parts)
-            return self.module.types.get(TypeCode.STRUCT_ANON, type.is_packed, *ids)
-        return type.with_parts(parts)
 
     def apply(self) -> None:
         module = self.module
@@ -70,7 +59,9 @@ class _Passing:
         old = {f: f.value_type for f in functions if self.twin(f.value_type) is not f.value_type}
         module.set_signatures({function: self.twin(type) for function, type in old.items()})
         for function, type in old.items():
-            self._function(function, type)
+            self.counts["functions"] += 1
+            if not function.is_declaration:
+                adapt_body(module, function, type, self.release)
         self._calls()
 
     def _obstruct_calls(self) -> bool:
@@ -115,22 +106,6 @@ class _Passing:
                 user.attributes = with_attribute_type(user.attributes, slot, AttrKind.BY_VAL, twin)
                 self.counts["copies"] += 1
 
-    def _function(self, function: Function, old: Type) -> None:
-        self.counts["functions"] += 1
-        if function.is_declaration:
-            return
-        body = self.module.bodies[function]
-        first = body.first
-        for argument, type in zip(body.arguments, old.parts[1:], strict=True):
-            if argument.type is not type:
-                users = set(argument.users)
-                as_before = _converted(Code(first, self.release), argument, type)
-                argument.replace_uses(as_before, but=set(argument.users) - users)
-        for ret in body.instructions("ret") if self.twin(old.parts[0]) is not old.parts[0] else ():
-            ret["value"] = _converted(
-                Code(ret, self.release), ret["value"], self.twin(old.parts[0])
-            )
-
     def _call(self, call: Call) -> None:
         if call.opcode != "call":
             obstruct(self.module, "instruction", f"{call.opcode} with a half", call.caller, None)
@@ -142,21 +117,13 @@ class _Passing:
             "call",
             function_type=type,
             callee=code.pointer_cast(callee, pointer),
-            arguments=[_converted(code, one, self.twin(one.type)) for one in call["arguments"]],
+            arguments=[converted(code, one, self.twin(one.type)) for one in call["arguments"]],
             flags=call["flags"] & ~(CALL_FAST_MATH | CALL_MUSTTAIL),
             attributes=call.attributes,
         )
-        call.replace(_converted(code, new, old.parts[0]))
+        call.replace(converted(code, new, old.parts[0]))
         self.counts["calls"] += 1
 
 
 def _is_assembly(callee: Value) -> bool:
     return isinstance(callee, Constant) and callee.record.code in INLINE_ASSEMBLY
-
-
-def _converted(code: Code, value: Value, type: Type) -> Value:
-    if value.type is type or type.scalar.code in (TypeCode.HALF, TypeCode.INTEGER):
-        return code.bitcast(value, type)
-    parts = type.parts * (type.length or 1)
-    fields = [_converted(code, code.field(value, at), part) for at, part in enumerate(parts)]
-    return code.struct(type, fields)

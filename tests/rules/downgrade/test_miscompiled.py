@@ -86,6 +86,34 @@ def test_llvm_21_compares_the_bytes_of_a_word_with_their_signs(name):
     assert [*got] == [*map(getattr(operator, name), xs, ys)]
 
 
+@pytest.mark.parametrize("release", [18, 19, 20])
+@pytest.mark.parametrize("type", ["<2 x i8>", "{i16, <2 x i8>}"])
+def test_a_kernel_gets_both_bytes_of_a_pair(type, release):
+    promise = "range(i8 0, 9)" * (type == "<2 x i8>")
+    text = f"""define ptx_kernel void @k(ptr %out, {type} {promise} %x) {{
+      store {type} %x, ptr %out
+      ret void
+    }}"""
+    assembly = compiled(module(NVPTX, text), NVPTX, release)
+    # The fault is a load of two 16-bit lanes from these two bytes.
+    end = 2 * len(type.split(","))
+    assert f".param .align 2 .b8 k_param_1[{end}]" in assembly
+    loads = re.findall(r"ld\.param\.(?:v(\d)\.)?[bu](\d+).*k_param_1", assembly)
+    assert sum(int(lanes or 1) * int(bits) for lanes, bits in loads) == 8 * end
+
+
+def test_a_pair_is_used_as_it_was_passed():
+    text = """define ptx_kernel void @k(ptr %out, <2 x i8> %x) {
+      store <2 x i8> %x, ptr %out
+      ret void
+    }"""
+    data = module(NVPTX, text)
+    cast_back = r"(%\w+) = bitcast <1 x i16> %x to <2 x i8>\s+store <2 x i8> \1"
+    assert re.search(cast_back, llvm.dis(down(data, 19).data))
+    for release in (17, 21):
+        assert "<1 x i16>" not in llvm.dis(down(data, release).data, release)
+
+
 def test_vectors_of_bytes_get_a_warning_for_llvm_21_alone():
     def warnings(type, release):
         data = module(NVPTX, function((type, type), type, f"%r = xor {type} %x, %y"))
