@@ -1,5 +1,6 @@
 """Older GPU backends stop at `bfloat`, cut off its low bits, or take it for `half`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -27,7 +28,7 @@ from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.intrinsics import vectors
 from rules.downgrade.intrinsics.code import Code, FloatPredicate, NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
-from rules.downgrade.intrinsics.lowering import Lowering, Site, lower
+from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, refused
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, MODULE, going_down
 
@@ -44,6 +45,10 @@ _THROUGH_FLOAT = (
     *(f"{end}{kind}" for end in ("min", "max") for kind in ("num", "imum", "imumnum")),
     *(f"vector.reduce.f{end}{kind}" for end in ("min", "max") for kind in ("", "imum")),
 )
+_MOVES_BITS = (
+    r"masked\.|\.(load|store)\.(v\d|bf16|p\d)|lane|dpp|inactive|wqm|wwm|transpose|ssa\.copy"
+    r"|is\.constant|vector\.(insert|extract|reverse|splice|(de)?interleave)"
+)
 _ATOMICS = (
     *(FuncCode.INST_ATOMICRMW, FuncCode.INST_ATOMICRMW_OLD),
     *(FuncCode.INST_LOADATOMIC, FuncCode.INST_STOREATOMIC),
@@ -51,10 +56,14 @@ _ATOMICS = (
 _COMPUTING = (FuncCode.INST_UNOP, FuncCode.INST_BINOP, FuncCode.INST_CMP2, FuncCode.INST_CAST)
 
 
+def _gpu(module: Module) -> str:
+    return module.backend.removesuffix("64")
+
+
 def _lacks(module: Module, options: Options) -> tuple[bool, bool]:
     """Whether the target lacks the type, and whether it lacks the arithmetic."""
     release = going_down(module, options)
-    holds, rounds = _SINCE.get(module.backend.removesuffix("64"), (0, 0))
+    holds, rounds = _SINCE.get(_gpu(module), (0, 0))
     if not release or release >= rounds or not module.types.table.with_code(TypeCode.BFLOAT):
         return False, False
     return release < holds, release < holds or rounds <= module.format
@@ -172,7 +181,7 @@ def bfloat(module: Module, options: Options) -> Findings:
     | 16; 17 | AMDGPU; NVPTX | the type as well | stops, cuts bits off, or stores a `half` |
 
     Memory and kernel parameters keep their layout. An integer is converted by way of `float`, as
-    by later backends.
+    by later backends. Where the type goes, an intrinsic that still computes on it is refused.
     """
     lacks_type, lacks_arithmetic = _lacks(module, options)
     release, counts = going_down(module, options), Counter[str]()
@@ -188,6 +197,7 @@ def bfloat(module: Module, options: Options) -> Findings:
     for opcode, count in counts.items():
         yield change(None, f"{opcode} on bfloat ({count})", "bfloat", "float and integers")
     if lacks_type:
+        _obstruct_intrinsics(module)
         _retype(module)
         yield change(None, "type", "bfloat", "i16")
 
@@ -260,6 +270,20 @@ def _rounded_to_odd(code: Code, value: Value, single: Type) -> Value:
     went_up = code.resize(code.compare(Predicate.UGT, *sizes), word.type)
     odd = code.either(code.binary(BinaryOp.SUB, word, went_up), 1)
     return code.bitcast(code.select(is_inexact, odd, word), single)
+
+
+def _obstruct_intrinsics(module: Module) -> None:
+    """Some take vectors of any type, and would compute on the bits as on integers."""
+    functions = [
+        function
+        for function in declared(module)
+        if not re.search(_MOVES_BITS, function.name) and function not in refused(module)
+        if any(map(_is_bfloat, function.value_type.parts))
+    ]
+    for function, calls in module.bodies.calls_by_callee(functions).items():
+        for call in calls:
+            obstruct(module, "intrinsic", function.name, call.caller, _SINCE[_gpu(module)][0])
+    refused(module).update(functions)
 
 
 def _retype(module: Module) -> None:

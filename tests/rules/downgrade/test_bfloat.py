@@ -187,9 +187,19 @@ def test_a_backend_that_does_as_the_modules_own_keeps_the_instruction(triple, pr
     assert "fadd bfloat" in llvm.dis(down(data, release).data, release)
 
 
+def test_an_intrinsic_that_only_moves_them_follows_the_type():
+    load = f"%r = call {PAIR} @llvm.masked.load(ptr align 4 %y.p, <2 x i1> <i1 0, i1 1>, {PAIR} %x)"
+    run = runner(module(NVPTX, function([PAIR], PAIR, load)), 14)
+    assert run("f", 0x1111_2222, 0x3333_4444) == 0x3333_2222
+
+
 def test_what_has_no_integer_form_is_refused():
     modes = 'metadata !"round.upward", metadata !"fpexcept.ignore"'
     add = f"%r = call bfloat @llvm.experimental.constrained.fadd(bfloat %x, bfloat %y, {modes})"
     assert "constrained.fadd" in refusal(module(NVPTX, function((B, B), B, add)), 16)
+    operands = f"{PAIR} %x, <1 x bfloat> %y, i32 2, i32 1, i32 1"
+    product = f"%r = call {PAIR} @llvm.matrix.multiply({operands})"
+    matrices = module(NVPTX, function((PAIR, "<1 x bfloat>"), PAIR, product))
+    assert re.search(r"matrix\.multiply\S+ in @f \(needs LLVM 17\)$", refusal(matrices, 16))
     cut = function(["fp128"], B, "%r = fptrunc fp128 %x to bfloat")
     assert "wider than double" in refusal(module(AMDGPU, cut), 18)
