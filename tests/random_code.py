@@ -35,7 +35,8 @@ class Value(NamedTuple):
 class _Chain:
     """Each step works on the result of the one before, and on any earlier value."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, widths):
+        self.widths = widths
         self.chance, self.lines = random.Random(seed), ["%slot = alloca [4 x i64], align 32"]
         self.values = [Value(Type(32), "%a"), Value(Type(32), "%b")]
 
@@ -69,7 +70,7 @@ class _Chain:
         return self.converted(self.chance.choice(self.values), type)
 
     def step(self):
-        type = Type(self.chance.choice(_WIDTHS), self.chance.choice([0, 0, 2, 4]))
+        type = Type(self.chance.choice(self.widths), self.chance.choice([0, 0, 2, 4]))
         kinds = [self.arithmetic, self.shift, self.division, self.choice, self.bits, self.funnel]
         kinds += [self.variable_lane] if type.lanes else [self.through_memory]
         x, y = self.converted(self.values[-1], type), self.other(type)
@@ -109,9 +110,9 @@ class _Chain:
         return self.add(type, f"load {type}, ptr %slot")
 
 
-def code(seed, steps=4):
+def code(seed, steps=4, widths=_WIDTHS):
     """Instructions that make `i32 %r` of `i32 %a` and `i32 %b`."""
-    chain = _Chain(seed)
+    chain = _Chain(seed, widths)
     for _ in range(steps):
         chain.step()
     total = Value(Type(64), "0")
@@ -122,6 +123,12 @@ def code(seed, steps=4):
             total = chain.binary("add", chain.binary("mul", total, 31), word)
     folded = chain.binary("xor", total, chain.binary("lshr", total, 32))
     return "\n".join([*chain.lines, f"%r = trunc {folded} to i32"])
+
+
+def kernel(body, name):
+    """One for NVPTX that stores the result."""
+    head = f"define ptx_kernel void @{name}(ptr %out, i32 %a, i32 %b)"
+    return f"{head} {{\n{body}\nstore i32 %r, ptr %out\nret void }}\n"
 
 
 def program(codes):

@@ -32,11 +32,11 @@ endless_loops   keeps an older optimiser from deleting a call that may not retur
 miscompiled     plain instructions that a GPU backend gets wrong
 remainders      the forms of `frem` that it needs
 wide_integers   their division and conversions, which a backend would stop at
-bfloat          its arithmetic as that of float, and its values as integers
 atomics         newer atomic operations, as loops
 narrow_atomics  those on 8 or 16 bits, for GPUs
 word_loops      the loops around a whole word that they and libNVVM need
 openmp          warns of device code that starts its kernels in another release's way
+bfloat/         its arithmetic as that of float, and its values as integers
 pointers/       opaque pointers become typed
 intrinsics/     older forms of intrinsics, and the check that the reader has all that are left
 """

@@ -5,7 +5,7 @@ from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
 from formats.ir.schema import FuncCode, ModuleCode, TypeCode
 from formats.ir.schema.fields import ALL_BITS, Condition, between, equals
 from formats.ir.schema.instructions import CALL_FAST_MATH
-from rules.downgrade.bfloat import became_integer
+from rules.downgrade.bfloat.backends import became_integer
 from rules.downgrade.reshaping import Lowering, reshapes
 
 _INBOUNDS = _NON_NEGATIVE = 1

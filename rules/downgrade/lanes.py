@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from formats.ir import Cast, Constant, Instruction, Module, Type
+from formats.ir import Cast, Constant, Instruction, Module, Predicate, Type, Value
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import FuncCode
 from formats.ir.schema.fields import between, equals
@@ -38,7 +38,8 @@ def lanes(module: Module, options: Options) -> Findings:
 
     | before LLVM | what | becomes |
     | --- | --- | --- |
-    | 19; 8 | a variable index into lanes of more than a byte; of less | one into wider lanes |
+    | 19 | a variable index into lanes of more than a byte | one into wider lanes |
+    | 8 | a variable index into any such lanes | a `select` for each |
     | 11 | a `load` of packed lanes, or a `bitcast` to them | shifts of an integer |
     | 8 | a `store` of packed lanes | that of an integer, made with shifts |
 
@@ -103,12 +104,30 @@ def _widen(code: Code, old: Instruction) -> bool:
         return False
     if code.release >= _indexed_since(type.scalar.width):
         return False
-    wide = code.integer_type(type, max(1 << type.scalar.width.bit_length(), 8))
+    if code.release < _STORED_SINCE:
+        old.replace(_by_selects(code, old))
+        return True
+    wide = code.integer_type(type, 1 << type.scalar.width.bit_length())
     fields = {"vector": code.resize(old["vector"], wide), "index": old["index"]}
     if old.opcode == "insertelement":
         fields["element"] = code.resize(old["element"], wide.scalar)
     old.replace(code.resize(code.add(old.opcode, **fields), old.type))
     return True
+
+
+def _by_selects(code: Code, old: Instruction) -> Value:
+    """libNVVM's optimiser would make wider lanes narrow again."""
+    index, elements = (
+        code.resize(old["index"], code.types.integer(32)),
+        code.elements(old["vector"]),
+    )
+    picked = [(code.compare(Predicate.EQ, index, at), one) for at, one in enumerate(elements)]
+    if old.opcode == "insertelement":
+        return code.vector([code.select(is_it, old["element"], one) for is_it, one in picked])
+    result = elements[0]
+    for is_it, one in picked[1:]:
+        result = code.select(is_it, one, result)
+    return result
 
 
 def _word(code: Code, vector: Type) -> Type:

@@ -179,13 +179,13 @@ GROWTHS = (
     ),
     # In LLVM 11 its second operand is the last lane that is active.
     Growth(_ACTIVE_LANES, 12, "", bool, vectors.LOWERINGS[_ACTIVE_LANES]),
-    # LLVM 12 to 14 shift odd widths by a wrong amount. LLVM 7 does too, and may hang at others.
+    # LLVM 7 and 12 to 15 shift odd widths by a wrong amount, or stop. LLVM 7 may hang at others.
     *(
         Growth(base, since, what, bool, lowering, declared_as)
         for base, lowering in _FUNNEL_SHIFTS.items()
         for since, what, declared_as in (
             (8, "on x86", _is_for_x86),
-            (15, "of a width that is no power of two", _has_odd_width),
+            (16, "of a width that is no power of two", _has_odd_width),
         )
     ),
     # NVPTX rotates 64 bits by the whole count, and not by its remainder.

@@ -1,4 +1,4 @@
-"""Instructions that a GPU backend gets wrong. Each test also shows the fault without the rule."""
+"""Code that a GPU backend gets wrong. Where they can, the tests also show the fault itself."""
 
 import itertools
 import math
@@ -9,7 +9,7 @@ import struct
 
 import pytest
 
-from tests import llvm
+from tests import llvm, ptx, random_code
 from tests.rules.downgrade.computed import (
     AMDGPU,
     NVPTX,
@@ -28,6 +28,13 @@ def with_and_without(data, release):
     """The PTX that the release's backend writes."""
     results = (down(data, release, ignore=ignore) for ignore in ([], ["downgrade-miscompiled"]))
     return [llc(result.data, release, "-mcpu=sm_70") for result in results]
+
+
+def computed(code, release, a, b, **options):
+    """The `i32 %r` that the release's PTX makes of `i32 %a` and `i32 %b`."""
+    data = down(module(NVPTX, random_code.kernel(code, "k")), release, **options).data
+    (kernel,) = ptx.kernels(llc(data, release, "-mcpu=sm_70")).items()
+    return ptx.result(*kernel, a, b)
 
 
 def single(number):
@@ -73,17 +80,14 @@ def test_llvm_21_converts_a_pair_of_floats_before_it_stores_them(producer):
 
 @pytest.mark.parametrize("name", ["lt", "le", "gt", "ge"])
 def test_llvm_21_compares_the_bytes_of_a_word_with_their_signs(name):
-    code = f"%c = icmp s{name} <4 x i8> %x, %y\n%r = zext <4 x i1> %c to <4 x i8>"
-    text = function(["<4 x i8>"] * 2, "<4 x i8>", code).replace("align 1", "align 4")
-    data = module(NVPTX, text)
-    mended, plain = with_and_without(data, 21)
-    # A selector with 7s fills the upper bytes with zeros, and not with the sign.
-    assert re.search(r"0x7770U.*setp\.\w+\.s", plain, re.DOTALL)
-    assert not re.search(r"setp\.[lg][te]\.s", mended)
+    code = f"""%x = bitcast i32 %a to <4 x i8>\n%y = bitcast i32 %b to <4 x i8>
+        %c = icmp s{name} <4 x i8> %x, %y
+        %bytes = zext <4 x i1> %c to <4 x i8>\n%r = bitcast <4 x i8> %bytes to i32"""
     xs, ys = (-128, 127, -1, 5), (127, -128, 0, 5)
-    x, y = (int.from_bytes(struct.pack("4b", *lanes), "little") for lanes in (xs, ys))
-    got = runner(data, 21)("f", x, y).to_bytes(4, "little")
-    assert [*got] == [*map(getattr(operator, name), xs, ys)]
+    rows = (xs, ys, map(getattr(operator, name), xs, ys))
+    x, y, wanted = (int.from_bytes(struct.pack("4b", *lanes), "little") for lanes in rows)
+    assert computed(code, 21, x, y) == wanted
+    assert computed(code, 21, x, y, ignore=["downgrade-miscompiled"]) != wanted
 
 
 @pytest.mark.parametrize("release", [18, 19, 20])
@@ -127,15 +131,12 @@ def test_vectors_of_bytes_get_a_warning_for_llvm_21_alone():
 @pytest.mark.parametrize("release", [7, 18])
 @pytest.mark.parametrize("side", "lr")
 def test_a_rotation_of_64_bits_takes_its_count_modulo_64(side, release):
-    code = f"%r = call i64 @llvm.fsh{side}(i64 %x, i64 %x, i64 %y)"
-    data = module(NVPTX, function(("i64", "i64"), "i64", code))
-    # That is the backend's own rotation, which subtracts the whole count from 64.
-    assert "%amt2" not in compiled(data, NVPTX, release)
-    kept = down(data, release, ignore=["downgrade-intrinsics"]).data
-    assert "%amt2" in llc(kept, release, "-mcpu=sm_70")
-    assert (
-        runner(data, release)("f", 0x81 << 56, 68) == {"l": 0x10 << 56 | 8, "r": 0x81 << 52}[side]
-    )
+    code = f"""%x = zext i32 %a to i64\n%count = zext i32 %b to i64
+        %turned = call i64 @llvm.fsh{side}(i64 %x, i64 %x, i64 %count)
+        %r = trunc i64 %turned to i32"""
+    wanted = {"l": 0x8100, "r": 0x81}[side]
+    assert computed(code, release, 0x810, 68) == wanted
+    assert computed(code, release, 0x810, 68, ignore=["downgrade-intrinsics"]) != wanted
 
 
 @pytest.mark.parametrize("triple", [NVPTX, AMDGPU])
@@ -149,12 +150,12 @@ def test_counts_of_one_bit(triple):
     assert [run(name, bit) for name in calls for bit in (0, 1)] == [0, 1, 1, 0, 1, 0]
 
 
-def test_llvm_7_indexes_booleans_as_bytes():
-    code = """%v = trunc <4 x i16> %x to <4 x i1>
-        %c = extractelement <4 x i1> %v, i32 %y\n%r = zext i1 %c to i8"""
+def test_llvm_7_picks_a_boolean_lane_with_selects():
+    code = """%other = xor i32 %y, 1\n%v = trunc <4 x i16> %x to <4 x i1>
+        %w = insertelement <4 x i1> %v, i1 true, i32 %other
+        %c = extractelement <4 x i1> %w, i32 %y\n%r = zext i1 %c to i8"""
     data = module(NVPTX, function(("<4 x i16>", "i32"), "i8", code))
-    assert "extractelement <4 x i8>" in llvm.dis(down(data, 7).data, 7)
-    assert "extractelement <4 x i8>" not in llvm.dis(down(data, 8).data, 8)
+    assert [llvm.dis(down(data, n).data, n).count("= select") for n in (7, 8)] == [7, 0]
     run = runner(data, 7)
     assert [run("f", 0x0002_00FF_0004_0007, lane) for lane in range(4)] == [1, 0, 1, 0]
 

@@ -7,7 +7,8 @@ import pytest
 
 from formats.ir.body import bodies
 from migrate import Options, Refusal, upgrade
-from tests import llvm, random_code
+from tests import llvm, ptx, random_code
+from tests.rules.downgrade.gpu import llc
 from tests.rules.downgrade.test_old_records import CASES
 from tests.rules.downgrade.test_records import case, down, status
 from tests.tools import run, sample, tool
@@ -34,6 +35,17 @@ def test_random_code_computes_the_same_in_each_target(target, level, tmp_path):
     data = random_code.program([random_code.code(f"{target} {n}") for n in range(60)])
     older = random_code.printed(down(data, target), target, tmp_path, level)
     assert older == random_code.printed(data, 22, tmp_path)
+
+
+# LLVM 21 has faults on vectors of bytes, and those before 17 on some odd widths.
+@pytest.mark.parametrize("target", sample([target for target in TARGETS if target != 21], 2))
+def test_random_code_computes_the_same_as_ptx(target, tmp_path):
+    codes = [random_code.code(f"{target} {n}", widths=(8, 16, 32, 64)) for n in range(60)]
+    functions = (random_code.kernel(code, f"k{n}") for n, code in enumerate(codes))
+    data = down(llvm.NVPTX + "".join(functions), target)
+    kernels = ptx.kernels(llc(data, target, "-mcpu=sm_70")).items()
+    results = [ptx.result(*kernel, *row) for row in random_code.INPUTS for kernel in kernels]
+    assert results == random_code.printed(random_code.program(codes), 22, tmp_path)
 
 
 @pytest.mark.parametrize("target", [9, 10])
