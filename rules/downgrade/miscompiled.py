@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Value
+from formats.ir import BinaryOp, Cast, Constant, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between, equals
@@ -13,6 +13,7 @@ from rules.downgrade import remainders
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.floats import APPROXIMATE_FUNCTIONS, Format
+from rules.downgrade.intrinsics.inline_ptx import assembly
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, promised
 
@@ -65,6 +66,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
     | NVPTX | before 21 | `frem` | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
     | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
+    | NVPTX | before 17 | `ashr` of an `i64` by a constant above 32 | an `and` of the result loses the copies of the sign | inline PTX |
     | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
@@ -114,6 +116,12 @@ def _unsigned_compare(code: Code, old: Instruction) -> Value:
 
 def _is_on_floats(old: Instruction) -> bool:
     return old.type.scalar.code in _FLOATS
+
+
+def _shift_in_ptx(code: Code, old: Instruction) -> Value:
+    """The backend would fold any other spelling back into the shift."""
+    text = f"shr.s64 $0, $1, {old['rhs'].integer};"
+    return assembly(code, text, ["=l", "l"], old.type, [old["lhs"]], pure=True)
 
 
 def _minus_one(code: Code, old: Instruction) -> Value:
@@ -166,6 +174,15 @@ _FAULTS = (
         _with_widths(_CAST, "source", 1),
         _minus_one,
         in_libnvvm=True,
+    ),
+    Fault(
+        "nvptx",
+        range(17),
+        "ashr of i64 by more than 32",
+        _with_opcode(_BINOP, BinaryOp.ASHR),
+        _with_widths(_BINOP, "", 64),
+        _shift_in_ptx,
+        lambda old: isinstance(old["rhs"], Constant) and 32 < (old["rhs"].integer or 0) < 64,
     ),
     Fault(
         "amdgcn",

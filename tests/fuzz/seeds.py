@@ -9,7 +9,7 @@ from formats.ir import BitcodeFile
 from migrate import Options, upgrade
 from tests import llvm
 from tests.formats.containers import samples
-from tests.rules.downgrade import test_alike, test_variables, test_verifier
+from tests.rules.downgrade import computed, test_alike, test_bfloat, test_variables, test_verifier
 from tests.spirv.test_code import allocas_among_records
 from tests.tools import FROZEN, SOURCES, attempt, frozen
 
@@ -50,6 +50,21 @@ def _for_later_verifiers():
     return [llvm.assemble(text, 22) for text in texts]
 
 
+def _arithmetic():
+    """What GPU backends lack or get wrong."""
+    codes = [*test_bfloat.CODE.values()][::2]
+    for type, text in (
+        ("i128", "%q = sdiv i128 %x, %y\n%f = sitofp i128 %q to half\n%r = fptoui half %f to i128"),
+        ("half", "%q = frem half %x, %y\n%r = call half @llvm.canonicalize(half %q)"),
+        ("i64", "%q = ashr i64 %x, 40\n%r = call i64 @llvm.fshl(i64 %q, i64 %q, i64 %y)"),
+    ):
+        codes.append(((type, type), type, text))
+    texts = [test_bfloat.PASSING, *(computed.function(*code) for code in codes)]
+    texts.append("define ptx_kernel void @k({i16, <2 x i8>} %pair) { ret void }")
+    gpus = computed.NVPTX, computed.AMDGPU
+    return [computed.module(gpu, text) for gpu in gpus for text in texts]
+
+
 def _containers(module, scratch):
     images = {"gfx90a": module}
     bundle, offload = samples.bundle(images, scratch), samples.offload_binary(images, scratch)
@@ -73,6 +88,7 @@ def main(root):
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
     likes = _with_likes(test_alike.HOST, test_alike.AMDGPU, llvm.NVPTX)
     newer = [*small_modules("downgrade", "libnvvm"), *likes, *_for_later_verifiers()]
+    newer += _arithmetic()
     small = [data for data in modules if len(data) < SMALL]
     seeds = {
         **dict.fromkeys(("bitstream", "module"), modules),

@@ -139,6 +139,17 @@ def test_a_rotation_of_64_bits_takes_its_count_modulo_64(side, release):
     assert computed(code, release, 0x810, 68, ignore=["downgrade-intrinsics"]) != wanted
 
 
+@pytest.mark.parametrize("release", [7, 12, 16])
+@pytest.mark.parametrize(("count", "mask"), [(52, 2**40 - 1), (63, 0xFFFFF), (40, 2**32 - 1)])
+def test_a_mask_keeps_the_sign_that_a_long_shift_copies(count, mask, release):
+    code = f"""%x = sext i32 %a to i64\n%y = zext i32 %b to i64\n%long = shl i64 %x, %y
+        %shifted = ashr i64 %long, {count}\n%masked = and i64 %shifted, {mask}
+        %part = lshr i64 %masked, %y\n%r = trunc i64 %part to i32"""
+    wanted = ((-5 << 12 >> count) & mask) >> 12
+    assert computed(code, release, -5, 12) == wanted
+    assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != wanted
+
+
 @pytest.mark.parametrize("triple", [NVPTX, AMDGPU])
 def test_counts_of_one_bit(triple):
     calls = {"ctpop": "i1 %c", "ctlz": "i1 %c, i1 0", "cttz": "i1 %c, i1 0"}
