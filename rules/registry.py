@@ -14,11 +14,8 @@ SPIR = "rules.spir."
 ONLY_NVPTX = (
     *(f"rules.nvvm.{name}" for name in ("aliases", "align", "crashes", "grid_constant", "kernels")),
     *(f"rules.nvvm.{name}" for name in ("launch_bounds", "shared_variables", "typed_attributes")),
-    *(
-        "rules.nvvm.unread_keys",
-        f"{DOWNGRADES}intrinsics.nvvm",
-        f"{DOWNGRADES}intrinsics.inline_ptx",
-    ),
+    "rules.nvvm.unread_keys",
+    *(f"{DOWNGRADES}{name}" for name in ("intrinsics.nvvm", "byte_pairs", "passing")),
 )
 # It has no rules. Those that need it import it, so that other runs start sooner.
 _ON_DEMAND = "rules.spir.flat."

@@ -18,8 +18,7 @@ from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, promised
 
 MISCOMPILED = WarningKind(
-    "miscompiled",
-    "The target's backend gets some such code wrong, and no form avoids that.",
+    "miscompiled", "The target's backend gets some such code wrong, and no form avoids that."
 )
 
 _BYTE_FAULTS = 21

@@ -1,13 +1,6 @@
 """Computes on `bfloat` with `float` and integers."""
 
-from formats.ir import (
-    BinaryOp,
-    Cast,
-    Instruction,
-    Predicate,
-    Type,
-    Value,
-)
+from formats.ir import BinaryOp, Cast, Instruction, Predicate, Type, Value
 from formats.ir.schema import FuncCode, TypeCode
 from rules.downgrade.bfloat.backends import is_bfloat
 from rules.downgrade.intrinsics.code import Code, FloatPredicate, NoLowering

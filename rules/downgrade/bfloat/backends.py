@@ -1,9 +1,6 @@
 """What a GPU's backend lacks of `bfloat`."""
 
-from formats.ir import (
-    Module,
-    Type,
-)
+from formats.ir import Module, Type
 from formats.ir.schema import TypeCode
 from rules import Options
 from rules.downgrade.promise import going_down

@@ -2,13 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from formats.ir import (
-    Cast,
-    Instruction,
-    Module,
-    Type,
-    Value,
-)
+from formats.ir import Cast, Instruction, Module, Type, Value
 from formats.ir.schema import FuncCode
 from formats.ir.schema.instructions import AtomicOp
 from rules import Findings, Options, change, rule

@@ -1,13 +1,7 @@
 import re
 from collections import Counter
 
-from formats.ir import (
-    Cast,
-    Constant,
-    CstCode,
-    Instruction,
-    Module,
-)
+from formats.ir import Cast, Constant, CstCode, Instruction, Module
 from formats.ir.body.body import LocalConstant
 from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode

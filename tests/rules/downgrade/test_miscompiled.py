@@ -196,6 +196,19 @@ def test_each_lane_of_a_remainder_has_its_loops():
     assert runner(data, 18)("f", x, y) == single(2**100 % 7) | single(-1.5) << 32
 
 
+def test_a_remainder_that_comes_again_gets_loops_of_its_own():
+    code = "%first = frem float %x, %y\n%more = fadd float %first, %x\n%r = frem float %more, %y"
+    data = module(AMDGPU, function(("float", "float"), "float", code))
+    assert runner(data, 18)("f", single(12), single(7)) == single((12 % 7 + 12) % 7)
+
+
+def test_a_kernel_that_goes_to_spirv_gets_no_ptx():
+    code = "%s = ashr i64 %x, 40\n%r = call i64 @llvm.fshl(i64 %s, i64 %s, i64 %y)"
+    data = module(NVPTX, function(("i64", "i64"), "i64", code))
+    result = llvm.migrated(data, target="llvm-spirv-15", from_map="flat")
+    assert "ashr i64 %x, 40" in llvm.dis(result.data, 15)
+
+
 @pytest.mark.parametrize(("flag", "producer"), [("afn", 22), ("", 21)])
 def test_a_remainder_that_was_approximate_stays(flag, producer):
     code = function(("float", "float"), "float", f"%r = frem {flag} float %x, %y")
