@@ -74,7 +74,9 @@ def test_two_steps_give_the_code_of_one(seed):
     last, first = sorted(random.Random(seed).sample(TARGETS, 2))
     data = stress(seed, 22)
     direct, stepped = (llvm.dis(down(start, last), last) for start in (data, down(data, first)))
-    assert re.sub(r"%\d+", "%", stepped) == re.sub(r"%\d+", "%", direct)
+    # The second step may have to cast a pointer that the first has cast to another pointee.
+    unnumbered = r"(?m)^  %\d+ = bitcast .*\*\n|(?<=%)\d+"
+    assert re.sub(unnumbered, "", stepped) == re.sub(unnumbered, "", direct)
 
 
 @pytest.mark.parametrize("name", ["refuse-types", "refuse-callbr", "refuse-calling-convention"])
