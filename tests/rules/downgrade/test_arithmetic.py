@@ -168,3 +168,21 @@ def test_a_cpu_before_16_divides_more_than_128_bits(tmp_path):
     older = down(data, 14).data
     assert random_code.printed(older, 14, tmp_path) == random_code.printed(data, 22, tmp_path)
     assert "srem i128" in llvm.dis(older, 14)
+
+
+def test_nvptx_21_splits_each_lane_of_a_vector():
+    pair = "{<2 x float>, <2 x i32>}"
+    split = f"%r = call {pair} @llvm.frexp(<2 x float> %x)"
+    data = module(NVPTX, function(["<2 x float>"], pair, split).replace("align 1", "align 8"))
+    compiled(data, NVPTX, 21)
+    # 12 and 0.25 are 0.75 * 2**4 and 0.5 * 2**-1.
+    assert runner(data, 21)("f", 0x3E800000_41400000) == 0xFFFFFFFF_00000004_3F000000_3F400000
+
+
+def test_a_minimum_of_halves_keeps_a_signalling_nan_on_x86_19():
+    least = "%r = call <2 x half> @llvm.minimum(<2 x half> %x, <2 x half> %y)"
+    data = module("x86_64-unknown-linux-gnu", function(["<2 x half>"] * 2, "<2 x half>", least))
+    assert "llvm.minimum" not in llvm.dis(down(data, 19).data)
+    lanes = runner(data, 19)("f", 0x8000_FC01, 0xC25C_8000)
+    assert math.isnan(value("half", lanes & 0xFFFF))
+    assert lanes >> 16 == 0xC25C
