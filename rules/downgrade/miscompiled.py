@@ -65,7 +65,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
     | NVPTX | before 21 | `frem` | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
     | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
-    | NVPTX | before 17 | `ashr` of an `i64` by a constant above 32 | an `and` of the result loses the copies of the sign | inline PTX |
+    | NVPTX | before 17 | `ashr` of an `i64` by a constant above 32, or of a vector of `i64` | an `and` of the result loses the copies of the sign | inline PTX |
     | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
@@ -117,10 +117,21 @@ def _is_on_floats(old: Instruction) -> bool:
     return old.type.scalar.code in _FLOATS
 
 
+def _may_be_long_shift(old: Instruction) -> bool:
+    """Any lane of a vector's counts may turn out to be a constant, also in code that builds it."""
+    count = old["rhs"]
+    return old.type.is_vector or (isinstance(count, Constant) and 32 < (count.integer or 0) < 64)
+
+
 def _shift_in_ptx(code: Code, old: Instruction) -> Value:
     """The backend would fold any other spelling back into the shift."""
-    text = f"shr.s64 $0, $1, {old['rhs'].integer};"
-    return assembly(code, text, ["=l", "l"], old.type, [old["lhs"]], pure=True)
+
+    def shift(number: Value, count: Value) -> list[Value]:
+        operands = [number, code.cast(Cast.TRUNC, count, code.types.integer(32))]
+        text = "shr.s64 $0, $1, $2;"
+        return [assembly(code, text, ["=l", "l", "r"], number.type, operands, pure=True)]
+
+    return code.each_lane(shift, old["lhs"], old["rhs"])[0]
 
 
 def _minus_one(code: Code, old: Instruction) -> Value:
@@ -181,7 +192,7 @@ _FAULTS = (
         _with_opcode(_BINOP, BinaryOp.ASHR),
         _with_widths(_BINOP, "", 64),
         _shift_in_ptx,
-        lambda old: isinstance(old["rhs"], Constant) and 32 < (old["rhs"].integer or 0) < 64,
+        _may_be_long_shift,
     ),
     Fault(
         "amdgcn",

@@ -150,6 +150,20 @@ def test_a_mask_keeps_the_sign_that_a_long_shift_copies(count, mask, release):
     assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != wanted
 
 
+@pytest.mark.parametrize("release", [7, 12, 16])
+@pytest.mark.parametrize("counts", ["splat (i64 52)", "<i64 3, i64 52>", "%built"])
+def test_a_mask_keeps_the_sign_in_a_lane_too(counts, release):
+    code = f"""%x = sext i32 %a to i64\n%y = zext i32 %b to i64\n%long = shl i64 %x, %y
+        %built = insertelement <2 x i64> splat (i64 52), i64 %y, i32 0
+        %pair = insertelement <2 x i64> zeroinitializer, i64 %long, i32 1
+        %shifted = ashr <2 x i64> %pair, {counts}
+        %masked = and <2 x i64> %shifted, splat (i64 {2**40 - 1})
+        %lane = extractelement <2 x i64> %masked, i32 1
+        %part = lshr i64 %lane, %y\n%r = trunc i64 %part to i32"""
+    assert computed(code, release, -5, 12) == 0xFFFFFFF
+    assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != 0xFFFFFFF
+
+
 @pytest.mark.parametrize("triple", [NVPTX, AMDGPU])
 def test_counts_of_one_bit(triple):
     calls = {"ctpop": "i1 %c", "ctlz": "i1 %c, i1 0", "cttz": "i1 %c, i1 0"}
