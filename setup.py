@@ -11,11 +11,15 @@ if sys.byteorder != "little":
     sys.exit("bcmigrate's bit loop needs a little-endian machine")
 
 # Ids are unsigned and sizes signed, and Cython compares them freely.
-FLAGS = ["-g0", "-Wno-sign-compare"]
+FLAGS = ["-g0", "-Wno-sign-compare", "-Wno-unused-function", "-DCYTHON_COMPRESS_STRINGS=0"]
+# A run loads some thirty modules, and each part that the loader maps or protects takes time.
+LINKING = ["-Wl,-z,noseparate-code"] if sys.platform == "linux" else []
 # A module with a .pxd file beside it is compiled.
 modules = [path.with_suffix("") for path in sorted(Path("formats").rglob("*.pxd"))]
 extensions = [
-    Extension(".".join(module.parts), [f"{module}.py"], extra_compile_args=FLAGS)
+    Extension(
+        ".".join(module.parts), [f"{module}.py"], extra_compile_args=FLAGS, extra_link_args=LINKING
+    )
     for module in modules
 ]
 setup(

@@ -7,3 +7,8 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def is_number(text: str, most_digits: int) -> bool:
+    """`str.isdigit` alone would take digits that `int` does not."""
+    return text.isascii() and text.isdigit() and len(text) <= most_digits

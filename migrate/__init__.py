@@ -16,9 +16,8 @@ output/             everything that is written: files, lines, tables and reports
 A folder imports only those below it in this list.
 """
 
-from typing import TYPE_CHECKING
-
 from formats.errors import BcmigrateError, FormatError, Refusal
+from formats.light import TYPE_CHECKING
 from migrate.version import VERSION as __version__
 
 if TYPE_CHECKING:

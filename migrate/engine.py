@@ -3,12 +3,13 @@
 import gc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from formats import containers
 from formats.containers import Rewritten
 from formats.errors import BcmigrateError, Crash, FormatError, Refusal
 from formats.ir import BitcodeFile, Module
+from formats.ir.file import Pieces, joined
+from formats.light import NamedTuple
 from formats.text import encode
 from migrate import text
 from migrate.rule_run import Run
@@ -166,11 +167,10 @@ class Migration:
         if self.modules and not gc.isenabled():
             gc.collect(0)  # Frees the previous member, whose objects form cycles.
         file = BitcodeFile(data)
-        several = len(file.modules) > 1
-        places = [f"{member}[module {i}]" if several else member for i in range(len(file.modules))]
+        modules = by_place(file, member)
         for module in file.modules if self.from_text else ():
             module.llvm = text.version(module)
-        result = self.migrate(file, dict(zip(places, file.modules, strict=True)))
+        result, places = joined(self.migrate(file, modules)), list(modules)
         renames = {
             linker_name(module, old): linker_name(module, new)
             for module in file.modules
@@ -183,14 +183,14 @@ class Migration:
             self.edits += _edits(data, result, places)
         return Rewritten(result, renames)
 
-    def migrate(self, file: BitcodeFile, modules: Mapping[str, Module]) -> bytes:
+    def migrate(self, file: BitcodeFile, modules: Mapping[str, Module]) -> Pieces:
         """Runs the rules on some of a file's modules, given by their places, and writes it."""
         try:
             for place, module in modules.items():
                 self.modules.append(ModuleInfo(place, module.producer, module.triple))
                 if module.has_ir:
                     _in_module(module, place, partial(self._run_rules, file, module, place))
-            result = file.write()
+            result = file.pieces()
             for run in self._runs:
                 if run.waits:
                     _in_module(run.module, run.member, run.go_on)
@@ -198,7 +198,7 @@ class Migration:
             found = [finding for run in self._runs for finding in run.findings]
             self.findings += found
             self._runs = []
-        return result if any(finding.kind == "change" for finding in found) else file.data
+        return result if any(finding.kind == "change" for finding in found) else [file.data]
 
     def _run_rules(self, file: BitcodeFile, module: Module, member: str) -> None:
         try:
@@ -259,6 +259,12 @@ class Migration:
 
     def foreign(self, member: str) -> None:
         """A member without bitcode, such as a native object, is normal and gets no finding."""
+
+
+def by_place(file: BitcodeFile, member: str) -> dict[str, Module]:
+    if len(file.modules) == 1:
+        return {member: file.modules[0]}
+    return {f"{member}[module {i}]": module for i, module in enumerate(file.modules)}
 
 
 def _in_module(module: Module, member: str, work: Callable[[], None]) -> None:

@@ -3,7 +3,6 @@
 import atexit
 import os
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -11,9 +10,9 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from formats.errors import Refusal
+from formats.light import NamedTuple, re
 
 
 class Answer(NamedTuple):

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from formats.errors import BcmigrateError
+from formats.light import TYPE_CHECKING, Literal, NamedTuple
 from migrate.engine import ModuleInfo
 from rules import Finding
 

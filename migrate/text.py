@@ -4,11 +4,9 @@ LLVM 22 upgrades `!nvvm.annotations` as it parses or loads a module, and aborts 
 entries. So the list has another name whenever llvmlite sees it.
 """
 
-import re
-from typing import TYPE_CHECKING
-
 from formats.errors import FormatError, Refusal
 from formats.ir import BitcodeFile, Module
+from formats.light import TYPE_CHECKING, re
 from rules import Options
 from rules.nvvm.annotations import NAME, UPGRADING_LLVM
 

@@ -1,17 +1,16 @@
 """Checks of a result before it is written: `--verify` and `--verify-with`."""
 
 import os
-import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from typing import BinaryIO
 
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, Module
 from formats.ir.body.body import USES
 from formats.ir.body.release import release_needed
 from formats.ir.schema.fields import Field
+from formats.light import BinaryIO, signal
 from formats.text import decode
 from migrate import llvm, text
 

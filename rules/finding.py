@@ -1,9 +1,9 @@
 """What a rule has to say about a module."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple, Self
 
 from formats.ir import Global
+from formats.light import Any, Literal, NamedTuple, Self
 
 
 class Finding(NamedTuple):

@@ -1,7 +1,6 @@
 """An address map gives each of SPIR's address spaces a number."""
 
-import re
-from typing import NamedTuple
+from formats.light import NamedTuple, re
 
 PRIVATE, GLOBAL, CONSTANT, LOCAL, GENERIC = SPIR_SPACES = range(5)
 _LAST_SPACE = (1 << 24) - 1

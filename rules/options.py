@@ -1,9 +1,10 @@
 """What to migrate to, spelled as on the command line."""
 
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache
 
 from formats.ir import Module
+from formats.light import cached_property
 from rules import maps, targets
 from rules.finding import Finding
 from rules.registry import DOWNGRADES, LIBNVVM, ONLY_NVPTX, SPIR, SPIRV, built_in, warning_kinds

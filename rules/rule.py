@@ -1,9 +1,9 @@
 """The interface of a rule."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
 
 from formats.ir import Module
+from formats.light import TYPE_CHECKING, NamedTuple
 from rules.finding import Findings
 
 if TYPE_CHECKING:

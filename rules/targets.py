@@ -1,8 +1,7 @@
 """What each `--target` reads. Every rule that depends on the reader asks this table."""
 
-from typing import Literal, NamedTuple
-
 from formats.ir import NEWEST_LLVM
+from formats.light import Literal, NamedTuple
 from rules.maps import GENERIC_ZERO, PRIVATE_ZERO, AddressMap
 
 OLDEST_PROMISED = 7

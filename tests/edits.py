@@ -20,7 +20,7 @@ def reencode(data, edit=None):
         edit(blocks)
     writer = Writer(data[:4])
     writer.write(top)
-    return writer.take() + data[end:]
+    return b"".join([*writer.take(), data[end:]])
 
 
 def records(data, block_id, code):

@@ -4,6 +4,7 @@ from formats.bitstream.abbrev cimport Abbrev, Operands, u64
 
 cdef extern from *:
     u64 trailing_zeros "__builtin_ctzll"(u64)
+    void prefetch "__builtin_prefetch"(const void*)
     # Of nine VBR6 chunks: each one's top and lowest bit; the value of every other one, or pair.
     const u64 CONTINUES "0x20820820820820ULL"
     const u64 ONES "0x1041041041041ULL"
@@ -14,8 +15,15 @@ cdef u64 _joined(u64 chunks) noexcept
 cdef u64 _two_chunks(u64 word) noexcept
 
 @cython.final
+cdef class Source:
+    cdef readonly object data
+    cdef object view
+    cdef const unsigned char* at
+    cdef Py_ssize_t length
+
+@cython.final
 cdef class Cursor:
-    cdef bytes data
+    cdef Source source
     cdef const unsigned char* at
     cdef Py_ssize_t length
     cdef Py_ssize_t position
@@ -29,7 +37,7 @@ cdef class Cursor:
     cdef u64 block_id
     cdef int block_width
     cdef Py_ssize_t block_end
-    cdef int open(self, bytes data, Py_ssize_t start, Py_ssize_t end) except -1
+    cdef int open(self, Source source, Py_ssize_t start, Py_ssize_t end) except -1
     cdef int fail(self, str cause) except -1
     cdef inline u64 word_at(self, Py_ssize_t position) noexcept
     cdef inline u64 fixed(self, int width) noexcept

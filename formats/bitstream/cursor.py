@@ -5,6 +5,7 @@ the block's end into an error, once for each record.
 """
 
 import cython
+from cython.cimports.cpython.memoryview import PyMemoryView_GET_BUFFER
 from cython.cimports.formats.bitstream.abbrev import (
     ARRAY,
     BLOB,
@@ -24,6 +25,7 @@ from cython.cimports.libc.string import memcpy
 from formats import limits
 from formats.bitstream.abbrev import CHAR6_ALPHABET
 from formats.errors import FormatError
+from formats.light import Any
 
 alphabet = cython.declare(cython.p_const_uchar, CHAR6_ALPHABET)
 operands_per_bit = cython.declare(cython.Py_ssize_t, limits.OPERANDS_PER_BIT)
@@ -42,6 +44,14 @@ def _two_chunks(word: cython.ulonglong) -> cython.ulonglong:
     return word & 0x1F | word >> 1 & 0x3E0 & -(word >> 5 & 1)
 
 
+class Source:
+    """Bytes, or a file that is mapped into memory. The `view` keeps that from being unmapped."""
+
+    def __init__(self, data: Any) -> None:
+        self.data, self.view, self.length = data, memoryview(data), len(data)
+        self.at = cython.cast(cython.p_const_uchar, PyMemoryView_GET_BUFFER(self.view).buf)
+
+
 class Cursor:
     """Positions are in bits. The last record read is in `code`, `ops` and `blob`."""
 
@@ -49,10 +59,8 @@ class Cursor:
         self.ops = Operands()
         self.blob: bytes | None = None
 
-    def open(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
-        self.data = data
-        self.at: cython.p_const_uchar = data
-        self.length = len(data)
+    def open(self, source: Source, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
+        self.source, self.at, self.length = source, source.at, source.length
         self.position = 8 * start
         self.end = 8 * min(end, self.length)
         self.credit = operands_per_bit * (self.end - self.position) + abbrev_fields
@@ -393,7 +401,7 @@ class Cursor:
         elif abbrev.tail == BLOB:
             count = self.count(8)
             self.align()
-            self.blob = self.data[self.position >> 3 : (self.position >> 3) + count]
+            self.blob = self.source.data[self.position >> 3 : (self.position >> 3) + count]
             self.position += 8 * count
             self.align()
         self.ops.size = size

@@ -10,16 +10,6 @@ cdef extern from "Python.h":
     char* bytes_start "PyBytes_AS_STRING"(PyObject*)
     void release "Py_XDECREF"(PyObject*)
 
-cdef extern from *:
-    """
-    #include <sys/mman.h>
-    #ifndef MADV_HUGEPAGE
-    #define MADV_HUGEPAGE MADV_NORMAL
-    #endif
-    """
-    const int MADV_HUGEPAGE
-    int madvise(void*, size_t, int)
-
 @cython.final
 cdef class Emitter:
     cdef PyObject* buffer
@@ -38,7 +28,7 @@ cdef class Emitter:
     cdef int copy(self, const unsigned char* data, Py_ssize_t start, Py_ssize_t end) except -1
     cdef Py_ssize_t enter_block(self, int outer_width, u64 block_id, int width) except -1
     cdef int end_block(self, int width) except -1
-    cdef void store_length(self, Py_ssize_t start) noexcept
+    cdef void store_length(self, Py_ssize_t start, Py_ssize_t size) noexcept
     cdef int define_abbrev(self, int width, Abbrev abbrev) except -1
     cdef bint abbreviated(self, Abbrev abbrev, u64 code, Operands ops) noexcept
     cdef int record(self, int width, Py_ssize_t abbrev_id, Abbrev abbrev, u64 code, Operands ops, bytes blob) except -1

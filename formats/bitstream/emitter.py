@@ -16,9 +16,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     Operands,
 )
 from cython.cimports.formats.bitstream.emitter import (
-    MADV_HUGEPAGE,
     bytes_start,
-    madvise,
     new_bytes,
     release,
     resize_bytes,
@@ -33,7 +31,6 @@ char6_codes = cython.declare(cython.p_const_uchar, CHAR6_CODES)
 # 64 bits as VBR2.
 WIDEST_FIELD_BYTES = cython.declare(cython.Py_ssize_t, 16)
 HEADER_BYTES = cython.declare(cython.Py_ssize_t, 128)
-HUGE_PAGE = cython.declare(cython.Py_ssize_t, 2 << 20)
 
 
 class Emitter:
@@ -62,10 +59,6 @@ class Emitter:
             else:
                 self.buffer = new_bytes(cython.NULL, needed)
             self.capacity = needed
-            if needed >= 2 * HUGE_PAGE:
-                # Linux takes longer to hand out small pages than it takes to fill them.
-                skipped: cython.size_t = -cython.cast(cython.size_t, self.start()) % HUGE_PAGE
-                madvise(self.start() + skipped, needed - skipped, MADV_HUGEPAGE)
         return 0
 
     def fixed(self, value: cython.ulonglong, width: cython.int) -> cython.void:
@@ -178,8 +171,8 @@ class Emitter:
         self.align()
         return 0
 
-    def store_length(self, start: cython.Py_ssize_t) -> cython.void:
-        words: cython.uint = (self.size - start) // 4
+    def store_length(self, start: cython.Py_ssize_t, size: cython.Py_ssize_t) -> cython.void:
+        words: cython.uint = size // 4
         memcpy(self.start() + start - 4, cython.address(words), 4)
 
     def define_abbrev(self, width: cython.int, abbrev: Abbrev) -> cython.int:

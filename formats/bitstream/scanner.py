@@ -16,13 +16,13 @@ class Scanner:
     def open(self, block: Block) -> cython.int:
         self.abbrevs, self.width = block.inherited(), block.width
         self.cursor.block_end = 0
-        return self.cursor.open(block.data, block.start, block.end)
+        return self.cursor.open(block.source, block.start, block.end)
 
     def open_nested(self, outer: Cursor, parent: Block) -> cython.int:
         """The block whose header `outer` has just read."""
         self.abbrevs, self.width = parent.blockinfo.get(outer.block_id) or [], outer.block_width
         self.cursor.block_end = 0
-        return self.cursor.open(outer.data, outer.position >> 3, outer.block_end >> 3)
+        return self.cursor.open(outer.source, outer.position >> 3, outer.block_end >> 3)
 
     def step(self, wanted: cython.ulonglong, counted: cython.ulonglong) -> cython.int:
         """Moves on to a record, a nested block or the end.

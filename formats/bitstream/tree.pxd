@@ -1,8 +1,7 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Abbrev, Operands, u64
-from formats.bitstream.cursor cimport Cursor
-from formats.bitstream.emitter cimport Emitter
+from formats.bitstream.cursor cimport Cursor, Source
 
 @cython.final
 @cython.no_gc
@@ -23,22 +22,14 @@ cdef class Record:
 cdef class Block:
     cdef readonly u64 id
     cdef readonly int width
-    cdef readonly bytes data
+    cdef unsigned char outer_width
+    cdef unsigned char depth
+    cdef readonly Source source
     cdef readonly Py_ssize_t start
     cdef readonly Py_ssize_t end
     cdef readonly Py_ssize_t written_at
     cdef readonly dict blockinfo
-    cdef int depth
     cdef list decoded
     cdef list[Abbrev] inherited(self)
     cdef Block child(self, Cursor cursor, blockinfo)
     cdef object decode(self)
-
-@cython.final
-cdef class Writer:
-    cdef Emitter emitter
-    cdef Operands ops
-    cdef int width
-    cdef list abbrevs
-    cdef list outer
-    cpdef Abbrev abbrev(self, Py_ssize_t abbrev_id)

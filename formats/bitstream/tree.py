@@ -1,6 +1,6 @@
 """Blocks and records as objects. What is read and written back unchanged keeps every bit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
@@ -8,12 +8,10 @@ from cython.cimports.formats.bitstream.abbrev import (
     DEFINE_ABBREV,
     END_BLOCK,
     ENTER_SUBBLOCK,
-    FIRST_APPLICATION_ABBREV,
     Abbrev,
     Operands,
 )
-from cython.cimports.formats.bitstream.cursor import Cursor
-from cython.cimports.formats.bitstream.emitter import Emitter
+from cython.cimports.formats.bitstream.cursor import Cursor, Source
 from cython.cimports.libc.string import memcpy
 
 from formats import limits
@@ -26,6 +24,7 @@ TOP_LEVEL_WIDTH = 2
 TRAILING_BYTES = 8
 
 block_depth = cython.declare(cython.int, limits.BLOCK_DEPTH)
+nothing = cython.declare(Source, Source(b""))
 
 
 class Record:
@@ -102,7 +101,9 @@ class Record:
 
 
 class Block:
-    """The bytes `data[start:end]`, which are copied as they are until `items` is asked for.
+    """The bytes of `source` from `start` to `end`, kept as they are until `items` is asked for.
+
+    If the 8 bytes before them are its whole header, `outer_width` is that of the block around it.
 
     `blockinfo` holds the abbreviations, by block id, that BLOCKINFO had defined where it began.
     """
@@ -110,8 +111,8 @@ class Block:
     def __init__(self, id: int, items: list[object], width: int = 3) -> None:
         self.id = id
         self.width = width
-        self.data = b""
-        self.start = self.end = self.written_at = self.depth = 0
+        self.source = nothing
+        self.start = self.end = self.written_at = self.depth = self.outer_width = 0
         self.blockinfo: Mapping[int, list[Abbrev]] = {}
         self.decoded: list[object] | None = items
 
@@ -159,6 +160,15 @@ class Block:
                 run.append(block)
         return found
 
+    def index(self, item: object) -> int:
+        """As `items.index`, which would compare the item with each before it."""
+        at: cython.Py_ssize_t
+        items: list[object] = self.items
+        for at in range(len(items)):
+            if items[at] is item:
+                return int(at)
+        raise ValueError(f"{item} is not in block {self.id}")
+
     def revert(self) -> None:
         """Forgets the items, so that the original bytes are written."""
         self.decoded = None
@@ -170,11 +180,13 @@ class Block:
         """The block whose header is at the cursor. The cursor moves past its end."""
         if self.depth >= block_depth:
             cursor.fail(f"blocks nest more than {limits.BLOCK_DEPTH} deep")
+        header_start: cython.Py_ssize_t = cursor.position - self.width
         cursor.block_header()
         block: Block = Block.__new__(Block)
         block.id = cursor.block_id
         block.width = cursor.block_width
-        block.data = cursor.data
+        block.outer_width = self.width if cursor.position - header_start == 64 else 0
+        block.source = cursor.source
         block.start = cursor.position >> 3
         block.end = cursor.block_end >> 3
         block.blockinfo = blockinfo
@@ -184,7 +196,7 @@ class Block:
 
     def decode(self) -> Sequence[object]:
         cursor: Cursor = Cursor()
-        cursor.open(self.data, self.start, self.end)
+        cursor.open(self.source, self.start, self.end)
         abbrevs = self.inherited()
         blockinfo = self.blockinfo
         items: list[object] = []
@@ -227,11 +239,12 @@ def _blockinfo(block: Block) -> dict[int, list[Abbrev]]:
     return blockinfo
 
 
-def read_blocks(data: bytes, start: int) -> tuple[list[Block], int]:
+def read_blocks(data: object, start: int) -> tuple[list[Block], int]:
     """The top-level blocks from byte `start` on, and where the last one ends."""
     cursor: Cursor = Cursor()
-    cursor.open(data, start, len(data))
-    top: Block = Block(0, [])
+    source: Source = Source(data)
+    cursor.open(source, start, source.length)
+    top: Block = Block(0, [], TOP_LEVEL_WIDTH)
     blocks: list[Block] = []
     while cursor.end - cursor.position > 8 * TRAILING_BYTES:
         if cursor.fixed(TOP_LEVEL_WIDTH) != ENTER_SUBBLOCK:
@@ -243,98 +256,8 @@ def read_blocks(data: bytes, start: int) -> tuple[list[Block], int]:
     return blocks, cursor.position // 8
 
 
-class Writer:
-    """Writes items. Each block learns the byte at which its contents were `written_at`."""
-
-    def __init__(self, magic: bytes, expected_size: int = 0) -> None:
-        self.emitter = Emitter()
-        self.emitter.reserve(expected_size)
-        self.emitter.raw(magic, len(magic))
-        self.ops = Operands()
-        self.width = TOP_LEVEL_WIDTH
-        self.abbrevs: list[Abbrev] = []
-        self.outer: list[tuple[Block, int, list[Abbrev]]] = []
-
-    @property
-    def position(self) -> int:
-        """In bits."""
-        return int(8 * self.emitter.size + self.emitter.bits)
-
-    def enter(self, block: Block) -> None:
-        block.written_at = self.emitter.enter_block(self.width, block.id, block.width)
-        self.outer.append((block, self.width, self.abbrevs))
-        self.width, self.abbrevs = block.width, list(block.inherited())
-
-    def exit(self) -> None:
-        block: Block
-        self.emitter.end_block(self.width)
-        block, self.width, self.abbrevs = self.outer.pop()
-        self.emitter.store_length(block.written_at)
-
-    def write(self, items: Iterable[object]) -> None:
-        for item in items:
-            if isinstance(item, Record):
-                record: Record = item
-                abbrev = self.abbrev(record.abbrev_id)
-                record.load_into(self.ops)
-                self.emitter.record(
-                    self.width, record.abbrev_id, abbrev, record.code, self.ops, record.blob
-                )
-            elif isinstance(item, Block):
-                block: Block = item
-                if block.decoded is None:
-                    contents: cython.p_const_uchar = block.data
-                    block.written_at = self.emitter.enter_block(self.width, block.id, block.width)
-                    self.emitter.raw(contents + block.start, block.end - block.start)
-                    self.emitter.store_length(block.written_at)
-                else:
-                    self.enter(block)
-                    self.write(block.decoded)
-                    self.exit()
-            else:
-                self.emitter.define_abbrev(self.width, item)
-                self.abbrevs.append(item)
-
-    def abbrev(self, abbrev_id: cython.Py_ssize_t) -> Abbrev | None:
-        """The abbreviation that has this id in the current block."""
-        index = abbrev_id - FIRST_APPLICATION_ABBREV
-        return self.abbrevs[index] if 0 <= index < len(self.abbrevs) else None
-
-    def patch(self, position: int, word: int) -> None:
-        """Replaces the 32 finished bits at `position`."""
-        byte, shift = divmod(position, 8)
-        if not 0 <= byte <= self.emitter.size - 5:
-            raise IndexError(position)
-        old = int.from_bytes(self.emitter.start()[byte : byte + 5], "little")
-        new = (old & ~(0xFFFFFFFF << shift) | word << shift).to_bytes(5, "little")
-        for i in range(5):
-            self.emitter.start()[byte + i] = new[i]
-
-    def take(self) -> bytes:
-        """All that was written. It ends the writing."""
-        data: bytes = self.emitter.take()
-        return data
-
-    def since(self, start: int) -> bytes:
-        """The finished bytes from byte `start` on."""
-        data: bytes = self.emitter.start()[
-            min(max(start, 0), self.emitter.size) : self.emitter.size
-        ]
-        return data
-
-
 def unpack_vbr6(data: bytes, count: int) -> list[int]:
     """Numbers that follow each other in a blob. Those past its end are 0."""
     cursor: Cursor = Cursor()
-    cursor.open(data, 0, len(data))
+    cursor.open(Source(data), 0, len(data))
     return [cursor.vbr(6) for _ in range(count)]
-
-
-def pack_vbr6(numbers: Iterable[int]) -> bytes:
-    emitter: Emitter = Emitter()
-    for number in numbers:
-        emitter.reserve(0)
-        emitter.vbr(number, 6)
-    emitter.align()
-    data: bytes = emitter.take()
-    return data

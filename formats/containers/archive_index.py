@@ -6,13 +6,13 @@ Each is edited and not made anew: only the archiver knows which symbols it meant
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from formats import text
 from formats.containers.archive_members import BSD_ALIGNMENT, LONG_NAMES, Member
 from formats.containers.slices import StringTable
 from formats.containers.walk import starting_at
 from formats.errors import FormatError, Refusal
+from formats.light import NamedTuple
 
 Renames = Mapping[int, Mapping[bytes, bytes]]
 """For each member, by its old offset."""

@@ -1,6 +1,5 @@
 """The members of an `ar` archive, in the GNU, BSD and COFF spellings."""
 
-import re
 from struct import Struct
 
 from formats.containers.slices import StringTable, cut
@@ -17,8 +16,7 @@ _END_MARK = b"`\n"
 _MOST_BYTES = 10**10 - 1
 _WHAT = "an archive member's header"
 _NESTED = "the thin archive points into another archive: migrate that, then remake this"
-_BSD_NAME = re.compile(rb"#1/(\d+) *")
-_LONG_NAME = re.compile(rb"/(\d+)(:?)")
+_BSD_NAME = b"#1/"
 
 
 class Member:
@@ -36,15 +34,16 @@ class Member:
         if not digits.strip().isdigit():
             raise FormatError("an archive member's size is not a number", at)
         name, bsd_name, special, size = self._stated_name.rstrip(b" "), b"", False, int(digits)
-        if match := _BSD_NAME.fullmatch(self._stated_name):
-            if int(match[1]) > size:
+        if name.startswith(_BSD_NAME) and (length := name[len(_BSD_NAME) :]).isdigit():
+            if int(length) > size:
                 raise FormatError("an archive member's name is longer than the member", at)
-            bsd_name = cut(archive, start, int(match[1]), "an archive member's name")
+            bsd_name = cut(archive, start, int(length), "an archive member's name")
             name, size, start = bsd_name.rstrip(b"\0"), size - len(bsd_name), start + len(bsd_name)
-        elif match := _LONG_NAME.match(name):
-            if match[2]:
+        elif name.startswith(b"/") and name[1:2].isdigit():
+            rest = name[1:].lstrip(b"0123456789")
+            if rest.startswith(b":"):
                 raise Refusal(_NESTED, at)
-            name = long_names.read([int(match[1])])[0].removesuffix(b"/")
+            name = long_names.read([int(name[1:].removesuffix(rest))])[0].removesuffix(b"/")
         elif not (special := name.startswith(b"/")):
             name = name.removesuffix(b"/")
         self.name: bytes = name

@@ -1,8 +1,6 @@
 """clang-offload-bundler's binary format: a table of entries, then one payload for each."""
 
-import re
 from math import gcd
-from typing import Any
 
 from construct import Const, GreedyBytes, Int64ul, Prefixed, PrefixedArray, Struct, Tell
 
@@ -11,6 +9,7 @@ from formats.containers.splice import Part, Splice
 from formats.containers.structs import build, parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
+from formats.light import Any, re
 
 _ENTRY = Struct("offset" / Int64ul, "size" / Int64ul, "id" / Prefixed(Int64ul, GreedyBytes))
 _HEADER = Struct(Const(BUNDLE_MAGIC), "entries" / PrefixedArray(Int64ul, _ENTRY), "end" / Tell)

@@ -2,7 +2,6 @@
 
 import hashlib
 import zlib
-from typing import Any
 
 import zstandard
 from construct import Bytes, If, IfThenElse, Int16ul, Int32ul, Int64ul, Struct, Tell, this
@@ -11,6 +10,7 @@ from formats.containers.structs import build, parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Counters, Walk
 from formats.errors import BcmigrateError, FormatError, Refusal
+from formats.light import Any
 
 _SIZE = IfThenElse(this.version >= 3, Int64ul, Int32ul)
 _HEADER = Struct(

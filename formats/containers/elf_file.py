@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
 
 from construct import Array, Bytes, FormatField, Struct, this
 
@@ -11,6 +10,7 @@ from formats.containers.slices import StringTable, cut
 from formats.containers.splice import Part
 from formats.containers.structs import build, parse
 from formats.errors import FormatError
+from formats.light import Any, NamedTuple
 
 ET_REL = 1
 EM_MIPS = 8

@@ -1,13 +1,13 @@
 """Updates the symbols and relocations that point into a rewritten section."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from formats import text
 from formats.containers import elf_file as elf
 from formats.containers.elf_file import Elf, Section
 from formats.containers.sequence import Contents
 from formats.errors import FormatError, Refusal
+from formats.light import Any
 
 _PC_BIAS = 8  # a PC-relative addend falls short of its target by up to this
 

@@ -4,7 +4,6 @@ Version 1 has exactly one entry. Version 2, from LLVM 23, has any number.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from construct import Array, Bytes, If, Int16ul, Int32ul, Int64ul, Struct, this
 
@@ -15,6 +14,7 @@ from formats.containers.structs import build, parse
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
 from formats.errors import FormatError
+from formats.light import Any
 
 _HEADER = Struct(
     "magic" / Bytes(4),

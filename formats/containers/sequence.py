@@ -1,12 +1,11 @@
 """Files laid end to end with padding between, as a linker leaves them in a section."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from formats.containers import magic
 from formats.containers.splice import Part, Splice
 from formats.containers.walk import OFFLOAD_KINDS, Walk, module, starting_at
+from formats.light import NamedTuple, re
 
 _MEASURABLE = (*OFFLOAD_KINDS, magic.BITCODE, magic.WRAPPER, magic.FATBINARY)
 _PADDING = re.compile(rb"[\0\n]*")

@@ -2,11 +2,11 @@
 
 import struct
 from io import BytesIO
-from typing import Any
 
 from construct import ConstructError
 
 from formats.errors import FormatError, Refusal
+from formats.light import Any
 
 _ERRORS = (ConstructError, struct.error)  # compiled layouts raise the second
 

@@ -1,7 +1,8 @@
 """What a walk asks of its caller."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+
+from formats.light import NamedTuple, Protocol
 
 
 class Rewritten(NamedTuple):

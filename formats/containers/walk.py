@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple
 
 from formats import limits, text
 from formats.containers import magic
 from formats.containers.visitor import Rewritten, Visitor
 from formats.errors import BcmigrateError, FormatError
+from formats.light import NamedTuple
 
 # Each has rewrite(data, walk). Those whose files tell their own length have end(data, start) too.
 _MODULES = {

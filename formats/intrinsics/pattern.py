@@ -25,7 +25,8 @@ matched to overloaded type K
 """
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+
+from formats.light import Literal, NamedTuple
 
 _COMPOUND = ("ptr", "vector", "scalable")
 

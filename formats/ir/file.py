@@ -1,5 +1,7 @@
 """A raw bitcode file: modules, with the string tables and symbol tables that follow them."""
 
+from collections.abc import Sequence
+
 from formats.bitstream import Writer, read_blocks
 from formats.errors import FormatError
 from formats.ir.module import Module
@@ -7,10 +9,20 @@ from formats.ir.schema import MAGIC, BlockId
 from formats.ir.tables.string_table import StringTable
 from formats.ir.write.module import write_module
 
+Piece = bytes | memoryview
+Pieces = Sequence[Piece]
+
+
+def joined(pieces: Pieces) -> bytes:
+    """A single piece of bytes stays the same object, which tells callers that nothing changed."""
+    return pieces[0] if len(pieces) == 1 and isinstance(pieces[0], bytes) else b"".join(pieces)
+
 
 class BitcodeFile:
+    """`data` may also be a file that is mapped into memory."""
+
     def __init__(self, data: bytes) -> None:
-        if not data.startswith(MAGIC):
+        if data[: len(MAGIC)] != MAGIC:
             raise FormatError("not LLVM bitcode", 0)
         self.data = data
         self.blocks, self._end = read_blocks(data, len(MAGIC))
@@ -41,13 +53,17 @@ class BitcodeFile:
 
     def write(self) -> bytes:
         """The file with its edits, or the same bytes if there are none. It ends the editing."""
+        return joined(self.pieces())
+
+    def pieces(self) -> Pieces:
+        """The same, without copying the long parts that have not changed."""
         if not any(module.revision for module in self.modules):
-            return self.data
+            return [self.data]
         modules = {module.block: module for module in self.modules}
         for strtab in self._strtabs:
             strtab.flush()
         symbols_changed = any(module.symbols_changed for module in self.modules)
-        writer = Writer(MAGIC, len(self.data) + len(self.data) // 16)
+        writer = Writer(MAGIC)
         for block in self.blocks:
             module = modules.get(block)
             if module and module.revision:
@@ -57,4 +73,4 @@ class BitcodeFile:
                 if module:
                     block.revert()
                 writer.write([block])
-        return writer.take() + self.data[self._end :]
+        return [*writer.take(), self.data[self._end :]]

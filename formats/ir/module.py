@@ -1,7 +1,6 @@
 """One module. Each part is decoded when it is first asked for."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
 
 from formats.errors import FormatError, Refusal
 from formats.ir.body.bodies import Bodies
@@ -15,6 +14,7 @@ from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
+from formats.light import cached_property
 
 _NVPTX_LAYOUT = "v16:16-v32:32-n16:32:64"
 

@@ -1,7 +1,6 @@
 """The producers' ways to mangle a pointer that shows no address space."""
 
-from enum import Enum
-from typing import TYPE_CHECKING
+from formats.light import TYPE_CHECKING, Enum
 
 if TYPE_CHECKING:
     from formats.mangling.tree import Tree

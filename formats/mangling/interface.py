@@ -1,8 +1,7 @@
 """What a caller passes in and catches."""
 
-from typing import NamedTuple
-
 from formats.errors import BcmigrateError
+from formats.light import NamedTuple
 
 
 class ManglingError(BcmigrateError):

@@ -1,8 +1,6 @@
 """The parameters of an OpenCL C overload, read in a dialect and written as today's clang does."""
 
-import re
-from typing import NamedTuple
-
+from formats.light import NamedTuple, re
 from formats.mangling import tree
 from formats.mangling.dialects import Dialect, qualifier
 from formats.mangling.interface import ManglingError

@@ -1,12 +1,11 @@
 """Moves the address spaces in a mangled name from one map to another."""
 
-import re
 from collections.abc import Sequence
 
 from formats import limits, text
 from formats.mangling.dialects import Dialect, candidates, is_sycl, qualifier
 from formats.mangling.interface import ManglingError, Parameter, Spaces
-from formats.mangling.shapes import Shapes
+from formats.mangling.shapes import Signs, shape_of
 
 # A block is named after the function that it is in, and a kernel's body after the kernel.
 PREFIXES = ("_Z", "___Z", "__clang_ocl_kern_imp__Z")
@@ -39,19 +38,14 @@ class Renamer:
             self._moves.setdefault(0, 0)
         self._global, self._generic = source[GLOBAL], source[GENERIC]
         self._written = [qualifier(space) for space in self._moves]
-        signs = self._written
-        if 0 in self._moves:
-            # Unless it is followed by a space, each of these letters may hide space 0.
-            signs = [*signs, "P(?![rVK]?U3AS)", "R", "O", "N", "I", "M"]
         # The second half of `may_change`, for a loop over many names.
-        self.find_sign = re.compile("|".join(signs) or "(?!)").search
-        self._shapes = Shapes()
+        self.find_sign = Signs(self._written, 0 in self._moves).are_in
         self._renamed: dict[object, str] = {}
         self._remembered = 0
 
     def may_change(self, name: str) -> bool:
         """False only if `rename` returns the name as it is, whatever the signature."""
-        return name.startswith(PREFIXES) and self.find_sign(name) is not None
+        return name.startswith(PREFIXES) and bool(self.find_sign(name))
 
     def rename(self, name: str, signature: Signature, prefer: Dialect | None = None) -> str:
         """The name in the target map, in the dialect that it has.
@@ -61,7 +55,7 @@ class Renamer:
         """
         if not name.isascii():
             return self._rename_bytes(name, signature, prefer)
-        shape = self._shapes.of(name)
+        shape = shape_of(name)
         if shape is None:
             return self._rename(name, signature, prefer)
         key = (shape.name, signature if signature is None else tuple(signature), prefer)

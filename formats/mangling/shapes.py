@@ -1,6 +1,6 @@
 """Overloads that are renamed alike, so that a library of thousands needs a few dozen parses."""
 
-import re
+import cython
 
 from formats import limits
 from formats.mangling.dialects import SPIRV_PREFIX
@@ -9,8 +9,7 @@ from formats.mangling.dialects import SPIRV_PREFIX
 HEAD, SPIRV_HEAD = "_Z1f", f"_Z{len(SPIRV_PREFIX)}{SPIRV_PREFIX}"
 # A vector that is spelled out takes one slot, whatever its size and element.
 VECTOR = "Dv2_f"
-# Inside an identifier, what looks like a vector is none.
-NO_IDENTIFIER = f"(?:[a-jlmstvPKV]|{VECTOR}|Dh|U3AS[0-9]|S[0-9]?_)*"
+_SIZE_DIGITS = cython.declare(cython.Py_ssize_t, 6)
 
 
 def _stand_in(head: str) -> str:
@@ -19,8 +18,6 @@ def _stand_in(head: str) -> str:
 
 class Shape:
     """`name` stands for every name that differs from it only in identifier and vectors."""
-
-    __slots__ = ("head", "name", "skip", "vectors")
 
     def __init__(self, head: str, tail: str, vectors: list[str]) -> None:
         stand_in = _stand_in(head)
@@ -36,33 +33,100 @@ class Shape:
         return self.head + tail
 
 
-class Shapes:
-    def __init__(self) -> None:
-        self.match_size = re.compile("_ZL?([1-9][0-9]{0,5})").match
-        self.split_vectors = re.compile("(Dv[0-9]+_(?:Dh|[a-jlmst]))").split
-        self.has_no_identifier = re.compile(NO_IDENTIFIER).fullmatch
+def _letter(name: str, at: cython.Py_ssize_t) -> cython.Py_UCS4:
+    return name[at] if at < len(name) else " "
 
-    def _split(self, name: str) -> tuple[str, str] | None:
-        """None unless the name is one identifier and then parameters."""
-        size = self.match_size(name)
-        if not size or len(name) > limits.NAME_BYTES:
-            return None
-        split = size.end() + int(size[1])
-        return None if name[split : split + 1] in ("I", "B", "") else (name[:split], name[split:])
 
-    def unnamed(self, name: str) -> str:
-        """The same for all exported functions that have these parameters."""
-        parts = None if name.startswith("_ZL") else self._split(name)
-        return _stand_in(parts[0]) + parts[1] if parts else name
+def _past_digits(name: str, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    while _letter(name, at) in "0123456789":
+        at += 1
+    return at
 
-    def of(self, name: str) -> Shape | None:
-        parts = self._split(name)
-        if not parts:
-            return None
-        head, tail = parts
-        if "Dv" in tail:
-            pieces = self.split_vectors(tail)
-            general = VECTOR.join(pieces[::2])
-            if self.has_no_identifier(general):
-                return Shape(head, general, pieces[1::2])
-        return Shape(head, tail, [])
+
+def _parameters_start(name: str) -> cython.Py_ssize_t:
+    """0 unless the name is one identifier and then parameters."""
+    at: cython.Py_ssize_t = len("_Z") + (_letter(name, len("_Z")) == "L")
+    end: cython.Py_ssize_t = _past_digits(name, at)
+    if not name.startswith("_Z") or not 0 < end - at <= _SIZE_DIGITS or name[at] == "0":
+        return 0
+    end += int(name[at:end])
+    is_plain: cython.bint = end < len(name) <= limits.NAME_BYTES and name[end] not in "IB"
+    return end if is_plain else 0
+
+
+def _past_number(name: str, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """The end of the integer or floating-point type that starts here, or 0."""
+    if _letter(name, at) == "D":
+        return at + 2 if _letter(name, at + 1) == "h" else 0
+    return at + 1 if _letter(name, at) in "abcdefghijlmst" else 0
+
+
+def _past_word(name: str, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """The same for any type, qualifier or substitution that has no identifier in it."""
+    first: cython.Py_UCS4 = name[at]
+    end: cython.Py_ssize_t
+    if first in "vPKV":
+        return at + 1
+    if first == "U" and name.startswith("U3AS", at) and _past_digits(name, at + 4) > at + 4:
+        return at + 5
+    if first == "S":
+        end = _past_digits(name, at + 1)
+        return end + 1 if end <= at + 2 and _letter(name, end) == "_" else 0
+    if first == "D" and _letter(name, at + 1) == "v":
+        end = _past_digits(name, at + 2)
+        return _past_number(name, end + 1) if end > at + 2 and _letter(name, end) == "_" else 0
+    return _past_number(name, at)
+
+
+def unnamed(name: str) -> str:
+    """The same for all exported functions that have these parameters."""
+    start: cython.Py_ssize_t = 0 if name.startswith("_ZL") else _parameters_start(name)
+    return _stand_in(name[:start]) + name[start:] if start else name
+
+
+def shape_of(name: str) -> Shape | None:
+    start: cython.Py_ssize_t = _parameters_start(name)
+    if not start:
+        return None
+    at: cython.Py_ssize_t = start
+    copied: cython.Py_ssize_t = start
+    between: list[str] = []
+    vectors: list[str] = []
+    while at < len(name):
+        end: cython.Py_ssize_t = _past_word(name, at)
+        if not end:
+            # Inside an identifier, what looks like a vector is none.
+            return Shape(name[:start], name[start:], [])
+        if name[at] == "D" and name[at + 1] == "v":
+            between.append(name[copied:at])
+            vectors.append(name[at:end])
+            copied = end
+        at = end
+    between.append(name[copied:])
+    return Shape(name[:start], VECTOR.join(between), vectors)
+
+
+class Signs:
+    """Tells at a glance which names have none of some spaces.
+
+    `written` are their qualifiers. Space 0 needs none, so it may be wherever a pointer, a reference
+    or a class is not followed by a space.
+    """
+
+    def __init__(self, written: list[str], with_zero: bool) -> None:
+        self.written, self.with_zero = written, with_zero
+
+    def are_in(self, name: str) -> cython.bint:
+        at: cython.Py_ssize_t
+        qualifier: str
+        for at in range(len(name)):
+            letter: cython.Py_UCS4 = name[at]
+            if letter == "U":
+                for qualifier in self.written:
+                    if name.startswith(qualifier, at):
+                        return True
+            elif self.with_zero and letter in "PRONIM":
+                after: cython.Py_ssize_t = at + 1 + (_letter(name, at + 1) in "rVK")
+                if letter != "P" or not name.startswith("U3AS", after):
+                    return True
+        return False

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from formats import limits
+from formats.light import NamedTuple
 from formats.mangling.interface import Parameter
 
 # Costs. A reading that is right usually has none.

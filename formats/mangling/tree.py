@@ -2,7 +2,8 @@
 """A parsed name. Nothing here depends on the dialect: substitutions are still numbers."""
 
 from collections.abc import Sequence
-from typing import Any
+
+from formats.light import Any
 
 # Kinds of node.
 BUILTIN = "builtin-type"

@@ -3,6 +3,7 @@
 search    the files below a directory, less those excluded
 inputs    says where each file goes
 job       reads, migrates and writes one file
+mapped    a large file, without reading it
 thin      follows a thin archive to its members
 shares    migrates the modules of one container in several processes
 groups    gives jobs to workers, small ones several at a time

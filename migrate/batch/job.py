@@ -1,19 +1,24 @@
 """One file from start to end. Whatever goes wrong becomes its outcome, and stops no other."""
 
 import os
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from formats import containers
 from formats.containers import magic
 from formats.errors import Refusal
+from formats.ir.file import Pieces
+from formats.light import TYPE_CHECKING, NamedTuple
 from migrate import text
 from migrate.batch.inputs import compressed_kind_of, kind_of
-from migrate.engine import THIN_ARCHIVE, Migration, Result
-from migrate.outcome import Failure, Job, Outcome, Status
-from migrate.output import files
+from migrate.engine import THIN_ARCHIVE, Migration
+from migrate.outcome import Diff, Failure, Job, Outcome, Status
+from migrate.output import files, streams
 from rules import Options, note
 
+if TYPE_CHECKING:
+    from migrate.batch.mapped import Mapped
+
+_LARGE_BYTES = 1 << 20
 _SKIPPED_TEXT = "textual IR in a directory is skipped: name a .ll file to migrate it"
 
 
@@ -55,24 +60,40 @@ class Worker(NamedTuple):
                     return Outcome(job, "skipped", migration.result(b"").findings)
                 os.lstat(job.input)  # A file that cannot be reached must not pass as skipped.
                 return Outcome(job, "skipped", [note(_SKIPPED_TEXT)] * text.has_suffix(job.input))
-            data = files.read(job.input)
-            before = self._hash(data)
-            migration = self._migration(job, data)
+            mapped = self._mapped(job)
+            data = mapped.data if mapped else files.read(job.input)
+            before, in_place = self._hash([data]), is_in_place(job)
+            migration = self._migration(job, data, in_place)
             migration.edits = [] if self.diffs else None
             migration.is_only_input = self.is_only_input
-            result = migration.run(data, text.has_suffix(job.input), self._wants_bitcode(job))
+            if mapped:
+                pieces, result = mapped.migrate(migration), migration.result(b"")
+            else:
+                result = migration.run(data, text.has_suffix(job.input), self._wants_bitcode(job))
+                pieces = [result.data]
             if not result.modules and not job.named:
                 return Outcome(job, "skipped", result.findings, (), None, before, before)
             if not result.modules and migration.findings:
                 # The user named a file whose only bitcode is in a form that cannot be rewritten.
                 failure = Failure(migration.findings[0].message, migration.findings[0].member)
                 return Outcome(job, "failed", failure=failure, sha256_before=before)
-            self._write(job, migration, result)
-            after = before if result.data is data else self._hash(result.data)
-            status: Status = "changed" if result.changed else "unchanged"
+            after, changed = before if pieces[0] is data else self._hash(pieces), result.changed
+            if job.output is not None and (changed or not (in_place or self.copies)):
+                written = mapped.checked(pieces) if mapped else pieces
+                self._write(job.output, written, migration, in_place)
+            status: Status = "changed" if changed else "unchanged"
             job = job._replace(output=None) if self.copies else job
-            outcome = Outcome(job, status, result.findings, result.modules, None, before, after)
-            outcome = outcome._replace(kernels=migration.kernels)
+            outcome = Outcome(
+                job,
+                status,
+                result.findings,
+                result.modules,
+                None,
+                before,
+                after,
+                (),
+                migration.kernels,
+            )
             if self.diffs:
                 from migrate.diff.module import diffs
 
@@ -85,14 +106,26 @@ class Worker(NamedTuple):
             failure = Failure.of(error, job.input)
             return Outcome(job, "failed", warnings, migration.modules, failure, before)
 
+    def _mapped(self, job: Job) -> "Mapped | None":
+        """Verifiers and diffs take bytes, and a stream may be open on the input itself."""
+        if job.input == files.STANDARD_STREAM or os.stat(job.input).st_size < _LARGE_BYTES:
+            return None
+        verifies = self.options.verify or self.options.verify_with
+        if verifies or self.diffs or (job.output and streams.is_stream(job.output)):
+            return None
+        from migrate.batch.mapped import Mapped
+
+        mapped = Mapped(job.input)
+        return None if mapped.data is None else mapped
+
     def _wants_bitcode(self, job: Job) -> bool:
         if self.copies:
             # A program that reads textual IR reads bitcode too, whatever the file is called.
             return text.is_too_new(self.options)
         return text.names_bitcode(job.output or "")
 
-    def _migration(self, job: Job, data: bytes) -> Migration:
-        kind, in_place = containers.identify(data[: containers.HEAD_BYTES]), is_in_place(job)
+    def _migration(self, job: Job, data: bytes, in_place: bool) -> Migration:
+        kind = containers.identify(data[: containers.HEAD_BYTES])
         if in_place and kind is None and (text.has_suffix(job.input) or text.looks_like_ir(data)):
             raise Refusal("textual IR is never migrated in place: use -o or --out-dir")
         if kind == magic.THIN_ARCHIVE and (in_place or self.copies or job.output is None):
@@ -107,24 +140,37 @@ class Worker(NamedTuple):
             return SharedMigration(self.options, self.processes)
         return Migration(self.options)
 
-    def _write(self, job: Job, migration: Migration, result: Result) -> None:
-        in_place = is_in_place(job)
-        if job.output is None or (not result.changed and (in_place or self.copies)):
-            return
+    def _write(
+        self,
+        output: str,
+        pieces: Iterable[bytes | memoryview],
+        migration: Migration,
+        in_place: bool,
+    ) -> None:
         if migration.is_thin and not in_place:
             raise Refusal(THIN_ARCHIVE)
         for path, member in migration.other_files.items():
-            files.write(path, member, precious=True)
+            files.write(path, [member], precious=True)
         if self.make_directories:
-            files.make_directories(os.path.dirname(job.output))
-        files.write(job.output, result.data, in_place, migration.is_thin or self.write_if_changed)
+            files.make_directories(os.path.dirname(output))
+        files.write(output, pieces, in_place, migration.is_thin or self.write_if_changed)
 
-    def _hash(self, data: bytes) -> str | None:
+    def _diffs(self, migration: Migration) -> Sequence[Diff]:
+        if not self.diffs:
+            return ()
+        from migrate.diff.module import diffs
+
+        return diffs(migration)
+
+    def _hash(self, pieces: Pieces) -> str | None:
         if not self.hashes:
             return None
         import hashlib  # Slow to load, and only reports need it.
 
-        return hashlib.sha256(data).hexdigest()
+        digest = hashlib.sha256()
+        for piece in pieces:
+            digest.update(piece)
+        return digest.hexdigest()
 
 
 def is_in_place(job: Job) -> bool:

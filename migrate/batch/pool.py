@@ -4,12 +4,11 @@ import io
 import os
 import pickle
 import select
-import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Generic, TypeVar
 
+from formats.light import Generic, TypeVar, signal
 from migrate.batch import signals
 
 J = TypeVar("J")

@@ -1,9 +1,9 @@
 """The files below a directory, by name, without those that `--exclude` matches."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 
+from formats.light import re
 from migrate.output.files import is_leftover, resolve
 
 

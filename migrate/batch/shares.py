@@ -8,10 +8,9 @@ fails at, it does itself, so an error is the same as without helpers.
 import gc
 import os
 import pickle
-import signal
-from typing import Any, BinaryIO
 
 from formats.containers import Rewritten
+from formats.light import Any, BinaryIO, signal
 from migrate.batch import signals
 from migrate.engine import Migration, Result
 from rules import Options

@@ -1,8 +1,9 @@
 """Signals around a fork."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from formats.light import signal
 
 
 @contextmanager

@@ -2,10 +2,10 @@
 
 import gc
 import os
-import signal
 import sys
 from contextlib import suppress
 
+from formats.light import signal
 from migrate.cli import commands, syntax
 from migrate.cli.commands import FAILED
 from migrate.outcome import Failure, UsageError

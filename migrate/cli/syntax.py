@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
 
+from formats.light import Any, NamedTuple
 from rules import targets
 
 Values = dict[str, Any]

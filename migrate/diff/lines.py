@@ -7,7 +7,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple
+
+from formats.light import NamedTuple
 
 _CONTEXT = 3
 # Pieces with more pairs of lines than this are too slow for difflib.

@@ -1,11 +1,12 @@
 """One module's diff, and the changes that it cannot show."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 from formats.errors import BcmigrateError
 from formats.ir import BitcodeFile
+from formats.ir.file import joined
+from formats.light import re
 from formats.text import decode
 from migrate import text
 from migrate.diff import lines, numbering
@@ -106,7 +107,8 @@ def _text_after(migration: Migration, bitcode: bytes, rule: str | None) -> list[
     if migration.from_text:
         module.llvm = text.version(module)
     try:
-        return text.printed(partly.migrate(file, {"": module})).data.decode().splitlines() or None
+        bitcode = joined(partly.migrate(file, {"": module}))
+        return text.printed(bitcode).data.decode().splitlines() or None
     except BcmigrateError:
         return None
 

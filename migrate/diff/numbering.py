@@ -4,11 +4,11 @@ LLVM numbers them as it prints. One new node would shift every later `!dbg !N`, 
 The numbers carry no meaning, so a poor pairing makes the diff longer, but never wrong.
 """
 
-import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import count
 
+from formats.light import re
 from migrate.diff.lines import gaps
 
 # Strings are matched only to be passed over.

@@ -1,11 +1,11 @@
 """A whole command line: which kind of program it runs, and which files that program reads."""
 
 import os
-import re
 import shutil
 from collections.abc import Sequence
 from itertools import takewhile
 
+from formats.light import re
 from migrate.link import option_tables as tables
 from migrate.link.driver_line import DriverLine
 from migrate.link.found import Found

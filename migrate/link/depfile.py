@@ -1,9 +1,9 @@
 """Dependencies in Make's syntax, which Ninja, CMake and Meson read too."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 
+from formats.light import re
 from migrate.batch.inputs import is_written
 from migrate.outcome import Job, UsageError
 from migrate.output import files
@@ -68,7 +68,7 @@ def write(
             _escape(n, False, reader) for n in (source, *plugins) if n != files.STANDARD_STREAM
         ]
         lines.append(" ".join([f"{_escape(output, True, reader)}:", *needs]) + "\n")
-    files.write(path, os.fsencode("".join(lines)))
+    files.write(path, [os.fsencode("".join(lines))])
 
 
 def restore(path: str, originals: Mapping[str, str]) -> None:
@@ -80,4 +80,4 @@ def restore(path: str, originals: Mapping[str, str]) -> None:
         # The file's name is the same. lld escapes the folder's name, and GNU ld does not.
         old, new = (os.path.join(os.path.dirname(name), "") for name in (copy, original))
         text = text.replace(_escape(old), _escape(new)).replace(old, _escape(new))
-    files.write(path, os.fsencode(text))
+    files.write(path, [os.fsencode(text)])

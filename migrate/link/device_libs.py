@@ -1,11 +1,11 @@
 """The options that make clang link bitcode libraries into device code while it compiles."""
 
 import os
-import re
 from collections.abc import Sequence
 from glob import escape, glob
 from itertools import pairwise
 
+from formats.light import re
 from migrate.link.found import Found
 from migrate.link.words import Word
 

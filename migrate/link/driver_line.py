@@ -1,9 +1,9 @@
 """Sorts the arguments of GCC or clang by the tool that they reach, and finds the inputs of each."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 
+from formats.light import re
 from migrate.link import device_libs, response
 from migrate.link import option_tables as tables
 from migrate.link.found import Found

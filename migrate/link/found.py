@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
+from formats.light import NamedTuple
 from migrate.link.words import Word
 
 

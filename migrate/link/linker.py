@@ -1,11 +1,11 @@
 """`bcmigrate link`: runs a linker on migrated copies of its inputs."""
 
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 from formats.containers import magic
+from formats.light import re
 from migrate import text
 from migrate.batch import runner
 from migrate.batch.inputs import kind_of

@@ -1,12 +1,11 @@
 """Finds the files that GNU ld, gold, lld or llvm-link would read, given their arguments."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from glob import escape, glob
-from typing import NamedTuple
 
+from formats.light import NamedTuple, re
 from migrate.link import option_tables as tables
 from migrate.link import response, scripts
 from migrate.link.found import Found

@@ -1,8 +1,8 @@
 """The files that a linker script names. A `libfoo.so` or `libfoo.a` is often such a script."""
 
-import re
 from collections.abc import Iterator
 
+from formats.light import re
 from formats.text import decode
 
 _TOKEN = re.compile(r'(?s)/\*.*?(?:\*/|\Z)|"[^"]*"|[()]|[^\s(),;"]+')

@@ -4,11 +4,10 @@ Whatever is not replaced keeps its exact spelling, also in a response file.
 """
 
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
+from formats.light import NamedTuple, re
 from formats.text import encode
 from migrate.link import response
 

@@ -1,18 +1,16 @@
 """Counts of a run's outcomes."""
 
-import re
 from collections import Counter, defaultdict
-from functools import lru_cache
 
+from formats.ir.tables.block import release_in
 from migrate.outcome import STATUSES, Outcome, Status
 
 NO_MODULE = "no module"
 
 
-@lru_cache(maxsize=64)
 def _version(producer: str) -> str:
-    match = re.match(r"LLVM ?(3\.[0-9]|[0-9]+(?=\.))", producer)
-    return f"LLVM {match[1]}" if match else producer or "LLVM 3.7 or older"
+    release = release_in(producer)
+    return f"LLVM {release}" if release else producer or "LLVM 3.7 or older"
 
 
 class Counts:

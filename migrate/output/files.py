@@ -6,8 +6,8 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import BinaryIO
 
+from formats.light import BinaryIO
 from migrate.output import permissions, streams
 
 STANDARD_STREAM = streams.STANDARD_STREAM
@@ -93,16 +93,19 @@ def replacing(path: str, precious: bool = False) -> Iterator[BinaryIO]:
         raise
 
 
-def write(path: str, data: bytes, precious: bool = False, only_if_changed: bool = False) -> None:
-    if (
-        only_if_changed
-        and os.path.isfile(path)
-        and not streams.is_stream(path)
-        and read(path) == data
-    ):
-        return
+def write(
+    path: str,
+    pieces: Iterable[bytes | memoryview],
+    precious: bool = False,
+    only_if_changed: bool = False,
+) -> None:
+    if only_if_changed and os.path.isfile(path) and not streams.is_stream(path):
+        pieces = [b"".join(pieces)]
+        if [read(path)] == pieces:
+            return
     with replacing(path, precious) as file:
-        file.write(data)
+        for piece in pieces:
+            file.write(piece)
 
 
 def sweep(directories: Iterable[str]) -> None:

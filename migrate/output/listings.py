@@ -1,9 +1,9 @@
 """`audit --format files` and `--format diff`."""
 
 import os
-import re
 import sys
 
+from formats.light import re
 from migrate.outcome import Diff, Outcome
 from migrate.output import wording
 from migrate.output.console import Console, file_name, out, printable

@@ -1,8 +1,8 @@
 """JSON output, written as the files arrive. docs/report.md has the schemas."""
 
 import json
-from typing import BinaryIO
 
+from formats.light import BinaryIO
 from formats.text import encode
 from migrate.engine import needs_llvm
 from migrate.outcome import Failure, Outcome

@@ -2,9 +2,9 @@
 
 import io
 import os
-import re
 import sys
-from typing import TYPE_CHECKING, BinaryIO, TextIO
+
+from formats.light import TYPE_CHECKING, BinaryIO, TextIO, re
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

@@ -1,10 +1,10 @@
 """`audit --format summary`: one screen for any number of files."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from formats.light import re
 from migrate.engine import needs_llvm
 from migrate.outcome import Failure, Outcome
 from migrate.output.console import PROGRAM, Console, file_name, out, say

@@ -1,7 +1,6 @@
 """The progress bar and the closing tables. Only a terminal gets them, as rich loads slowly."""
 
 import io
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
+from formats.light import re
 from migrate.outcome import STATUSES
 from migrate.output.console import printable
 from migrate.output.counts import Counts

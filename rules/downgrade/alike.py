@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from typing import Any
 
 from formats.ir import FUNCTION, Body, Instruction, Module
 from formats.ir.schema import BlockId, FuncCode
+from formats.light import Any
 from rules.downgrade.obstacles import obstacles
 
 Sites = Iterable[tuple[Body, list[int]]]

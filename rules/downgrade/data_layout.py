@@ -1,7 +1,7 @@
-import re
 from collections.abc import Iterator
 
 from formats.ir import Module
+from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
 
 from formats.ir import BinaryOp, Cast, Constant, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between, equals
+from formats.light import NamedTuple
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade import remainders
 from rules.downgrade.alike import one_of_each

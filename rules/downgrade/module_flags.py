@@ -1,6 +1,5 @@
-from typing import NamedTuple
-
 from formats.ir import Constant, Metadata, Module, Node
+from formats.light import NamedTuple
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade.debug_records import ASSIGNMENTS_SINCE
 from rules.downgrade.obstacles import obstruct

@@ -1,8 +1,7 @@
 """What a reader lacks and has no equivalent for. All of it is named in one refusal."""
 
-from typing import NamedTuple
-
 from formats.ir import Global, Module
+from formats.light import NamedTuple
 from rules import Refusal
 
 # How many constructs of one kind a refusal names, and how many places of each.

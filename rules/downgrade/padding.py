@@ -5,12 +5,12 @@ With opaque pointers the type of a variable, an alloca or a getelementptr says n
 """
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from formats.ir import AttrKind, Call, Constant, CstCode, Function, Global, Module, Type, Value
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import BLANK
 from formats.ir.tables.constants import GEPS
+from formats.light import TYPE_CHECKING
 from rules import Findings, change
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.wide_arguments import check_arguments

@@ -1,7 +1,7 @@
-import re
 from collections import Counter
 
 from formats.ir import FUNCTION, Function, Module
+from formats.light import re
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down

@@ -1,9 +1,8 @@
 """The string attributes that an older release spells otherwise, or passes over."""
 
-from typing import NamedTuple
-
 from formats.ir import Module
 from formats.ir.tables.attributes import Group, Key, value_in
+from formats.light import NamedTuple
 
 DENORMAL, DENORMAL_F32 = "denormal-fp-math", "denormal-fp-math-f32"
 _DENORMAL_MODES = {"", "ieee", "preserve-sign", "positive-zero", "dynamic"}

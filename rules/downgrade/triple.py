@@ -1,6 +1,5 @@
-import re
-
 from formats.ir import FUNCTION, Module
+from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down

@@ -1,10 +1,10 @@
 from functools import cache
-from typing import TYPE_CHECKING
 
 from formats.errors import FormatError
 from formats.ir import Constant, CstCode, Global, Module, Type, Value, Variable
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import BLANK
+from formats.light import TYPE_CHECKING
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down

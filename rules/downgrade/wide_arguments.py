@@ -1,9 +1,9 @@
 """Finds the arguments that an older backend passes elsewhere, since it aligns their type less."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from formats.ir import AttrKind, Function, Linkage, Module, Type, Value
+from formats.light import TYPE_CHECKING
 from rules.downgrade.obstacles import obstruct
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
-import re
-
 from formats.ir import FUNCTION, Module, Node
 from formats.ir.schema import MetadataCode
+from formats.light import re
 from rules import Findings, Options, change, note, rule
 from rules.downgrade.obstacles import Obstacle, Obstructed
 from rules.downgrade.promise import MODULE

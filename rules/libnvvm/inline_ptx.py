@@ -1,9 +1,8 @@
 """Calls the instruction that LLVM's own backend picks for an NVVM intrinsic."""
 
-import re
-
 from formats.ir import Type, Value
 from formats.ir.schema import TypeCode
+from formats.light import re
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.inline_ptx import assembly, register
 from rules.downgrade.intrinsics.lowering import Site

@@ -1,8 +1,7 @@
 """Which of libNVVM's compilers a module has to reach."""
 
-from typing import NamedTuple
-
 from formats.ir import Module
+from formats.light import NamedTuple
 from rules.downgrade.promise import INSTRUCTIONS, promised
 from rules.nvvm.annotations import is_nvptx
 from rules.options import Options

@@ -1,7 +1,7 @@
-import re
 from collections import Counter
 
 from formats.ir import Alias, Function, Global, Linkage, Module, strip_aliases
+from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.libnvvm.reader import EARLY, compiler

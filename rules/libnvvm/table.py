@@ -8,13 +8,12 @@ Its operands are the results and then the parameters. `#N` is one that has to be
 """
 
 import os
-import re
 from functools import cache
-from typing import NamedTuple
 
 from formats.intrinsics import mangle
 from formats.intrinsics.table import LONGEST_NAME
 from formats.ir import Type
+from formats.light import NamedTuple, re
 from rules.libnvvm.reader import Compiler
 
 PATH = os.path.join(os.path.dirname(__file__), "intrinsics.txt")

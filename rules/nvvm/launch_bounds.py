@@ -1,6 +1,5 @@
-import re
-
 from formats.ir import FUNCTION, Function, Module
+from formats.light import re
 from rules import Findings, Options, Refusal, change, rule, warning
 from rules.nvvm.annotations import (
     BOUND_KEYS,

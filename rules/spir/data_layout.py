@@ -1,19 +1,18 @@
 """Moves the data layout so that moving back gives the same string."""
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
 from formats.ir import DataLayout, Module
+from formats.ir.tables.data_layout import SPACE_DIGITS
+from formats.light import NamedTuple
+from formats.text import is_number
 from rules import Refusal
 from rules.maps import PRIVATE, PRIVATE_ZERO
 from rules.spir import marker
 from rules.spir.marker import Fact
 from rules.spir.move import Move
 
-# Flags, the space, its name (from LLVM 22), and the sizes.
-_POINTER = r"p([a-z]*)([0-9]{0,8})(\([^():]+\))?(:.*)"
 # Unstable pointers, and those with external state. Other flags tell the value of null.
 _FLAGS_NOT_IN_0 = frozenset("ue")
 
@@ -24,6 +23,18 @@ class _Pointer(NamedTuple):
 
 
 _DEFAULT_POINTER = _Pointer("", ":64:64")
+
+
+def _read_pointer(part: str) -> tuple[int, _Pointer, str] | None:
+    """The space of a `p` part, what it states, and its name, which is there from LLVM 22."""
+    if not part.startswith("p"):
+        return None
+    head, colon, sizes = part[1:].partition(":")
+    numbered = head.partition("(")[0]
+    digits, name = numbered.lstrip("abcdefghijklmnopqrstuvwxyz"), head[len(numbered) :]
+    if not (colon and is_number(digits or "0", SPACE_DIGITS)) or name[-1:] not in ")":
+        raise Refusal(f'the part "{part}" of the data layout is not known')
+    return int(digits or 0), _Pointer(numbered.removesuffix(digits), colon + sizes), name
 
 
 def moved_layout(
@@ -94,15 +105,12 @@ def _moved_non_integral(layout: DataLayout, part: str, moves: dict[int, int]) ->
 
 def _moved_pointers(layout: DataLayout, moves: dict[int, int], spaces: Iterable[int]) -> list[str]:
     """A space without a `p` part is like space 0. When another becomes 0, it may need its own."""
-    matches = [re.fullmatch(_POINTER, part) for part in layout.parts]
-    for part, match in zip(layout.parts, matches, strict=True):
-        if part.startswith("p") and not match:
-            raise Refusal(f'the part "{part}" of the data layout is not known')
-    listed = {int(match[2] or 0): _Pointer(match[1], match[4]) for match in matches if match}
+    pointers = [_read_pointer(part) for part in layout.parts]
+    listed = {space: spec for space, spec, _ in filter(None, pointers)}
     default = listed.get(0, _DEFAULT_POINTER)
     before = {space: listed.get(space, default) for space in (0, *listed, *moves, *spaces)}
     after = {moves.get(space, space): spec for space, spec in before.items()}
-    if after == before and not any(match and match[3] for match in matches):
+    if after == before and not any(name for _, _, name in filter(None, pointers)):
         return layout.parts
     if _FLAGS_NOT_IN_0.intersection(after[0].flags):
         raise Refusal("an address space with unstable or external pointers cannot become 0")
@@ -110,11 +118,12 @@ def _moved_pointers(layout: DataLayout, moves: dict[int, int], spaces: Iterable[
     if after[0] != _DEFAULT_POINTER:
         unlisted[0] = after[0]
     parts = []
-    for part, match in zip(layout.parts, matches, strict=True):
-        if match:
-            space = moves.get(int(match[2] or 0), int(match[2] or 0))
+    for part, pointer in zip(layout.parts, pointers, strict=True):
+        if pointer:
+            old, _, name = pointer
+            space = moves.get(old, old)
             unlisted.pop(space, None)
-            part = _spell(space, after[space], match[3] or "")
+            part = _spell(space, after[space], name)
         parts.append(part)
     return [*parts, *(_spell(space, spec) for space, spec in sorted(unlisted.items()))]
 

@@ -1,8 +1,7 @@
 """Tells which map a module is in."""
 
-from typing import NamedTuple
-
 from formats.ir import Module
+from formats.light import NamedTuple
 from rules import Refusal, maps
 from rules.maps import GENERIC, PRIVATE, SPIR_SPACES, AddressMap
 from rules.spir import marker

@@ -1,7 +1,5 @@
 """The symbols that a host program looks up by name, so that their names have to stay."""
 
-from functools import cached_property
-
 from formats.ir import (
     CallingConv,
     Constant,
@@ -11,6 +9,7 @@ from formats.ir import (
     Variable,
     strip_aliases,
 )
+from formats.light import cached_property
 
 _KERNELS = (CallingConv.SPIR_KERNEL, CallingConv.PTX_KERNEL, CallingConv.AMDGPU_KERNEL)
 # Static locals, guard variables and virtual tables, which are spelled as their functions are.

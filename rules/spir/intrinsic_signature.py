@@ -6,9 +6,9 @@ A place is 0 for the result, and counts the parameters from 1.
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
 from formats.ir import Function, Module, Type
+from formats.light import NamedTuple
 
 # No release fixes a pointer of these. Most modules call no others, and need not load the table.
 NEVER_FIXED = ("memcpy", "memmove", "memset", "lifetime.start", "lifetime.end")

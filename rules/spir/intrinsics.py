@@ -1,9 +1,10 @@
 """Renames overloaded intrinsics, and keeps the pointers that an intrinsic fixes in their space."""
 
-import re
 from collections.abc import Collection, Generator
+from functools import lru_cache
 
 from formats.ir import Function, Global, Module, Type
+from formats.ir.tables.data_layout import SPACE_DIGITS
 from rules import Finding, Findings, Refusal, change
 from rules.maps import GENERIC
 from rules.spir.bridge import bridge, is_cast_from
@@ -23,24 +24,30 @@ _TAKE_CASTS_TO_GENERIC = (
 )
 TAKE_CASTS = (*_TAKE_ANY_CAST, *_TAKE_CASTS_TO_GENERIC)
 
-# The start of a mangled type that may hold pointers.
-_TYPE = r"(?:nx)?v[0-9]|[ap][0-9]|sl_|f_"
+_DIGITS = "0123456789"
+# How a mangled type that may hold pointers starts.
+_TYPES = ("sl_", "f_", *(kind + digit for kind in ("nxv", "v", "a", "p") for digit in _DIGITS))
 
 
+@lru_cache(maxsize=1024)  # The modules of a batch share their intrinsics.
 def _moved_suffix(suffix: str, move: Move) -> tuple[str, list[int]]:
     """The mangled types after the move, and the spaces that they now name."""
     spaces: list[int] = []
-
-    def moved(match: re.Match[str]) -> str:
-        spaces.append(move(int(match[1])))
-        return f"p{spaces[-1]}"
-
     words = suffix.split(".")
     for at, word in enumerate(words):
-        if re.match(_TYPE, word):
-            # A struct's own name is no part of the mangling.
-            head, *rest = re.split(r"(?=s_)", word, maxsplit=1)
-            words[at] = "".join([re.sub(r"(?<!f)p([0-9]{1,8})", moved, head), *rest])
+        if not word.startswith(_TYPES):
+            continue
+        # A struct's own name is no part of the mangling.
+        head, *name = word.partition("s_")
+        words[at], *pieces = head.split("p")
+        for piece in pieces:
+            digits = piece.removesuffix(piece.lstrip(_DIGITS))[:SPACE_DIGITS]
+            # `x86_fp80` is no pointer.
+            if digits and not words[at].endswith("f"):
+                spaces.append(move(int(digits)))
+                piece = f"{spaces[-1]}{piece[len(digits) :]}"
+            words[at] += f"p{piece}"
+        words[at] += "".join(name)
     return ".".join(words), spaces
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from formats.ir import (
     AttrKind,
@@ -18,6 +17,7 @@ from formats.ir import (
     parameter,
     strip_aliases,
 )
+from formats.light import NamedTuple
 from rules.maps import CONSTANT, GENERIC, PRIVATE_ZERO, SPIR_SPACES, AddressMap
 from rules.spir.arrays import is_llvm_array
 

@@ -1,7 +1,8 @@
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from formats.ir import AttrKind, Function, Global, Module, Type, parameter
 from formats.ir.body import debug_info
+from formats.light import cached_property
 from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
 from rules import Finding, Findings, Options, WarningKind, change, rule, warning
 from rules.maps import AMDGPU, PRIVATE, AddressMap

@@ -12,9 +12,8 @@ Each node is a list of strings that starts with the version, so linking joins ma
     "v1", "flat", MAP                 it was flat code, and was taken to MAP
 """
 
-from typing import NamedTuple
-
 from formats.ir import Module
+from formats.light import NamedTuple
 from rules import Findings, Refusal, change, maps
 from rules.maps import AddressMap
 

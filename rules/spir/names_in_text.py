@@ -1,12 +1,11 @@
 """Text that names a renamed symbol follows it. Where it cannot, the module is refused."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 
 from formats.ir import Function, Module, Node
 from formats.ir.body import strings
 from formats.ir.body.body import MetadataArgument
+from formats.light import cached_property, re
 from formats.mangling import PREFIXES
 from rules import Findings, Refusal, WarningKind, change, warning
 from rules.spir import marker
@@ -16,8 +15,8 @@ NAME_IN_ASSEMBLY = WarningKind(
 )
 
 _MANGLED, _VECTOR_VARIANT = "_Z", "_ZGV"
-_START = re.compile(f"(?={'|'.join(PREFIXES)})")
-_WORD = re.compile(r"[\w.$]+")
+_START = f"(?={'|'.join(PREFIXES)})"
+_WORD = r"[\w.$]+"
 # A name may follow a prefix, as in `.text._Z1fPi` and `_ZGVbN2v__Z1fPi`, and have a suffix after
 # a dot. Only this many of each are tried in one word.
 _MOST_TRIES = 4
@@ -26,7 +25,7 @@ _WAY_OUT = "--ignore mangled-names keeps all names"
 
 def _candidates(word: str) -> Iterator[tuple[int, int]]:
     """The spans that could be a mangled name, the longest first."""
-    starts = [match.start() for match in _START.finditer(word)][:_MOST_TRIES]
+    starts = [match.start() for match in re.finditer(_START, word)][:_MOST_TRIES]
     ends = [match.start() for match in re.finditer(r"[.$]", word)][-_MOST_TRIES:]
     return ((start, end) for start in starts for end in (len(word), *ends[::-1]) if start < end)
 
@@ -43,7 +42,7 @@ class NamesInText:
         for function, text in strings.assembly(self._module.bodies):
             where = f"inline assembly in {function}" if function else "the module's assembly"
             self._refuse_mention(text, where)
-            for word in dict.fromkeys(_WORD.findall(text)):
+            for word in dict.fromkeys(re.findall(_WORD, text)):
                 if may_change(word) and word not in self._symbols:
                     message = f"{where} has this name, which is kept, but may move where defined"
                     yield warning(word, message, NAME_IN_ASSEMBLY)
@@ -79,7 +78,7 @@ class NamesInText:
         return {node.id for node in self._module.metadata.named("omp_offload.info")}
 
     def _concerns(self, text: str) -> bool:
-        names = (word[a:b] for word in _WORD.findall(text) for a, b in _candidates(word))
+        names = (word[a:b] for word in re.findall(_WORD, text) for a, b in _candidates(word))
         return any(name in self._renames or name in self._new_names for name in names)
 
     def _changes(self, what: str) -> Findings:
@@ -93,12 +92,12 @@ class NamesInText:
         return new
 
     def _refuse_mention(self, text: str, where: str) -> None:
-        for word in _WORD.findall(text):
+        for word in re.findall(_WORD, text):
             if self._followed(word) != word:
                 raise Refusal(f"@{word} has to be renamed, but {where} names it: {_WAY_OUT}")
 
     def _followed(self, text: str) -> str:
-        return _WORD.sub(lambda match: self._word(match[0]), text) if _MANGLED in text else text
+        return re.sub(_WORD, lambda match: self._word(match[0]), text) if _MANGLED in text else text
 
     def _word(self, word: str) -> str:
         if word in self._renames:

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
@@ -18,6 +17,7 @@ from formats.ir.body.body import CALLS, codes_of
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.module import ModuleCode
+from formats.light import re
 from rules import Findings, Options, WarningKind, note, rule, warning
 from rules.downgrade import atomics
 from rules.downgrade.alike import one_of_each, sites_of

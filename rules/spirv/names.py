@@ -1,6 +1,5 @@
-import re
-
 from formats.ir import CallingConv, Function, Global, Module
+from formats.light import re
 from formats.mangling import Dialect, overloads
 from rules import Findings, Options, change, rule
 from rules.spirv.kernels import had_list

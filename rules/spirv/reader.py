@@ -1,8 +1,7 @@
 """Which program has to turn a module into SPIR-V."""
 
-from typing import NamedTuple
-
 from formats.ir import Module
+from formats.light import NamedTuple
 from rules.options import Options
 from rules.spir.detect import is_spir
 

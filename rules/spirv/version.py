@@ -1,6 +1,5 @@
-import re
-
 from formats.ir import Function, Module
+from formats.light import re
 from rules import Findings, Options, change, note, rule
 from rules.maps import GENERIC
 from rules.spirv import used

@@ -26,7 +26,7 @@ GROUPS = {
 def written(*blocks):
     writer = Writer(MAGIC)
     writer.write(blocks)
-    return writer.take()
+    return b"".join(writer.take())
 
 
 @pytest.mark.parametrize("group", [None, *GROUPS])

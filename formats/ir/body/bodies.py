@@ -2,10 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import chain, product, repeat
 from operator import attrgetter
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from formats.bitstream import Block, Record, Writer, read_blocks
@@ -21,6 +19,7 @@ from formats.ir.tables.constants import POINTER_CASTS, Constants
 from formats.ir.tables.globals import Function, Global, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
+from formats.light import TYPE_CHECKING, cached_property
 
 # Most runs decode no body, so that code loads when it is needed.
 if TYPE_CHECKING:
@@ -143,8 +142,8 @@ class Bodies:
         records = [Record(FuncCode.DECLAREBLOCKS, [1]), Record(FuncCode.INST_UNREACHABLE, [])]
         writer.write(self.module.find_blocks(BlockId.BLOCKINFO))
         writer.write([Block(BlockId.FUNCTION, [*records], last.width)])
-        (*_, block), _ = read_blocks(writer.take(), 0)
-        self.module.add_block(block, self.module.block.items.index(last) + 1)
+        (*_, block), _ = read_blocks(b"".join(writer.take()), 0)
+        self.module.add_block(block, self.module.block.index(last) + 1)
         self._added[function] = len(self.blocks)
         self.blocks.append(block)
         self.functions.append(function)

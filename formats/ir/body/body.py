@@ -2,8 +2,6 @@
 """One function's body, as objects over its arena. They stay valid through every edit."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import cython
 
@@ -21,6 +19,7 @@ from formats.ir.tables.metadata import Metadata, ModuleMetadata, Node, Scope
 from formats.ir.tables.metadata_entries import read_entries
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
+from formats.light import TYPE_CHECKING, Any, cached_property
 
 if TYPE_CHECKING:
     from formats.ir.body.editor import Editor

@@ -102,7 +102,7 @@ class Decoder:
         reader.highest_value = reader.highest_block = 0
         self.instructions.size = 0
         self.location = self.bundles = self.anchor = NONE
-        self.cursor.open(block.data, block.start, block.end)
+        self.cursor.open(block.source, block.start, block.end)
         self.block(block, function_block, block.width)
         if reader.highest_value > arena.first_local + arena.local_count:
             raise FormatError(f"value {reader.highest_value - 1} is not defined", block.start)

@@ -5,7 +5,6 @@ An edit takes time in proportion to what it touches, and not to the size of the 
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -52,6 +51,7 @@ from formats.errors import FormatError
 from formats.ir.body.plans import KIND_NAMES
 from formats.ir.body.queries import Queries
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
+from formats.light import Any
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 

@@ -1,8 +1,7 @@
 """The edits that a rule gives the `reshape` pass. Compiled, this class would be slow to load."""
 
-from typing import Literal, NamedTuple
-
 from formats.ir.schema.fields import Condition, Field, Shape
+from formats.light import Literal, NamedTuple
 
 # A condition's subject is a field. With this before its name, it is the code of that field's type.
 # Without a name it is that of the record's own type.

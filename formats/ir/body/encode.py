@@ -5,10 +5,10 @@ those keep their distances, so such a record's bits are copied.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import FIRST_APPLICATION_ABBREV, Abbrev, Operands
+from cython.cimports.formats.bitstream.cursor import Source
 from cython.cimports.formats.bitstream.emitter import Emitter
 from cython.cimports.formats.bitstream.tree import Block, Record
 from cython.cimports.formats.ir.body.arena import (
@@ -54,6 +54,7 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, CstCode, FuncCode
 from formats.ir.tables.values import GONE
+from formats.light import Any
 
 low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 gone = cython.declare(cython.ulonglong, GONE)
@@ -137,7 +138,8 @@ class Encoder:
             block = blocks[place]
             size += block.end - block.start
         self.emitter.reserve(size + size // 4)
-        ends: Operands = Operands()
+        spans: Operands = Operands()
+        outer_width: cython.int = bodies.module.block.width
         all_mark: cython.bint = all([each.marks_edits for each in passes])  # noqa: C419
         decoder.reader.steady_types = self.types.steady
         for place in places:
@@ -151,13 +153,19 @@ class Encoder:
             for each in passes:
                 each.visit(arena)
             is_as_read: cython.bint = arena is decoder.scratch and arena.node_count == nodes
+            # With their headers, they can be written as one piece.
+            start: cython.Py_ssize_t = self.emitter.enter_block(outer_width, block.id, block.width)
             self.body(arena, block, all_mark and is_as_read)
-            ends.push(self.emitter.size)
-        data = self.emitter.take()
+            self.emitter.store_length(start, self.emitter.size - start)
+            spans.push(start)
+            spans.push(self.emitter.size)
+        source: Source = Source(self.emitter.take())
         for size, place in enumerate(places):
             block = blocks[place]
-            block.start, block.end = ends.at[size - 1] if size else 0, ends.at[size]
-            block.data, block.decoded = data, None
+            block.start, block.end = spans.at[2 * size], spans.at[2 * size + 1]
+            block.source, block.decoded = source, None
+            header: cython.Py_ssize_t = spans.at[2 * size - 1] if size else 0
+            block.outer_width = outer_width if block.start - header == 8 else 0
 
     def module_block(
         self, decoder: Decoder, block: Block, passes: Sequence[Pass], strict: cython.bint
@@ -198,9 +206,10 @@ class Encoder:
         self.width, self.abbrevs = block.width, block.inherited()
         self.pending.size = self.run_start = self.run_end = 0
         # A node counts bits in 32, and the emitter reads 8 bytes at a time.
-        fits: cython.bint = not block.end - block.start >> 29 and block.end + 8 <= len(block.data)
-        source: cython.p_const_uchar = block.data
-        self.source = source + block.start if may_copy and self.in_order and fits else cython.NULL
+        fits: cython.bint = not block.end - block.start >> 29
+        fits &= block.end + 8 <= block.source.length
+        copies: cython.bint = may_copy and self.in_order and fits
+        self.source = block.source.at + block.start if copies else cython.NULL
         location: cython.int = NONE
         handle: cython.int = arena.head
         while handle != NONE:
@@ -257,7 +266,7 @@ class Encoder:
             self.other(node)
         self.flush()
         self.emitter.end_block(self.width)
-        self.emitter.store_length(start)
+        self.emitter.store_length(start, self.emitter.size - start)
         self.width, self.abbrevs = body.width, outer
         return node.next
 

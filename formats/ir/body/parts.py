@@ -1,7 +1,6 @@
 """Which of the module's values each of its constants and aliases is made of, and the reverse."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -14,6 +13,7 @@ from cython.cimports.libc.string import memset
 
 from formats.ir.schema import BlockId
 from formats.ir.schema.constants import COMPOSED
+from formats.light import Any
 
 
 class Parts:

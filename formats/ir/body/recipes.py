@@ -9,7 +9,6 @@ Those may then differ too. An added one may not, since the edit may have asked f
 """
 
 from collections.abc import Hashable, Iterator
-from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -43,6 +42,7 @@ from cython.cimports.formats.ir.body.plans import (
 from cython.cimports.formats.ir.body.result_types import NO_VALUE
 
 from formats.ir.schema import BlockId, FuncCode
+from formats.light import Any
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)

@@ -1,7 +1,6 @@
 """A pass that edits every record of some shapes, by a table that a rule gives it."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
@@ -48,6 +47,7 @@ from formats.ir.body.passes import Pass
 from formats.ir.body.plans import PLAN_SHAPES, STEPS
 from formats.ir.schema import CstCode, Shape, TypeCode
 from formats.ir.schema.fields import Field
+from formats.light import Any
 
 _KINDS: dict[str, int] = {
     "find": FIND,

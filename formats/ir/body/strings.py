@@ -75,7 +75,7 @@ def edit_tuple_strings(
         # The characters of a function's own strings are whole bytes of the file.
         sought = encode(part)
         blocks = ((place, bodies.blocks[place]) for place in places)
-        places = [place for place, b in blocks if b.data.find(sought, b.start, b.end) >= 0]
+        places = [place for place, b in blocks if b.source.data.find(sought, b.start, b.end) >= 0]
     for body in bodies.among(places):
         own: dict[int, str] = {}
         id = len(metadata.entries)

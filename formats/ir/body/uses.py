@@ -1,7 +1,6 @@
 """Finds and mends the uses of a module's values: in constants, globals, metadata and bodies."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple, TypeVar
 
 from formats import limits
 from formats.bitstream import Record
@@ -14,6 +13,7 @@ from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Alias, Global, Variable
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
+from formats.light import NamedTuple, TypeVar
 
 _V = TypeVar("_V", bound=Value)
 

@@ -11,7 +11,8 @@ These are plain classes, since they are made at every start, and enums and named
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+
+from formats.light import cached_property
 
 OLDEST_LLVM, NEWEST_LLVM = 3.2, 23
 # From here on an instruction states its types, where before its pointer told them.

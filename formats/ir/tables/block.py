@@ -1,17 +1,18 @@
 """The module block: its records, a count of its edits, and the tables that need no other."""
 
-import re
-from functools import cached_property
+from functools import lru_cache
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import AttributeCode, BlockId, IdentificationCode, ModuleCode
 from formats.ir.tables.attributes import AttributeTable
 from formats.ir.tables.data_layout import DataLayout
-from formats.ir.tables.records import chars, require, text
+from formats.ir.tables.records import chars, require
 from formats.ir.tables.string_table import StringTable
 from formats.ir.tables.types import Types
 from formats.ir.tables.values import Value
+from formats.light import cached_property, re
+from formats.text import is_number
 
 # Blocks that belong before one that is added.
 _EARLIER = (BlockId.BLOCKINFO, BlockId.PARAMATTR, BlockId.PARAMATTR_GROUP, BlockId.CONSTANTS)
@@ -21,6 +22,15 @@ _GLOBALS = (
 )
 _FUNCTION_FIELDS_IN_3_2 = 10
 _FROM = " (bcmigrate, from "
+
+
+@lru_cache(maxsize=64)
+def release_in(producer: str) -> float | None:
+    """That of `LLVM3.8.1` is 3.8, and that of `LLVM 19.1.7` is 19."""
+    major, dot, rest = producer.removeprefix("LLVM").removeprefix(" ").partition(".")
+    if not (producer.startswith("LLVM") and dot and is_number(major, 4)):
+        return None
+    return float(f"3.{rest[0]}") if major == "3" and is_number(rest[:1], 1) else int(major)
 
 
 class ModuleBlock:
@@ -52,25 +62,23 @@ class ModuleBlock:
         self.producer = self._read_identification()
 
     def _read_identification(self) -> str:
-        records = (
-            {r.code: r.ops for r in self.identification.records} if self.identification else {}
-        )
-        if any(records.get(IdentificationCode.EPOCH, ())):
+        if self.identification is None:
+            return ""
+        records = {record.code: record for record in self.identification.records}
+        if (epoch := records.get(IdentificationCode.EPOCH)) and any(epoch.ops):
             raise Refusal("the bitcode is of a later epoch", self.block.start)
-        return text(records.get(IdentificationCode.STRING, ()))
+        return name.text() if (name := records.get(IdentificationCode.STRING)) else ""
 
     @cached_property
     def stated_release(self) -> float | None:
         """The LLVM release that the producer's name gives, such as 3.8 or 19."""
-        match = re.match(r"LLVM ?([0-9]{1,4})\.([0-9]?)", self.producer)
-        if match is None:
-            return None
-        return float(f"3.{match[2]}") if match[1] == "3" else int(match[1])
+        return release_in(self.producer)
 
     @property
     def first_producer(self) -> str:
         """The producer, or for a module that was written for another release, the one before."""
-        match = re.fullmatch(rf"LLVM[0-9.]+{re.escape(_FROM)}(.*)\)", self.producer, re.DOTALL)
+        pattern = rf"LLVM[0-9.]+{re.escape(_FROM)}(.*)\)"
+        match = _FROM in self.producer and re.fullmatch(pattern, self.producer, re.DOTALL)
         return match[1] if match else self.producer
 
     def name_release(self, release: int) -> None:
@@ -117,7 +125,7 @@ class ModuleBlock:
     def after_globals(self) -> int:
         """The index in the module block that follows the types and the last global."""
         lasts = [self._singles[code] for code in _GLOBALS if code in self._singles]
-        return max(map(self.block.items.index, [self.type_block, *lasts])) + 1
+        return max(map(self.block.index, [self.type_block, *lasts])) + 1
 
     def after_declarations(self) -> int:
         """Where a new global goes: after the last, or without one, after the triple and layout."""

@@ -1,8 +1,6 @@
 """The module's constants. They are shared, so an edit makes new ones."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
-from typing import Any
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -16,6 +14,7 @@ from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.records import too_short
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
+from formats.light import Any, cached_property
 
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 integer = cython.declare(cython.ulonglong, CstCode.INTEGER)
@@ -159,7 +158,7 @@ class Constants:
         self._views: dict[int, Constant] = {}
         self.added: list[Constant] = []
         self._blocks = blocks = module.find_blocks(BlockId.CONSTANTS)
-        if blocks and module.block.items.index(blocks[0]) < module.after_globals():
+        if blocks and module.block.index(blocks[0]) < module.after_globals():
             raise Refusal("constants come before a global, which no LLVM writes", blocks[0].start)
         self.types = types = module.types
         self.scanned = ConstantTypes(blocks, types.integer(32).id, types.typed_pointers)

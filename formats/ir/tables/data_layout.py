@@ -1,12 +1,13 @@
 """The data layout string, as far as it names address spaces."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
-
 from formats.errors import FormatError
+from formats.light import TYPE_CHECKING, cached_property
+from formats.text import is_number
 
 if TYPE_CHECKING:
     from formats.ir.tables.type_layout import TypeLayout
+
+SPACE_DIGITS = 8
 
 
 class DataLayout:
@@ -19,7 +20,7 @@ class DataLayout:
 
     def number(self, digits: str) -> int:
         """An address space in one of the parts."""
-        if not (digits.isascii() and digits.isdigit() and len(digits) <= 8):
+        if not is_number(digits, SPACE_DIGITS):
             raise FormatError(
                 f'the data layout "{self.string}" has a bad address space', self._offset
             )

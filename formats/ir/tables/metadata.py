@@ -1,7 +1,6 @@
 """Metadata strings, nodes and named lists. Nodes are shared, so an edit makes new ones."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
@@ -11,6 +10,7 @@ from formats.ir.tables.constants import Constants
 from formats.ir.tables.metadata_entries import find_kind, named_lists, read_entries, with_codes
 from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW, Value
+from formats.light import cached_property
 
 # What has a metadata id: a string, or the record of anything else.
 Entry = Record | str

@@ -1,9 +1,6 @@
 """The module's globals and comdats, and their names. Compiled, for the loops over all of them."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
-from typing import Any
 
 import cython
 from cython.cimports.formats.ir.tables.globals import (
@@ -24,6 +21,7 @@ from formats.ir.tables.globals import Alias, Function, Global, Variable
 from formats.ir.tables.records import chars, require, text
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW
+from formats.light import Any, cached_property, re
 
 _RESERVED = "llvm."
 # The class for each record, and how many fields LLVM insists on after the name.

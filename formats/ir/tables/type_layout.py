@@ -1,11 +1,9 @@
 """The sizes, alignments and field offsets that a data layout gives types. All are in bytes."""
 
-import re
-from typing import NamedTuple
-
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import TypeCode
 from formats.ir.tables.types import Type
+from formats.light import NamedTuple, re
 
 _FLOAT_BITS: dict[int, int] = {
     **dict.fromkeys((TypeCode.HALF, TypeCode.BFLOAT), 16),

@@ -2,7 +2,6 @@
 """Types as objects."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
 from itertools import pairwise
 
 import cython
@@ -11,6 +10,7 @@ from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.schema import TypeCode
 from formats.ir.tables.type_table import TypeTable
+from formats.light import cached_property
 
 # Its first integer parameter is an address space.
 _TYPED_POINTER = "spirv.$TypedPointerType"

@@ -1,11 +1,10 @@
 """What an instruction, a constant or a node can have as an operand."""
 
-from typing import Any
-
 from formats import limits
 from formats.errors import FormatError
 from formats.ir.schema import Cast
 from formats.ir.tables.types import Type
+from formats.light import Any
 
 # What is added to a module has a provisional id, from here up, until the module is written.
 NEW = 1 << 40

@@ -4,14 +4,13 @@ A list's id is its place in the table. A new list takes the place of an unused o
 list fills any other gap. So hardly any id moves, and bodies can still be copied.
 """
 
-from typing import NamedTuple
-
 from formats.bitstream import Block, Record
 from formats.ir.module import Module
 from formats.ir.schema import AttributeCode, BlockId, GroupCode
 from formats.ir.schema.attributes import Encoding
 from formats.ir.tables.attributes import FUNCTION, UNREAD, Attributes, group_operands, mask_operands
 from formats.ir.tables.values import NEW
+from formats.light import NamedTuple
 
 
 class ListNumbers(NamedTuple):

@@ -4,7 +4,6 @@ A body that names none is left as the bytes that it was.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from formats.bitstream import Block, Record
 from formats.errors import Refusal
@@ -18,6 +17,7 @@ from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW
 from formats.ir.write import guids, types
 from formats.ir.write.attributes import ListNumbers, number_lists
+from formats.light import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from formats.ir.body.encode import Encoder

@@ -1,7 +1,5 @@
 """Writes an edited module, and repairs the offsets and the hash that it holds of itself."""
 
-import struct
-
 from formats.bitstream import Block, Record, Writer
 from formats.errors import Refusal
 from formats.ir.module import Module
@@ -19,7 +17,7 @@ def write_module(module: Module, writer: Writer) -> None:
     items = module.block.items
     offset, digest = module.single(ModuleCode.VSTOFFSET), module.single(ModuleCode.HASH)
     symtab = module.find_block(BlockId.VALUE_SYMTAB) if offset else None
-    stops = sorted(items.index(item) for item in (offset, symtab, digest) if item)
+    stops = sorted(module.block.index(item) for item in (offset, symtab, digest) if item)
 
     writer.enter(module.block)
     # Offsets count words to a block's header, from one word before the module's first block's.
@@ -58,8 +56,10 @@ def _require_fixed_width(module: Module, offset: Record, writer: Writer) -> None
 def _rehash(module: Module, record: Record, writer: Writer) -> None:
     """A ThinLTO cache only needs the hash to differ wherever the contents do."""
     import hashlib  # Slow to load, and few modules have a hash.
+    import struct
 
     digest = hashlib.sha1(repr(record.ops).encode(), usedforsecurity=False)
-    digest.update(writer.since(module.block.written_at))
+    for piece in writer.contents():
+        digest.update(piece)
     digest.update(repr(sorted(module.symbols.renames.items())).encode())
     record.ops[:5] = struct.unpack(">5I", digest.digest())

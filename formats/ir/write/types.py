@@ -4,7 +4,6 @@ A type that is *set aside* loses its place, and gets one at the end if a written
 """
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from formats.bitstream import Record
 from formats.errors import Refusal
@@ -12,6 +11,7 @@ from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId, TypeCode
 from formats.ir.tables.type_table import TypeTable
 from formats.ir.write.attributes import type_operands
+from formats.light import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from formats.ir.body.numbering import TypeNumbers

@@ -1,4 +1,3 @@
-import re
 from collections import Counter
 
 from formats.ir import Cast, Constant, CstCode, Instruction, Module
@@ -7,6 +6,7 @@ from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import equals
 from formats.ir.tables.constants import signed_operand
+from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.bfloat.arithmetic import emulated

@@ -1,10 +1,8 @@
 """Which of a module's intrinsics a release has."""
 
-import re
-from typing import cast
-
 from formats.intrinsics import RELEASES, Intrinsic, lookup, mangled_name, overloaded_types
 from formats.ir import Function, Module, Type
+from formats.light import re
 
 # How a mangled type starts. The name of a struct or a target type may go on in any way.
 _SUFFIXES = re.compile(
@@ -31,7 +29,8 @@ def declared(module: Module, prefixes: str | tuple[str, ...] = "llvm.") -> list[
 
 
 def module_of(function: Function) -> Module:
-    return cast(Module, function.module)
+    assert isinstance(function.module, Module)
+    return function.module
 
 
 def proper_name(function: Function, release: int, base: str | None = None) -> str | None:

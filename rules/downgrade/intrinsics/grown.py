@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from formats.intrinsics.matching import bits
 from formats.ir import BinaryOp, Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
+from formats.light import NamedTuple
 from rules import Findings, change
 from rules.downgrade.intrinsics import floats, integers, libm, signatures, vectors
 from rules.downgrade.intrinsics.declared import base_name, declared, module_of

@@ -7,7 +7,6 @@ yield from lower_all(module, release, {"llvm.half": Lowering("a shift", _half)})
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from formats.intrinsics.matching import FLOAT_BITS
 from formats.ir import (
@@ -25,6 +24,7 @@ from formats.ir import (
 )
 from formats.ir.body.body import Local, LocalConstant
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
+from formats.light import NamedTuple
 from rules import Findings, change
 from rules.downgrade.alike import Sites, one_of_each
 from rules.downgrade.intrinsics.code import Argument, Code, NoLowering

@@ -1,9 +1,9 @@
-import re
 from collections import Counter
 
 from formats.ir import FUNCTION, BinaryOp, Instruction, Module, Predicate
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.instructions import AtomicOp, Ordering
+from formats.light import re
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade import word_loops
 from rules.downgrade.alike import one_of_each, sites_of

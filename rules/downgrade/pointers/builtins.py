@@ -5,12 +5,12 @@ Clang 15 and 16 write handles as plain pointers, so names and metadata have to t
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from formats.ir import AttrKind, CallingConv, Function, Module, Type, parameter
 from formats.ir.schema import TypeCode
+from formats.light import TYPE_CHECKING
 from formats.mangling.interface import Parameter, Spaces
-from formats.mangling.shapes import Shapes
+from formats.mangling.shapes import unnamed
 from rules.downgrade.pointers.handles import space_of, struct
 from rules.maps import GENERIC, GLOBAL
 from rules.spir.detect import detect
@@ -80,13 +80,12 @@ class _Builtins:
     def __init__(self, module: Module) -> None:
         self._module, self._types = module, module.types
         self._map = detect(module).map
-        self._shapes = Shapes()
         # A library has the same parameters under many names.
         self._known: dict[object, Pointees] = {}
 
     def pointees(self, function: Function) -> Pointees:
         name, type = function.name, function.value_type
-        key = self._shapes.unnamed(name), type, function.attribute_list
+        key = unnamed(name), type, function.attribute_list
         if key not in self._known:
             self._known[key] = self._of_parameters(function)
         found = {}

@@ -1,11 +1,10 @@
 """The pointees of intrinsics, which the verifier checks and the name spells."""
 
-import re
-
 from formats.intrinsics import Pattern, lookup, overloaded_types
 from formats.ir import Function, Module, Type
 from formats.ir.schema import TypeCode
 from formats.ir.tables.types import Types
+from formats.light import re
 from rules.downgrade.intrinsics.declared import declared
 from rules.downgrade.obstacles import obstruct
 

@@ -5,8 +5,6 @@ meets others, in a phi, a variable or a parameter, all of them become generic. T
 cast back to the old space, which is pushed on in the same way.
 """
 
-from functools import cached_property
-
 from formats.ir import (
     RESULT,
     AttrKind,
@@ -21,6 +19,7 @@ from formats.ir import (
     Value,
     parameter,
 )
+from formats.light import cached_property
 from rules import Findings, change
 from rules.downgrade.obstacles import Obstacle
 from rules.maps import CONSTANT, GENERIC

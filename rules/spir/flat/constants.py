@@ -1,7 +1,6 @@
 """Constant addresses: a global under casts and getelementptrs."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from formats import limits
 from formats.errors import FormatError
@@ -11,6 +10,7 @@ from formats.ir.body.uses import address_taken, is_operand, uses_of
 from formats.ir.memory_types import gep_source
 from formats.ir.schema import BlockId
 from formats.ir.tables.constants import GEPS, POINTER_CASTS, source_at
+from formats.light import NamedTuple
 from rules.maps import CONSTANT, GENERIC, GLOBAL
 from rules.spir.flat.pointers import in_space, space_of, type_layout
 from rules.spir.legality import cast_spaces, constant_casts, illegal_pairs

@@ -1,12 +1,11 @@
 """The overload of an intrinsic or a builtin that takes a pointer in another space."""
 
-import re
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 from formats.intrinsics import lookup, mangled_name, overloaded_types
 from formats.ir import Attributes, Builder, Call, Function, Module, Type, Value
 from formats.ir.body.uses import uses_of
+from formats.light import NamedTuple, re
 from formats.mangling import ManglingError, Parameter, Renamer
 from rules.maps import GENERIC, SPIR_SPACES
 from rules.spir.flat.pointers import space_of

@@ -1,7 +1,6 @@
 """Small steps on pointers and their uses."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from formats.ir import (
     Body,
@@ -21,6 +20,7 @@ from formats.ir.body.body import USES
 from formats.ir.schema.constants import BLANK
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.type_layout import TypeLayout
+from formats.light import NamedTuple
 
 LIFETIME = ("llvm.lifetime.start", "llvm.lifetime.end")
 _OPENCL = TypeLayout(["i64:64"])

@@ -3,12 +3,11 @@
 Place 0 is the result, and parameters count from 1.
 """
 
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from formats.ir import AttrKind, CallingConv, Function, Module, Type
 from formats.ir.schema import TypeCode
+from formats.light import NamedTuple, re
 from formats.mangling import overloads
 from rules.spirv.handles.kinds import (
     ACCESS_NAMES,

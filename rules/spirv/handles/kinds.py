@@ -1,10 +1,8 @@
 """The handles, and each one's spelling as a struct, a target type and in a mangled name."""
 
-import re
-from typing import NamedTuple
-
 from formats.ir import Module, Type
 from formats.ir.schema import TypeCode
+from formats.light import NamedTuple, re
 from rules.maps import CONSTANT, GLOBAL, PRIVATE
 
 READ, WRITE, READ_WRITE = range(3)
