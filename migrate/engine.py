@@ -14,6 +14,7 @@ from formats.text import encode
 from migrate import text
 from migrate.rule_run import Run
 from rules import Finding, Options, Rule, WarningKind, change, note, warning
+from rules.finding import any_change
 from rules.general import file_warnings
 from rules.registry import is_downgrade
 
@@ -50,7 +51,7 @@ class Result(NamedTuple):
 
     @property
     def changed(self) -> bool:
-        return any(finding.kind == "change" for finding in self.findings)
+        return any_change(self.findings)
 
     @property
     def needs_llvm(self) -> int | None:
@@ -119,10 +120,8 @@ class Migration:
             unknown = unknown_kernels(self.options, self.kernels)
             findings += [warning(None, message, UNKNOWN_KERNEL) for message in unknown]
         findings = self.options.reported(findings)
-        warnings = sum(finding.kind == "warning" for finding in findings)
-        if self.options.strict and warnings:
-            first = next(finding for finding in findings if finding.kind == "warning")
-            raise Refusal(f"--strict, and {warnings} warning(s), the first: {first.message}")
+        if self.options.strict and (found := [f for f in findings if f.kind == "warning"]):
+            raise Refusal(f"--strict, and {len(found)} warning(s), the first: {found[0].message}")
         return Result(data, tuple(findings), tuple(self.modules))
 
     def _text(self, data: bytes) -> bytes:
@@ -198,7 +197,7 @@ class Migration:
             found = [finding for run in self._runs for finding in run.findings]
             self.findings += found
             self._runs = []
-        return result if any(finding.kind == "change" for finding in found) else [file.data]
+        return result if any_change(found) else [file.data]
 
     def _run_rules(self, file: BitcodeFile, module: Module, member: str) -> None:
         try:
@@ -217,8 +216,8 @@ class Migration:
 
             self.kernels.update(function.name for function in named_kernels(module, self.options))
         for rule in self.options.rules_for(module) if self.rules is None else self.rules:
-            self._runs.append(Run(rule, module, member, self.options))
-            self._runs[-1].go_on()
+            self._runs.append(run := Run(rule, module, member, self.options))
+            run.go_on()
 
     def _verify(self, before: bytes, after: bytes, places: list[str]) -> None:
         from migrate import verify

@@ -1,12 +1,11 @@
 """One rule's run on one module."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from formats.errors import BcmigrateError, Crash, Refusal
 from formats.ir import Module
 from rules import Finding, Options, Rule
-from rules.finding import UNTIL_WRITTEN
+from rules.finding import UNTIL_WRITTEN, any_change, placed
 
 
 class Run:
@@ -19,23 +18,22 @@ class Run:
     def go_on(self) -> None:
         """Up to the rule's end, or to where it waits for the module to be written."""
         module, name, revision = self.module, self._rule.name, self.module.revision
+        found, self.waits = [], False
         try:
             if self._rest is None:
                 self._rest = iter(self._rule.apply(module, self._options))
-            self.waits = False
-            found = list(takewhile(self._is_finding, self._rest))
+            for finding in self._rest:
+                if finding is UNTIL_WRITTEN:
+                    self.waits = True
+                    break
+                found.append(finding)
         except (BcmigrateError, MemoryError):
             raise
         except (Exception, SystemExit) as error:
             raise Crash(f"the rule {name} crashed: {error!r}") from error
-        is_reported = self.waits or any(finding.kind == "change" for finding in found)
-        if module.revision != revision and not is_reported:
+        if module.revision != revision and not self.waits and not any_change(found):
             raise Refusal(f"the rule {name} edited the module without reporting a change")
         for finding in found:
             needs = finding.needs_llvm
             risen = needs if needs and needs > module.llvm else None
-            self.findings.append(finding._replace(needs_llvm=risen, rule=name, member=self.member))
-
-    def _is_finding(self, yielded: Finding) -> bool:
-        self.waits = yielded is UNTIL_WRITTEN
-        return not self.waits
+            self.findings.append(placed(finding, risen, name, self.member))

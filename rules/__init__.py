@@ -5,6 +5,7 @@ options         what the user asked for
 targets         what each reader understands
 maps            address maps
 registry        finds the rules: any file in a folder below this one may hold some
+idle            which of them need not be loaded
 nvvm/, spir/, downgrade/, libnvvm/, general/
                 the rules, one to a file, and what they share
 

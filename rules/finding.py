@@ -1,6 +1,7 @@
 """What a rule has to say about a module."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from formats.ir import Global
 from formats.light import Any, Literal, NamedTuple, Self
@@ -55,10 +56,23 @@ Findings = Iterator[Finding]
 # A rule whose edits are made as the module is written yields this. It goes on after the writing,
 # and can then report how many there were, or refuse.
 UNTIL_WRITTEN = Finding("note", "")
+_KIND = attrgetter("kind")
+
+
+def placed(finding: Finding, needs_llvm: int | None, rule: str, member: str) -> Finding:
+    """With its last fields filled in. `_replace` would take longer than making it did."""
+    copy = tuple.__new__(type(finding), (*finding[:5], needs_llvm, rule, member))
+    if isinstance(copy, _NamedWarning):
+        vars(copy).update(vars(finding))
+    return copy
+
+
+def any_change(findings: Iterable[Finding]) -> bool:
+    return "change" in map(_KIND, findings)
 
 
 def _name(symbol: Global | str | None) -> str | None:
-    return str(symbol)[1:] if isinstance(symbol, Global) else symbol
+    return (symbol.name or str(symbol.id)) if isinstance(symbol, Global) else symbol
 
 
 def change(

@@ -5,9 +5,9 @@ from functools import cache
 
 from formats.ir import Module
 from formats.light import cached_property
-from rules import maps, targets
+from rules import idle, maps, targets
 from rules.finding import Finding
-from rules.registry import DOWNGRADES, LIBNVVM, ONLY_NVPTX, SPIR, SPIRV, built_in, warning_kinds
+from rules.registry import built_in, warning_kinds
 from rules.rule import Rule
 
 IMAGE_FORMS = ("both", "attribute", "annotation", "enum")
@@ -52,6 +52,7 @@ class Options:
 
         self.ignored: set[str] = set()
         self._chosen: set[str] | None = None
+        self._by_idle: dict[idle.Names, list[Rule]] = {}
         select, ignore, plugins = _words(select), _words(ignore), list(plugins)
         if select or ignore or plugins:
             known = _by_name(built_in(), plugins)
@@ -68,34 +69,26 @@ class Options:
 
     @cached_property
     def active(self) -> list[Rule]:
-        """The same, though it may leave out the folders of rules that have nothing to do."""
-        return _built_in(self._idle)
+        """The same, though it may leave out rules that have nothing to do."""
+        return _built_in(idle.for_options(self))
 
     def rules_for(self, module: Module) -> list[Rule]:
-        """The same again, without those that only serve other triples."""
+        """The same again, without those that have nothing to do for this module."""
         if self._chosen is not None:
             return self.active
-        from rules.nvvm.annotations import is_nvptx
-
-        is_spir = module.architecture.startswith("spir") or self.from_map is not None
-        needs_spir = is_spir or self.kernel or (self.target and self.target.spirv)
-        idle = (*self._idle, *[SPIR] * (not needs_spir), *ONLY_NVPTX * (not is_nvptx(module)))
-        return _built_in(idle)
-
-    @cached_property
-    def _idle(self) -> tuple[str, ...]:
-        is_needed = {DOWNGRADES: self._may_downgrade, SPIRV: self.target and self.target.spirv}
-        is_needed[LIBNVVM] = self._may_downgrade and self.target and self.target.is_libnvvm
-        return tuple(folder for folder, needed in is_needed.items() if not needed)
+        others = idle.for_module(module, self)
+        if others not in self._by_idle:
+            self._by_idle[others] = _built_in((*idle.for_options(self), *others))
+        return self._by_idle[others]
 
     @property
-    def _may_downgrade(self) -> bool:
+    def may_downgrade(self) -> bool:
         return self.target is not None and self.target.is_promise and not self.keep_format
 
     @property
     def keeps_promise(self) -> bool:
         """Whether a module is made to load in the target, or else refused."""
-        return self._may_downgrade and self.runs("downgrade-format")
+        return self.may_downgrade and self.runs("downgrade-format")
 
     def runs(self, name: str) -> bool:
         """False if `--select` or `--ignore` leaves the rule out."""

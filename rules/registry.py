@@ -1,22 +1,14 @@
 """Finds the rules and the kinds of warning in the folders below this one, at any depth."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib import import_module
 
 from rules.finding import WarningKind
 from rules.rule import Rule
 
-DOWNGRADES, LIBNVVM, SPIRV = "rules.downgrade.", "rules.libnvvm.", "rules.spirv."
-SPIR = "rules.spir."
-# Their rules do nothing for another triple. The two that read annotations serve any.
-ONLY_NVPTX = (
-    *(f"rules.nvvm.{name}" for name in ("aliases", "align", "crashes", "grid_constant", "kernels")),
-    *(f"rules.nvvm.{name}" for name in ("launch_bounds", "shared_variables", "typed_attributes")),
-    "rules.nvvm.unread_keys",
-    *(f"{DOWNGRADES}{name}" for name in ("intrinsics.nvvm", "byte_pairs", "passing")),
-)
+DOWNGRADES, LIBNVVM = "rules.downgrade.", "rules.libnvvm."
 # It has no rules. Those that need it import it, so that other runs start sooner.
 _ON_DEMAND = "rules.spir.flat."
 
@@ -40,12 +32,14 @@ def _module_names(folder: str, package: str, without: tuple[str, ...]) -> Iterat
 @cache
 def _definitions(without: tuple[str, ...]) -> list[Rule | WarningKind]:
     names = sorted(_module_names(os.path.dirname(__file__), "rules", (_ON_DEMAND, *without)))
-    values = (value for name in names for value in vars(import_module(name)).values())
-    return list(dict.fromkeys(value for value in values if isinstance(value, (Rule, WarningKind))))
+    for name in names:
+        __import__(name)
+    values = [value for name in names for value in vars(sys.modules[name]).values()]
+    return list({value: None for value in values if type(value) in (Rule, WarningKind)})
 
 
 def built_in(*without: str) -> tuple[Rule, ...]:
-    """What starts with one of `without` is not imported, which shortens the start."""
+    """What starts with one of `without` is not imported."""
     return tuple(value for value in _definitions(without) if isinstance(value, Rule))
 
 

@@ -17,7 +17,8 @@ def end(data: bytes, start: int) -> int:
     """Where the top-level blocks stop. Damage is for the bitstream reader to report."""
     at, has_module = start + _MAGIC_BYTES, False
     while at + _BLOCK_HEADER_BYTES <= len(data) and data[at] & 3 == _ENTER_SUBBLOCK:
-        word, length = (int.from_bytes(data[i : i + 4], "little") for i in (at, at + 4))
+        header = int.from_bytes(data[at : at + _BLOCK_HEADER_BYTES], "little")
+        length, word = divmod(header, 1 << 32)
         block_id, stop = word >> 2 & 0xFF, at + _BLOCK_HEADER_BYTES + 4 * length
         # A quarter of all stray bytes start like a block. A real one fits, or is a known one that
         # is cut short: its first word has 14 bits of fields and then zeros.

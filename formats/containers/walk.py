@@ -1,8 +1,9 @@
 """Descends through nested containers, and keeps track of where it is."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
+from functools import cache
 from types import ModuleType
 
 from formats import limits, text
@@ -32,8 +33,10 @@ def rewrite(data: bytes, visitor: Visitor, member: str = "") -> Rewritten:
     return Walk(visitor, member, 0, Counters(len(data)), {}).visit_member(data)
 
 
+@cache
 def module(kind: str) -> ModuleType:
-    return import_module(f"formats.containers.{_MODULES[kind]}")
+    __import__(name := f"formats.containers.{_MODULES[kind]}")
+    return sys.modules[name]
 
 
 @contextmanager
@@ -54,6 +57,18 @@ class Counters:
         # For each piece of native code that the visitor has yet to hear of: is it the host's?
         self.native: list[bool] = []
         self.decompressible = min(limits.DECOMPRESSED_BYTES, limits.DECOMPRESSION_RATIO * size)
+
+
+class _Blame:
+    def __init__(self, member: str) -> None:
+        self._member = member
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, BcmigrateError):
+            error.member = error.member or self._member
 
 
 class Walk(NamedTuple):
@@ -81,14 +96,9 @@ class Walk(NamedTuple):
         member = self.member + brackets[0] + label + brackets[1]
         return Walk(self.visitor, member, self.deeper().depth, self.counters, {}, self.host)
 
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def blamed(self) -> "_Blame":
         """Puts this member's name on an error, unless the error already names an inner member."""
-        try:
-            yield
-        except BcmigrateError as error:
-            error.member = error.member or self.member
-            raise
+        return _Blame(self.member)
 
     def visit_member(self, data: bytes) -> Rewritten:
         earlier = len(self.counters.native)

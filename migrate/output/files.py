@@ -21,7 +21,7 @@ def is_leftover(name: str) -> bool:
 def read(path: str) -> bytes:
     if path == STANDARD_STREAM:
         return streams.read_input()
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         return file.read()
 
 

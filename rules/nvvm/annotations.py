@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from formats import limits
 from formats.errors import FormatError
 from formats.ir import Constant, Function, Metadata, Module, Node, Value
+from formats.light import TYPE_CHECKING
 from rules.finding import WarningKind
-from rules.options import Options
 from rules.targets import Nvptx
+
+if TYPE_CHECKING:
+    from rules.options import Options
 
 NAME = "nvvm.annotations"
 # From this version on, LLVM turns most entries into attributes as it loads a module.
@@ -40,7 +43,7 @@ def is_nvptx(module: Module) -> bool:
     return module.backend in ("nvptx", "nvptx64", "")
 
 
-def reader(module: Module, options: Options) -> Nvptx | None:
+def reader(module: Module, options: "Options") -> Nvptx | None:
     """The backend that `--target` names, if the module is for one."""
     return options.target.nvptx if options.target and is_nvptx(module) else None
 

@@ -2,7 +2,7 @@ from collections.abc import Generator
 
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module, parameter
 from rules import Finding, Findings, Options, Refusal, WarningKind, change, rule, warning
-from rules.nvvm.annotations import IMAGES, SAMPLER, Annotations, Entry, editing
+from rules.nvvm.annotations import IMAGES, NAME, SAMPLER, Annotations, Entry, editing
 
 ATTRIBUTE = "nvvm.image"
 _KEYS = {access: key for key, access in IMAGES.items()}
@@ -49,11 +49,12 @@ def images(module: Module, options: Options) -> Findings:
     that names no parameter is left, with a warning.
     """
     form, dropped = options.image_form, False
+    marked = module.symbols.functions_with([ATTRIBUTE, _IMAGE], on_parameters=True)
+    if not marked and not module.metadata.named(NAME):
+        return
     with editing(module) as annotations:
         entries, samplers = annotations.of_functions(IMAGES), annotations.of_functions([SAMPLER])
-        for function in dict.fromkeys(
-            [*entries, *module.symbols.functions_with([ATTRIBUTE, _IMAGE], on_parameters=True)]
-        ):
+        for function in dict.fromkeys([*entries, *marked]):
             by_index: dict[int, list[Entry]] = {}
             original, count = function.attributes, len(function.parameters)
             for entry in entries.get(function, ()):

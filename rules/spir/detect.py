@@ -1,5 +1,7 @@
 """Tells which map a module is in."""
 
+from functools import lru_cache
+
 from formats.ir import Module
 from formats.light import NamedTuple
 from rules import Refusal, maps
@@ -26,6 +28,7 @@ def is_flat(module: Module) -> bool:
     return not has_map and {module.layout.alloca_space, *module.bodies.alloca_spaces()} == {0}
 
 
+@lru_cache(maxsize=64)
 def without_marker(
     alloca_space: int, has_allocas: bool, from_map: AddressMap | None
 ) -> Detected | None:

@@ -59,6 +59,8 @@ def read(module: Module, kind: str | None = None) -> list[Fact]:
 
 def only(module: Module, kind: str) -> AddressMap | None:
     """The one map that the marker gives for the module, or for its names."""
+    if not module.metadata.named(NAME):
+        return None
     found = [str(fact.map) for fact in read(module, kind)]
     if len(found) > 1:
         raise Refusal(f"the module is in no single map: !{NAME} has {' and '.join(found)}")
@@ -67,9 +69,9 @@ def only(module: Module, kind: str) -> AddressMap | None:
 
 def write(module: Module, kind: str, facts: list[Fact]) -> Findings:
     """Replaces the facts of one kind."""
-    old = read(module)
-    if not old and not facts:
+    if not facts and not module.metadata.named(NAME):
         return
+    old = read(module)
     new = [*(fact for fact in old if fact.kind != kind), *dict.fromkeys(facts)]
     before, after = set(old), set(new)
     if before == after:

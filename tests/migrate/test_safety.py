@@ -73,7 +73,7 @@ class Faults:
 
         return wrapped
 
-    def open(self, path, mode, **options):
+    def open(self, path, mode, buffering=-1, **options):
         faults = self
 
         class File(io.FileIO):

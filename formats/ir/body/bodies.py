@@ -1,10 +1,8 @@
 """A module's function bodies. Each stays bytes until it is asked for, and is then shared."""
 
-from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, product, repeat
 from operator import attrgetter
-from weakref import WeakValueDictionary
 
 from formats.bitstream import Block, Record, Writer, read_blocks
 from formats.errors import FormatError
@@ -23,6 +21,8 @@ from formats.light import TYPE_CHECKING, cached_property
 
 # Most runs decode no body, so that code loads when it is needed.
 if TYPE_CHECKING:
+    from weakref import WeakValueDictionary
+
     from formats.ir.body.arena import Arena, ModuleValues
     from formats.ir.body.decode import Decoder
     from formats.ir.body.edits import Edit
@@ -60,31 +60,38 @@ class Bodies:
             raise FormatError(cause, module.block.start)
         self._added: dict[Function, int] = {}
         self.edited: dict[int, Body] = {}
-        # A body that nothing holds, and that was not edited, is freed.
-        self._decoded: WeakValueDictionary[int, Body] = WeakValueDictionary()
-        # But for the last large one, which the next rule would have to decode again.
+        # The last large body is kept, since the next rule would have to decode it again.
         self._large: Body | None = None
         self.function_types = symbols.stated_types(self.functions)
         self._retypings, self._generation = -1, 0
         # What edits have added, as `Editor` lists it.
         self._news: dict[object, set[int]] = {}
         self.passes: list[Pass] = []
+        self._with_calls: Index | None = None
         self._parts: tuple[int, Parts] | None = None
+
+    @cached_property
+    def _decoded(self) -> "WeakValueDictionary[int, Body]":
+        """A body that nothing holds, and that was not edited, is freed."""
+        from weakref import WeakValueDictionary
+
+        return WeakValueDictionary()
 
     @cached_property
     def index(self) -> Index:
         """It knows nothing of callees and attribute lists, which take longer to find."""
-        return vars(self).get("call_index") or self._scan(False)
+        return self._with_calls or self._scan(False)
 
-    @cached_property
+    @property
     def call_index(self) -> Index:
-        return self._scan(True)
+        self._with_calls = self._with_calls or self._scan(True)
+        return self._with_calls
 
     @cached_property
     def _binop_index(self) -> Index:
         """Only a run that asks reads so many records. If it asks first, one scan serves all."""
-        index = self._scan("call_index" not in vars(self), True)
-        vars(self).setdefault("call_index", index)
+        index = self._scan(not self._with_calls, True)
+        self._with_calls = self._with_calls or index
         return index
 
     def _scan(self, follows_calls: bool, reads_binops: bool = False) -> Index:
@@ -94,6 +101,8 @@ class Bodies:
 
     def _place(self, function: Function) -> int:
         """Those that were read are in the order of their ids."""
+        from bisect import bisect_left
+
         read = len(self.functions) - len(self._added)
         place = bisect_left(self.functions, function.id, hi=read, key=attrgetter("id"))
         is_read = place < read and self.functions[place] is function
@@ -291,6 +300,8 @@ class Bodies:
         if functions is None:
             found = self.instructions("call", "invoke", "callbr")
             return [call for call in found if isinstance(call, Call)]
+        if not functions:
+            return []
         sites = self.call_sites(functions)
         calls = (body.instruction(handle) for body, handles in sites for handle in handles)
         return [call for call in calls if isinstance(call, Call)]
@@ -335,7 +346,7 @@ class Bodies:
             allocas = body.editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
             for space in dict.fromkeys(body.editor.numbers(allocas, "address_space")):
                 first.setdefault(default if space is None else space, place)
-        return {space: self.functions[place] for space, place in sorted(first.items())}
+        return {space: self.functions[first[space]] for space in sorted(first)} if first else {}
 
     def move_allocas(self, moves: dict[int, int]) -> None:
         """Moves the allocas that name their space. The others follow the layout."""

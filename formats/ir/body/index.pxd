@@ -22,6 +22,7 @@ cdef class Index:
     cdef Operands lists
     cdef readonly dict allocas
     cdef bint allocates
+    cdef Operands anywhere
     cdef u64* current
     cdef u64 next_value
     cdef u64 first_result
@@ -34,3 +35,4 @@ cdef class Index:
 
 cdef int _pair(Operands pairs, u64 id, u64 body) except -1
 cdef u64 _bit(u64 number) noexcept
+cdef void _announce(Block body) noexcept

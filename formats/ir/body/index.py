@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.bitstream.cursor import Cursor
+from cython.cimports.formats.bitstream.cursor import Cursor, prefetch
 from cython.cimports.formats.bitstream.scanner import AT_BLOCK, AT_END, AT_RECORD, Scanner
 from cython.cimports.formats.bitstream.tree import Block
 from cython.cimports.formats.ir.body.index import (
@@ -43,6 +43,13 @@ def _pair(pairs: Operands, id: cython.ulonglong, body: cython.ulonglong) -> cyth
         at -= 2
     pairs.push(id)
     return pairs.push(body)
+
+
+def _announce(body: Block) -> cython.void:
+    """Much of a body is passed over, so the CPU cannot foresee which bytes are read next."""
+    prefetch(body.source.at + body.start)
+    prefetch(body.source.at + body.start + 64)
+    prefetch(body.source.at + body.end - 4)
 
 
 def _bits(numbers: Iterable[int]) -> int:
@@ -87,7 +94,7 @@ class Index:
     """`callees` and `lists` hold pairs of an id and a body, if the index `follows_calls`.
 
     `allocas` has the bodies with an alloca, by the address space that it names. One that names
-    None is in the layout's.
+    None is in the layout's. `anywhere` has the bits that any body has in each word.
     """
 
     def __init__(
@@ -106,15 +113,22 @@ class Index:
         self.words, self.callees, self.lists = Operands(), Operands(), Operands()
         self.allocas: dict[int | None, set[int]] = {None: set()}
         index: cython.Py_ssize_t
+        word: cython.int
+        self.anywhere = Operands()
+        self.anywhere.load([0] * WORDS)
+        self.words.reserve(WORDS * len(bodies) + 1)
+        self.words.size = WORDS * len(bodies)
+        memset(self.words.at, 0, 8 * self.words.size)
         for index in range(len(bodies)):
+            _announce(bodies[min(index + 2, len(bodies) - 1)])
             self.body(bodies[index], index, function_types[index])
+            for word in range(WORDS):
+                self.anywhere.at[word] |= self.current[word]
 
     def body(
         self, body: Block, index: cython.Py_ssize_t, function_type: cython.ulonglong
     ) -> cython.int:
         scanner: Scanner = self.scanner
-        for _ in range(WORDS):
-            self.words.push(0)
         self.current = self.words.at + index * WORDS
         signature: cython.p_ulonglong = self.types.signature(function_type)
         self.next_value = self.module_values + (signature[1] - 2 if signature else 0)
@@ -213,6 +227,8 @@ class Index:
 
     def having(self, word: cython.int, bits: cython.ulonglong) -> list[int]:
         i: cython.Py_ssize_t
+        if not self.anywhere.at[word] & bits:
+            return []
         return [
             i for i in range(self.words.size // WORDS) if self.words.at[i * WORDS + word] & bits
         ]

@@ -28,6 +28,13 @@ UNREAD = -1
 # Stands for the attributes of an LLVM 3.2 slot that `_OLD_BITS` does not name, as their mask.
 OLD_MASK = -2
 _OLD_BITS = {AttrKind.STRUCT_RET: 1 << 4, AttrKind.BY_VAL: 1 << 7}
+_IN_MASKS = frozenset({OLD_MASK, *_OLD_BITS})
+# On a parameter, on the function, or anywhere.
+_SLOTS = {
+    True: range(parameter(0), FUNCTION),
+    False: range(FUNCTION, FUNCTION + 1),
+    None: range(FUNCTION + 1),
+}
 
 
 def _range_end(ops: list[int], at: int, width: int) -> int:
@@ -192,8 +199,7 @@ class AttributeTable:
 
     def replace(self, id: int, attributes: Attributes) -> int:
         """The id for a function or call that had the list `id`, and now has these attributes."""
-        known = {OLD_MASK, *_OLD_BITS}
-        if self.has_masks and any(group.keys() - known for group in attributes.groups.values()):
+        if self.has_masks and any(group.keys() - _IN_MASKS for group in attributes.groups.values()):
             raise Refusal(
                 "an LLVM 3.2 attribute table has no groups, and cannot hold the attribute"
             )
@@ -216,14 +222,15 @@ class AttributeTable:
 
     def lists_with(self, keys: Collection[Key], on_parameters: bool | None = None) -> set[int]:
         """The lists with one of these attributes: on a parameter, on the function, or anywhere."""
-        slots = range(parameter(0), FUNCTION) if on_parameters else range(FUNCTION, FUNCTION + 1)
-        slots = range(FUNCTION + 1) if on_parameters is None else slots
-        candidates = (id for id, record in self.groups.items() if record.get(1) in slots)
-        groups = {id for id in candidates if not self.group(id).keys().isdisjoint(keys)}
-        lists = enumerate(self.lists if groups else (), 1)
-        found = {id for id, record in lists if not groups.isdisjoint(record.ops)}
+        slots, groups, found = _SLOTS[on_parameters], set(), set()
+        for id, record in self.groups.items():
+            if record.get(1) in slots and not self.group(id).keys().isdisjoint(keys):
+                groups.add(id)
+        for id, record in enumerate(self.lists if groups else (), 1):
+            if not groups.isdisjoint(record.ops):
+                found.add(id)
         # LLVM 3.2's lists hold the attributes themselves, as added ones do.
-        in_masks = not self.groups and any(key in _OLD_BITS or key == OLD_MASK for key in keys)
+        in_masks = not self.groups and not _IN_MASKS.isdisjoint(keys)
         others = range(1, len(self.lists) + 1 if in_masks else 1)
         for id in (*others, *range(NEW, NEW + len(self.added))):
             for slot, group in self[id].groups.items():

@@ -178,7 +178,7 @@ class ModuleBlock:
     def set_triple(self, triple: str) -> None:
         self.touch()
         self.symbols_changed = True
-        self.triple = triple
+        self.triple, self.architecture = triple, triple.partition("-")[0]
         if ModuleCode.TRIPLE not in self._singles:
             # A reader settles the layout at the first global, and needs the triple by then.
             record = self._singles[ModuleCode.TRIPLE] = Record(ModuleCode.TRIPLE, [])
@@ -191,7 +191,7 @@ class ModuleBlock:
         block = self.find_block(BlockId.SYNC_SCOPE_NAMES)
         return [record.text() for record in block.records] if block else ["singlethread", ""]
 
-    @property
+    @cached_property
     def architecture(self) -> str:
         return self.triple.partition("-")[0]
 

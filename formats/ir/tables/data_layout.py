@@ -15,8 +15,8 @@ class DataLayout:
         self.string = string
         self.parts = string.split("-") if string else []
         self._offset = offset
-        self.alloca_space = self._space("A")
-        self.program_space = self._space("P")
+        self.alloca_space = self._space("A") if "A" in string else 0
+        self.program_space = self._space("P") if "P" in string else 0
 
     def number(self, digits: str) -> int:
         """An address space in one of the parts."""
@@ -36,7 +36,7 @@ class DataLayout:
 
         return TypeLayout(self.parts)
 
-    @property
+    @cached_property
     def symbol_prefix(self) -> str:
         """What a linker sees before each name."""
         return "_" if {"m:o", "m:x"} & set(self.parts) else ""

@@ -7,7 +7,13 @@ from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, KindCode, MetadataCode, TypeCode
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constants
-from formats.ir.tables.metadata_entries import find_kind, named_lists, read_entries, with_codes
+from formats.ir.tables.metadata_entries import (
+    find_kind,
+    named_lists,
+    read_entries,
+    records_with,
+    with_codes,
+)
 from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW, Value
 from formats.light import cached_property
@@ -232,7 +238,7 @@ class ModuleMetadata(Scope):
         return record
 
     def records(self, codes: Collection[int]) -> list[Record]:
-        return [self.record(id) for id in self.ids(codes)]
+        return records_with(self.entries, codes) + records_with(self.added, codes)
 
     @cached_property
     def kinds(self) -> dict[str, int]:

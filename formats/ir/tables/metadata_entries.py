@@ -65,7 +65,9 @@ def named_lists(blocks: list[Block]) -> dict[str, list[tuple[Block, Record, Reco
 def with_codes(entries: list[Record | str], codes: Collection[int]) -> list[int]:
     """The index of each record that has one of the codes."""
     i: cython.Py_ssize_t
-    wanted: cython.ulonglong = sum({1 << code for code in codes})
+    wanted: cython.ulonglong = 0
+    for i in codes:
+        wanted |= cython.cast(cython.ulonglong, i < 64) << (i & 63)
     found = []
     for i, entry in enumerate(entries):
         if isinstance(entry, Record):
@@ -73,6 +75,10 @@ def with_codes(entries: list[Record | str], codes: Collection[int]) -> list[int]
             if record.code < 64 and wanted >> record.code & 1:
                 found.append(i)
     return found
+
+
+def records_with(entries: list[Record | str], codes: Collection[int]) -> list[Record]:
+    return [entries[i] for i in with_codes(entries, codes)]
 
 
 def find_kind(blocks: list[Block], name: str) -> int | None:

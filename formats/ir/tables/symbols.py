@@ -23,6 +23,8 @@ from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW
 from formats.light import Any, cached_property, re
 
+entry_code = cython.declare(cython.ulonglong, VstCode.ENTRY)
+function_entry_code = cython.declare(cython.ulonglong, VstCode.FNENTRY)
 _RESERVED = "llvm."
 # The class for each record, and how many fields LLVM insists on after the name.
 _KINDS: dict[int, tuple[type[Global], int]] = {
@@ -95,10 +97,17 @@ class Symbols:
         self.former_names: dict[Global, str] = {}
         if not base:
             self._read_symbol_table()
-        others = [symbol for symbol in symbols if not isinstance(symbol, Function)]
-        self.functions = [symbol for symbol in symbols if isinstance(symbol, Function)]
-        self.variables = [symbol for symbol in others if isinstance(symbol, Variable)]
-        self.aliases = [symbol for symbol in others if isinstance(symbol, Alias)]
+        functions: list[Function] = []
+        variables: list[Variable] = []
+        aliases: list[Alias] = []
+        for symbol in symbols:
+            if isinstance(symbol, Function):
+                functions.append(symbol)
+            elif isinstance(symbol, Variable):
+                variables.append(symbol)
+            elif isinstance(symbol, Alias):
+                aliases.append(symbol)
+        self.functions, self.variables, self.aliases = functions, variables, aliases
 
     def __iter__(self) -> Iterator[Global]:
         return iter(list(self._present))
@@ -173,10 +182,12 @@ class Symbols:
         return {old: symbol.name for symbol, old in self.former_names.items()}
 
     def _read_symbol_table(self) -> None:
+        record: Record
         for block in self._module.find_blocks(BlockId.VALUE_SYMTAB):
             for record in block.records:
-                if record.code in (VstCode.ENTRY, VstCode.FNENTRY):
-                    require(block, record, _name_start(record))
+                if record.code in (entry_code, function_entry_code):
+                    if record.size() < _name_start(record):
+                        require(block, record, _name_start(record))
                     id = record.get(0)
                     if id >= len(self.original):
                         raise FormatError("a name is given to no global", block.start)
@@ -359,8 +370,8 @@ def _starting(symbols: list[Global], prefixes: tuple[str, ...]) -> list[Global]:
     ]
 
 
-def _name_start(entry: Record) -> int:
-    return 2 if entry.code == VstCode.FNENTRY else 1
+def _name_start(entry: Record) -> cython.Py_ssize_t:
+    return 2 if entry.code == function_entry_code else 1
 
 
 def _refuse_collisions(names: list[str], renames: Mapping[str, str], sigil: str) -> None:

@@ -1,7 +1,5 @@
 """Points the symbol table at the bodies. Compiled, since a library has tens of thousands."""
 
-from bisect import bisect
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Block, Record
@@ -26,6 +24,8 @@ def point_at_bodies(
     function: Function
     body: Block
     record: Record
+    if erased:
+        from bisect import bisect
     # By id. No body is written at 0.
     words: Operands = Operands()
     for function, body in zip(functions, bodies, strict=True):
