@@ -11,7 +11,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     Abbrev,
     Operands,
 )
-from cython.cimports.formats.bitstream.cursor import Cursor, Source
+from cython.cimports.formats.bitstream.cursor import Cursor, Source, prefetch
 from cython.cimports.libc.string import memcpy
 
 from formats import limits
@@ -200,6 +200,7 @@ class Block:
         abbrevs = self.inherited()
         blockinfo = self.blockinfo
         items: list[object] = []
+        fetched: cython.Py_ssize_t = 0
         while True:
             abbrev_id: cython.Py_ssize_t = cursor.abbrev_id(self.width)
             if abbrev_id == END_BLOCK:
@@ -208,6 +209,11 @@ class Block:
             if abbrev_id == ENTER_SUBBLOCK:
                 block: Block = self.child(cursor, blockinfo)
                 items.append(block)
+                # Each header tells where the next is, so the CPU would wait for them one by one.
+                fetched = max(fetched, block.end)
+                while fetched < min(block.end + 2048, self.end):
+                    prefetch(cursor.at + fetched)
+                    fetched += 64
                 if block.id == 0:
                     blockinfo = _blockinfo(block)
             elif abbrev_id == DEFINE_ABBREV:
