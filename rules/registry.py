@@ -9,8 +9,8 @@ from rules.finding import WarningKind
 from rules.rule import Rule
 
 DOWNGRADES, LIBNVVM = "rules.downgrade.", "rules.libnvvm."
-# It has no rules. Those that need it import it, so that other runs start sooner.
-_ON_DEMAND = "rules.spir.flat."
+# They have no rules. Those that need them import them, so that other runs start sooner.
+_ON_DEMAND = ("rules.spir.flat.", "rules.spir.bridge.")
 
 
 def rules_in(namespace: Mapping[str, object]) -> list[Rule]:
@@ -31,7 +31,7 @@ def _module_names(folder: str, package: str, without: tuple[str, ...]) -> Iterat
 
 @cache
 def _definitions(without: tuple[str, ...]) -> list[Rule | WarningKind]:
-    names = sorted(_module_names(os.path.dirname(__file__), "rules", (_ON_DEMAND, *without)))
+    names = sorted(_module_names(os.path.dirname(__file__), "rules", (*_ON_DEMAND, *without)))
     for name in names:
         __import__(name)
     values = [value for name in names for value in vars(sys.modules[name]).values()]

@@ -11,8 +11,6 @@ schema/     every record of LLVM 3.2 to 23, with named fields
 What is added has a provisional id until the module is written.
 """
 
-from formats.ir.body.body import Block, Body, Call, Instruction, Local
-from formats.ir.body.builder import Builder
 from formats.ir.file import BitcodeFile
 from formats.ir.module import Module
 from formats.ir.schema import (
@@ -32,6 +30,11 @@ from formats.ir.tables.globals import Alias, Function, Global, Variable, strip_a
 from formats.ir.tables.metadata import Metadata, Node
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
+from formats.light import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from formats.ir.body.body import Block, Body, Call, Instruction, Local
+    from formats.ir.body.builder import Builder
 
 __all__ = [
     "FUNCTION",
@@ -66,3 +69,12 @@ __all__ = [
     "parameter",
     "strip_aliases",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Most runs look at no instruction, so those classes load when one is asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from formats.ir.body import body, builder
+
+    return getattr(builder if name == "Builder" else body, name)

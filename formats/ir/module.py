@@ -1,10 +1,11 @@
 """One module. Each part is decoded when it is first asked for."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from formats.errors import FormatError, Refusal
 from formats.ir.body.bodies import Bodies
-from formats.ir.body.body import Body, Call
 from formats.ir.schema import CallingConv
 from formats.ir.schema.fields import OLDEST_LLVM
 from formats.ir.tables.block import ModuleBlock
@@ -14,7 +15,10 @@ from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
-from formats.light import cached_property
+from formats.light import TYPE_CHECKING, cached_property
+
+if TYPE_CHECKING:
+    from formats.ir.body.body import Body, Call
 
 _NVPTX_LAYOUT = "v16:16-v32:32-n16:32:64"
 

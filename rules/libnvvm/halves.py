@@ -1,12 +1,11 @@
 from collections import Counter
 
 from formats.ir import AttrKind, Call, Constant, Function, Module, Value
-from formats.ir.body.body import CALLS
 from formats.ir.memory_types import attribute_type, with_attribute_type
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM
-from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL
+from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL, CALLS
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code

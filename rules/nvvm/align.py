@@ -1,4 +1,5 @@
-from formats.ir import FUNCTION, RESULT, AttrKind, Call, Function, Module
+from formats.ir import FUNCTION, RESULT, AttrKind, Function, Module
+from formats.light import TYPE_CHECKING
 from rules import Findings, Options, Refusal, change, rule, warning
 from rules.nvvm.annotations import (
     ALIGN,
@@ -9,6 +10,9 @@ from rules.nvvm.annotations import (
     reader,
 )
 from rules.targets import Nvptx
+
+if TYPE_CHECKING:
+    from formats.ir import Call
 
 ALIGNSTACK = AttrKind.STACK_ALIGNMENT
 _LARGEST_ALIGNSTACK = 256
@@ -57,7 +61,7 @@ def _unread(slot: int, backend: Nvptx) -> bool:
     return slot != FUNCTION and not read
 
 
-def _take_unread(owner: Function | Call, backend: Nvptx) -> dict[int, int]:
+def _take_unread(owner: "Function | Call", backend: Nvptx) -> dict[int, int]:
     """Removes each `alignstack` that the backend does not read, and gives its bytes by slot."""
     attributes = owner.attributes
     slots = [slot for slot in attributes.slots(ALIGNSTACK) if _unread(slot, backend)]

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from formats.ir import Call, CallingConv, Function, Module
+from formats.ir import CallingConv, Function, Module
+from formats.light import TYPE_CHECKING
 from rules import Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import (
     KERNEL,
@@ -11,6 +12,9 @@ from rules.nvvm.annotations import (
     reader,
 )
 from rules.targets import Nvptx
+
+if TYPE_CHECKING:
+    from formats.ir import Call
 
 _NAMES = {
     CallingConv.C: "ccc",
@@ -128,7 +132,7 @@ def _to_convention(module: Module, annotations: Annotations, backend: Nvptx) -> 
         yield warning(function, message, KERNEL_ADDRESS)
 
 
-def _refuse_calls(module: Module, kernels: list[Function], direct: list[Call]) -> None:
+def _refuse_calls(module: Module, kernels: list[Function], direct: list["Call"]) -> None:
     # Looking at every call is slow, so it waits for a sign of a pointer to a kernel.
     others = module.bodies.calls() if kernels and module.address_taken(kernels) else []
     for call in (*direct, *(c for c in others if c.convention == CallingConv.PTX_KERNEL)):
@@ -139,8 +143,10 @@ def _refuse_calls(module: Module, kernels: list[Function], direct: list[Call]) -
         )
 
 
-def _last_calls(module: Module, functions: list[Function]) -> Iterator[Call]:
+def _last_calls(module: Module, functions: list[Function]) -> Iterator["Call"]:
     """Those that may be `musttail`: only a cast can come between such a call and its `ret`."""
+    from formats.ir import Call
+
     for function in functions:
         for ret in () if function.is_declaration else module.bodies[function].instructions("ret"):
             last = ret.previous
@@ -159,7 +165,7 @@ def _warn_of_calls(module: Module) -> Findings:
         yield from _called(calls)
 
 
-def _called(calls: list[Call]) -> Findings:
+def _called(calls: list["Call"]) -> Findings:
     found = ((c.callee, c.caller, c.convention == CallingConv.PTX_KERNEL) for c in calls)
     for kernel, caller, is_mended in dict.fromkeys(found):
         doubt = "ptxas rejects the call unless it is inlined"

@@ -7,7 +7,6 @@ from formats.ir import Function, Global, Module, Type
 from formats.ir.tables.data_layout import SPACE_DIGITS
 from rules import Finding, Findings, Refusal, change
 from rules.maps import GENERIC
-from rules.spir.bridge import bridge, is_cast_from
 from rules.spir.intrinsic_signature import Signature, is_one_of, pointer_in
 from rules.spir.move import Move
 
@@ -83,6 +82,15 @@ def intrinsic_names(
             parts[place] = parts[place].in_space(space)
             bridged[function] = function.value_type.with_parts(parts)
 
+    if bridged:
+        yield from _bridge_calls(module, move, bridged)
+    return names
+
+
+def _bridge_calls(module: Module, move: Move, bridged: dict[Function, Type]) -> Findings:
+    """Gives each intrinsic its type in `bridged`."""
+    from rules.spir.bridge import bridge, is_cast_from
+
     for call in module.bodies.calls(bridged):
         if callee := call.callee:
             is_plain = call["function_type"] is callee.value_type  # `bridge` refuses any other.
@@ -98,7 +106,6 @@ def intrinsic_names(
             )
     for function, type in bridged.items():
         function.value_type = type
-    return names
 
 
 def _refusal(

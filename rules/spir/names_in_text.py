@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 
 from formats.ir import Function, Module, Node
 from formats.ir.body import strings
-from formats.ir.body.body import MetadataArgument
 from formats.light import cached_property, re
 from formats.mangling import PREFIXES
 from rules import Findings, Refusal, WarningKind, change, warning
@@ -53,6 +52,8 @@ class NamesInText:
         module = self._module
         relocations = module.symbols.with_names(["llvm.reloc.none"])
         for call in module.bodies.calls([f for f in relocations if isinstance(f, Function)]):
+            from formats.ir.body.body import MetadataArgument
+
             for argument in call["arguments"]:
                 given = argument.metadata if isinstance(argument, MetadataArgument) else None
                 for text in given.operands if isinstance(given, Node) else [given]:

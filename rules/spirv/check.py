@@ -13,9 +13,10 @@ from formats.ir import (
     Variable,
     strip_aliases,
 )
-from formats.ir.body.body import CALLS, codes_of
+from formats.ir.body.body import codes_of
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
+from formats.ir.schema.instructions import CALLS
 from formats.ir.schema.module import ModuleCode
 from formats.light import re
 from rules import Findings, Options, WarningKind, note, rule, warning

@@ -1,16 +1,18 @@
 """A module's function bodies. Each stays bytes until it is asked for, and is then shared."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, product, repeat
 from operator import attrgetter
 
 from formats.bitstream import Block, Record, Writer, read_blocks
 from formats.errors import FormatError
-from formats.ir.body.body import Body, Call, Instruction, codes_of
 from formats.ir.body.index import Index
 from formats.ir.schema import AttachmentCode, BlockId, Cast, CstCode, FuncCode
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.schema.fields import equals
+from formats.ir.schema.instructions import CALLS
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import POINTER_CASTS, Constants
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from weakref import WeakValueDictionary
 
     from formats.ir.body.arena import Arena, ModuleValues
+    from formats.ir.body.body import Body, Call, Instruction
     from formats.ir.body.decode import Decoder
     from formats.ir.body.edits import Edit
     from formats.ir.body.parts import Parts
@@ -37,7 +40,7 @@ def _is_large(block: Block) -> bool:
     return bool(block.end - block.start > _LARGE_BYTES)
 
 
-def _search(edits: "Sequence[Edit]") -> "Reshape":
+def _search(edits: Sequence[Edit]) -> Reshape:
     from formats.ir.body.reshape import Reshape
 
     return Reshape(lambda shape: [(edit, None, False) for edit in edits if edit.shape is shape])
@@ -63,7 +66,7 @@ class Bodies:
         # The last large body is kept, since the next rule would have to decode it again.
         self._large: Body | None = None
         self.function_types = symbols.stated_types(self.functions)
-        self._retypings, self._generation = -1, 0
+        self._retypings, self._generation, self._added_values = -1, 0, 0
         # What edits have added, as `Editor` lists it.
         self._news: dict[object, set[int]] = {}
         self.passes: list[Pass] = []
@@ -71,7 +74,7 @@ class Bodies:
         self._parts: tuple[int, Parts] | None = None
 
     @cached_property
-    def _decoded(self) -> "WeakValueDictionary[int, Body]":
+    def _decoded(self) -> WeakValueDictionary[int, Body]:
         """A body that nothing holds, and that was not edited, is freed."""
         from weakref import WeakValueDictionary
 
@@ -109,32 +112,35 @@ class Bodies:
         return place if is_read else self._added[function]
 
     @cached_property
-    def _values(self) -> "ModuleValues":
+    def _values(self) -> ModuleValues:
         from formats.ir.body.arena import ModuleValues
 
         return ModuleValues(self.module, len(self.symbols.original), self.constants.scanned)
 
     @cached_property
-    def _decoder(self) -> "Decoder":
+    def _decoder(self) -> Decoder:
         from formats.ir.body.decode import Decoder
 
         return Decoder(self._values)
 
     @property
-    def decoder(self) -> "Decoder":
+    def decoder(self) -> Decoder:
         """With the types that the module's values now have."""
         self._sync()
         return self._decoder
 
     def _sync(self) -> int:
-        if self._retypings != self.module.retypings:
-            self._retypings = self.module.retypings
-            self._generation += self._values.retype(self.module, self.symbols.original)
-        self._values.catch_up(self.module)
+        module = self.module
+        if self._retypings != module.retypings:
+            self._retypings = module.retypings
+            self._generation += self._values.retype(module, self.symbols.original)
+        if self._added_values != len(module.added_values):
+            self._values.catch_up(module)
+            self._added_values = len(module.added_values)
         return self._generation
 
     @property
-    def parts(self) -> "Parts":
+    def parts(self) -> Parts:
         """The graph of the module's constants, as they now are."""
         from formats.ir.body.parts import Parts
 
@@ -173,19 +179,27 @@ class Bodies:
         if is_large := _is_large(block):
             self._large = None  # before the next takes its memory
         if body is None:
-            from formats.ir.body.arena import Arena
-            from formats.ir.body.editor import Editor
-
-            self._sync()
-            module, type_id = self.module, self.function_types[place]
-            arena = self._decoder.body(block, type_id, Arena(self._values))
-            released = module.types.released, module.attributes.released
-            editor = Editor(arena, *released, place, self._news)
-            body = Body(self.functions[place], editor, self.metadata, self._sync, self._keep)
-            self._decoded[place] = body
+            body = self._decoded[place] = self._decode(place)
         if is_large:
             self._large = body
         return body
+
+    @cached_property
+    def _decode(self) -> Callable[[int], Body]:
+        from formats.ir.body.arena import Arena
+        from formats.ir.body.body import Body
+        from formats.ir.body.editor import Editor
+
+        module, sync, keep = self.module, self._sync, self._keep
+
+        def decode(place: int) -> Body:
+            block, type_id = self.blocks[place], self.function_types[place]
+            arena = self.decoder.body(block, type_id, Arena(self._values))
+            released = module.types.released, module.attributes.released
+            editor = Editor(arena, *released, place, self._news)
+            return Body(self.functions[place], editor, self.metadata, sync, keep)
+
+        return decode
 
     def among(self, places: Iterable[int], added: Iterable[object] | None = None) -> Iterator[Body]:
         """The bodies that the index gave, and the edited ones, of which it knows nothing.
@@ -211,7 +225,7 @@ class Bodies:
         added = [(BlockId.METADATA_ATTACHMENT, AttachmentCode.ATTACHMENT)]
         return self.among(self.index.with_attachment(kind), added)
 
-    def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, "Arena"]]:
+    def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, Arena]]:
         """For a compiled pass. Most bodies share one arena, so each is soon gone."""
         decoder, edited = self.decoder, self.edited
         for place in places:
@@ -228,12 +242,12 @@ class Bodies:
         large = {self._large.editor.place_in_module: self._large} if self._large else {}
         return large | self.edited
 
-    def add_pass(self, new: "Pass") -> None:
+    def add_pass(self, new: Pass) -> None:
         """It will visit every record of the module and of its bodies, as they are written."""
         self.module.touch()
         self.passes = sorted([*self.passes, new], key=lambda each: each.order)
 
-    def all_arenas(self) -> Iterator["Arena"]:
+    def all_arenas(self) -> Iterator[Arena]:
         """Every record that may hold an id: those of the module, and then the bodies."""
         block = self.module.block
         added = {
@@ -262,7 +276,7 @@ class Bodies:
         return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.with_records([code]))
 
     def having(
-        self, edits: "Sequence[Edit]", and_one_of: "Sequence[Edit]" = ()
+        self, edits: Sequence[Edit], and_one_of: Sequence[Edit] = ()
     ) -> Iterator[tuple[Body, list[int]]]:
         """Those with instructions that these find, and their handles. No other becomes a `Body`.
 
@@ -281,7 +295,7 @@ class Bodies:
             if handles:
                 yield self.at(place), handles
 
-    def _may_have(self, edit: "Edit") -> list[int]:
+    def _may_have(self, edit: Edit) -> list[int]:
         """Whoever asks this is going to ask for calls too, and one scan serves both."""
         if edit.when and edit.when == equals("opcode", opcode := edit.when[2]):
             if edit.shape is FuncCode.INST_CAST:
@@ -292,19 +306,17 @@ class Bodies:
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:
         """Those with one of the opcodes, or all. Only the bodies that have one are decoded."""
+        from formats.ir.body.body import codes_of
+
         for body in self.with_records(codes_of(opcodes)):
             yield from body.instructions(*opcodes)
 
     def calls(self, functions: Collection[Function] | None = None) -> list[Call]:
         """The calls to these functions, also through casts and aliases. For None, every call."""
         if functions is None:
-            found = self.instructions("call", "invoke", "callbr")
-            return [call for call in found if isinstance(call, Call)]
-        if not functions:
-            return []
-        sites = self.call_sites(functions)
-        calls = (body.instruction(handle) for body, handles in sites for handle in handles)
-        return [call for call in calls if isinstance(call, Call)]
+            return [call for body in self.with_records(CALLS) for call in body.calls()]
+        sites = self.call_sites(functions) if functions else ()
+        return [call for body, handles in sites for call in body.calls(handles)]
 
     def calls_by_callee(self, functions: Collection[Function]) -> dict[Function, list[Call]]:
         found: dict[Function, list[Call]] = {function: [] for function in functions}
@@ -332,8 +344,7 @@ class Bodies:
         """The calls that have an attribute of their own, in any slot."""
         lists = self.module.attributes.lists_with([key])
         bodies = self.among(self.call_index.with_attribute_lists(lists)) if lists else ()
-        calls = (body.instruction(handle) for body in bodies for handle, _ in body.editor.calls())
-        return [call for call in calls if isinstance(call, Call) and call.attributes.slots(key)]
+        return [call for body in bodies for call in body.calls() if call.attributes.slots(key)]
 
     def alloca_spaces(self) -> dict[int, Function]:
         """Each address space that has allocas, and a function with one."""
@@ -342,7 +353,10 @@ class Bodies:
         for space, places in self.index.allocas.items():
             if places := places - edited.keys() if edited else places:
                 first[default if space is None else space] = min(places)
-        for place, body in edited.items():
+        had = self.index.with_records([FuncCode.INST_ALLOCA]) if edited else ()
+        gained = self._news.get((BlockId.FUNCTION, FuncCode.INST_ALLOCA), ())
+        for place in sorted(edited.keys() & {*had, *gained}) if edited else ():
+            body = edited[place]
             allocas = body.editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
             for space in dict.fromkeys(body.editor.numbers(allocas, "address_space")):
                 first.setdefault(default if space is None else space, place)

@@ -1,5 +1,7 @@
 cimport cython
 
+from formats.ir.body.editor cimport Editor
+from formats.ir.tables.constants cimport Constant, check_length
 from formats.ir.tables.types cimport Type, Types
 from formats.ir.tables.values cimport Value
 
@@ -7,6 +9,10 @@ cdef class Body
 
 cdef class Local(Value):
     cdef readonly Body body
+
+cdef class LocalConstant(Constant):
+    cdef readonly Body body
+    cdef readonly object handle
 
 cdef class Instruction(Local):
     cdef readonly object handle
@@ -22,7 +28,7 @@ cdef class Body:
     cdef object __weakref__
     cdef readonly object function
     cdef readonly object module
-    cdef object _editor
+    cdef Editor _editor
     cdef object _module_metadata
     cdef object _sync
     cdef object _keep
@@ -36,11 +42,14 @@ cdef class Body:
     cdef readonly dict _values
     cdef dict _instructions
     cdef dict _blocks
-    cpdef object current(self)
-    cpdef object edit(self)
+    cpdef Editor current(self)
+    cpdef Editor edit(self)
+    @cython.locals(made=Instruction)
     cpdef Instruction instruction(self, handle)
     cpdef Value value(self, id)
     cpdef object id_of(self, Value value)
     cpdef Type type_of(self, id)
-    cpdef object read(self, kind, number)
-    cpdef object number(self, kind, thing, old=*)
+    cpdef object read(self, str kind, number)
+    cpdef object number(self, str kind, thing, old=*)
+
+cdef Body _owner(Value value, Body otherwise)

@@ -1,16 +1,19 @@
 # cython: annotation_typing=False
 """One function's body, as objects over its arena. They stay valid through every edit."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import cython
+from cython.cimports.formats.ir.body.arena import NONE, type_of
+from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 
 from formats.bitstream import Block as RawBlock
 from formats.bitstream import Record
 from formats.errors import FormatError, Refusal
+from formats.ir.body.editor import Editor
 from formats.ir.schema import SHAPES, AttachmentCode, BlockId, CstCode, FuncCode
 from formats.ir.schema.fields import Shape
-from formats.ir.schema.instructions import CALL_MUSTTAIL
+from formats.ir.schema.instructions import CALL_MUSTTAIL, CALLS
 from formats.ir.tables.attributes import Attributes
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import Constant, check_length, signed_operand
@@ -19,18 +22,16 @@ from formats.ir.tables.metadata import Metadata, ModuleMetadata, Node, Scope
 from formats.ir.tables.metadata_entries import read_entries
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
-from formats.light import TYPE_CHECKING, Any, cached_property
-
-if TYPE_CHECKING:
-    from formats.ir.body.editor import Editor
+from formats.light import Any, cached_property
 
 INSTRUCTIONS = {code: shape for code, shape in SHAPES[BlockId.FUNCTION].items() if shape.opcode}
-CALLS = (FuncCode.INST_CALL, FuncCode.INST_INVOKE, FuncCode.INST_CALLBR)
 ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 # The kinds of operand that use a value.
 USES = ("value", "relative", "signed_relative", "value_and_type", "callee")
 uses = cython.declare(frozenset, frozenset(USES))
 _CONVENTION = 0x3FF
+integer_code = cython.declare(cython.int, CstCode.INTEGER)
+function_block = cython.declare(cython.int, BlockId.FUNCTION)
 
 
 def codes_of(opcodes: Collection[str]) -> set[int]:
@@ -87,10 +88,9 @@ class LocalConstant(Constant):
     is_local = True
 
     def __init__(self, body: "Body", id: int, handle: int) -> None:
-        super().__init__(body.module, body.editor.record(handle), id, body.type_of(id).id)
+        self.module, self.id, self.body, self.handle = body.module, id, body, handle
+        self.record, self.type_id = body.current().record(handle), body.type_of(id).id
         check_length(self.record)
-        self.body = body
-        self.handle = handle
 
     def operand(self, id: int) -> Value:
         return self.body.value(id)
@@ -125,12 +125,9 @@ class Block:
 class Instruction(Local):
     """`instruction[name]` is one of its shape's fields. One without a result has the id -1."""
 
-    def __init__(self, body: "Body", handle: int) -> None:
-        editor = body.current()
-        result = editor.result(handle)
-        self.module, self.id, self.body = body.module, -1 if result is None else result, body
-        self.handle = handle
-        self.shape: Shape = INSTRUCTIONS[editor.place(handle)[1]]
+    def __init__(self, body: "Body", handle: int, id: int, shape: Shape) -> None:
+        self.module, self.id, self.body = body.module, id, body
+        self.handle, self.shape = handle, shape
 
     @property
     def opcode(self) -> str:
@@ -341,7 +338,7 @@ class Body:
     def __init__(
         self,
         function: Function,
-        editor: "Editor",
+        editor: Editor,
         metadata: ModuleMetadata,
         sync: Callable[[], int],
         keep: Callable[["Body"], None],
@@ -362,11 +359,11 @@ class Body:
         self._blocks: dict[int, Block] = {}
 
     @property
-    def editor(self) -> "Editor":
+    def editor(self) -> Editor:
         """For questions. Its types follow the edits that were made to the module."""
         return self.current()
 
-    def current(self) -> "Editor":
+    def current(self) -> Editor:
         retypings = self.module.retypings
         if self._retypings != retypings or self._added != len(self._added_values):
             generation = self._sync()
@@ -376,7 +373,7 @@ class Body:
             self._generation = generation
         return self._editor
 
-    def edit(self) -> "Editor":
+    def edit(self) -> Editor:
         """For edits."""
         self.module.revision += 1
         if not self._is_kept:
@@ -390,6 +387,12 @@ class Body:
     def instructions(self, *opcodes: str) -> list[Instruction]:
         handles = self.editor.find(BlockId.FUNCTION, codes_of(opcodes))
         return [self.instruction(handle) for handle in handles]
+
+    def calls(self, handles: Iterable[int] | None = None) -> list[Call]:
+        """All, or those with these handles."""
+        handles = self.editor.find(BlockId.FUNCTION, CALLS) if handles is None else handles
+        found = [self.instruction(handle) for handle in handles]
+        return [call for call in found if isinstance(call, Call)]
 
     @property
     def first(self) -> Instruction:
@@ -414,8 +417,8 @@ class Body:
         return self.value(self.edit().add_constant(type.id, code, list(ops)))
 
     def integer(self, number: int, width: int = 32) -> Value:
-        operand = signed_operand(number, width)
-        return self.constant(self.module.types.integer(width), CstCode.INTEGER, operand)
+        operand, type = signed_operand(number, width), self._types.integer(width)
+        return self.value(self.edit().add_constant(type.id, integer_code, [operand]))
 
     def undef(self, type: Type) -> Value:
         return self.constant(type, CstCode.UNDEF)
@@ -475,13 +478,20 @@ class Body:
     # Between objects and the arena's numbers
 
     def instruction(self, handle: int) -> Instruction:
-        if handle not in self._instructions:
-            kind = Call if self.editor.place(handle)[1] in CALLS else Instruction
-            self._instructions[handle] = kind(self, handle)
-        return self._instructions[handle]
+        made = self._instructions.get(handle)
+        if made is None:
+            editor = self.current()
+            node = editor.node(handle)
+            id = -1 if node.local == NONE else self._first_local + node.local
+            shape = INSTRUCTIONS[node.code]
+            made = (Call if shape in CALLS else Instruction)(self, handle, id, shape)
+            self._instructions[handle] = made
+        return made
 
     def block(self, start: int) -> Block:
-        return self._blocks.setdefault(start, Block(self, start))
+        if start not in self._blocks:
+            self._blocks[start] = Block(self, start)
+        return self._blocks[start]
 
     def user(self, handle: int) -> Instruction | None:
         """The instruction that a record is, or that it is an operand bundle of."""
@@ -503,7 +513,7 @@ class Body:
         handle = self.current().definition(id)
         if handle is None:
             value = Local(self, id)
-        elif handle in self._instructions or self._editor.place(handle)[0] == BlockId.FUNCTION:
+        elif handle in self._instructions or self._editor.node(handle).block_id == function_block:
             # Not kept by its id, which a recipe may give to another instruction.
             return self.instruction(handle)
         else:
@@ -512,14 +522,13 @@ class Body:
         return value
 
     def id_of(self, value: Value) -> int:
-        owner = value.body if value.is_local else self  # type: ignore[attr-defined]
-        if value.id < 0 or owner is not self or value.module is not self.module:
+        if value.id < 0 or _owner(value, self) is not self or value.module is not self.module:
             raise ValueError(f"the value has no result, or is not one that {self.function} can use")
         return value.id
 
     def type_of(self, id: int) -> Type:
-        type_id = self.current().type_id(id)
-        if type_id is None:
+        type_id = type_of(self.current().arena, id)
+        if type_id == NO_TYPE:
             raise FormatError(f"an instruction of {self.function} has operands of the wrong types")
         return self._types.at(type_id)
 
@@ -540,9 +549,10 @@ class Body:
 
     def number(self, kind: str, thing: Any, old: int = 0) -> int:
         """The operand of this kind that stands for a thing, in the place of the operand `old`."""
-        is_own = isinstance(thing, Value) and not (thing.is_local and thing.body is not self)  # type: ignore[attr-defined]
-        if is_own and kind in uses:
+        if isinstance(thing, Value) and kind in uses and _owner(thing, self) is self:
             return self.id_of(thing)
+        if kind == "number" and type(thing) is int:
+            return thing
         expected = _CLASSES.get(kind, Value if kind in uses else int)
         if not isinstance(thing, expected) or getattr(thing, "body", self) is not self:
             raise ValueError(f"a {kind} operand of {self.function} cannot be {thing!r}")
@@ -556,6 +566,15 @@ class Body:
             return thing.id
         assert isinstance(thing, int)
         return thing
+
+
+def _owner(value: Value, otherwise: Body) -> Body:
+    owner: Body = otherwise
+    if isinstance(value, Local):
+        owner = cython.cast(Local, value).body
+    elif isinstance(value, LocalConstant):
+        owner = cython.cast(LocalConstant, value).body
+    return owner
 
 
 _CLASSES: dict[str, type] = {

@@ -3,6 +3,8 @@
 
 from functools import lru_cache
 
+import cython
+
 from formats.ir.body.body import INSTRUCTIONS, Block, Body, Call, Instruction, MetadataArgument
 from formats.ir.schema import Cast, FuncCode
 from formats.ir.schema.fields import (
@@ -54,8 +56,10 @@ class Builder:
             opcode = _OLD_INBOUNDS if fields.pop("flags", 0) & 1 else opcode
         elif opcode == "alloca":
             self._complete_alloca(fields)
-        lengths = [len(v) if isinstance(v, (list, tuple, range)) else -1 for v in fields.values()]
-        layout = _layout(opcode, self._release, tuple(fields), tuple(lengths))
+        key: list[Any] = [opcode, self._release]
+        for name, given in fields.items():
+            key.append((name, len(given)) if isinstance(given, (list, tuple, range)) else name)
+        layout = cython.cast(_Layout, _layout(*key))
         ops = layout.operands(body, fields)
         handle = body.edit().insert(layout.shape, ops, self._anchor, self._after, self._located)
         self._anchor = handle if self._after else self._anchor
@@ -79,7 +83,8 @@ class Builder:
             raise ValueError(f"the arguments do not fit the parameters of {function}")
         call = self.add("call", function_type=type, callee=function, arguments=arguments)
         assert isinstance(call, Call)
-        call.convention = function.convention
+        if function.convention:
+            call.convention = function.convention
         return call
 
     def cast(self, opcode: int, source: Value, type: Type) -> Instruction:
@@ -94,11 +99,10 @@ class Builder:
 
 
 @lru_cache(maxsize=1024)
-def _layout(
-    opcode: str, release: float, names: tuple[str, ...], lengths: tuple[int, ...]
-) -> "_Layout":
-    """In the first shape that the format has, and that has the fields. -1 is no list."""
-    given = dict(zip(names, lengths, strict=True))
+def _layout(opcode: str, release: float, *fields: str | tuple[str, int]) -> "_Layout":
+    """In the first shape that the format has, and that has the fields. A list has its length."""
+    given = dict([(field, -1) if isinstance(field, str) else field for field in fields])
+    names = list(given)
     if opcode == _OLD_INBOUNDS:
         return _Layout(FuncCode.INST_INBOUNDS_GEP_OLD, release, given)
     for shape in INSTRUCTIONS.values():

@@ -1,14 +1,19 @@
 """Edits debug info nodes, in the module and in its functions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 
 from formats.bitstream import Record
 from formats.errors import Refusal
 from formats.ir.body.bodies import Bodies
-from formats.ir.body.body import Body
 from formats.ir.schema import SHAPES, BlockId, MetadataCode
 from formats.ir.tables.metadata import ModuleMetadata, Scope
+from formats.light import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from formats.ir.body.body import Body
 
 _ADDRESS_SPACE = MetadataCode.DERIVED_TYPE.position("address_space")
 _TAG = MetadataCode.DERIVED_TYPE.position("tag")

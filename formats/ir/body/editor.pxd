@@ -21,6 +21,7 @@ cdef class Editor(Queries):
     cdef dict news
     cdef int list_under(self, key) except -1
     cdef int take_in(self, int handle) except -1
+    cdef list names_of(self, long long id)
     cdef list users_of(self, long long key)
     cdef int forget(self, int handle, Py_ssize_t position) except -1
     cdef int make(self, u64 block_id, u64 code, ops, int following) except -1
@@ -31,6 +32,7 @@ cdef class Editor(Queries):
     cdef int abandon(self, u64 id) except -1
     cdef int settle(self, pending) except -1
     cdef int hand_records(self, int source, int target) except -1
+    cpdef int insert(self, u64 code, ops, int anchor, bint after, int located) except -1
     cpdef int set(self, int handle, Py_ssize_t position, u64 value) except -1
     cpdef u64 add_constant(self, u64 type_id, u64 code, ops) except? 0
     cpdef int replace_uses(self, u64 old, u64 new, sparing) except -1

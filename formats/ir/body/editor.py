@@ -54,6 +54,8 @@ from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
 from formats.light import Any
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
+constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
+symtab_block = cython.declare(cython.ulonglong, BlockId.VALUE_SYMTAB)
 
 
 class Editor(Queries):
@@ -246,19 +248,24 @@ class Editor(Queries):
         self.arena.unlink(handle)
 
     def insert(
-        self, code: int, ops: list[int], anchor: cython.int, after: bool, located: cython.int
-    ) -> int:
+        self,
+        code: cython.ulonglong,
+        ops: Sequence[int],
+        anchor: cython.int,
+        after: cython.bint,
+        located: cython.int,
+    ) -> cython.int:
         """Adds an instruction before or after a node, with the debug location of `located`."""
         arena: Arena = self.arena
         following: cython.int = self.node(anchor).next if after else self.first_node(anchor)
-        handle: cython.int = self.make(BlockId.FUNCTION, code, ops, following)
+        handle: cython.int = self.make(function_block, code, ops, following)
         if 0 <= located < arena.node_count:
             arena.nodes[handle].location = arena.nodes[located].location
         type_id: cython.ulonglong = result_type(arena, arena.nodes + handle)
         if type_id != NO_VALUE:
             arena.add_local(type_id, handle)
         self.settle([handle])
-        return int(handle)
+        return handle
 
     def add_constant(
         self, type_id: cython.ulonglong, code: cython.ulonglong, ops: Sequence[int]
@@ -266,14 +273,14 @@ class Editor(Queries):
         """The id of a constant of the function's own, which moves no id of another function."""
         arena: Arena = self.arena
         key = (type_id, code, *ops)
-        if key in self.constants:
-            return self.constants[key]
+        if (id := self.constants.get(key)) is not None:
+            return id
         if self.constants_end == NONE:
             self.constants_end = arena.constants_end()
-        handle: cython.int = self.make(BlockId.CONSTANTS, code, ops, self.constants_end)
-        self.constants[key] = arena.first_local + arena.add_local(type_id, handle)
+        handle: cython.int = self.make(constants_block, code, ops, self.constants_end)
+        id = self.constants[key] = arena.first_local + arena.add_local(type_id, handle)
         self.settle([handle])
-        return self.constants[key]
+        return id
 
     def set_constant(self, handle: cython.int, type_id: int, code: int, ops: list[int]) -> None:
         """Rewrites one of the function's constants in its slot, so its users follow."""
@@ -357,14 +364,14 @@ class Editor(Queries):
 
     def move_name(self, old: int, new: int) -> None:
         """`new` loses its own name, if `old` has one."""
-        names = [
-            [(h, at) for h, at, _ in self.uses(id) if self.node(h).block_id == BlockId.VALUE_SYMTAB]
-            for id in (old, new)
-        ]
-        for handle, _ in names[1] if names[0] else ():
+        names = self.names_of(old)
+        for handle, _ in self.names_of(new) if names else ():
             self.remove(handle)
-        for handle, position in names[0]:
+        for handle, position in names:
             self.set(handle, position, new)
+
+    def names_of(self, id: cython.longlong) -> list[tuple[int, int]]:
+        return [use for use in self.users.find(id) if self.node(use[0]).block_id == symtab_block]
 
     def take_over(self, old: cython.int, new: cython.int, attachments: bool) -> None:
         """Gives the instruction `new` what belongs to `old`, which is about to be erased."""
@@ -438,7 +445,7 @@ class Editor(Queries):
         boundary = self.add_boundary()
         branch = self.insert(FuncCode.INST_BR, [boundary], handle, False, handle)
         self.put_boundary(boundary, self.first_node(handle))
-        return branch
+        return int(branch)
 
     def reorder(self, starts: list[int]) -> None:
         """Puts the blocks into this order, given by the boundaries at which they start."""

@@ -26,7 +26,7 @@ from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 from cython.cimports.libc.string import memset
 
 from formats.ir.schema import SHAPES, BlockId, CstCode, FuncCode, TypeCode
-from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH
+from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH, CALLS
 
 
 def _bit(number: cython.ulonglong) -> cython.ulonglong:
@@ -60,10 +60,9 @@ def _bits(numbers: Iterable[int]) -> int:
 
 
 _SHAPES = SHAPES[BlockId.FUNCTION].values()
-_CALLS = (FuncCode.INST_CALL, FuncCode.INST_INVOKE, FuncCode.INST_CALLBR)
 known = cython.declare(cython.ulonglong, _bits(_SHAPES))
 last_code = cython.declare(cython.ulonglong, max(_SHAPES))
-calls = cython.declare(cython.ulonglong, _bits(_CALLS))
+calls = cython.declare(cython.ulonglong, _bits(CALLS))
 results = cython.declare(cython.ulonglong, _bits([s for s in _SHAPES if s.result]) & ~calls)
 inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)

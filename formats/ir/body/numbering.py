@@ -65,11 +65,12 @@ class TypeNumbers:
         self.types = types
         self.numbers, self.waiting, self.ops = Operands(), Operands(), Operands()
         self.count = 0
-        self.steady = min(set_aside, default=types.original)
+        self.steady = types.original
         self.merged = merged
         self.appended: list[int] = []
         for id in range(types.original):
             is_kept: cython.bint = not set_aside or id not in set_aside
+            self.steady = self.steady if is_kept else min(self.steady, id)
             self.count += is_kept
             self.numbers.push(self.count if is_kept else 0)
 
@@ -85,7 +86,7 @@ class TypeNumbers:
         waiting: Operands = self.waiting
         waiting.size = 0
         self.wait_for(id)
-        begun = set()
+        begun: set[int] | None = None
         while waiting.size:
             size: cython.Py_ssize_t = waiting.size
             last: cython.ulonglong = waiting.at[size - 1]
@@ -102,6 +103,7 @@ class TypeNumbers:
                 for i in range(first, end):
                     self.wait_for(type_record(self.types, last)[2 + i])
             if waiting.size > size:
+                begun = begun or set()
                 if last in begun:
                     raise FormatError("a type is made of itself")
                 begun.add(last)
@@ -135,7 +137,9 @@ class TypeNumbers:
         record.store(ops)
         return record
 
-    def items(self, old: list[object], aside: set[int], names: dict[int, str]) -> list[object]:
+    def items(
+        self, old: list[object], aside: Collection[int], names: dict[int, str]
+    ) -> list[object]:
         """Those of the type block, from the `old` ones. `names` has those of the added types."""
         record: Record
         id: cython.Py_ssize_t

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.bitstream.tree import Block
+from cython.cimports.formats.bitstream.tree import Block, Record
 from cython.cimports.formats.ir.body.arena import NEW, Arena
 from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.parts import DOWN, UP, WORDS
 from cython.cimports.formats.ir.body.plans import VALUE
+from cython.cimports.formats.ir.tables.constants import check_length
 from cython.cimports.libc.string import memset
 
 from formats.ir.schema import BlockId
@@ -25,6 +26,9 @@ class Parts:
 
     def __init__(self, bodies: Any, others: Mapping[int, int] | None = None) -> None:
         i: cython.Py_ssize_t
+        id: cython.ulonglong
+        first: cython.ulonglong
+        records: list[Record]
         constants = bodies.constants
         self.read = constants.end
         self.count = self.read + len(bodies.module.added_values)
@@ -39,8 +43,11 @@ class Parts:
         decoder: Decoder = bodies.decoder
         block: Block = Block(BlockId.CONSTANTS, [])
         decoder.start_block()
+        records, first = constants.records, constants.first
         for id in constants.ids(*COMPOSED):
-            arena: Arena = decoder.record(block, constants.record(id))
+            record: Record = records[id - first] if id < NEW else constants.record(id)
+            check_length(record)
+            arena: Arena = decoder.record(block, record)
             for i in range(arena.operand_count):
                 if arena.operands[i].kind >= VALUE:
                     self.join(id, arena.operands[i].value)

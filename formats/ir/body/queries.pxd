@@ -6,6 +6,9 @@ cdef class Queries:
     cdef readonly u64 first_local
     cdef Node* node(self, Py_ssize_t handle) except NULL
     cdef Operand* operand(self, Py_ssize_t handle, Py_ssize_t position) except NULL
+    cpdef list field(self, Py_ssize_t handle, str name)
+    cpdef object record(self, Py_ssize_t handle)
+    cpdef object definition(self, u64 id)
     cpdef int first_node(self, int handle) except -1
     cpdef int neighbour(self, int handle, bint forward) except -2
 

@@ -113,11 +113,12 @@ class Queries:
             handle = node.next
         return found
 
-    def place(self, handle: int) -> tuple[int, int]:
+    def place(self, handle: cython.Py_ssize_t) -> tuple[int, int]:
         """A record's block id and code."""
-        return self.node(handle).block_id, self.node(handle).code
+        node: NodePointer = self.node(handle)
+        return node.block_id, node.code
 
-    def record(self, handle: int) -> Record:
+    def record(self, handle: cython.Py_ssize_t) -> Record:
         """A copy, with absolute ids."""
         i: cython.Py_ssize_t
         node: NodePointer = self.node(handle)
@@ -134,7 +135,7 @@ class Queries:
             for i in range(node.count)
         ]
 
-    def field(self, handle: int, name: str) -> list[tuple[int, str, int]]:
+    def field(self, handle: cython.Py_ssize_t, name: str) -> list[tuple[int, str, int]]:
         """The position, the kind and the number of each operand of a field."""
         i: cython.Py_ssize_t
         node: NodePointer = self.node(handle)
@@ -148,8 +149,17 @@ class Queries:
 
     def numbers(self, handles: Collection[int], name: str) -> list[int | None]:
         """For each node, the number in a field that does not repeat, if it has the field."""
-        fields = (self.field(handle, name) for handle in handles)
-        return [operands[0][2] if operands else None for operands in fields]
+        i: cython.Py_ssize_t
+        names: list[str] = FIELD_NAMES
+        found: list[int | None] = []
+        for handle in handles:
+            node: NodePointer = self.node(handle)
+            ops: OperandPointer = self.arena.operands + node.first
+            i = 0
+            while i < node.count and names[ops[i].field] != name:
+                i += 1
+            found.append(ops[i].value if i < node.count else None)
+        return found
 
     def result(self, handle: int) -> int | None:
         local: cython.int = self.node(handle).local

@@ -396,3 +396,6 @@ class FuncCode:
     DEBUG_RECORD_VALUE_SIMPLE = _debug_record(64, _VARIABLE, value_and_type("value"))
     DEBUG_RECORD_LABEL = _debug_record(65, metadata("location", "label"))
     DEBUG_RECORD_DECLARE_VALUE = _debug_record(66, _VARIABLE, metadata("value"), since=22)
+
+
+CALLS = (FuncCode.INST_CALL, FuncCode.INST_INVOKE, FuncCode.INST_CALLBR)

@@ -6,6 +6,7 @@ from formats.ir.tables.values cimport Value
 
 cdef u64 geps
 
+cpdef Py_ssize_t source_at(Record record) except -1
 cpdef int check_length(Record record) except -1
 cpdef u64 field_number(u64 code, u64 first) noexcept
 

@@ -18,6 +18,8 @@ from formats.light import Any, cached_property
 
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 integer = cython.declare(cython.ulonglong, CstCode.INTEGER)
+null = cython.declare(cython.ulonglong, CstCode.NULL)
+numbers = cython.declare(cython.ulonglong, 1 << CstCode.NULL | 1 << CstCode.INTEGER)
 data = cython.declare(cython.ulonglong, CstCode.DATA)
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 POINTER_CASTS = (Cast.BITCAST, Cast.ADDRSPACECAST)
@@ -30,18 +32,20 @@ GEPS: dict[int, int | None] = {
 geps = sum([1 << code for code in GEPS])
 
 
-def source_at(record: Record) -> int | None:
-    """The operand that a cast or a getelementptr starts from. The one before it has its type."""
+def source_at(record: Record) -> cython.Py_ssize_t:
+    """The operand that a cast or a getelementptr starts from, or 0. The one before has its type."""
     if record.code == ce_cast:
         return 2
-    return GEPS[record.code] or 1 + (record.size() & 1) if record.code in GEPS else None
+    if not geps >> min(record.code, 63) & 1:
+        return 0
+    return GEPS[record.code] or 1 + (record.size() & 1)
 
 
 def check_length(record: Record) -> cython.int:
     """For the operands that a constant's methods take without asking."""
     least: cython.Py_ssize_t = record.code == integer
     if record.code == ce_cast or geps >> min(record.code, 63) & 1:
-        least = (source_at(record) or 0) + 1
+        least = source_at(record) + 1
     if record.size() < least:
         raise too_short(BlockId.CONSTANTS, record)
     return 0
@@ -143,6 +147,8 @@ def signed_operand(number: int, width: int) -> int:
     """How an INTEGER record spells a number: its magnitude, with the sign in bit 0."""
     if not 1 <= width <= 64 or not -(1 << width - 1) <= number < 1 << width:
         raise Refusal(f"{number} does not fit i{width}")
+    if 0 <= number < 1 << width - 1:
+        return number << 1
     number &= (1 << width) - 1
     signed = number - (number >> width - 1 << width)
     return (signed << 1 if signed >= 0 else -signed << 1 | 1) & (1 << 64) - 1
@@ -153,7 +159,7 @@ class Constants:
 
     def __init__(self, module: ModuleBlock, first: int) -> None:
         self._module = module
-        self._integers: dict[int, dict[int | None, Constant]] = {}
+        self._integers: dict[int, dict[int, int]] = {}
         self._made: dict[tuple[int, ...], Constant] = {}
         self._views: dict[int, Constant] = {}
         self.added: list[Constant] = []
@@ -199,7 +205,7 @@ class Constants:
             if not self.first <= id < self.end:
                 break
             record: Record = self.record(id)
-            if (at := source_at(record)) is None:
+            if not (at := source_at(record)):
                 break
             id = record.get(at)
             if record.code == ce_cast and record.get(0) not in POINTER_CASTS:
@@ -248,18 +254,33 @@ class Constants:
             self.added.append(known)
         return known
 
-    def _numbers_of(self, type_id: int) -> Iterator[Constant]:
-        for id in self.ids(CstCode.NULL, CstCode.INTEGER):
-            if id < NEW and self.scanned.type_id(id - self.first) == type_id:
-                yield self.at(id - self.first)
-        yield from (constant for constant in self.added if constant.type_id == type_id)
+    def _numbers_of(self, type_id: cython.ulonglong) -> dict[int, int]:
+        """The id of each integer of a type, by its operand."""
+        record: Record
+        index: cython.Py_ssize_t
+        type_ids: Operands = cython.cast(ConstantTypes, self.scanned).type_ids
+        found = {}
+        for index, record in enumerate(self.records if self._may_have(numbers) else ()):
+            if (
+                index < type_ids.size
+                and type_ids.at[index] == type_id
+                and record.code in (null, integer)
+            ):
+                check_length(record)
+                found[record.get(0) if record.code == integer else 0] = self.first + index
+        for constant in self.added:
+            record = constant.record
+            if constant.type_id == type_id and record.code in (null, integer):
+                found[record.get(0) if record.code == integer else 0] = constant.id
+        return found
 
     def integer(self, number: int, width: int = 32) -> Constant:
         operand = signed_operand(number, width)
-        type = self._module.types.integer(width)
+        type = self.types.integer(width)
         if type.id not in self._integers:
-            self._integers[type.id] = {c.integer: c for c in self._numbers_of(type.id)}
-        known = self._integers[type.id].get(number & (1 << width) - 1)
+            self._integers[type.id] = self._numbers_of(type.id)
+        id = self._integers[type.id].get(operand)
+        known: Any = None if id is None else self._module.value(id)
         return known or self.get(type, CstCode.INTEGER, operand)
 
     def aggregate(self, type: Type, elements: Sequence[Value]) -> Constant:

@@ -20,6 +20,7 @@ cdef class TypeTable:
     cdef Py_ssize_t bucket(self, u64 code, u64* ops, Py_ssize_t size) noexcept
     cdef int rehash(self) except -1
     cdef u64 intern(self, u64 code, u64* ops, Py_ssize_t size) except? 0
+    cpdef u64 integer(self, u64 width) except? 0
     cpdef u64 pointer(self, u64 pointee, u64 space) except? 0
     cdef u64 pointee(self, u64 id) noexcept
     cdef u64* signature(self, u64 id) noexcept

@@ -146,6 +146,9 @@ class TypeTable:
         self.append(code, ops.at, ops.size)
         return int(self.starts.size - 1)
 
+    def integer(self, width: cython.ulonglong) -> cython.ulonglong:
+        return self.intern(integer, cython.address(width), 1)
+
     def pointer(self, pointee: cython.ulonglong, space: cython.ulonglong) -> cython.ulonglong:
         """A typed or an opaque pointer, as the module has them."""
         ops = cython.declare(cython.ulonglong[2], [pointee, space])
@@ -204,7 +207,8 @@ class TypeTable:
 
     def without_codes(self, *codes: int) -> list[int]:
         id: cython.Py_ssize_t
-        return [id for id in range(self.starts.size) if self.code(id) not in codes]
+        unwanted: cython.ulonglong = sum({1 << code for code in codes})
+        return [id for id in range(self.starts.size) if not unwanted >> min(self.code(id), 63) & 1]
 
     def rewrite(self, id: cython.ulonglong, code: cython.ulonglong, operands: list[int]) -> None:
         """Makes a type in its slot an integer or a pointer."""
@@ -265,6 +269,18 @@ class TypeTable:
                     merged[id] = firsts[key]
         self.buckets.size = 0
         return merged
+
+    def names(self, block: Block) -> dict[int, str]:
+        """Those in the block, by id."""
+        record: Record
+        id: cython.Py_ssize_t = 0
+        names = {}
+        for record in block.records:
+            if record.code == struct_name:
+                names[id] = record.text()
+            elif record.code != numentry:
+                id += 1
+        return names
 
     def store(self, block: Block) -> None:
         """Brings the block's records up to date with the types that were rewritten."""

@@ -19,3 +19,5 @@ cdef class Types:
     cdef dict _views
     cdef set _made
     cpdef Type at(self, id)
+    cdef Type _make(self, id)
+    cpdef Type integer(self, width)

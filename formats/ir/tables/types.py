@@ -145,6 +145,7 @@ class Types:
         self.released: set[int] = set()
         # Each type that has become equal to an earlier one, with that one. It is not written.
         self.merged: dict[int, int] = {}
+        self.added_names: dict[int, str] = {}
         self._retyped = retyped
         self._views: dict[int, Type] = {}
         self._made: set[int] = set()
@@ -181,7 +182,7 @@ class Types:
         return self.get(TypeCode.VOID)
 
     def integer(self, width: int) -> Type:
-        return self.get(TypeCode.INTEGER, width)
+        return self._make(self.table.integer(width))
 
     def function(self, result: Type, *parameters: Type) -> Type:
         return self.get(TypeCode.FUNCTION, 0, result.id, *(type.id for type in parameters))
@@ -208,19 +209,13 @@ class Types:
             if table.code(id) == code and table.operands(id) == ops:
                 return self[id]
         id = table.add(code, ops)
-        self.names[id] = name
+        self.names[id] = self.added_names[id] = name
         return self._make(id)
 
     @cached_property
     def names(self) -> dict[int, str]:
         """Those of structs and target types, by id."""
-        names, id = {}, 0
-        for record in self.block.records:
-            if record.code == TypeCode.STRUCT_NAME:
-                names[id] = record.text()
-            elif record.code != TypeCode.NUMENTRY:
-                id += 1
-        return names
+        return self.table.names(self.block)
 
     @cached_property
     def target_names(self) -> dict[int, str]:
@@ -237,6 +232,7 @@ class Types:
         """
         del self.target_names[id]
         self.names.pop(id, None)
+        self.added_names.pop(id, None)
         if pointee:
             self._rewrite(id, TypeCode.POINTER, [pointee.id, space])
         else:

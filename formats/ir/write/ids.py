@@ -3,7 +3,7 @@
 A body that names none is left as the bytes that it was.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from formats.bitstream import Block, Record
 from formats.errors import Refusal
@@ -61,7 +61,7 @@ def _encode(
     module: Module,
     metadata_order: Order,
     lists: ListNumbers,
-    aside: set[int],
+    aside: Collection[int],
     all_move: bool,
 ) -> None:
     from formats.ir.body.encode import Encoder, block_numbers

@@ -3,6 +3,7 @@
 A type that is *set aside* loses its place, and gets one at the end if a written record names it.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from formats.bitstream import Record
@@ -37,13 +38,13 @@ def doubtful_types(module: Module) -> set[int]:
     return candidates - table.with_parts(set(range(table.original)) - candidates)
 
 
-def set_aside(module: Module, all_encoded: bool) -> set[int]:
+def set_aside(module: Module, all_encoded: bool) -> Collection[int]:
     """If every record is encoded anyway, that tells which types are used."""
     table = module.types.table
     if module.types.become_typed:
         if not _all_known(module):
             raise Refusal("cannot follow the ids: a type or an attribute is not known")
-        return set(range(table.original))
+        return range(table.original)
     merged = {id for id in module.types.merged if id < table.original}
     if all_encoded:
         doubtful = doubtful_types(module)
@@ -82,7 +83,7 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
     return set() if search.unsure else search.unseen
 
 
-def store_numbered(module: Module, numbers: "TypeNumbers", aside: set[int]) -> None:
+def store_numbered(module: Module, numbers: "TypeNumbers", aside: Collection[int]) -> None:
     """Comes last, since a type is only written once something has asked for its number."""
     block, types, table = module.type_block, module.types, module.types.table
     # An added attribute, such as byval(T), may name an added type.
@@ -93,7 +94,7 @@ def store_numbered(module: Module, numbers: "TypeNumbers", aside: set[int]) -> N
         # LLVM 15 and 16 take a module without any pointer type for an opaque one.
         numbers.number(types.pointer(types.integer(8), 0).id)
     if aside or numbers.appended:
-        block.items = numbers.items(block.items, aside, types.names)
+        block.items = numbers.items(block.items, aside, types.added_names)
         counts = block.by_code().get(TypeCode.NUMENTRY) or [Record(TypeCode.NUMENTRY, [])]
         counts[-1].ops = [table.original - len(aside) + len(numbers.appended)]
         if counts[-1] not in block.items:

@@ -23,9 +23,9 @@ def _pointer_at(constant: Constant) -> int | None:
     """The operand that an address is derived from."""
     record = constant.record
     if record.code != CstCode.CE_CAST:
-        return source_at(record)
+        return source_at(record) or None
     derives = record.get(0) in POINTER_CASTS and space_of(constant) is not None
-    return source_at(record) if derives else None
+    return (source_at(record) or None) if derives else None
 
 
 class Address(NamedTuple):
