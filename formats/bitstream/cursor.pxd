@@ -32,6 +32,8 @@ cdef class Cursor:
     cdef bint overflowed
     cdef u64 code
     cdef u64 skipped
+    cdef u64 noted
+    cdef u64 notes[64]
     cdef Operands ops
     cdef bytes blob
     cdef u64 block_id
@@ -46,6 +48,7 @@ cdef class Cursor:
     cdef inline u64 small_vbr6(self) noexcept
     cdef u64 vbr_rest(self, u64 chunk, int width) noexcept
     cdef inline void vbr6_run(self, u64* values, Py_ssize_t count) noexcept
+    cdef inline void fixed_run(self, u64* values, Py_ssize_t count, int width) noexcept
     cdef u64 field(self, u64 encoding, u64 value) noexcept
     cdef inline void fields(self, u64* out, u64* encodings, u64* values, Py_ssize_t count) noexcept
     cdef void align(self) noexcept
@@ -59,5 +62,6 @@ cdef class Cursor:
     cdef list[Abbrev] define_abbrev(self, list[Abbrev] abbrevs)
     cdef Py_ssize_t skip_records(self, int width, list[Abbrev] abbrevs, u64 wanted, u64 counted) except -1
     cdef inline u64 skip_abbreviated(self, Abbrev abbrev, int most_fields) noexcept
+    cdef inline bint note(self, u64 code, u64* encodings, u64* values) noexcept
     cdef inline Py_ssize_t past_vbr6(self, Py_ssize_t position, u64 count) noexcept
     cdef int record(self, Py_ssize_t abbrev_id, list[Abbrev] abbrevs) except -1

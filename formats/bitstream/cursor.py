@@ -56,7 +56,7 @@ class Cursor:
     """Positions are in bits. The last record read is in `code`, `ops` and `blob`."""
 
     def __init__(self) -> None:
-        self.ops = Operands()
+        self.ops, self.noted = Operands(), 0
         self.blob: bytes | None = None
 
     def open(self, source: Source, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
@@ -145,6 +145,16 @@ class Cursor:
                 used: cython.int = trailing_zeros(ends) + 1
                 word, ends, position = word >> used, ends >> used, position + used
         self.position = position
+
+    def fixed_run(
+        self, values: cython.p_ulonglong, count: cython.Py_ssize_t, width: cython.int
+    ) -> cython.void:
+        i: cython.Py_ssize_t
+        position: cython.Py_ssize_t = self.position
+        mask: cython.ulonglong = (cython.cast(cython.ulonglong, 1) << width) - 1
+        for i in range(count):
+            values[i] = self.word_at(position + i * width) & mask
+        self.position += count * width
 
     def field(self, encoding: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
         if encoding == LITERAL:
@@ -277,6 +287,7 @@ class Cursor:
 
         It stops before anything else, and before anything that `record` might object to. It sets
         the bit of each code that it passed in `skipped`, and returns how many had one in `counted`.
+        Of a record whose code is in `noted`, it takes a `note`, or else stops before it.
         """
         known: cython.Py_ssize_t = len(abbrevs)
         passed: cython.Py_ssize_t = 0
@@ -295,9 +306,11 @@ class Cursor:
                 counts: cython.ulonglong = word >> used
                 if word & 0x820 != 0x820 and counts & 0x820 != 0x820:
                     code = _two_chunks(word)
-                if code < 64 and not wanted >> code & 1:
+                if code < 64 and not (wanted | self.noted) >> code & 1:
                     position += used + 6 + 6 * (counts >> 5 & 1)
                     position = self.past_vbr6(position, _two_chunks(counts))
+                else:
+                    code = 64
             elif 0 <= index < known:
                 self.position = position
                 code = self.skip_abbreviated(cython.cast(Abbrev, abbrevs[index]), 2 * width)
@@ -321,7 +334,12 @@ class Cursor:
         code: cython.ulonglong = values[0]
         if encodings[0] != LITERAL:
             code = self.field(encodings[0], code)
-        for i in range(1, size):
+        first: cython.Py_ssize_t = 1
+        if code < 64 and self.noted >> code & 1:
+            first = 4
+            if size < first or not self.note(code, encodings, values):
+                return 64
+        for i in range(first, size):
             if encodings[i] == FIXED:
                 self.position += values[i]
             elif encodings[i] == VBR and values[i] == 6:
@@ -341,6 +359,29 @@ class Cursor:
             else:
                 self.position += count * width
         return code
+
+    def note(
+        self, code: cython.ulonglong, encodings: cython.p_ulonglong, values: cython.p_ulonglong
+    ) -> cython.bint:
+        """Passes three fields, and sets the bit of the third in the code's word of `notes`.
+
+        It fails unless the first is from 1 to 1023, and the third is less than 64.
+        """
+        notes: cython.p_ulonglong = self.notes  # type: ignore[attr-defined]
+        word: cython.ulonglong = self.word_at(self.position)
+        if encodings[1] != VBR or values[1] != 6 or word & 0x820 == 0x820 or not _two_chunks(word):
+            return False
+        self.position += 6 + 6 * (word >> 5 & 1)
+        if encodings[2] == VBR and values[2] == 6:
+            self.small_vbr6()
+        elif encodings[2] == FIXED:
+            self.position += values[2]
+        else:
+            return False
+        if encodings[3] != FIXED or values[3] > 6:
+            return False
+        notes[code] |= cython.cast(cython.ulonglong, 1) << self.fixed(values[3])
+        return True
 
     def past_vbr6(self, position: cython.Py_ssize_t, count: cython.ulonglong) -> cython.Py_ssize_t:
         """Takes nine chunks at a time. Each number ends with one whose top bit is clear."""
@@ -391,9 +432,10 @@ class Cursor:
                 self.ops.reserve(size + count)
             if encoding == VBR and width == 6:
                 self.vbr6_run(self.ops.at + size, count)
-            elif encoding == FIXED:
-                for i in range(size, size + count):
-                    self.ops.at[i] = self.fixed(width)
+            elif encoding in (FIXED, CHAR6):
+                self.fixed_run(self.ops.at + size, count, 6 if encoding == CHAR6 else width)
+                for i in range(size, size + count * (encoding == CHAR6)):
+                    self.ops.at[i] = alphabet[self.ops.at[i]]
             else:
                 for i in range(size, size + count):
                     self.ops.at[i] = self.field(encoding, width)

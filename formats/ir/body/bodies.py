@@ -90,17 +90,10 @@ class Bodies:
         self._with_calls = self._with_calls or self._scan(True)
         return self._with_calls
 
-    @cached_property
-    def _binop_index(self) -> Index:
-        """Only a run that asks reads so many records. If it asks first, one scan serves all."""
-        index = self._scan(not self._with_calls, True)
-        self._with_calls = self._with_calls or index
-        return index
-
-    def _scan(self, follows_calls: bool, reads_binops: bool = False) -> Index:
+    def _scan(self, follows_calls: bool) -> Index:
         table, relative, end = self.module.types.table, self.module.version >= 1, self.constants.end
         bodies = self.blocks, self.function_types
-        return Index(*bodies, table, end, relative, follows_calls, reads_binops)
+        return Index(*bodies, table, end, relative, follows_calls)
 
     def _place(self, function: Function) -> int:
         """Those that were read are in the order of their ids."""
@@ -301,7 +294,7 @@ class Bodies:
             if edit.shape is FuncCode.INST_CAST:
                 return self.call_index.with_cast(opcode)
             if edit.shape is FuncCode.INST_BINOP:
-                return self._binop_index.with_binop(opcode)
+                return self.call_index.with_binop(opcode)
         return self.call_index.with_records([edit.shape])
 
     def instructions(self, *opcodes: str) -> Iterator[Instruction]:

@@ -68,7 +68,7 @@ inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 inst_binop = cython.declare(cython.ulonglong, FuncCode.INST_BINOP)
-always_read = cython.declare(cython.ulonglong, _bit(inst_cast) | _bit(inst_alloca))
+with_opcode = cython.declare(cython.ulonglong, _bit(inst_cast) | _bit(inst_binop))
 alloca_space = cython.declare(cython.Py_ssize_t, FuncCode.INST_ALLOCA.position("address_space"))
 # A binop has its opcode in the same place.
 opcode_at = cython.declare(cython.Py_ssize_t, FuncCode.INST_CAST.position("opcode"))
@@ -104,11 +104,12 @@ class Index:
         module_values: int,
         relative: bool,
         follows_calls: cython.bint,
-        reads_binops: cython.bint = False,
     ) -> None:
         self.scanner, self.inner = Scanner(), Scanner()
         self.types, self.module_values, self.relative = types, module_values, relative
-        self.wanted = always_read | calls * follows_calls | _bit(inst_binop) * reads_binops
+        self.wanted = _bit(inst_alloca) | calls * follows_calls | with_opcode * (not relative)
+        # The opcode is the third operand, if the first names an earlier value.
+        self.scanner.cursor.noted = with_opcode
         self.words, self.callees, self.lists = Operands(), Operands(), Operands()
         self.allocas: dict[int | None, set[int]] = {None: set()}
         index: cython.Py_ssize_t
@@ -133,6 +134,8 @@ class Index:
         self.next_value = self.module_values + (signature[1] - 2 if signature else 0)
         self.first_result = self.next_value
         self.allocates = False
+        notes: cython.p_ulonglong = scanner.cursor.notes
+        notes[inst_cast] = notes[inst_binop] = 0
         scanner.open(body)
         while True:
             found: cython.int = scanner.step(self.wanted, results)
@@ -146,6 +149,8 @@ class Index:
         if self.allocates:
             self.allocas[None].add(index)
         self.current[OPCODES] |= scanner.cursor.skipped
+        self.current[CASTS] |= notes[inst_cast]
+        self.current[BINOPS] |= notes[inst_binop]
         if self.current[OPCODES] & ~known:
             self.current[DOUBTS] |= ANY_CALLEE | UNKNOWN_RECORD
         return 0
@@ -263,8 +268,6 @@ class Index:
         return self.having(CASTS, _bit(opcode))
 
     def with_binop(self, opcode: int) -> list[int]:
-        if not self.wanted & _bit(inst_binop):
-            raise ValueError("this index has not read the binops")
         return self.having(BINOPS, _bit(opcode))
 
     def with_metadata(self, codes: Iterable[int] | None = None) -> list[int]:
