@@ -44,8 +44,10 @@ clean:
 	rm -rf .venv build dist scratch *.egg-info
 	find formats -name '*.so' -delete
 
+# The script that an older pip writes imports `re`, which takes a tenth of a short run.
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'pip>=25.2'
 
 # setuptools' default editable mode adds an import hook that slows every start.
 .venv/compiled: pyproject.toml setup.py $(DECLARATIONS) $(DECLARATIONS:.pxd=.py) | $(BIN)/python

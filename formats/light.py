@@ -19,12 +19,14 @@ __all__ = [
     "TextIO",
     "TypeVar",
     "cached_property",
+    "pickle",
     "re",
     "signal",
 ]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import pickle
     import re
     import signal
     from enum import Enum
@@ -75,13 +77,15 @@ else:
             setattr(instance, self._name, value := self._compute(instance))
             return value
 
-    class _Re:
-        """Loads `re` when it is first used. So compile no pattern while a module loads."""
+    class _Later:
+        """A module that loads when it is first used."""
+
+        def __init__(self, module):
+            self._module = module
 
         def __getattr__(self, name):
-            import re
+            setattr(self, name, value := getattr(__import__(self._module), name))
+            return value
 
-            setattr(self, name, getattr(re, name))
-            return getattr(re, name)
-
-    re = _Re()
+    # `pickle` adds to `_pickle` only a slower copy of it, and imports `re`.
+    pickle, re = _Later("_pickle"), _Later("re")

@@ -1,16 +1,16 @@
 """Gives a batch's jobs to workers. Small files go in groups, since each message takes time."""
 
 import gc
-import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from stat import S_ISREG
 
+from formats.containers import magic
+from migrate.batch.inputs import kind_of
 from migrate.batch.job import Worker, is_in_place
 from migrate.batch.pool import Pool
 from migrate.outcome import Failure, Job, Outcome
-from migrate.output.files import STANDARD_STREAM
+from migrate.output import files
 
 _MOST_JOBS, _MOST_BYTES = 16, 1 << 16
 # Each process gets at least this many groups, so that they all end at about the same time.
@@ -20,7 +20,7 @@ _LEAST_GROUPS = 16
 def first_pass(
     jobs: Sequence[Job], worker: Worker, processes: int
 ) -> Generator[Outcome | None, None, None]:
-    """What `Worker.first_pass` gives for each job, in order."""
+    """Each job's outcome, in order. None for one that has to wait until the others have ended."""
     most = min(_MOST_JOBS, len(jobs) // (processes * _LEAST_GROUPS))
     groups = list(_groups(jobs, most)) if most > 1 else [[job] for job in jobs]
     # A worker's collector would otherwise write to every page that it shares with this process.
@@ -45,22 +45,23 @@ def _groups(jobs: Sequence[Job], most: int) -> Iterator[list[Job]]:
 
 def _size(job: Job) -> int:
     """Too much for a group, if the job could not be done again with the same outcome."""
-    with suppress(OSError):
-        status = os.stat(job.input)
-        if S_ISREG(status.st_mode) and job.input != STANDARD_STREAM and not is_in_place(job):
-            return status.st_size
-    return _MOST_BYTES + 1
+    size = files.size(job.input)
+    return _MOST_BYTES + 1 if size is None or is_in_place(job) else size
 
 
-def _work(worker: Worker, group: list[Job]) -> list[Outcome | None]:
-    outcomes = []
-    for job in group:
-        gc.collect(1)  # Frees the previous file, whose objects form cycles.
-        outcomes.append(worker.first_pass(job))
-    return outcomes
+def _work(worker: Worker, group: list[Job]) -> Sequence[Outcome | None]:
+    gc.collect(1)  # Frees the previous files, whose objects form cycles.
+    return [None] if _has_to_wait(group[0]) else worker.run_together(group)
 
 
-def _died(worker: Worker, group: list[Job], cause: str) -> list[Outcome | None]:
+def _has_to_wait(job: Job) -> bool:
+    """A thin archive that is migrated in place does, as other jobs may be writing its members."""
+    with suppress(OSError):  # The job meets it again, and reports it.
+        return job.output == job.input and kind_of(job.input) == magic.THIN_ARCHIVE
+    return False
+
+
+def _died(worker: Worker, group: list[Job], cause: str) -> Sequence[Outcome | None]:
     """Each job of a group is done again alone, so that only the one at fault fails."""
     if len(group) == 1:
         return [Outcome(group[0], "failed", failure=Failure(cause))]

@@ -73,9 +73,9 @@ def to_file(paths: Sequence[str], output: str) -> list[Job]:
 
 def to_directory(paths: Sequence[str], exclude: Sequence[str], out_dir: str) -> list[Job]:
     _refuse_stdin(paths)
-    jobs, owners = [], dict[str, Job]()
+    jobs, owners, start = [], dict[str, Job](), os.path.join(out_dir, "")
     for path, name, named in _found(paths, exclude, out_dir):
-        job = Job(path, os.path.join(out_dir, name), named)
+        job = Job(path, start + name, named)
         other = owners.setdefault(name, job)
         if other is not job:
             if resolve(other.input) == resolve(path):
@@ -103,7 +103,7 @@ def protect(jobs: Sequence[Job], *side_outputs: str | None) -> None:
 
 
 def _refuse_overwritten_inputs(jobs: list[Job]) -> None:
-    existing = [job for job in jobs if job.output and os.path.exists(job.output)]
+    existing = [job for job in jobs if job.output and os.access(job.output, os.F_OK)]
     readers = {_identity(job.input): job for job in jobs if existing and os.path.exists(job.input)}
     for job in existing:
         assert job.output

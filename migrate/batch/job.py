@@ -1,7 +1,7 @@
 """One file from start to end. Whatever goes wrong becomes its outcome, and stops no other."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 
 from formats import containers
 from formats.containers import magic
@@ -18,7 +18,8 @@ from rules import Options, note
 if TYPE_CHECKING:
     from migrate.batch.mapped import Mapped
 
-_LARGE_BYTES = 1 << 20
+# A small file is read before its kind is known, and a large one is mapped.
+_SMALL_BYTES, _LARGE_BYTES = 1 << 16, 1 << 20
 _SKIPPED_TEXT = "textual IR in a directory is skipped: name a .ll file to migrate it"
 
 
@@ -38,31 +39,39 @@ class Worker(NamedTuple):
     processes: int = 1
     """How many may share the modules of one container."""
 
-    def first_pass(self, job: Job) -> Outcome | None:
-        """Runs a job beside others, or returns None if it must wait until they have ended.
-
-        A thin archive that is migrated in place waits, as other jobs may be writing its members.
-        """
-        try:
-            if job.output == job.input and kind_of(job.input) == magic.THIN_ARCHIVE:
-                return None
-        except OSError as error:
-            return Outcome(job, "failed", failure=Failure.of(error, job.input))
-        return self.run(job)
-
     def run(self, job: Job) -> Outcome:
+        return self.run_together([job])[0]
+
+    def run_together(self, jobs: Sequence[Job]) -> list[Outcome]:
+        """Reads all, migrates all and then writes all.
+
+        System calls in between would push the rules out of the CPU's caches.
+        """
+        running, outcomes = dict(enumerate(map(self._steps, jobs))), {}
+        while running:
+            for index, steps in list(running.items()):
+                try:
+                    next(steps)
+                except StopIteration as end:
+                    outcomes[index] = end.value
+                    del running[index]
+        return [outcomes[index] for index in range(len(jobs))]
+
+    def _steps(self, job: Job) -> Generator[None, None, Outcome]:
         migration, before = Migration(self.options), None
         migration.is_only_input = False
         try:
-            if not job.named and kind_of(job.input) is None:
-                if compressed := compressed_kind_of(job.input):
-                    migration.unsupported("", compressed)
-                    return Outcome(job, "skipped", migration.result(b"").findings)
-                os.lstat(job.input)  # A file that cannot be reached must not pass as skipped.
-                return Outcome(job, "skipped", [note(_SKIPPED_TEXT)] * text.has_suffix(job.input))
-            mapped = self._mapped(job)
-            data = mapped.data if mapped else files.read(job.input)
+            size = files.size(job.input)
+            data = files.read(job.input) if size is not None and size <= _SMALL_BYTES else None
+            kind = kind_of(job.input) if size and data is None else containers.identify(data or b"")
+            if not job.named and kind is None:
+                return _skipped(job, migration)
+            is_large = kind == magic.BITCODE and (size or 0) >= _LARGE_BYTES
+            mapped = self._mapped(job) if is_large else None
+            if data is None:
+                data = mapped.data if mapped else files.read(job.input)
             before, in_place = self._hash([data]), is_in_place(job)
+            yield
             migration = self._migration(job, data, in_place)
             migration.edits = [] if self.diffs else None
             migration.is_only_input = self.is_only_input
@@ -78,27 +87,14 @@ class Worker(NamedTuple):
                 failure = Failure(migration.findings[0].message, migration.findings[0].member)
                 return Outcome(job, "failed", failure=failure, sha256_before=before)
             after, changed = before if pieces[0] is data else self._hash(pieces), result.changed
+            yield
             if job.output is not None and (changed or not (in_place or self.copies)):
                 written = mapped.checked(pieces) if mapped else pieces
                 self._write(job.output, written, migration, in_place)
             status: Status = "changed" if changed else "unchanged"
             job = job._replace(output=None) if self.copies else job
-            outcome = Outcome(
-                job,
-                status,
-                result.findings,
-                result.modules,
-                None,
-                before,
-                after,
-                (),
-                migration.kernels,
-            )
-            if self.diffs:
-                from migrate.diff.module import diffs
-
-                return outcome._replace(diffs=diffs(migration))
-            return outcome
+            found, diffs = (result.findings, result.modules), self._diffs(migration)
+            return Outcome(job, status, *found, None, before, after, diffs, migration.kernels)
         except Exception as error:
             # A file that fails gets one line, unless its warnings may be the cause.
             reported = self.options.reported(migration.findings)
@@ -108,8 +104,6 @@ class Worker(NamedTuple):
 
     def _mapped(self, job: Job) -> "Mapped | None":
         """Verifiers and diffs take bytes, and a stream may be open on the input itself."""
-        if job.input == files.STANDARD_STREAM or os.stat(job.input).st_size < _LARGE_BYTES:
-            return None
         verifies = self.options.verify or self.options.verify_with
         if verifies or self.diffs or (job.output and streams.is_stream(job.output)):
             return None
@@ -173,7 +167,18 @@ class Worker(NamedTuple):
         return digest.hexdigest()
 
 
+def _skipped(job: Job, migration: Migration) -> Outcome:
+    """For a file in a directory that holds no bitcode."""
+    if compressed := compressed_kind_of(job.input):
+        migration.unsupported("", compressed)
+        return Outcome(job, "skipped", migration.result(b"").findings)
+    os.lstat(job.input)  # A file that cannot be reached must not pass as skipped.
+    return Outcome(job, "skipped", [note(_SKIPPED_TEXT)] * text.has_suffix(job.input))
+
+
 def is_in_place(job: Job) -> bool:
     if job.output is None or files.STANDARD_STREAM in (job.input, job.output):
         return False
-    return os.path.isfile(job.output) and files.resolve(job.input) == files.resolve(job.output)
+    # Most outputs are new, which `access` tells without an exception.
+    is_file = os.access(job.output, os.F_OK) and os.path.isfile(job.output)
+    return is_file and files.resolve(job.input) == files.resolve(job.output)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from formats.containers import bitcode, magic
+from formats.containers import bitcode
 from formats.errors import Refusal
 from formats.ir import BitcodeFile
 from formats.ir.file import Piece, Pieces
@@ -17,15 +17,14 @@ _FLAGS = mmap.MAP_PRIVATE | getattr(mmap, "MAP_POPULATE", 0)
 
 
 class Mapped:
-    """`data` is None for any other file, and for one that cannot be mapped."""
+    """`data` is None if the file cannot be mapped, or has more than the bitcode."""
 
     def __init__(self, path: str) -> None:
         self.data: Any = None
         with open(path, "rb", buffering=0) as file, suppress(OSError, ValueError):
-            if magic.identify(file.read(magic.HEAD_BYTES)) == magic.BITCODE:
-                self._path, self._status = path, os.fstat(file.fileno())
-                data: Any = mmap.mmap(file.fileno(), 0, _FLAGS, mmap.PROT_READ)
-                self.data = data if bitcode.end(data, 0) == len(data) else None
+            self._path, self._status = path, os.fstat(file.fileno())
+            data: Any = mmap.mmap(file.fileno(), 0, _FLAGS, mmap.PROT_READ)
+            self.data = data if bitcode.end(data, 0) == len(data) else None
 
     def migrate(self, migration: Migration) -> Pieces:
         file = BitcodeFile(self.data)

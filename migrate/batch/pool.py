@@ -2,13 +2,12 @@
 
 import io
 import os
-import pickle
 import select
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from formats.light import Generic, TypeVar, signal
+from formats.light import Generic, TypeVar, pickle, signal
 from migrate.batch import signals
 
 J = TypeVar("J")

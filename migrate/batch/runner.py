@@ -46,7 +46,7 @@ def run(
         for writer in writers:
             writer.finish(counts)
     if len(jobs) > 1 or any(job.input == job.output for job in jobs):
-        files.sweep({os.path.dirname(_target(job.output)) for job in jobs if job.output})
+        files.sweep({job.output for job in jobs if job.output})
     if worker.options.kernel and len(jobs) > 1 and not counts.files["failed"]:
         from rules.spir.entry_points import unknown_kernels
 
@@ -54,10 +54,6 @@ def run(
             console.note(message)
     console.close(counts)
     return counts
-
-
-def _target(path: str) -> str:
-    return files.resolve(path) if os.path.islink(path) else path
 
 
 def _outcomes(

@@ -26,12 +26,14 @@ def search(top: str, exclude: Sequence[str], skip: str | None) -> Iterator[tuple
         except OSError:
             yield path, below, True  # Reading it fails again, and is reported in its place.
             continue
+        start, inner_start = os.path.join(path, ""), os.path.join(below, "")
         for name, is_directory in sorted(entries, reverse=True):
-            inner = os.path.join(below, name)
+            inner = inner_start + name
             inner_real = os.path.join(real, name) if is_directory else ""
             is_ours = inner_real == skip if is_directory else is_leftover(name)
-            if not is_ours and not any(matches(inner, is_directory) for matches in globs):
-                pending.append((os.path.join(path, name), inner_real, inner, is_directory))
+            is_excluded = globs and any(matches(inner, is_directory) for matches in globs)
+            if not is_ours and not is_excluded:
+                pending.append((start + name, inner_real, inner, is_directory))
 
 
 def _glob(pattern: str, top: str) -> Callable[[str, bool], bool]:

@@ -1,51 +1,74 @@
 """One container's modules, migrated by several processes.
 
-Each forked helper goes on with the same walk, and migrates every nth module that it meets. The
-first process takes their results in order, and alone rebuilds the container. Whatever a helper
-fails at, it does itself, so an error is the same as without helpers.
+Each forked helper goes on with the same walk, and the processes take turns at the modules that
+they meet. The first process takes the results in order, and alone rebuilds the container. Whatever
+a helper fails at, it does itself, so an error is the same as without helpers.
 """
 
 import gc
 import os
-import pickle
 
 from formats.containers import Rewritten
-from formats.light import Any, BinaryIO, signal
+from formats.light import Any, BinaryIO, pickle, signal
 from migrate.batch import signals
 from migrate.engine import Migration, Result
 from rules import Options
+
+# A turn lasts for this much bitcode, since each message takes time.
+_TURN_BYTES = 1 << 14
 
 
 class SharedMigration(Migration):
     def __init__(self, options: Options, processes: int) -> None:
         super().__init__(options)
-        self._processes, self._met, self._turn = processes, 0, 0
+        self._processes, self._size, self._met = processes, 0, 0
+        # This process's turn, the present one, and the bytes that that has had.
+        self._turn = self._whose = self._taken = 0
         self._helpers: dict[int, tuple[int, BinaryIO]] = {}
         self._to_first: BinaryIO | None = None
 
     def run(self, data: bytes, is_text: bool = False, as_bitcode: bool = False) -> Result:
+        self._size = len(data)
         try:
             return super().run(data, is_text, as_bitcode)
         finally:
             if self._to_first:
-                os._exit(0)
+                self._end(self._to_first)
             for pid, pipe in self._helpers.values():
                 pipe.close()
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
-        turn, self._met = self._met % self._processes, self._met + 1
-        # By then the rules are loaded. A container with one module never gets here.
-        if turn and not self._to_first and self._met <= self._processes:
-            with signals.held():
-                self._fork(turn)
+        if self._met == 1:
+            # By now the rules are loaded. A container with one module never gets here.
+            self._start(self._size // max(len(data), _TURN_BYTES) + 1)
+        if self._taken >= _TURN_BYTES or self._met == 1:
+            self._whose, self._taken = (self._whose + 1) % self._processes, 0
+        self._met, self._taken = self._met + 1, self._taken + len(data)
         if self._to_first:
-            if turn == self._turn:
+            if self._whose == self._turn:
                 pickle.dump(self._work(data, member), self._to_first)
-                self._to_first.flush()
+                if self._taken >= _TURN_BYTES:
+                    self._to_first.flush()
             return Rewritten(data, {})
-        return (turn in self._helpers and self._take(turn, data)) or super().bitcode(data, member)
+        taken = self._whose in self._helpers and self._take(self._whose, data)
+        return taken or super().bitcode(data, member)
+
+    def _start(self, most_processes: int) -> None:
+        self._processes = min(self._processes, most_processes)
+        self._whose = -1  # The first process takes the first turn, and so does not wait.
+        with signals.held():
+            for turn in range(1, self._processes):
+                if not self._to_first:
+                    self._fork(turn)
+
+    def _end(self, to_first: BinaryIO) -> None:
+        """What is still in the buffer is whole results."""
+        try:
+            to_first.flush()
+        finally:
+            os._exit(0)
 
     def _fork(self, turn: int) -> None:
         # A collector would otherwise write to every page that the processes share.
@@ -56,14 +79,14 @@ class SharedMigration(Migration):
         except OSError:
             pid = -1
         if pid == 0:
-            self._turn, self._to_first = turn, os.fdopen(writing, "wb")
+            self._turn, self._to_first = turn, os.fdopen(writing, "wb", 4 * _TURN_BYTES)
             # So that writing fails once the first process has gone.
             for descriptor in (reading, *(pipe.fileno() for _, pipe in self._helpers.values())):
                 os.close(descriptor)
             return
         os.close(writing)
         if pid > 0:
-            self._helpers[turn] = pid, os.fdopen(reading, "rb")
+            self._helpers[turn] = pid, os.fdopen(reading, "rb", 4 * _TURN_BYTES)
         else:
             os.close(reading)
 

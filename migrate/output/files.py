@@ -3,7 +3,7 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -23,6 +23,17 @@ def read(path: str) -> bytes:
         return streams.read_input()
     with open(path, "rb", buffering=0) as file:
         return file.read()
+
+
+def size(path: str) -> int | None:
+    """That of a regular file. None for anything else, and for what cannot be reached."""
+    if path == STANDARD_STREAM:
+        return None
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
 def resolve(path: str) -> str:
@@ -108,12 +119,27 @@ def write(
             file.write(piece)
 
 
-def sweep(directories: Iterable[str]) -> None:
-    """Removes what killed runs left. Failing to is no error, since leftovers are never read."""
-    for directory in directories:
-        with suppress(OSError):
-            for name in filter(is_leftover, os.listdir(directory or os.curdir)):
-                path = os.path.join(directory, name)
-                with suppress(OSError), open(path, "rb") as file:
+def sweep(outputs: Set[str]) -> None:
+    """Removes what killed runs left beside these files, or beside what they link to.
+
+    Failing to is no error, since leftovers are never read.
+    """
+    # Each ends in a separator, or is empty.
+    folders = {path[: path.rfind(os.sep) + 1] for path in outputs}
+    links = [link for folder in folders for link in _sweep(folder) if link in outputs]
+    for folder in {os.path.join(os.path.dirname(resolve(link)), "") for link in links}:
+        _sweep(folder)
+
+
+def _sweep(folder: str) -> list[str]:
+    """Returns the symbolic links that it met."""
+    links = []
+    with suppress(OSError), os.scandir(folder or os.curdir) as entries:
+        for entry in entries:
+            if is_leftover(entry.name):
+                with suppress(OSError), open(entry, "rb") as file:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    os.unlink(path)
+                    os.unlink(entry)
+            elif entry.is_symlink():
+                links.append(folder + entry.name)
+    return links

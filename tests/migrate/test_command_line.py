@@ -272,8 +272,9 @@ def test_a_plugins_thread_may_finish_after_the_run(here):
 @pytest.mark.parametrize("name", ["old.bc", "old.a"])
 def test_one_small_file_loads_nothing_heavy(name, here):
     run(tool("llvm-ar", 22), "qcs", "old.a", "old.bc")
+    script = "from migrate.cli import script; script()"  # An older pip's own imports `re`.
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", BCMIGRATE, "upgrade", name, "-o", "x"],
+        [sys.executable, "-X", "importtime", "-c", script, "upgrade", name, "-o", "x"],
         capture_output=True,
         check=True,
     )
@@ -282,4 +283,5 @@ def test_one_small_file_loads_nothing_heavy(name, here):
     }
     assert "formats" in loaded
     assert not loaded & {"typer", "rich", "construct", "llvmlite", "multiprocessing", "json"}
+    assert not loaded & {"typing", "re", "enum"}
     assert run(sys.executable, "-m", "migrate", "--version")

@@ -174,10 +174,19 @@ def test_after_a_signal_a_rerun_finishes_the_job(here, number):
     assert snapshot(here / "tree") == new
 
 
+def test_leftovers_beside_what_an_output_links_to_are_swept(tmp_path):
+    for folder in ("ours", "others"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / ".bcmigrate-0123.tmp").touch()
+        (tmp_path / f"{folder}.bc").symlink_to(f"{folder}/file.bc")
+    files.sweep({str(tmp_path / "ours.bc")})
+    assert [path.parent.name for path in tmp_path.glob("*/.bcmigrate-*")] == ["others"]
+
+
 def test_a_file_that_another_run_is_writing_is_not_swept(tmp_path):
     with files.replacing(str(tmp_path / "out")) as file:
         file.write(b"whole")
-        files.sweep([tmp_path])
+        files.sweep({str(tmp_path / "out")})
     assert snapshot(tmp_path) == {"out": b"whole"}
 
 

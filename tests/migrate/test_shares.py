@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from migrate.batch import shares
 from tests.formats.containers import samples
 from tests.tools import FROZEN, bcmigrate
 
-GOOD = [(f"{path.parent.name}-{path.name}", path.read_bytes()) for path in FROZEN[::9]]
+GOOD = [(f"{path.parent.name}-{path.name}", path.read_bytes()) for path in FROZEN]
 
 
 def outcome(archive, jobs, *options, status=0):
@@ -26,12 +27,13 @@ def saved(members, tmp_path):
 def test_bytes_and_findings_do_not_depend_on_the_processes(tmp_path):
     archive = saved(GOOD, tmp_path)
     alone = outcome(archive, 1)
-    assert len(alone[0]["files"][0]["modules"]) == len(GOOD) > 3
+    assert len(alone[0]["files"][0]["modules"]) == len(GOOD)
+    assert archive.stat().st_size > 4 * shares._TURN_BYTES
     assert alone[2] != archive.read_bytes()
     assert outcome(archive, 2) == outcome(archive, 3) == outcome(archive, 50) == alone
 
 
-@pytest.mark.parametrize("at", [1, 2, 3])
+@pytest.mark.parametrize("at", range(1, len(GOOD), 6))
 def test_a_damaged_member_is_the_same_error_whoever_meets_it(at, tmp_path):
     archive = saved(GOOD, tmp_path)
     data = archive.read_bytes()
