@@ -24,11 +24,12 @@ def byte_pairs(module: Module, options: Options) -> Findings:
     The host passes the same two bytes. Other functions keep their types, since code that was not
     migrated may call them.
     """
-    release, types = promised(options), module.types
+    release = promised(options)
     if release is None or release not in _FAULTY or release == module.format:
         return
     if not module.backend.startswith("nvptx") or (options.target and options.target.is_libnvvm):
         return
+    types = module.types
     if not any(map(_is_pair, types.vectors())):
         return
     from rules.nvvm.kernels import kernels_of

@@ -117,10 +117,8 @@ def _widen(code: Code, old: Instruction) -> bool:
 
 def _by_selects(code: Code, old: Instruction) -> Value:
     """libNVVM's optimiser would make wider lanes narrow again."""
-    index, elements = (
-        code.resize(old["index"], code.types.integer(32)),
-        code.elements(old["vector"]),
-    )
+    index = code.resize(old["index"], code.types.integer(32))
+    elements = code.elements(old["vector"])
     picked = [(code.compare(Predicate.EQ, index, at), one) for at, one in enumerate(elements)]
     if old.opcode == "insertelement":
         return code.vector([code.select(is_it, old["element"], one) for is_it, one in picked])

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from formats.ir import BinaryOp, Cast, Constant, Instruction, Module, Predicate, Value
-from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
+from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit, with_opcode
 from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between, equals
 from formats.light import NamedTuple
@@ -46,7 +46,7 @@ class Fault(NamedTuple):
     """For a slow mend. An older module's own backend had the fault too."""
 
 
-# Before the rules that see to the calls that it makes. As the first, it spares a second scan.
+# Before the rules that see to the calls that it makes.
 @rule("downgrade-miscompiled", order=INSTRUCTIONS - 4)
 def miscompiled(module: Module, options: Options) -> Findings:
     """Spells an instruction otherwise where the target's GPU backend gets it wrong.
@@ -65,7 +65,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
     | NVPTX | before 21 | `frem` | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
     | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
-    | NVPTX | before 17 | `ashr` of an `i64` by a constant above 32, or of a vector of `i64` | an `and` of the result loses the copies of the sign | inline PTX |
+    | NVPTX | before 17 | `ashr` of an `i64` or a vector of them, unless by a constant up to 32 | after a shift by more, an `and` loses the copies of the sign | inline PTX |
     | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
@@ -118,9 +118,9 @@ def _is_on_floats(old: Instruction) -> bool:
 
 
 def _may_be_long_shift(old: Instruction) -> bool:
-    """Any lane of a vector's counts may turn out to be a constant, also in code that builds it."""
-    count = old["rhs"]
-    return old.type.is_vector or (isinstance(count, Constant) and 32 < (count.integer or 0) < 64)
+    """The backend, or inlining, may find a count to be a constant that is none yet."""
+    count = old["rhs"].integer if isinstance(old["rhs"], Constant) else None
+    return count is None or 32 < count < 64
 
 
 def _shift_in_ptx(code: Code, old: Instruction) -> Value:
@@ -140,10 +140,6 @@ def _minus_one(code: Code, old: Instruction) -> Value:
     return code.select(old["source"], minus_one, code.body.null(old.type))
 
 
-def _with_opcode(shape: Shape, opcode: int) -> Edit:
-    return Edit(shape, "find", when=equals("opcode", opcode))
-
-
 def _with_widths(shape: Shape, field: str, *widths: int) -> list[Edit]:
     return [Edit(shape, "find", when=equals(WIDTH_OF + field, width)) for width in widths]
 
@@ -154,7 +150,7 @@ _FAULTS = (
         "nvptx",
         range(21, 22),
         "fptrunc of a vector",
-        _with_opcode(_CAST, Cast.FPTRUNC),
+        with_opcode(_CAST, Cast.FPTRUNC),
         [Edit(_CAST, "find", when=equals(TYPE_OF, TypeCode.VECTOR))],
         _cast_each_lane,
         lambda old: old["source"].type.scalar.code == TypeCode.FLOAT,
@@ -171,7 +167,7 @@ _FAULTS = (
         "nvptx",
         range(21),
         "frem",
-        _with_opcode(_BINOP, BinaryOp.SREM),
+        with_opcode(_BINOP, BinaryOp.SREM),
         _with_widths(_BINOP, "", 0, 16),
         remainders.fused,
         _is_on_floats,
@@ -180,7 +176,7 @@ _FAULTS = (
         "nvptx",
         range(20),
         "sitofp of i1",
-        _with_opcode(_CAST, Cast.SITOFP),
+        with_opcode(_CAST, Cast.SITOFP),
         _with_widths(_CAST, "source", 1),
         _minus_one,
         in_libnvvm=True,
@@ -188,8 +184,8 @@ _FAULTS = (
     Fault(
         "nvptx",
         range(17),
-        "ashr of i64 by more than 32",
-        _with_opcode(_BINOP, BinaryOp.ASHR),
+        "ashr of i64",
+        with_opcode(_BINOP, BinaryOp.ASHR),
         _with_widths(_BINOP, "", 64),
         _shift_in_ptx,
         _may_be_long_shift,
@@ -198,7 +194,7 @@ _FAULTS = (
         "amdgcn",
         range(22),
         "frem",
-        _with_opcode(_BINOP, BinaryOp.SREM),
+        with_opcode(_BINOP, BinaryOp.SREM),
         _with_widths(_BINOP, "", 0, 16),
         remainders.exact,
         lambda old: _is_on_floats(old) and not (old["flags"] or 0) & APPROXIMATE_FUNCTIONS,
@@ -208,7 +204,7 @@ _FAULTS = (
         "amdgcn",
         range(12),
         "frem on half",
-        _with_opcode(_BINOP, BinaryOp.SREM),
+        with_opcode(_BINOP, BinaryOp.SREM),
         _with_widths(_BINOP, "", 16),
         remainders.as_float,
         lambda old: old.type.scalar.code == TypeCode.HALF,

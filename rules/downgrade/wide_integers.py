@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
-from formats.ir.body.edits import WIDTH_OF, Edit
+from formats.ir.body.edits import WIDTH_OF, Edit, with_opcode
 from formats.ir.schema import FuncCode, TypeCode
-from formats.ir.schema.fields import between, equals
+from formats.ir.schema.fields import between
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, FloatPredicate, Loop, NoLowering
@@ -24,7 +24,7 @@ _FLOATS = (TypeCode.HALF, TypeCode.FLOAT, TypeCode.DOUBLE)
 # A double's 53 bits, one to round by, and one that tells whether any more were set.
 _KEPT_BITS = 55
 _SEARCHES = [
-    Edit(shape, "find", when=equals("opcode", opcode))
+    with_opcode(shape, opcode)
     for shape, opcodes in (
         (FuncCode.INST_BINOP, (*_QUOTIENTS, *_REMAINDERS)),
         (FuncCode.INST_CAST, (*_TO_FLOATS, *_FROM_FLOATS)),

@@ -27,7 +27,7 @@ def typed_attributes(module: Module, options: Options) -> Findings:
     if backend is None or backend.typed_attributes or not module.types.typed_pointers:
         return
     for name, kind in (("byval", AttrKind.BY_VAL), ("sret", AttrKind.STRUCT_RET)):
-        if module.attributes.rewrite(partial(_without_type, kind)):
+        if module.attributes.rewrite(partial(_without_type, kind), [kind]):
             yield change(None, "attributes", f"{name}(T)", name)
 
 

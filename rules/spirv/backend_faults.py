@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from formats.ir import Call, Cast, Constant, CstCode, Instruction, Module, Predicate, Type, Value
-from formats.ir.body.edits import TYPE_OF, Edit
+from formats.ir.body.edits import TYPE_OF, Edit, with_opcode
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.constants import UNDEFINED
 from formats.ir.schema.fields import equals, has
@@ -15,7 +15,7 @@ from rules.spir.flat.pointers import has_no_address, is_cast
 from rules.spirv.reader import BUILTINS, spirv_reader
 
 _SEARCHES = (
-    Edit(FuncCode.INST_CAST, "find", when=equals("opcode", Cast.ZEXT)),
+    with_opcode(FuncCode.INST_CAST, Cast.ZEXT),
     Edit(FuncCode.INST_CALL, "find", when=has("flags", CALL_MUSTTAIL)),
     *(
         Edit(FuncCode.INST_CMP2, "find", when=equals(f"{TYPE_OF}lhs", code))

@@ -1,6 +1,6 @@
 """The edits that a rule gives the `reshape` pass. Compiled, this class would be slow to load."""
 
-from formats.ir.schema.fields import Condition, Field, Shape
+from formats.ir.schema.fields import Condition, Field, Shape, equals
 from formats.light import Literal, NamedTuple
 
 # A condition's subject is a field. With this before its name, it is the code of that field's type.
@@ -29,3 +29,8 @@ class Edit(NamedTuple):
     argument: int = 0
     when: Condition | None = None
     unless: Condition | None = None
+
+
+def with_opcode(shape: Shape, opcode: int) -> Edit:
+    """Finds one kind of cast or binop."""
+    return Edit(shape, "find", when=equals("opcode", opcode))

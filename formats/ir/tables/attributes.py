@@ -1,8 +1,9 @@
+# cython: annotation_typing=False
 """Attribute lists and groups. Both are shared, so an edit makes a new list and changes none."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from formats.bitstream import Block, Record
+from formats.bitstream.tree import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import AttributeCode, AttrKind, GroupCode
 from formats.ir.schema.attributes import Encoding
@@ -28,6 +29,7 @@ UNREAD = -1
 # Stands for the attributes of an LLVM 3.2 slot that `_OLD_BITS` does not name, as their mask.
 OLD_MASK = -2
 _OLD_BITS = {AttrKind.STRUCT_RET: 1 << 4, AttrKind.BY_VAL: 1 << 7}
+_FIRST_ATTRIBUTE = GroupCode.ENTRY.position("attributes")
 _IN_MASKS = frozenset({OLD_MASK, *_OLD_BITS})
 # On a parameter, on the function, or anywhere.
 _SLOTS = {
@@ -36,6 +38,9 @@ _SLOTS = {
     None: range(FUNCTION + 1),
 }
 
+# How many operands the encodings of a fixed length take.
+_LENGTHS = {Encoding.ENUM: 2, Encoding.WITHOUT_TYPE: 2, Encoding.INTEGER: 3, Encoding.TYPE: 3}
+
 
 def _range_end(ops: list[int], at: int, width: int) -> int:
     return at + 2 if width <= 64 else at + 1 + (ops[at] & 0xFFFFFFFF) + (ops[at] >> 32)
@@ -43,18 +48,16 @@ def _range_end(ops: list[int], at: int, width: int) -> int:
 
 def _parse(ops: list[int]) -> Group:
     group: Group = {}
-    at = 2
+    at = _FIRST_ATTRIBUTE
     while at < len(ops):
         encoding = ops[at]
         key: Key = ops[at + 1]
-        if encoding in (Encoding.STRING, Encoding.STRING_WITH_VALUE):
+        if encoding in _LENGTHS:
+            end = at + _LENGTHS[encoding]
+        elif encoding in (Encoding.STRING, Encoding.STRING_WITH_VALUE):
             end = ops.index(0, at + 1) + 1
             key = text(ops[at + 1 : end - 1])
             end = ops.index(0, end) + 1 if encoding == Encoding.STRING_WITH_VALUE else end
-        elif encoding in (Encoding.ENUM, Encoding.WITHOUT_TYPE):
-            end = at + 2
-        elif encoding in (Encoding.INTEGER, Encoding.TYPE):
-            end = at + 3
         elif encoding == Encoding.RANGE:
             end = _range_end(ops, at + 3, ops[at + 2])
         elif encoding == Encoding.RANGE_LIST:
@@ -68,6 +71,13 @@ def _parse(ops: list[int]) -> Group:
         group[key] = tuple(ops[at:end])
         at = end
     return group
+
+
+def _has_any(group: Group, keys: Collection[Key]) -> bool:
+    for key in group:  # noqa: SIM110 - a generator would be slow here.
+        if key in keys:
+            return True
+    return False
 
 
 class Attributes:
@@ -144,11 +154,11 @@ class AttributeTable:
         codes = (AttributeCode.ENTRY_OLD, AttributeCode.ENTRY)
         self.lists = [record for record in lists.records if record.code in codes] if lists else []
         self.groups: dict[int, Record] = {}
-        for record in groups.records if groups else ():
-            if groups and record.code == GroupCode.ENTRY:
+        for record in groups.by_code().get(GroupCode.ENTRY, ()) if groups else ():
+            if groups and record.size() < 2:
                 require(groups, record, 2)
-                _check_slot(record.get(1))
-                self.groups[record.get(0)] = record
+            _check_slot(record.get(1))
+            self.groups[record.get(0)] = record
         self.added: list[Attributes] = []
         self.released: set[int] = set()
         # The added lists that several calls have.
@@ -216,6 +226,16 @@ class AttributeTable:
         yield from (record.ops[1] for id, record in self.groups.items() if key in self.group(id))
         yield from (slot for added in self.added for slot in added.slots(key))
 
+    def type_positions(self, id: int) -> list[int] | None:
+        """Where a group names types, as in `byval(T)`. None if it cannot be read to its end."""
+        group, at, positions = self.group(id), _FIRST_ATTRIBUTE, []
+        for ops in group.values():
+            if ops[0] == Encoding.TYPE:
+                positions.append(at + 2)
+            at += len(ops)
+        # An attribute that is there twice is read once.
+        return None if UNREAD in group or at != self.groups[id].size() else positions
+
     def string_keys(self) -> set[str]:
         """The names of the string attributes that were read, on any function or call."""
         return {key for id in self.groups for key in self.group(id) if isinstance(key, str)}
@@ -224,7 +244,7 @@ class AttributeTable:
         """The lists with one of these attributes: on a parameter, on the function, or anywhere."""
         slots, groups, found = _SLOTS[on_parameters], set(), set()
         for id, record in self.groups.items():
-            if record.get(1) in slots and not self.group(id).keys().isdisjoint(keys):
+            if record.get(1) in slots and _has_any(self.group(id), keys):
                 groups.add(id)
         for id, record in enumerate(self.lists if groups else (), 1):
             if not groups.isdisjoint(record.ops):
@@ -234,7 +254,7 @@ class AttributeTable:
         others = range(1, len(self.lists) + 1 if in_masks else 1)
         for id in (*others, *range(NEW, NEW + len(self.added))):
             for slot, group in self[id].groups.items():
-                if slot in slots and not group.keys().isdisjoint(keys):
+                if slot in slots and _has_any(group, keys):
                     found.add(id)
         return found
 
@@ -261,17 +281,20 @@ class AttributeTable:
             dropped.extend(found)
             return {key: ops for key, ops in group.items() if key not in found}
 
-        self.rewrite(without)
+        self.rewrite(without, keys)
         return dropped
 
-    def rewrite(self, edit: Callable[[int, Group], Group]) -> bool:
+    def rewrite(self, edit: Callable[[int, Group], Group], keys: Collection[Key] = ()) -> bool:
         """Edits every group in its place, given its slot. Tells whether any changed.
 
+        With `keys`, it may pass over the groups that have none of them.
         A reader parses the groups that nothing uses too, and rejects an empty one.
         """
         changed, emptied = False, set()
         for id, record in self.groups.items():
             old = self.group(id)
+            if keys and not _has_any(old, keys):
+                continue
             if (new := edit(record.get(1), old)) != old:
                 changed, self._parsed[id] = True, new
                 record.ops[2:] = group_operands(new)

@@ -7,8 +7,7 @@ list fills any other gap. So hardly any id moves, and bodies can still be copied
 from formats.bitstream import Block, Record
 from formats.ir.module import Module
 from formats.ir.schema import AttributeCode, BlockId, GroupCode
-from formats.ir.schema.attributes import Encoding
-from formats.ir.tables.attributes import FUNCTION, UNREAD, Attributes, group_operands, mask_operands
+from formats.ir.tables.attributes import FUNCTION, Attributes, group_operands, mask_operands
 from formats.ir.tables.values import NEW
 from formats.light import NamedTuple
 
@@ -106,27 +105,20 @@ class _Groups:
             return
         unused -= {id for record in kept for id in record.ops}
         for id in unused:
-            self._module.types.released |= {
-                self._records[id].get(at) for at in _types(self._module, id)
-            }
+            positions = self._module.attributes.type_positions(id) or ()
+            self._module.types.released.update(self._records[id].get(at) for at in positions)
         records = {self._records.pop(id) for id in unused}
         block = _block(self._module, BlockId.PARAMATTR_GROUP)
         block.items = [item for item in block.items if item not in records]
 
 
-def _types(module: Module, group_id: int) -> list[int]:
-    at, positions = GroupCode.ENTRY.position("attributes"), []
-    for ops in module.attributes.group(group_id).values():
-        positions += [at + 2] * (ops[0] == Encoding.TYPE)
-        at += len(ops)
-    return positions
-
-
 def type_operands(module: Module) -> list[tuple[Record, int]] | None:
-    """Where groups name types, as in `byval(T)`. None if a group cannot be read to its end."""
+    """Where groups name types. None if a group cannot be read to its end."""
     table = module.attributes
+    found: list[tuple[Record, int]] = []
     for id, record in table.groups.items():
-        group = table.group(id)
-        if UNREAD in group or record.ops[2:] != group_operands(group):
+        positions = table.type_positions(id)
+        if positions is None:
             return None
-    return [(record, at) for id, record in table.groups.items() for at in _types(module, id)]
+        found += [(record, at) for at in positions] if positions else ()
+    return found

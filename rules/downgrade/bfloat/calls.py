@@ -17,7 +17,7 @@ from rules.downgrade.intrinsics.lowering import Lowering, Site, lower
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
-# A float has all that they need. Each result is rounded once, as later backends do it.
+# A float has all that they need. Its result is rounded to a bfloat, so `fma` rounds twice.
 _THROUGH_FLOAT = (
     *("sqrt", "fma", "fmuladd", "powi", "pow", "ldexp", "frexp", "modf", "canonicalize"),
     *("sin", "cos", "tan", "sincos", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh"),

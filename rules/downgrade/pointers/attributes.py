@@ -52,9 +52,10 @@ def typed_attributes(module: Module, options: Options) -> Findings:
     if release is None or not (types.typed_pointers or types.become_typed):
         return
     for kind, (name, since) in _TYPED_SINCE.items():
-        if release < since and module.attributes.rewrite(partial(_without_type, kind)):
+        if release < since and module.attributes.rewrite(partial(_without_type, kind), [kind]):
             yield change(None, "attributes", f"{name}(T)", name)
-    if release < _ELEMENTTYPE_SINCE and module.attributes.rewrite(_without_elementtype):
+    keys = [AttrKind.ELEMENTTYPE]
+    if release < _ELEMENTTYPE_SINCE and module.attributes.rewrite(_without_elementtype, keys):
         yield change(None, "attributes", "elementtype(T)", None)
 
 

@@ -4,6 +4,7 @@ Place 0 is the result, and parameters count from 1.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from formats.ir import AttrKind, CallingConv, Function, Module, Type
 from formats.ir.schema import TypeCode
@@ -86,9 +87,10 @@ def signs(module: Module, function: Function) -> dict[int, list[Sign]]:
     return found
 
 
-def use_of(function: Function) -> int | None:
+@lru_cache(maxsize=256)  # It is asked for each call.
+def use_of(name: str) -> int | None:
     """Whether it is a builtin that reads or writes its image."""
-    return next((use for pattern, use in _USES.items() if re.match(pattern, function.name)), None)
+    return next((use for pattern, use in _USES.items() if re.match(pattern, name)), None)
 
 
 def mangled_handles(name: str) -> dict[int, Handle]:

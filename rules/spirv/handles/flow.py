@@ -160,7 +160,7 @@ class Flows:
         if isinstance(member, Port):
             signs = self.signs.get(member.function, {}).get(member.place, [])
             flow.handles.update(sign.handle for sign in signs)
-            if member.place == 1 and (use := use_of(member.function)) is not None:
+            if member.place == 1 and (use := use_of(member.function.name)) is not None:
                 flow.uses.add(use)
             return [(other, depth) for other in self._at(flow, member, depth)]
         if isinstance(member, Operand):

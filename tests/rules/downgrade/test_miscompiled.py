@@ -9,6 +9,7 @@ import struct
 
 import pytest
 
+from migrate import Refusal
 from tests import llvm, ptx, random_code
 from tests.rules.downgrade.computed import (
     AMDGPU,
@@ -118,6 +119,14 @@ def test_a_pair_is_used_as_it_was_passed():
         assert "<1 x i16>" not in llvm.dis(down(data, release).data, release)
 
 
+def test_a_called_kernel_that_takes_a_pair_is_refused():
+    text = """define void @k(<2 x i8> %x) {\nret void\n}
+    define void @caller() {\ncall void @k(<2 x i8> zeroinitializer)\nret void\n}
+    !nvvm.annotations = !{!0}\n!0 = !{ptr @k, !"kernel", i32 1}"""
+    with pytest.raises(Refusal, match="of a kernel that takes <2 x i8> in @caller"):
+        down(module(NVPTX, text, 16), 18)
+
+
 def test_vectors_of_bytes_get_a_warning_for_llvm_21_alone():
     def warnings(type, release):
         data = module(NVPTX, function((type, type), type, f"%r = xor {type} %x, %y"))
@@ -148,6 +157,17 @@ def test_a_mask_keeps_the_sign_that_a_long_shift_copies(count, mask, release):
     wanted = ((-5 << 12 >> count) & mask) >> 12
     assert computed(code, release, -5, 12) == wanted
     assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != wanted
+
+
+@pytest.mark.parametrize("release", [7, 12, 16])
+@pytest.mark.parametrize("count", ["add i64 50, 2", "select i1 true, i64 52, i64 %y"])
+def test_a_mask_keeps_the_sign_where_the_backend_works_the_count_out(count, release):
+    code = f"""%x = sext i32 %a to i64\n%y = zext i32 %b to i64\n%long = shl i64 %x, %y
+        %count = {count}\n%shifted = ashr i64 %long, %count
+        %masked = and i64 %shifted, {2**40 - 1}
+        %part = lshr i64 %masked, %y\n%r = trunc i64 %part to i32"""
+    assert computed(code, release, -5, 12) == 0xFFFFFFF
+    assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != 0xFFFFFFF
 
 
 @pytest.mark.parametrize("release", [7, 12, 16])
