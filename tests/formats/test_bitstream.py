@@ -184,5 +184,5 @@ def test_the_index_finds_an_opcode_after_a_forward_reference_but_takes_no_flags_
     earlier, ahead = Record(2, [1, 2, 5, 6]), Record(2, [2**32 - 1, 0, 2, 9])
     body = read_blocks(written(Block(12, [earlier, ahead], 5)), 4)[0][0]
     types = BitcodeFile(FROZEN[0].read_bytes()).modules[0].types.table
-    index = Index([body], [0], types, 0, True, False, True)
+    index = Index([body], [0], types, 0, True, False)
     assert [opcode for opcode in (5, 6, 9) if index.with_binop(opcode)] == [5, 9]

@@ -17,7 +17,10 @@ NEWEST = "13"
 # What the driver links in by itself.
 _SYSTEM_CALLS = {"vprintf", "malloc", "free", "__assertfail"}
 # Clang marks every kernel `noinline`, and CUDA 13.0 gives a variable without a place a register.
-_HARMLESS = r".*(is a kernel, so overriding noinline|Register name .* is too large).*"
+# In about one run of 300 on the same bytes, it also finds a function too large for debug info.
+_HARMLESS = (
+    r".*(is a kernel, so overriding noinline|Register name .* is too large|Function too large).*"
+)
 
 
 def installed(release, pattern):
