@@ -53,15 +53,29 @@ def lookup(name: str, release: int) -> Intrinsic | None:
     if not name.startswith(_PREFIX):
         return None
     release = min(max(release, RELEASES[0]), RELEASES[-1])
-    words = name[len(_PREFIX) : len(_PREFIX) + LONGEST_NAME + 1].split(".")
+    for stem in _stems(name[len(_PREFIX) : len(_PREFIX) + LONGEST_NAME + 1]):
+        found, is_overloaded = _with_stem(stem, release)
+        if found:
+            return found if is_overloaded or found.name == name else None
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _with_stem(stem: str, release: int) -> tuple[Intrinsic | None, bool]:
+    found = _in_release(stem, _fields(stem), release)
+    return found, bool(found and found.overloads)
+
+
+@lru_cache(maxsize=4096)
+def _stems(name: str) -> list[str]:
+    """The starts of a name that are in the table, the longest first."""
+    words = name.split(".")
     # The overloads of an intrinsic share its stems, so few have to be sought.
     count = 1
     while count < len(words) and _first_from(key := ".".join(words[:count]) + ".").startswith(key):
         count += 1
-    for stem in (".".join(words[:length]) for length in range(count, 0, -1)):
-        if not stem.startswith("#") and (found := _in_release(stem, _fields(stem), release)):
-            return found if found.name == name or found.overloads else None
-    return None
+    stems = (".".join(words[:length]) for length in range(count, 0, -1))
+    return [stem for stem in stems if not stem.startswith("#") and _fields(stem)]
 
 
 def releases_with(name: str) -> list[int]:

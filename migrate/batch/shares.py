@@ -7,6 +7,7 @@ a helper fails at, it does itself, so an error is the same as without helpers.
 
 import gc
 import os
+from contextlib import suppress
 
 from formats.containers import Rewritten
 from formats.light import Any, BinaryIO, pickle, signal
@@ -26,6 +27,8 @@ class SharedMigration(Migration):
         self._turn = self._whose = self._taken = 0
         self._helpers: dict[int, tuple[int, BinaryIO]] = {}
         self._to_first: BinaryIO | None = None
+        # Those of one turn, which a helper has yet to send, or the first process to take.
+        self._results: list[tuple[Any, ...]] = []
 
     def run(self, data: bytes, is_text: bool = False, as_bitcode: bool = False) -> Result:
         self._size = len(data)
@@ -48,9 +51,9 @@ class SharedMigration(Migration):
         self._met, self._taken = self._met + 1, self._taken + len(data)
         if self._to_first:
             if self._whose == self._turn:
-                pickle.dump(self._work(data, member), self._to_first)
+                self._results.append(self._work(data, member))
                 if self._taken >= _TURN_BYTES:
-                    self._to_first.flush()
+                    self._send(self._to_first)
             return Rewritten(data, {})
         taken = self._whose in self._helpers and self._take(self._whose, data)
         return taken or super().bitcode(data, member)
@@ -63,10 +66,14 @@ class SharedMigration(Migration):
                 if not self._to_first:
                     self._fork(turn)
 
+    def _send(self, to_first: BinaryIO) -> None:
+        results, self._results = self._results, []
+        to_first.write(pickle.dumps(results[::-1]))
+        to_first.flush()
+
     def _end(self, to_first: BinaryIO) -> None:
-        """What is still in the buffer is whole results."""
         try:
-            to_first.flush()
+            self._send(to_first)
         finally:
             os._exit(0)
 
@@ -79,31 +86,30 @@ class SharedMigration(Migration):
         except OSError:
             pid = -1
         if pid == 0:
-            self._turn, self._to_first = turn, os.fdopen(writing, "wb", 4 * _TURN_BYTES)
+            self._turn, self._to_first = turn, os.fdopen(writing, "wb")
             # So that writing fails once the first process has gone.
             for descriptor in (reading, *(pipe.fileno() for _, pipe in self._helpers.values())):
                 os.close(descriptor)
             return
         os.close(writing)
         if pid > 0:
-            self._helpers[turn] = pid, os.fdopen(reading, "rb", 4 * _TURN_BYTES)
+            self._helpers[turn] = pid, os.fdopen(reading, "rb")
         else:
             os.close(reading)
 
     def _work(self, data: bytes, member: str) -> tuple[Any, ...]:
-        self.findings, earlier = [], len(self.modules)
+        self.findings, self.kernels, earlier = [], set(), len(self.modules)
         self.edits = None if self.edits is None else []
         new, renames = super().bitcode(data, member)
         changed = None if new is data else new
         return changed, renames, self.findings, self.modules[earlier:], self.kernels, self.edits
 
     def _take(self, turn: int, data: bytes) -> Rewritten | None:
-        try:
-            changed, renames, findings, modules, kernels, edits = pickle.load(
-                self._helpers[turn][1]
-            )
-        except (EOFError, pickle.UnpicklingError):
+        with suppress(EOFError, pickle.UnpicklingError):
+            self._results = self._results or pickle.load(self._helpers[turn][1])
+        if not self._results:
             return None
+        changed, renames, findings, modules, kernels, edits = self._results.pop()
         self.findings += findings
         self.modules += modules
         self.kernels |= kernels

@@ -35,6 +35,7 @@ _SYSTEMS = {
     "muslabin32|muslf32|muslsf": 20,
     "cheriotrtos": 22,
 }
+_USUAL = ("nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa", "spir64-unknown-unknown")
 _AMDGPU_SUBARCHITECTURES = 23
 
 
@@ -58,8 +59,8 @@ def triple(module: Module, options: Options) -> Findings:
         return
     before = module.triple
     architecture, *others = before.split("-")
-    needs = [s for names, s in _ARCHITECTURES.items() if re.fullmatch(names, architecture)]
-    needs += [s for names, s in _SYSTEMS.items() for part in others if re.match(names, part)]
+    # Compiling the patterns takes a while, and the usual triples match none.
+    needs = [] if before in _USUAL else _releases_needed(architecture, others)
     if needs and release < max(needs) <= module.format:
         obstruct(module, "triple", before, None, max(needs))
     if release >= _AMDGPU_SUBARCHITECTURES or not architecture.startswith("amdgpu"):
@@ -74,6 +75,11 @@ def triple(module: Module, options: Options) -> Findings:
                 function.attributes = function.attributes.set(FUNCTION, "target-cpu", gpu)
     module.set_triple("-".join(["amdgcn", *others]))
     yield change(None, "triple", before, module.triple + (f", for {gpu}" if gpu else ""))
+
+
+def _releases_needed(architecture: str, others: list[str]) -> list[int]:
+    needs = [s for names, s in _ARCHITECTURES.items() if re.fullmatch(names, architecture)]
+    return needs + [s for names, s in _SYSTEMS.items() for part in others if re.match(names, part)]
 
 
 def _gpu(major: str | None, minor: str | None) -> str | None:

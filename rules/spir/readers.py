@@ -44,9 +44,16 @@ def oldest_reader(module: Module) -> int | None:
         return _READS_A if module.layout.alloca_space else None
     # A body that cannot be decoded can still be remapped, but may take an address.
     with suppress(Refusal):
-        if module.llvm < _APPLIES_P and not module.is_referred_to(module.symbols.functions):
+        if module.llvm < _APPLIES_P and not _names_a_function(module):
             return _READS_P
     return _APPLIES_P
+
+
+def _names_a_function(module: Module) -> bool:
+    """Other than in a call. SPIR 1.2 lists its kernels, which tells at once."""
+    kernels = module.metadata.named("opencl.kernels")
+    is_listed = kernels and Function in map(type, kernels[0].operands)
+    return bool(is_listed or module.is_referred_to(module.symbols.functions))
 
 
 def _has_moved_block_address(module: Module) -> bool:

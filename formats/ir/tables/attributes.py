@@ -203,7 +203,7 @@ class AttributeTable:
             return Attributes(groups)
         for group_id in dict.fromkeys(record.ops):
             group = self.group(group_id)
-            slot = self.groups[group_id].ops[1]
+            slot = self.groups[group_id].get(1)
             groups[slot] = {**groups.get(slot, {}), **group}
         return Attributes(groups)
 

@@ -1,8 +1,11 @@
+# cython: annotation_typing=False
 """Metadata strings, nodes and named lists. Nodes are shared, so an edit makes new ones."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from formats.bitstream import Block, Record
+import cython
+
+from formats.bitstream.tree import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, KindCode, MetadataCode, TypeCode
 from formats.ir.tables.block import ModuleBlock
@@ -22,12 +25,12 @@ from formats.light import cached_property
 Entry = Record | str
 
 _TUPLES = (MetadataCode.NODE, MetadataCode.DISTINCT_NODE)
+value_code, old_node_code = MetadataCode.VALUE, MetadataCode.OLD_NODE
+metadata_type, void_type = TypeCode.METADATA, TypeCode.VOID
 
 
 class Node:
     """`!{...}`, or a debug info node, which shows no operands."""
-
-    __slots__ = ("_record", "_scope", "id")
 
     def __init__(self, scope: "Scope", record: Record, id: int) -> None:
         self._scope = scope
@@ -45,16 +48,17 @@ class Node:
     def operands(self) -> list["Metadata"]:
         scope, code, ops = self._scope, self._record.code, self._record.ops
         if code in _TUPLES:
-            return [scope[op - 1] if op else None for op in ops]
-        if code != MetadataCode.OLD_NODE:
+            return [scope.at(op - 1) if op else None for op in ops]
+        if code != old_node_code:
             return []
         operands: list[Metadata] = []
+        types = scope.module.types
         for type_id, id in zip(ops[::2], ops[1::2], strict=False):
-            kind = scope.module.types[type_id].code
-            if kind == TypeCode.METADATA:
-                operands.append(scope[id])
+            kind = types[type_id].code
+            if kind == metadata_type:
+                operands.append(scope.at(id))
             else:
-                operands.append(None if kind == TypeCode.VOID else scope.value(id))
+                operands.append(None if kind == void_type else scope.value(id))
         return operands
 
 
@@ -75,14 +79,14 @@ class Scope:
         self.value = value
         self.entries = entries
         self._outer = outer
-        self._first = len(outer.entries) if outer else 0
+        self._first = 0 if outer is None else len(outer.entries)
         self.added: list[Entry] = []
 
     def is_own(self, id: int) -> bool:
         return self._outer is None or self._first <= id < NEW
 
     def entry(self, id: int) -> Entry:
-        if self._outer and not self.is_own(id):
+        if self._outer is not None and not self.is_own(id):
             return self._outer.entry(id)
         entries, index = (self.added, id - NEW) if id >= NEW else (self.entries, id - self._first)
         if not 0 <= index < len(entries):
@@ -90,14 +94,16 @@ class Scope:
         return entries[index]
 
     def __getitem__(self, id: int) -> Metadata:
-        if self._outer and not self.is_own(id):
-            return self._outer[id]
+        return self.at(id)
+
+    def at(self, id: int) -> Metadata:
+        if self._outer is not None and not self.is_own(id):
+            return self._outer.at(id)
         entry = self.entry(id)
         if isinstance(entry, str):
             return entry
-        if entry.code == MetadataCode.VALUE:
-            return self.value(entry.get(1))
-        return Node(self, entry, id)
+        record = cython.cast(Record, entry, typecheck=True)
+        return self.value(record.get(1)) if record.code == value_code else Node(self, record, id)
 
 
 class ModuleMetadata(Scope):
@@ -106,7 +112,7 @@ class ModuleMetadata(Scope):
         entries: list[Entry] = []
         for block in self.blocks:
             entries += read_entries(module, block)
-        super().__init__(module, module.value, entries, None)
+        Scope.__init__(self, module, module.value, entries, None)
         self._constants = constants
         self.changed = False
         self._named = named_lists(self.blocks)
@@ -172,11 +178,12 @@ class ModuleMetadata(Scope):
 
     def intern(self, key: str | tuple[int, ...]) -> int:
         """The id of a string, or of a record given as its code and operands."""
-        if key not in self._ids:
+        id = self._ids.get(key)
+        if id is None:
             self.touch()
-            self._ids[key] = NEW + len(self.added)
+            id = self._ids[key] = NEW + len(self.added)
             self.added.append(key if isinstance(key, str) else Record(key[0], list(key[1:])))
-        return self._ids[key]
+        return id
 
     def append(self, record: Record) -> int:
         """The id of a new record, which nothing else shares."""
