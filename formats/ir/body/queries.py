@@ -11,7 +11,6 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_local,
-    type_of,
 )
 from cython.cimports.formats.ir.body.plans import (
     ABBREVIATION,
@@ -26,7 +25,6 @@ from cython.cimports.formats.ir.body.plans import (
     INSTRUCTION,
     RETURNED,
 )
-from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 from cython.cimports.libc.string import memset
 
 from formats.bitstream import Record
@@ -171,10 +169,6 @@ class Queries:
         if not local:
             raise FormatError(f"value {id} is not defined", self.arena.offset)
         return None if local.node == NONE else local.node
-
-    def type_id(self, id: cython.ulonglong) -> int | None:
-        found: cython.ulonglong = type_of(self.arena, id)
-        return None if found == NO_TYPE else found
 
     def arguments(self) -> list[int]:
         return [self.arena.first_local + index for index in self.arena.arguments.as_list()]
