@@ -8,6 +8,7 @@ import re
 from fractions import Fraction
 
 _COMPARES = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+_COMPARES |= {"lo": operator.lt, "ls": operator.le, "hi": operator.gt, "hs": operator.ge}
 _PLAIN = {
     **{name: getattr(operator, name) for name in ("add", "sub", "xor", "neg", "abs")},
     "and": operator.and_,

@@ -7,7 +7,7 @@ from tests import llvm
 from tests.tools import run, tool
 
 INPUTS = [(0, 0), (1, -1), (-(2**31), -1), (2**31 - 1, 77), (-128, 255), (1505919583, 588245967)]
-_WIDTHS = (1, 8, 16, 32, 64, 5, 12, 24, 33, 48)
+WIDTHS = (1, 8, 16, 32, 64, 5, 12, 24, 33, 48)
 _PREDICATES = ("eq", "ne", "ult", "uge", "slt", "sge")
 _OF_TWO = ("smin", "smax", "umin", "umax", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat")
 
@@ -110,7 +110,7 @@ class _Chain:
         return self.add(type, f"load {type}, ptr %slot")
 
 
-def code(seed, steps=4, widths=_WIDTHS):
+def code(seed, steps=4, widths=WIDTHS):
     """Instructions that make `i32 %r` of `i32 %a` and `i32 %b`."""
     chain = _Chain(seed, widths)
     for _ in range(steps):

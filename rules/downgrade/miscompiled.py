@@ -1,7 +1,7 @@
 """Plain instructions of which some GPU backends make wrong code, or at which they stop."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from formats.ir import BinaryOp, Cast, Constant, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit, with_opcode
@@ -9,11 +9,10 @@ from formats.ir.schema import FuncCode, Shape, TypeCode
 from formats.ir.schema.fields import between, equals
 from formats.light import NamedTuple
 from rules import Findings, Options, WarningKind, change, rule, warning
-from rules.downgrade import remainders
+from rules.downgrade import remainders, shifts
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.floats import APPROXIMATE_FUNCTIONS, Format
-from rules.downgrade.intrinsics.inline_ptx import assembly
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, promised
 
@@ -44,6 +43,8 @@ class Fault(NamedTuple):
     in_libnvvm: bool = False
     oldest_module: int = 0
     """For a slow mend. An older module's own backend had the fault too."""
+    only_with_widths: Collection[int] = ()
+    """It spares most modules the search, unless they have an integer type of such a width."""
 
 
 # Before the rules that see to the calls that it makes.
@@ -65,7 +66,10 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
     | NVPTX | before 21 | `frem` | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
     | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
-    | NVPTX | before 17 | `ashr` of an `i64` or a vector of them, unless by a constant up to 32 | after a shift by more, an `and` loses the copies of the sign | inline PTX |
+    | NVPTX | 18 | `icmp` of two `i8` that are no constants | bytes that were cut from words are compared as those words | one on `i32` |
+    | NVPTX | before 17 | `ashr` of more than 32 bits that may leave fewer than 32, and an `sdiv` that is such a shift; `sext` of an odd width below 32 | an `and` of the result loses the copies of the sign | inline PTX |
+    | NVPTX | before 16 | `shl` by 31 or `mul` by ±2³¹, on 33 to 64 bits | a number that was an `i32` changes its sign | inline PTX |
+    | NVPTX | before 11 | `and` that keeps the high bits, such as with -16 | a signed shift or division of the result loses the sign | inline PTX |
     | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
@@ -80,6 +84,8 @@ def miscompiled(module: Module, options: Options) -> Findings:
         is_met = release in fault.releases and module.backend.startswith(fault.backend)
         is_met &= module.format >= fault.oldest_module
         is_met &= fault.in_libnvvm or not options.target.is_libnvvm
+        if is_met and fault.only_with_widths:
+            is_met = not set(module.types.widths()).isdisjoint(fault.only_with_widths)
         if is_met and (module.format > release or module.format < fault.releases.start):
             yield from _mend(module, release, fault)
     if release == _BYTE_FAULTS != module.format and module.backend.startswith("nvptx"):
@@ -113,25 +119,17 @@ def _unsigned_compare(code: Code, old: Instruction) -> Value:
     return code.compare(_UNSIGNED[old["predicate"]], lhs, rhs)
 
 
+def _compare_as_words(code: Code, old: Instruction) -> Value:
+    def compare(*pair: Value) -> list[Value]:
+        is_signed = old["predicate"] in _UNSIGNED
+        lhs, rhs = (code.resize(one, code.types.integer(32), signed=is_signed) for one in pair)
+        return [code.compare(old["predicate"], lhs, rhs)]
+
+    return code.each_lane(compare, *old.operands)[0]
+
+
 def _is_on_floats(old: Instruction) -> bool:
     return old.type.scalar.code in _FLOATS
-
-
-def _may_be_long_shift(old: Instruction) -> bool:
-    """The backend, or inlining, may find a count to be a constant that is none yet."""
-    count = old["rhs"].integer if isinstance(old["rhs"], Constant) else None
-    return count is None or 32 < count < 64
-
-
-def _shift_in_ptx(code: Code, old: Instruction) -> Value:
-    """The backend would fold any other spelling back into the shift."""
-
-    def shift(number: Value, count: Value) -> list[Value]:
-        operands = [number, code.cast(Cast.TRUNC, count, code.types.integer(32))]
-        text = "shr.s64 $0, $1, $2;"
-        return [assembly(code, text, ["=l", "l", "r"], number.type, operands, pure=True)]
-
-    return code.each_lane(shift, old["lhs"], old["rhs"])[0]
 
 
 def _minus_one(code: Code, old: Instruction) -> Value:
@@ -145,6 +143,7 @@ def _with_widths(shape: Shape, field: str, *widths: int) -> list[Edit]:
 
 
 _BINOP, _CAST, _CMP = FuncCode.INST_BINOP, FuncCode.INST_CAST, FuncCode.INST_CMP2
+_UP_TO_64 = [Edit(_BINOP, "find", when=between(WIDTH_OF, 33, 64))]
 _FAULTS = (
     Fault(
         "nvptx",
@@ -162,6 +161,15 @@ _FAULTS = (
         Edit(_CMP, "find", when=between("predicate", Predicate.SGT, Predicate.SLE)),
         _with_widths(_CMP, "lhs", 8),
         _unsigned_compare,
+    ),
+    Fault(
+        "nvptx",
+        range(18, 19),
+        "icmp on i8",
+        Edit(_CMP, "find"),
+        _with_widths(_CMP, "lhs", 8),
+        _compare_as_words,
+        lambda old: not any(isinstance(operand, Constant) for operand in old.operands),
     ),
     Fault(
         "nvptx",
@@ -184,11 +192,51 @@ _FAULTS = (
     Fault(
         "nvptx",
         range(17),
-        "ashr of i64",
+        "ashr of more than 32 bits",
         with_opcode(_BINOP, BinaryOp.ASHR),
-        _with_widths(_BINOP, "", 64),
-        _shift_in_ptx,
-        _may_be_long_shift,
+        [Edit(_BINOP, "find", when=between(WIDTH_OF, 33))],
+        shifts.shift_right,
+        shifts.may_leave_few_bits,
+    ),
+    Fault(
+        "nvptx",
+        range(17),
+        "sdiv by a large power of two",
+        with_opcode(_BINOP, BinaryOp.SDIV),
+        _UP_TO_64,
+        shifts.divide,
+        shifts.is_long_shift,
+    ),
+    Fault(
+        "nvptx",
+        range(17),
+        "sext of an odd width",
+        with_opcode(_CAST, Cast.SEXT),
+        [Edit(_CAST, "find", when=between(WIDTH_OF, 17))],
+        shifts.extend,
+        lambda old: old["source"].type.scalar.width in shifts.ODD_WIDTHS,
+        only_with_widths=shifts.ODD_WIDTHS,
+    ),
+    *(
+        Fault(
+            "nvptx",
+            range(16),
+            what,
+            with_opcode(_BINOP, opcode),
+            _UP_TO_64,
+            shifts.shift_left,
+            shifts.shifts_by_31,
+        )
+        for what, opcode in (("shl by 31", BinaryOp.SHL), ("mul by 2**31", BinaryOp.MUL))
+    ),
+    Fault(
+        "nvptx",
+        range(11),
+        "and that keeps the high bits",
+        with_opcode(_BINOP, BinaryOp.AND),
+        _with_widths(_BINOP, "", 32, 64),
+        shifts.mask,
+        shifts.keeps_high_bits,
     ),
     Fault(
         "amdgcn",

@@ -54,10 +54,9 @@ def wide_integers(module: Module, options: Options) -> Findings:
     release = going_down(module, options)
     if not release or not options.target or options.target.is_libnvvm or options.target.spirv:
         return
-    is_gpu, table = module.backend in ("amdgcn", "nvptx", "nvptx64"), module.types.table
+    is_gpu = module.backend in ("amdgcn", "nvptx", "nvptx64")
     since, widest = _ON_A_GPU if is_gpu else _ELSEWHERE
-    widths = (table.operands(id)[0] for id in table.with_code(TypeCode.INTEGER))
-    if release >= since or max(widths, default=0) <= widest:
+    if release >= since or max(module.types.widths(), default=0) <= widest:
         return
     counts: Counter[str] = Counter()
     are_wide = [Edit(s, "find", when=between(WIDTH_OF + field, widest + 1)) for s, field in _WIDTHS]

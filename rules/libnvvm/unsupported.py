@@ -86,7 +86,7 @@ def _types(module: Module, reader: Compiler) -> None:
     for symbol, id in module.users_of_types(lacked) if lacked else ():
         if symbol:
             obstruct(module, "type", lacked[id], symbol, None)
-    widths = (types[id].width or 0 for id in table.with_code(TypeCode.INTEGER))
+    widths = types.widths()
     if reader.is_legacy and max(widths, default=0) > 128:
         for one in module.bodies.instructions("binop"):
             if one["opcode"] in _DIVISIONS and (width := one.type.scalar.width or 0) > 128:

@@ -170,6 +170,10 @@ class Types:
     def vectors(self) -> list[Type]:
         return [self.at(id) for id in self.table.with_code(TypeCode.VECTOR)]
 
+    def widths(self) -> list[int]:
+        """Those of the integer types."""
+        return [self.table.operands(id)[0] for id in self.table.with_code(TypeCode.INTEGER)]
+
     def _make(self, id: int) -> Type:
         self._made.add(id)
         return self[id]

@@ -70,6 +70,10 @@ def _has_odd_width(function: Function) -> bool:
     return (function.value_type.parts[0].scalar.width or 1).bit_count() > 1
 
 
+def _is_odd_for_nvptx(function: Function) -> bool:
+    return _has_odd_width(function) and _is_for_nvptx(function)
+
+
 def _is_i64_for_nvptx(function: Function) -> bool:
     return function.parameters[0].scalar.width == 64 and _is_for_nvptx(function)
 
@@ -187,6 +191,11 @@ GROWTHS = (
             (8, "on x86", _is_for_x86),
             (16, "of a width that is no power of two", _has_odd_width),
         )
+    ),
+    # LLVM 8 and 9 shift an i33 by 31 for these, which NVPTX gets wrong.
+    *(
+        Growth(base, 10, "of an odd width", bool, integers.LOWERINGS[base], _is_odd_for_nvptx)
+        for base in (f"llvm.{name}.sat" for name in ("sadd", "ssub", "uadd", "usub"))
     ),
     # NVPTX rotates 64 bits by the whole count, and not by its remainder.
     *(

@@ -30,6 +30,10 @@ def clamped_difference(code: Code, lhs: Value, rhs: Value) -> Value:
     """`usub.sat`, in the form that the release has."""
     if code.release >= _SATURATING_SINCE:
         return code.intrinsic("llvm.usub.sat", lhs.type, lhs, rhs)
+    return _compared_difference(code, lhs, rhs)
+
+
+def _compared_difference(code: Code, lhs: Value, rhs: Value) -> Value:
     difference = code.binary(BinaryOp.SUB, lhs, rhs)
     return code.select(code.compare(Predicate.UGT, lhs, rhs), difference, 0)
 
@@ -216,7 +220,7 @@ LOWERINGS = {
     **{f"llvm.{name}": Lowering(_COMPARES, partial(_picked, name)) for name in PICKS},
     "llvm.abs": Lowering(_COMPARES, _absolute),
     "llvm.uadd.sat": Lowering(_COMPARES, _clamped_sum),
-    "llvm.usub.sat": Lowering(_COMPARES, lambda site: clamped_difference(site, *site.arguments)),
+    "llvm.usub.sat": Lowering(_COMPARES, lambda site: _compared_difference(site, *site.arguments)),
     "llvm.sadd.sat": Lowering(_COMPARES, partial(_clamped_signed, BinaryOp.ADD)),
     "llvm.ssub.sat": Lowering(_COMPARES, partial(_clamped_signed, BinaryOp.SUB)),
     "llvm.sshl.sat": Lowering(_COMPARES, partial(_clamped_shift, True)),

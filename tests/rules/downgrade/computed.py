@@ -4,7 +4,7 @@ import ctypes
 import math
 from fractions import Fraction
 
-from tests import llvm
+from tests import llvm, ptx, random_code
 from tests.rules.downgrade.gpu import down, llc
 from tests.rules.host import host_function, on_host
 
@@ -90,3 +90,10 @@ def samples(type, chance, count=60):
     near_one = [one + chance.randrange(-4 * unit, 9 * unit) for _ in range(count // 2)]
     others = [chance.randrange(2 * sign) for _ in range(count // 2)]
     return [*edges, *(bits | sign for bits in edges), *near_one, *others]
+
+
+def computed(code, release, a, b, **options):
+    """The `i32 %r` that the release's PTX makes of `i32 %a` and `i32 %b`."""
+    data = down(module(NVPTX, random_code.kernel(code, "k")), release, **options).data
+    (kernel,) = ptx.kernels(llc(data, release, "-mcpu=sm_70")).items()
+    return ptx.result(*kernel, a, b)

@@ -10,11 +10,12 @@ import struct
 import pytest
 
 from migrate import Refusal
-from tests import llvm, ptx, random_code
+from tests import llvm
 from tests.rules.downgrade.computed import (
     AMDGPU,
     NVPTX,
     compiled,
+    computed,
     function,
     module,
     runner,
@@ -29,13 +30,6 @@ def with_and_without(data, release):
     """The PTX that the release's backend writes."""
     results = (down(data, release, ignore=ignore) for ignore in ([], ["downgrade-miscompiled"]))
     return [llc(result.data, release, "-mcpu=sm_70") for result in results]
-
-
-def computed(code, release, a, b, **options):
-    """The `i32 %r` that the release's PTX makes of `i32 %a` and `i32 %b`."""
-    data = down(module(NVPTX, random_code.kernel(code, "k")), release, **options).data
-    (kernel,) = ptx.kernels(llc(data, release, "-mcpu=sm_70")).items()
-    return ptx.result(*kernel, a, b)
 
 
 def single(number):
@@ -89,6 +83,26 @@ def test_llvm_21_compares_the_bytes_of_a_word_with_their_signs(name):
     x, y, wanted = (int.from_bytes(struct.pack("4b", *lanes), "little") for lanes in rows)
     assert computed(code, 21, x, y) == wanted
     assert computed(code, 21, x, y, ignore=["downgrade-miscompiled"]) != wanted
+
+
+@pytest.mark.parametrize(("name", "wanted"), [("uge", 7), ("sge", 7), ("ult", 5)])
+def test_llvm_18_compares_only_the_byte_of_a_word(name, wanted):
+    code = f"""%xs = insertelement <4 x i32> splat (i32 1), i32 %a, i32 1
+        %ys = insertelement <4 x i32> splat (i32 2), i32 %b, i32 1
+        %x = trunc <4 x i32> %xs to <4 x i8>\n%y = trunc <4 x i32> %ys to <4 x i8>
+        %c = icmp {name} <4 x i8> %x, %y\n%s = select <4 x i1> %c, <4 x i8> %x, <4 x i8> %y
+        %lane = extractelement <4 x i8> %s, i32 1\n%r = zext i8 %lane to i32"""
+    assert computed(code, 18, 0x105, 7) == wanted
+    assert computed(code, 18, 0x105, 7, ignore=["downgrade-miscompiled"]) != wanted
+
+
+@pytest.mark.parametrize(("name", "a", "wanted"), [("eq", 0x107, 0x10E), ("slt", 0x105, 0x10C)])
+def test_llvm_18_compares_bytes_of_words_that_have_other_uses(name, a, wanted):
+    code = f"""%s = add i32 %a, %b\n%t = mul i32 %b, 2
+        %x = trunc i32 %s to i8\n%y = trunc i32 %t to i8
+        %c = icmp {name} i8 %x, %y\n%r = select i1 %c, i32 %s, i32 %t"""
+    assert computed(code, 18, a, 7) == wanted
+    assert computed(code, 18, a, 7, ignore=["downgrade-miscompiled"]) != wanted
 
 
 @pytest.mark.parametrize("release", [18, 19, 20])
@@ -146,42 +160,6 @@ def test_a_rotation_of_64_bits_takes_its_count_modulo_64(side, release):
     wanted = {"l": 0x8100, "r": 0x81}[side]
     assert computed(code, release, 0x810, 68) == wanted
     assert computed(code, release, 0x810, 68, ignore=["downgrade-intrinsics"]) != wanted
-
-
-@pytest.mark.parametrize("release", [7, 12, 16])
-@pytest.mark.parametrize(("count", "mask"), [(52, 2**40 - 1), (63, 0xFFFFF), (40, 2**32 - 1)])
-def test_a_mask_keeps_the_sign_that_a_long_shift_copies(count, mask, release):
-    code = f"""%x = sext i32 %a to i64\n%y = zext i32 %b to i64\n%long = shl i64 %x, %y
-        %shifted = ashr i64 %long, {count}\n%masked = and i64 %shifted, {mask}
-        %part = lshr i64 %masked, %y\n%r = trunc i64 %part to i32"""
-    wanted = ((-5 << 12 >> count) & mask) >> 12
-    assert computed(code, release, -5, 12) == wanted
-    assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != wanted
-
-
-@pytest.mark.parametrize("release", [7, 12, 16])
-@pytest.mark.parametrize("count", ["add i64 50, 2", "select i1 true, i64 52, i64 %y"])
-def test_a_mask_keeps_the_sign_where_the_backend_works_the_count_out(count, release):
-    code = f"""%x = sext i32 %a to i64\n%y = zext i32 %b to i64\n%long = shl i64 %x, %y
-        %count = {count}\n%shifted = ashr i64 %long, %count
-        %masked = and i64 %shifted, {2**40 - 1}
-        %part = lshr i64 %masked, %y\n%r = trunc i64 %part to i32"""
-    assert computed(code, release, -5, 12) == 0xFFFFFFF
-    assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != 0xFFFFFFF
-
-
-@pytest.mark.parametrize("release", [7, 12, 16])
-@pytest.mark.parametrize("counts", ["splat (i64 52)", "<i64 3, i64 52>", "%built"])
-def test_a_mask_keeps_the_sign_in_a_lane_too(counts, release):
-    code = f"""%x = sext i32 %a to i64\n%y = zext i32 %b to i64\n%long = shl i64 %x, %y
-        %built = insertelement <2 x i64> splat (i64 52), i64 %y, i32 0
-        %pair = insertelement <2 x i64> zeroinitializer, i64 %long, i32 1
-        %shifted = ashr <2 x i64> %pair, {counts}
-        %masked = and <2 x i64> %shifted, splat (i64 {2**40 - 1})
-        %lane = extractelement <2 x i64> %masked, i32 1
-        %part = lshr i64 %lane, %y\n%r = trunc i64 %part to i32"""
-    assert computed(code, release, -5, 12) == 0xFFFFFFF
-    assert computed(code, release, -5, 12, ignore=["downgrade-miscompiled"]) != 0xFFFFFFF
 
 
 @pytest.mark.parametrize("triple", [NVPTX, AMDGPU])

@@ -37,10 +37,10 @@ def test_random_code_computes_the_same_in_each_target(target, level, tmp_path):
     assert older == random_code.printed(data, 22, tmp_path)
 
 
-# LLVM 21 has faults on vectors of bytes, and those before 17 on some odd widths.
+# LLVM 21 has faults on vectors of bytes. Those before 19 stop at a `mul` on i1.
 @pytest.mark.parametrize("target", sample([target for target in TARGETS if target != 21], 2))
 def test_random_code_computes_the_same_as_ptx(target, tmp_path):
-    codes = [random_code.code(f"{target} {n}", widths=(8, 16, 32, 64)) for n in range(60)]
+    codes = [random_code.code(f"{target} {n}", widths=random_code.WIDTHS[1:]) for n in range(60)]
     functions = (random_code.kernel(code, f"k{n}") for n, code in enumerate(codes))
     data = down(llvm.NVPTX + "".join(functions), target)
     kernels = ptx.kernels(llc(data, target, "-mcpu=sm_70")).items()
