@@ -9,6 +9,7 @@ from tests.tools import run, tool
 INPUTS = [(0, 0), (1, -1), (-(2**31), -1), (2**31 - 1, 77), (-128, 255), (1505919583, 588245967)]
 WIDTHS = (1, 8, 16, 32, 64, 5, 12, 24, 33, 48)
 _PREDICATES = ("eq", "ne", "ult", "uge", "slt", "sge")
+_DIVISIONS = ("udiv", "urem", "sdiv", "srem")
 _OF_TWO = ("smin", "smax", "umin", "umax", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat")
 
 
@@ -72,6 +73,7 @@ class _Chain:
     def step(self):
         type = Type(self.chance.choice(self.widths), self.chance.choice([0, 0, 2, 4]))
         kinds = [self.arithmetic, self.shift, self.division, self.choice, self.bits, self.funnel]
+        kinds += [self.with_constant] * 3
         kinds += [self.variable_lane] if type.lanes else [self.through_memory]
         x, y = self.converted(self.values[-1], type), self.other(type)
         self.values.append(self.chance.choice(kinds)(x, y))
@@ -85,8 +87,20 @@ class _Chain:
         return self.binary(self.chance.choice(["shl", "lshr", "ashr"]), x, count)
 
     def division(self, x, y):
-        opcode = self.chance.choice(["udiv", "urem", *["sdiv", "srem"] * (x.type.width > 1)])
+        opcode = self.chance.choice(_DIVISIONS if x.type.width > 1 else _DIVISIONS[:2])
         return self.binary(opcode, x, self.binary("or", self.binary("and", y, 14), 1))
+
+    def with_constant(self, x, y):
+        """Backends have patterns of their own for masks and for powers of two."""
+        width = x.type.width
+        opcode = self.chance.choice(["and", "and", "or", "mul", "shl", "lshr", "ashr", *_DIVISIONS])
+        if opcode in ("shl", "lshr", "ashr"):
+            return self.binary(opcode, x, self.chance.randrange(width))
+        power = 1 << self.chance.randrange(width)
+        number = self.chance.choice([power, -power, power - 1, 255, 7 * power])
+        if opcode in _DIVISIONS and (number + 1) % (1 << width) < 2:
+            return self.division(x, y)
+        return self.binary(opcode, x, number)
 
     def choice(self, x, y):
         test = f"icmp {self.chance.choice(_PREDICATES)} {x}, {y.name}"
