@@ -181,13 +181,9 @@ class Module(ModuleBlock):
         from formats.ir.body.passes import TypeSearch
 
         search, found = TypeSearch(self.types.table, ids), set()
-        for arena in self.bodies.all_arenas() if ids else ():
-            search.visit(arena)
-            if len(search.unseen) < len(ids):
-                used = set(ids) - search.unseen
-                found |= used
-                yield from ((self.bodies.global_of(arena.owner), id) for id in sorted(used))
-                search.restart(ids)
+        for owner, used in search.users(self.bodies.all_arenas() if ids else ()):
+            found.update(used)
+            yield from ((self.bodies.global_of(owner), id) for id in used)
         yield from ((None, id) for id in sorted(set(ids) - found))
 
     def is_referred_to(self, symbols: Collection[Global]) -> bool:

@@ -25,6 +25,7 @@ cdef class TypeSearch(Pass):
     cdef readonly set unseen
     cdef bytearray seen
     cdef Operands waiting
+    cdef Operands trail
     cdef readonly bint unsure
     cpdef int see(self, u64 id) except -1
     cpdef int visit(self, Arena arena) except -1

@@ -1,6 +1,6 @@
 """Questions about every record of a body, or of the module. None of them edits anything."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -151,12 +151,24 @@ class TypeSearch(Pass):
     def __init__(self, types: TypeTable, unseen: Collection[int]) -> None:
         self.types = types
         self.unsure = False
-        self.waiting = Operands()
-        self.restart(unseen)
+        self.unseen, self.seen = set(unseen), bytearray()
+        self.waiting, self.trail = Operands(), Operands()
 
-    def restart(self, unseen: Collection[int]) -> None:
-        self.unseen = set(unseen)
-        self.seen = bytearray()
+    def users(self, arenas: Iterable[Arena]) -> Iterator[tuple[object, list[int]]]:
+        """The owner of each arena that uses some of the unseen types, and those."""
+        arena: Arena
+        i: cython.Py_ssize_t
+        sought = set(self.unseen)
+        for arena in arenas:
+            self.trail.size = 0
+            self.visit(arena)
+            if len(self.unseen) < len(sought):
+                used = sorted(sought.intersection(self.trail.as_list()))
+                # The types that earlier arenas had lead to none of those, and stay seen.
+                for i in range(self.trail.size):
+                    self.seen[self.trail.at[i]] = 0
+                self.unseen.update(used)
+                yield arena.owner, used
 
     def see(self, id: cython.ulonglong) -> cython.int:
         i: cython.Py_ssize_t
@@ -172,6 +184,7 @@ class TypeSearch(Pass):
             id = waiting.at[waiting.size]
             if not self.seen[id]:
                 self.seen[id] = 1
+                self.trail.push(id)
                 self.unseen.discard(id)
                 first, end = self.types.part_range(id)
                 for i in range(first, end):

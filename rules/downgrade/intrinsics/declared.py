@@ -5,7 +5,7 @@ from formats.ir import Function, Module, Type
 from formats.light import re
 
 # How a mangled type starts. The name of a struct or a target type may go on in any way.
-_SUFFIXES = re.compile(
+_SUFFIXES = (
     r"(\.((nx)?v\d+|[ap]\d+|[ib]\d+|(b|ppc)?f\d+|sl_|f_|x86(mmx|amx)|isVoid)\w*)*"
     r"(\.(\w*s_|t\w+\.).*)?(\.\d+)?"
 )
@@ -71,7 +71,7 @@ def has(function: Function, release: int) -> bool:
         return proper is not None
     # LLVM 21 would take llvm.vector.splice.left for llvm.vector.splice, with a wrong suffix.
     intrinsic = lookup(name, release)
-    return bool(intrinsic and _SUFFIXES.fullmatch(name, len(intrinsic.name)))
+    return bool(intrinsic and re.fullmatch(_SUFFIXES, name[len(intrinsic.name) :]))
 
 
 def lacking(
