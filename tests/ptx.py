@@ -102,6 +102,13 @@ class _Thread:
                 self.store(at + lane * width // 8, width, self.value(word))
         elif name in ("mov", "cvta"):
             self.move(_width(types[0]), *operands)
+        elif modifiers[-1].endswith("16x2"):
+            values = [self.value(word) for (word,) in operands[1:]]
+            low, high = (
+                self.compute(name, [], [modifiers[-1][:3]], [value >> at for value in values])
+                for at in (0, 16)
+            )
+            self.registers[operands[0][0]] = high << 16 | low % 2**16
         else:
             values = [self.value(word) for (word,) in operands[1:]]
             self.registers[operands[0][0]] = self.compute(name, modifiers, types, values)
@@ -136,6 +143,8 @@ class _Thread:
         if name == "bfi":
             mask = (1 << values[3]) - 1 << values[2]
             return b & ~mask | a << values[2] & mask
+        if name == "prmt" and "f4e" in modifiers:
+            return (b << 32 | a) >> 8 * (values[2] & 3)
         if name == "prmt":
             return sum(_byte(b << 32 | a, values[2] >> 4 * at) << 8 * at for at in range(4))
         if name == "clz":

@@ -43,14 +43,18 @@ def lanes(module: Module, options: Options) -> Findings:
     | 11 | a `load` of packed lanes, or a `bitcast` to them | shifts of an integer |
     | 8 | a `store` of packed lanes | that of an integer, made with shifts |
 
-    On a big-endian machine, what needs shifts is refused.
+    On a big-endian machine, what needs shifts is refused. The optimiser of `libnvvm-legacy` moves
+    an index through casts, onto such lanes. So there, in a module that has any, every variable
+    index becomes a `select` for each lane.
     """
     release = going_down(module, options)
     if not release:
         return
     lost, counts = range(release + 1, int(module.format) + 1), Counter[str]()
+    is_optimised = release < _STORED_SINCE and options.target and options.target.is_libnvvm
+    indexing = _select if is_optimised else _widen
     for old in one_of_each(module, module.bodies.having([*_searches(module, lost)]), counts):
-        mend, since = _MENDS.get(old.opcode, (_widen, _INDEXED_SINCE))
+        mend, since = _MENDS.get(old.opcode, (indexing, _INDEXED_SINCE))
         try:
             counts[old.opcode] += mend(Code(old, release), old)
         except NoLowering as why:
@@ -105,13 +109,19 @@ def _widen(code: Code, old: Instruction) -> bool:
     if code.release >= _indexed_since(type.scalar.width):
         return False
     if code.release < _STORED_SINCE:
-        old.replace(_by_selects(code, old))
-        return True
+        return _select(code, old)
     wide = code.integer_type(type, 1 << type.scalar.width.bit_length())
     fields = {"vector": code.resize(old["vector"], wide), "index": old["index"]}
     if old.opcode == "insertelement":
         fields["element"] = code.resize(old["element"], wide.scalar)
     old.replace(code.resize(code.add(old.opcode, **fields), old.type))
+    return True
+
+
+def _select(code: Code, old: Instruction) -> bool:
+    if isinstance(old["index"], Constant):
+        return False
+    old.replace(_by_selects(code, old))
     return True
 
 

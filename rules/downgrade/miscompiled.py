@@ -11,7 +11,7 @@ from formats.light import NamedTuple
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade import remainders, shifts
 from rules.downgrade.alike import one_of_each
-from rules.downgrade.intrinsics.code import Code, NoLowering
+from rules.downgrade.intrinsics.code import VECTOR_DIVISION_SINCE, Code, NoLowering
 from rules.downgrade.intrinsics.floats import APPROXIMATE_FUNCTIONS, Format
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, promised
@@ -70,6 +70,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | before 17 | `ashr` of more than 32 bits that may leave fewer than 32, and an `sdiv` that is such a shift; `sext` of an odd width below 32 | an `and` of the result loses the copies of the sign | inline PTX |
     | NVPTX | before 16 | `shl` by 31 or `mul` by ±2³¹, on 33 to 64 bits | a number that was an `i32` changes its sign | inline PTX |
     | NVPTX | before 11 | `and` that keeps the high bits, such as with -16 | a signed shift or division of the result loses the sign | inline PTX |
+    | both | before 10 | a division or remainder of integer vectors | the optimiser, which libNVVM runs too, may make all of it `undef` | one for each element |
     | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
@@ -237,6 +238,19 @@ _FAULTS = (
         _with_widths(_BINOP, "", 32, 64),
         shifts.mask,
         shifts.keeps_high_bits,
+    ),
+    *(
+        Fault(
+            backend,
+            range(VECTOR_DIVISION_SINCE),
+            "division of a vector",
+            Edit(_BINOP, "find", when=between("opcode", BinaryOp.UDIV, BinaryOp.SREM)),
+            [Edit(_BINOP, "find", when=equals(TYPE_OF, TypeCode.VECTOR))],
+            lambda code, old: code.binary(old["opcode"], *old.operands),
+            lambda old: not _is_on_floats(old),
+            in_libnvvm=True,
+        )
+        for backend in ("nvptx", "amdgcn")
     ),
     Fault(
         "amdgcn",

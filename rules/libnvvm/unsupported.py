@@ -24,7 +24,6 @@ _SPACES = (
 _NO_DEBUG = 0
 _FLOATS: dict[int, str] = {TypeCode.X86_FP80: "x86_fp80", TypeCode.PPC_FP128: "ppc_fp128"}
 _LEGACY_FLOATS: dict[int, str] = {**_FLOATS, TypeCode.FP128: "fp128"}
-_DIVISIONS = (BinaryOp.UDIV, BinaryOp.SDIV, BinaryOp.UREM, BinaryOp.SREM)
 
 
 @rule("libnvvm-unsupported", order=DETAILS)
@@ -89,7 +88,7 @@ def _types(module: Module, reader: Compiler) -> None:
     widths = types.widths()
     if reader.is_legacy and max(widths, default=0) > 128:
         for one in module.bodies.instructions("binop"):
-            if one["opcode"] in _DIVISIONS and (width := one.type.scalar.width or 0) > 128:
+            if one["opcode"] in BinaryOp.DIVISIONS and (width := one.type.scalar.width or 0) > 128:
                 obstruct(module, "instruction", f"that divides i{width}", one.function, None)
 
 

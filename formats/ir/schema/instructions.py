@@ -45,6 +45,7 @@ class BinaryOp:
     """On floating-point operands, ADD, SUB, MUL, SDIV and SREM are fadd to frem."""
 
     ADD, SUB, MUL, UDIV, SDIV, UREM, SREM, SHL, LSHR, ASHR, AND, OR, XOR = range(13)
+    DIVISIONS = (UDIV, SDIV, UREM, SREM)
 
 
 class Predicate:

@@ -25,6 +25,8 @@ from formats.ir.tables.types import Types
 from rules.downgrade.intrinsics.declared import name_for
 
 Argument = Value | MetadataArgument
+# An older optimiser moves a shuffle's unused lanes into a divisor, where `undef` may be zero.
+VECTOR_DIVISION_SINCE = 10
 
 
 class NoLowering(Exception):
@@ -105,7 +107,12 @@ class Code(Builder):
         return self.integer(other.type, value) if isinstance(value, int) else value
 
     def binary(self, opcode: int, lhs: Value, rhs: Value | int) -> Value:
-        return self.add("binop", lhs=lhs, rhs=self._like(lhs, rhs), opcode=opcode)
+        rhs = self._like(lhs, rhs)
+        if opcode in BinaryOp.DIVISIONS and self.release < VECTOR_DIVISION_SINCE:
+            return self.each_lane(
+                lambda x, y: [self.add("binop", lhs=x, rhs=y, opcode=opcode)], lhs, rhs
+            )[0]
+        return self.add("binop", lhs=lhs, rhs=rhs, opcode=opcode)
 
     def either(self, lhs: Value, rhs: Value | int) -> Value:
         return self.binary(BinaryOp.OR, lhs, rhs)

@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from tests import llvm, random_code
+from tests import llvm, random_code, tools
 from tests.rules.downgrade.computed import (
     AMDGPU,
     NVPTX,
@@ -186,3 +186,20 @@ def test_a_minimum_of_halves_keeps_a_signalling_nan_on_x86_19():
     lanes = runner(data, 19)("f", 0x8000_FC01, 0xC25C_8000)
     assert math.isnan(value("half", lanes & 0xFFFF))
     assert lanes >> 16 == 0xC25C
+
+
+@pytest.mark.parametrize("triple", [NVPTX, AMDGPU])
+@pytest.mark.parametrize("release", [7, 9, 10])
+def test_a_shuffled_quotient_outlasts_the_optimiser(release, triple):
+    text = """define <2 x i16> @f(i16 %x) {
+        %pair = insertelement <2 x i16> splat (i16 9), i16 %x, i32 1
+        %quotients = udiv <2 x i16> %pair, <i16 11, i16 12>
+        %r = shufflevector <2 x i16> %quotients, <2 x i16> poison, <2 x i32> <i32 1, i32 poison>
+        ret <2 x i16> %r }"""
+
+    def divides(**options):
+        data = down(module(triple, text), release, **options).data
+        return b"udiv" in tools.run(tools.tool("opt", release), "-O2", "-S", stdin=data)
+
+    assert divides()
+    assert divides(ignore=["downgrade-miscompiled"]) == (release == 10)
