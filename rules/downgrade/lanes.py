@@ -61,7 +61,10 @@ def lanes(module: Module, options: Options) -> Findings:
             what = f"{old.opcode} of packed lanes {why}"
             obstruct(module, "instruction", what, old.function, since)
     for opcode, count in (+counts).items():
-        yield change(None, f"{opcode} of packed lanes ({count})", opcode, "with other integers")
+        if is_optimised and opcode not in _MENDS:
+            yield change(None, f"{opcode} by a variable index ({count})", opcode, "selects")
+        else:
+            yield change(None, f"{opcode} of packed lanes ({count})", opcode, "with other integers")
 
 
 @reshapes("downgrade-lane-indices")
