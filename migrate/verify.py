@@ -47,7 +47,10 @@ def why_invalid(file: BitcodeFile, module: Module) -> str | None:
     is_too_new = (stated or 0) > text.DIALECT
     if fault := _missing_operand(read) if is_too_new else llvm.verify(data).fault:
         return f"LLVM rejects the input: {fault}"
-    if stated and (needed := release_needed(read.bodies)) > stated:
+    needed = release_needed(read.bodies)
+    if is_too_new and needed <= text.DIALECT and (fault := llvm.verify(data).fault):
+        return f"LLVM {text.DIALECT}, which is older than its producer, rejects the input: {fault}"
+    if stated and needed > stated:
         return f"the module names LLVM {stated} as its producer, but has records of LLVM {needed}"
     return None
 

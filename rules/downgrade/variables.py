@@ -188,8 +188,8 @@ def _bytes(layout: "TypeLayout", value: Value, at: int, addresses: dict[int, Val
     code = value.record.code
     if type.is_struct or type.code == TypeCode.ARRAY:
         if code != CstCode.AGGREGATE:
-            size = layout.place(type.parts[0]).size
-            numbers = b"".join(number.to_bytes(size, "little") for number in _data(value))
+            elements, size = _data(layout, value), layout.place(type.parts[0]).size
+            numbers = b"".join(number.to_bytes(size, "little") for number in elements)
             return numbers.ljust(place.size, b"\0")
         data = bytearray()
         for index, part in enumerate(_elements(value)):
@@ -200,7 +200,7 @@ def _bytes(layout: "TypeLayout", value: Value, at: int, addresses: dict[int, Val
     if code == CstCode.AGGREGATE:
         lanes = [int.from_bytes(_bytes(layout, part, 0, {}), "little") for part in _elements(value)]
     elif code == CstCode.DATA:
-        lanes = _data(value)
+        lanes = _data(layout, value)
     else:
         lanes = [_number(value) % (1 << width)] * (type.length or 1)
     number = sum(lane << at * width for at, lane in enumerate(lanes))
@@ -210,15 +210,24 @@ def _bytes(layout: "TypeLayout", value: Value, at: int, addresses: dict[int, Val
 def _elements(value: Constant) -> list[Value]:
     """With the right types, a constant cannot be part of itself."""
     elements = value.operands
+    _check_count(value, len(elements))
     if not {element.type for element in elements} <= set(value.type.parts):
         raise FormatError("a constant has an element of another type")
     return elements
 
 
-def _data(value: Constant) -> list[int]:
+def _data(layout: "TypeLayout", value: Constant) -> list[int]:
+    """As LLVM does, it cuts each number to its type."""
     if value.record.code not in (CstCode.DATA, CstCode.STRING, CstCode.CSTRING):
         raise _NoBytes
-    return list(value.record.ops)
+    _check_count(value, value.record.size() + (value.record.code == CstCode.CSTRING))
+    limit = 1 << layout.bits(value.type.parts[0])
+    return [number % limit for number in value.record.ops]
+
+
+def _check_count(value: Constant, count: int) -> None:
+    if count != (len(value.type.parts) if value.type.is_struct else value.type.length):
+        raise FormatError("a constant has another number of elements than its type")
 
 
 def _number(value: Constant) -> int:

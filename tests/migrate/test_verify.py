@@ -130,12 +130,14 @@ def test_link_and_the_api_take_a_reader_too(here):
         upgrade(frozen("llvm-19/bounds"), Options(verify_with="false {}"))
 
 
-def test_invalid_ir_that_trips_a_rule_is_damage_with_llvms_cause():
+@pytest.mark.parametrize(("stated", "judge"), [(22, "LLVM"), (42, "older than its producer,")])
+def test_invalid_ir_that_trips_a_rule_is_damage_with_llvms_cause(stated, judge):
     source = "define void @f(ptr %p, i32 %n) { atomicrmw usub_sat ptr %p, i32 %n seq_cst ret void }"
     file = BitcodeFile(llvm.assemble(source, 22))
     (atomic,) = file.modules[0].bodies.instructions("atomicrmw")
     atomic["pointer"] = atomic["value"]
-    with pytest.raises(FormatError, match=r"LLVM rejects the input: .*Invalid.* record"):
+    file.modules[0].name_release(stated)
+    with pytest.raises(FormatError, match=rf"{judge} rejects the input: .*Invalid.* record"):
         upgrade(file.write(), Options(target="llvm-19"))
 
 

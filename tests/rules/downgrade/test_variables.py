@@ -13,6 +13,7 @@ from tests.rules.downgrade.test_records import HOST, down, refusal, status
 
 LAYOUT = 'target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"\n'
 WIDE = 2**64 + 2
+PADDED = "<3 x i16> <i16 1, i16 2, i16 3>"
 VARIABLES = {
     f"[2 x i128] [i128 {WIDE}, i128 3]": struct.pack("<4Q", 2, 1, 3, 0),
     f"{{i8, i128}} {{i8 1, i128 {WIDE}}}": struct.pack("<4Q", 1, 0, 2, 1),
@@ -20,6 +21,7 @@ VARIABLES = {
     "{i24, i8} {i24 66051, i8 9}": b"\3\2\1\0\x09\0\0\0",
     "{<3 x i8>, i8} {<3 x i8> <i8 1, i8 2, i8 3>, i8 9}": b"\1\2\3\0\x09\0\0\0",
     "<4 x i4> <i4 1, i4 2, i4 3, i4 4>": b"\x21\x43",
+    '{[3 x i8], [1 x i8], i24} {[3 x i8] c"ab\\00", [1 x i8] c"c", i24 1}': b"ab\0c\1\0\0\0",
     "half 1.0": struct.pack("<e", 1),
     "fp128 0xL00000000000000014000000000000000": struct.pack("<2Q", 1, 1 << 62),
     "[2 x bfloat] [bfloat 1.0, bfloat 2.0]": b"\x80\x3f\0\x40",
@@ -98,3 +100,27 @@ def test_a_constant_that_is_part_of_itself_is_damage_and_hangs_nothing():
     with pytest.raises(FormatError, match="an element of another type"):
         upgrade(file.write(), Options(target="llvm-20"))
     assert verify(file.write()).fault == "LLVM did not come to an end"
+
+
+def with_numbers(constant, edit):
+    file = BitcodeFile(llvm.assemble(f"{llvm.NVPTX}@g0 = addrspace(1) global {constant}", 22))
+    module = file.modules[0]
+    record = module.symbols.variables[0].initializer.record
+    record.ops = edit(list(record.ops))
+    module.touch()
+    return file.write()
+
+
+@pytest.mark.parametrize("edit", [lambda ops: ops * 2, lambda ops: ops[1:]], ids=["more", "fewer"])
+@pytest.mark.parametrize("constant", [PADDED, "[2 x i1] [i1 1, i1 0]"])
+def test_another_number_of_elements_is_damage(constant, edit):
+    data = with_numbers(constant, edit)
+    assert verify(data).fault
+    with pytest.raises(FormatError, match="another number of elements"):
+        upgrade(data, Options(target="llvm-13"))
+
+
+def test_a_number_is_cut_to_its_type_as_llvm_cuts_it():
+    data = with_numbers(PADDED, lambda ops: [ops[0] | 1 << 16, *ops[1:]])
+    assert PADDED in llvm.dis(data, 22)
+    assert printed(data, 13) == [struct.pack("<4H", 1, 2, 3, 0)]
