@@ -14,6 +14,14 @@ if sys.byteorder != "little":
 FLAGS = ["-g0", "-Wno-sign-compare", "-Wno-unused-function", "-DCYTHON_COMPRESS_STRINGS=0"]
 # A run loads some thirty modules, and each part that the loader maps or protects takes time.
 LINKING = ["-Wl,-z,noseparate-code"] if sys.platform == "linux" else []
+DIRECTIVES = {
+    "cdivision": True,
+    "auto_pickle": False,
+    # Without binding, functions are plain built-in ones, and modules load a quarter sooner.
+    "binding": False,
+    # An operand that a damaged record lacks is None. Unchecked, its fields are stray memory.
+    "nonecheck": True,
+}
 # A module with a .pxd file beside it is compiled.
 modules = [path.with_suffix("") for path in sorted(Path("formats").rglob("*.pxd"))]
 extensions = [
@@ -28,7 +36,6 @@ setup(
         extensions,
         build_dir="build/cython",
         nthreads=os.cpu_count() if sys.platform == "linux" else 0,
-        # Without binding, functions are plain built-in ones, and modules load a quarter sooner.
-        compiler_directives={"cdivision": True, "auto_pickle": False, "binding": False},
+        compiler_directives=DIRECTIVES,
     ),
 )

@@ -54,7 +54,8 @@ class Lowering:
         """The template argument that a parameter is, or points to."""
         if found.kind is tree.POINTER:
             found = found.parts[0]
-        number = (found.core or found).number
+        core = found.core or found
+        number = core.number
         return None if number is None or number >= len(self.arguments) else self.arguments[number]
 
     def lower(self, found: Type, argument: Node | None) -> Expected:

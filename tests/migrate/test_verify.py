@@ -153,6 +153,20 @@ def test_a_record_that_is_cut_short_is_damage_also_where_llvm_22_cannot_judge():
         upgrade(file.write(), Options(target="llvm-spirv-19", from_map="flat"))
 
 
+def test_an_operand_that_is_not_there_is_damage_in_compiled_code_too():
+    source = "define ptr @f(ptr %p) { %q = getelementptr i8, ptr %p ret ptr %q }"
+    file = BitcodeFile(llvm.assemble(llvm.SPIR + source, 22))
+    module = file.modules[0]
+    (address,) = module.bodies.blocks[0].by_code()[FuncCode.INST_GEP]
+    del address.ops[-1]
+    module.touch()
+    with pytest.raises(FormatError, match="LLVM rejects the input"):
+        upgrade(file.write(), Options(target="llc-spirv-22", from_map="flat"))
+    (old,) = BitcodeFile(llvm.assemble(source, 22)).modules[0].bodies.instructions("getelementptr")
+    with pytest.raises(AttributeError, match="NoneType"):
+        old.replace_uses(None)
+
+
 def test_records_that_are_newer_than_the_producer_are_damage_once_they_trip_a_rule():
     source = "define void @f(ptr %p, i32 %n) { atomicrmw nand ptr %p, i32 %n seq_cst ret void }"
     file = BitcodeFile(llvm.assemble(llvm.SPIR + source, 22))
