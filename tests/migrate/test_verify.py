@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from formats.ir import BitcodeFile
-from formats.ir.schema import CstCode, FuncCode
+from formats.ir.schema import CstCode, FuncCode, TypeCode
 from migrate import FormatError, Options, Refusal, upgrade
 from tests import llvm
 from tests.formats.containers import samples
@@ -185,3 +185,22 @@ def test_a_functions_constant_that_is_cut_short_is_damage():
     module.touch()
     with pytest.raises(FormatError, match=r"INTEGER of the .* is too short"):
         upgrade(file.write(), Options(target="llvm-spirv-19"))
+
+
+@pytest.mark.parametrize(
+    ("type", "code"),
+    [
+        ("b8", TypeCode.BYTE),
+        ("i7", TypeCode.INTEGER),
+        ("ptr", TypeCode.OPAQUE_POINTER),
+        ("[2 x i8]", TypeCode.ARRAY),
+        ("<2 x i8>", TypeCode.VECTOR),
+    ],
+)
+def test_a_type_that_is_cut_short_is_damage(type, code):
+    file = BitcodeFile(llvm.assemble(f"@g = external global {type}", 23))
+    module = file.modules[0]
+    module.types.block.by_code()[code][0].ops = []
+    module.touch()
+    with pytest.raises(FormatError, match="is too short"):
+        upgrade(file.write(), Options(target="llvm-14"))

@@ -29,6 +29,7 @@ named_struct = cython.declare(cython.ulonglong, TypeCode.STRUCT_NAMED)
 opaque_struct = cython.declare(cython.ulonglong, TypeCode.OPAQUE)
 target_type = cython.declare(cython.ulonglong, TypeCode.TARGET_TYPE)
 integer = cython.declare(cython.ulonglong, TypeCode.INTEGER)
+byte = cython.declare(cython.ulonglong, TypeCode.BYTE)
 
 
 class TypeTable:
@@ -50,7 +51,7 @@ class TypeTable:
                 continue
             record.load_into(ops)
             least: cython.ulonglong = code in (integer, typed_pointer, opaque_pointer, target_type)
-            least += code in (literal_struct, named_struct)
+            least += code in (literal_struct, named_struct, byte)
             least += 2 * (code in (array, vector, function))
             if code == target_type and ops.size:
                 least += min(ops.at[0], ops.size)
