@@ -51,9 +51,10 @@ def lanes(module: Module, options: Options) -> Findings:
     if not release:
         return
     lost, counts = range(release + 1, int(module.format) + 1), Counter[str]()
-    is_optimised = release < _STORED_SINCE and options.target and options.target.is_libnvvm
+    is_optimised = release < _STORED_SINCE and bool(options.target and options.target.is_libnvvm)
     indexing = _select if is_optimised else _widen
-    for old in one_of_each(module, module.bodies.having([*_searches(module, lost)]), counts):
+    searches = [*_searches(module, lost, is_optimised)]
+    for old in one_of_each(module, module.bodies.having(searches), counts):
         mend, since = _MENDS.get(old.opcode, (indexing, _INDEXED_SINCE))
         try:
             counts[old.opcode] += mend(Code(old, release), old)
@@ -91,9 +92,9 @@ def _indexed_since(width: int) -> int:
     return _INDEXED_SINCE if width > 8 else _STORED_SINCE
 
 
-def _searches(module: Module, lost: range) -> Iterator[Edit]:
+def _searches(module: Module, lost: range, is_optimised: bool) -> Iterator[Edit]:
     widths = sorted({type.scalar.width or 0 for type in module.types.vectors() if _is_packed(type)})
-    if any(_indexed_since(width) in lost for width in widths):
+    if any(is_optimised or _indexed_since(width) in lost for width in widths):
         yield from (Edit(shape, "find") for shape in _INDEXING)
     for width in widths if _LOADED_SINCE in lost else ():
         yield from (Edit(shape, "find", when=equals(WIDTH_OF, width)) for shape in _READS)

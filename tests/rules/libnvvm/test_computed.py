@@ -3,23 +3,29 @@
 import pytest
 
 from tests import llvm, ptx, random_code
+from tests.rules.downgrade.gpu import CUDA, clang
 from tests.rules.libnvvm import compilers
 from tests.rules.libnvvm.compilers import LEGACY, TARGETS
 
 
-def results(codes, target, inputs, **options):
-    """For each release, what every code makes of every input."""
+def results(codes, target, inputs, producer=22, **options):
     kernels = (random_code.kernel(code, f"k{n}") for n, code in enumerate(codes))
-    data = llvm.migrated(llvm.assemble(llvm.NVPTX + "".join(kernels), 22), target=target, **options)
+    data = llvm.assemble(llvm.NVPTX + "".join(kernels), producer)
+    return results_of(data, target, inputs, **options)
+
+
+def results_of(data, target, inputs, **options):
+    """For each release, what every kernel makes of every input."""
+    migrated = llvm.migrated(data, target=target, **options).data
     for release in compilers.RELEASES[target]:
-        kernels = ptx.kernels(compilers.ptx(data.data, target, release)).items()
+        kernels = ptx.kernels(compilers.ptx(migrated, target, release)).items()
         yield [ptx.result(*kernel, *row) for row in inputs for kernel in kernels]
 
 
-def check(code, a, b, wanted, rule):
+def check(code, a, b, wanted, rule, producer=22):
     """It also shows the fault itself."""
-    assert {value for (value,) in results([code], LEGACY, [(a, b)])} == {wanted}
-    assert [wanted] not in results([code], LEGACY, [(a, b)], ignore=[rule])
+    assert {value for (value,) in results([code], LEGACY, [(a, b)], producer)} == {wanted}
+    assert [wanted] not in results([code], LEGACY, [(a, b)], producer, ignore=[rule])
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -56,13 +62,25 @@ def test_a_remainder_that_a_lowering_adds_stays_defined():
     assert {value for (value,) in results([code], LEGACY, [(0, 17)])} == {31 + 9}
 
 
+@pytest.mark.parametrize("producer", [15, 22])
 @pytest.mark.parametrize(
     ("narrow", "cast", "wanted"),
     [("i12", "sext", -3), ("i12", "zext", 4093), ("i33", "trunc", -3), ("i1", "sext", -1)],
 )
-def test_a_variable_index_into_a_cast_of_packed_lanes(narrow, cast, wanted):
+def test_a_variable_index_into_a_cast_of_packed_lanes(narrow, cast, wanted, producer):
     code = f"""%x = sext i32 %b to i64\n%part = trunc i64 %x to {narrow}
         %packed = insertelement <4 x {narrow}> zeroinitializer, {narrow} %part, i32 1
         %words = {cast} <4 x {narrow}> %packed to <4 x i32>
         %r = extractelement <4 x i32> %words, i32 %a"""
-    check(code, 1, -3, wanted, "downgrade-lanes")
+    check(code, 1, -3, wanted, "downgrade-lanes", producer)
+
+
+@pytest.mark.parametrize("version", [15, 22])
+def test_clangs_vectors_are_divided_compared_and_indexed(version):
+    source = """typedef int int4 __attribute__((ext_vector_type(4)));
+        extern "C" __attribute__((global)) void k(int *out, int a, int b) {
+        int4 x = {a, b, a + b, a - b}, quotients = x / int4{3, 5, 7, 11}, less = x < 0;
+        *out = quotients[a & 3] * 10 + less[b & 3]; }"""
+    data = clang(source, version, f"{CUDA} -O2")
+    for found in results_of(data, LEGACY, [(1, -99), (3, -98), (2, 40)]):
+        assert found == [-191, 89, 60]
