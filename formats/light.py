@@ -21,6 +21,7 @@ __all__ = [
     "cached_property",
     "pickle",
     "re",
+    "ref",
     "signal",
 ]
 
@@ -32,9 +33,11 @@ if TYPE_CHECKING:
     from enum import Enum
     from functools import cached_property
     from typing import Any, BinaryIO, Generic, Literal, NamedTuple, Protocol, Self, TextIO, TypeVar
+    from weakref import ref
 else:
     # All that `signal` adds to this is enums for the numbers.
     import _signal as signal
+    from _weakref import ref
 
     class _Hint:
         __class_getitem__ = classmethod(type(list[int]))

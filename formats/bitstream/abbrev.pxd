@@ -28,6 +28,17 @@ cdef class Operands:
     cdef int load(self, values) except -1
     cdef object as_list(self)
 
+# The usual instruction: a literal code, some VBR6 `numbers`, and `bits` of fixed fields. Its third
+# operand, if that is fixed and below 64, lies `third_at` bits into those.
+cdef struct Plain:
+    u64 code
+    u64 numbers
+    u64 bits
+    u64 third_at
+    u64 third_mask
+
+ctypedef Plain* PlainPointer
+
 @cython.final
 cdef class Abbrev:
     cdef readonly list fields
@@ -35,6 +46,8 @@ cdef class Abbrev:
     cdef Operands values
     cdef Py_ssize_t scalars
     cdef int tail
+    cdef Plain plain
+    cdef Plain as_plain(self) noexcept
 
 cdef inline int push(Operands operands, u64 value) except -1:
     # `Operands.push`, without a call into this module.

@@ -12,6 +12,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     LITERAL,
     UNUSABLE,
     VBR,
+    Plain,
 )
 
 from formats.errors import FormatError
@@ -100,3 +101,24 @@ class Abbrev:
             is_usable &= at[i] in (LITERAL, FIXED, VBR, CHAR6)
         if not is_usable:
             self.scalars, self.tail = 0, UNUSABLE
+        self.plain = self.as_plain()
+
+    def as_plain(self) -> Plain:
+        """Its code is 64 if the fields are of another kind."""
+        i: cython.Py_ssize_t
+        encodings: cython.p_ulonglong = self.encodings.at
+        values: cython.p_ulonglong = self.values.at
+        plain: Plain = Plain(64, 0, 0, 0, 0)
+        if self.tail or encodings[0] != LITERAL:
+            return plain
+        for i in range(1, self.scalars):
+            if encodings[i] == VBR and values[i] == 6 and not plain.bits:
+                plain.numbers += 1
+            elif encodings[i] == FIXED and values[i]:
+                if i == 3 and plain.numbers and values[i] <= 6:
+                    plain.third_at, plain.third_mask = plain.bits, (1 << values[i]) - 1
+                plain.bits += values[i]
+            else:
+                return plain
+        plain.code = min(values[0], 64)
+        return plain

@@ -1,6 +1,6 @@
 cimport cython
 
-from formats.bitstream.abbrev cimport Abbrev, Operands, u64
+from formats.bitstream.abbrev cimport Abbrev, Operands, Plain, u64
 
 cdef extern from *:
     u64 trailing_zeros "__builtin_ctzll"(u64)
@@ -62,6 +62,6 @@ cdef class Cursor:
     cdef list[Abbrev] define_abbrev(self, list[Abbrev] abbrevs)
     cdef Py_ssize_t skip_records(self, int width, list[Abbrev] abbrevs, u64 wanted, u64 counted) except -1
     cdef inline u64 skip_abbreviated(self, Abbrev abbrev, int most_fields) noexcept
-    cdef inline bint note(self, u64 code, u64* encodings, u64* values) noexcept
+    cdef inline bint note(self, Plain* plain, u64 word, Py_ssize_t fixed_start) noexcept
     cdef inline Py_ssize_t past_vbr6(self, Py_ssize_t position, u64 count) noexcept
     cdef int record(self, Py_ssize_t abbrev_id, list[Abbrev] abbrevs) except -1

@@ -18,6 +18,7 @@ from cython.cimports.formats.bitstream.abbrev import (
     VBR,
     Abbrev,
     Operands,
+    PlainPointer,
 )
 from cython.cimports.formats.bitstream.cursor import CONTINUES, FIVES, ONES, TENS, trailing_zeros
 from cython.cimports.libc.string import memcpy
@@ -289,6 +290,8 @@ class Cursor:
         the bit of each code that it passed in `skipped`, and returns how many had one in `counted`.
         Of a record whose code is in `noted`, it takes a `note`, or else stops before it.
         """
+        count: cython.ulonglong
+        plain: PlainPointer
         known: cython.Py_ssize_t = len(abbrevs)
         passed: cython.Py_ssize_t = 0
         skipped: cython.ulonglong = 0
@@ -299,22 +302,33 @@ class Cursor:
             index: cython.Py_ssize_t = (word & id_mask) - FIRST_APPLICATION_ABBREV
             position: cython.Py_ssize_t = start + width
             code: cython.ulonglong = 64
+            word >>= width
             if index == UNABBREV_RECORD - FIRST_APPLICATION_ABBREV:
                 # The same word has a code and a count of up to two chunks each.
-                word >>= width
-                used: cython.int = 6 + 6 * (word >> 5 & 1)
-                counts: cython.ulonglong = word >> used
-                if word & 0x820 != 0x820 and counts & 0x820 != 0x820:
-                    code = _two_chunks(word)
+                counts: cython.ulonglong = word >> 6
+                code, count = word & 0x1F, counts & 0x1F
+                if word & 0x820:
+                    counts >>= 6 * (word >> 5 & 1)
+                    code, count = _two_chunks(word), _two_chunks(counts)
+                    if word & 0x820 == 0x820 or counts & 0x820 == 0x820:
+                        code = 64
                 if code < 64 and not (wanted | self.noted) >> code & 1:
-                    position += used + 6 + 6 * (counts >> 5 & 1)
-                    position = self.past_vbr6(position, _two_chunks(counts))
+                    # Starting before those two, it need not wait for their sizes.
+                    position = self.past_vbr6(position, 2 + count)
                 else:
                     code = 64
             elif 0 <= index < known:
-                self.position = position
-                code = self.skip_abbreviated(cython.cast(Abbrev, abbrevs[index]), 2 * width)
-                position = self.position
+                plain = cython.address(cython.cast(Abbrev, abbrevs[index]).plain)
+                code = plain.code
+                if code < 64:
+                    position = self.past_vbr6(position, plain.numbers)
+                    if self.noted >> code & 1 and not self.note(plain, word, position):
+                        code = 64
+                    position += plain.bits
+                else:
+                    self.position = position
+                    code = self.skip_abbreviated(cython.cast(Abbrev, abbrevs[index]), 2 * width)
+                    position = self.position
             if code >= 64 or wanted >> code & 1 or position > self.end or self.overflowed:
                 self.position = start
                 self.skipped |= skipped
@@ -334,12 +348,9 @@ class Cursor:
         code: cython.ulonglong = values[0]
         if encodings[0] != LITERAL:
             code = self.field(encodings[0], code)
-        first: cython.Py_ssize_t = 1
         if code < 64 and self.noted >> code & 1:
-            first = 4
-            if size < first or not self.note(code, encodings, values):
-                return 64
-        for i in range(first, size):
+            return 64
+        for i in range(1, size):
             if encodings[i] == FIXED:
                 self.position += values[i]
             elif encodings[i] == VBR and values[i] == 6:
@@ -361,26 +372,17 @@ class Cursor:
         return code
 
     def note(
-        self, code: cython.ulonglong, encodings: cython.p_ulonglong, values: cython.p_ulonglong
+        self, plain: PlainPointer, word: cython.ulonglong, fixed_start: cython.Py_ssize_t
     ) -> cython.bint:
-        """Passes three fields, and sets the bit of the third in the code's word of `notes`.
+        """Sets the bit of a record's third operand in its code's word of `notes`.
 
-        It fails unless the first is from 1 to 1023, and the third is less than 64.
+        It fails unless the first, with which `word` starts, is from 1 to 1023.
         """
         notes: cython.p_ulonglong = self.notes  # type: ignore[attr-defined]
-        word: cython.ulonglong = self.word_at(self.position)
-        if encodings[1] != VBR or values[1] != 6 or word & 0x820 == 0x820 or not _two_chunks(word):
+        if not plain.third_mask or word & 0x820 == 0x820 or not _two_chunks(word):
             return False
-        self.position += 6 + 6 * (word >> 5 & 1)
-        if encodings[2] == VBR and values[2] == 6:
-            self.small_vbr6()
-        elif encodings[2] == FIXED:
-            self.position += values[2]
-        else:
-            return False
-        if encodings[3] != FIXED or values[3] > 6:
-            return False
-        notes[code] |= cython.cast(cython.ulonglong, 1) << self.fixed(values[3])
+        third: cython.ulonglong = self.word_at(fixed_start + plain.third_at) & plain.third_mask
+        notes[plain.code] |= cython.cast(cython.ulonglong, 1) << third
         return True
 
     def past_vbr6(self, position: cython.Py_ssize_t, count: cython.ulonglong) -> cython.Py_ssize_t:

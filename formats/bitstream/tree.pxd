@@ -8,10 +8,12 @@ from formats.bitstream.cursor cimport Cursor, Source
 cdef class Record:
     cdef public u64 code
     cdef public bytes blob
-    cdef readonly Py_ssize_t abbrev_id
-    cdef u64* packed
-    cdef Py_ssize_t packed_size
     cdef list listed
+    cdef unsigned int* packed
+    cdef int packed_size
+    cdef readonly unsigned short abbrev_id
+    cdef unsigned char is_wide
+    cdef inline u64 unpacked(self, Py_ssize_t index) noexcept
     cdef int load_into(self, Operands ops) except -1
     cdef int store(self, Operands ops) except -1
     cpdef Py_ssize_t size(self) except -1
@@ -19,6 +21,7 @@ cdef class Record:
     cpdef int set(self, Py_ssize_t index, u64 operand) except -1
 
 @cython.final
+@cython.no_gc
 cdef class Block:
     cdef readonly u64 id
     cdef readonly int width
@@ -32,4 +35,4 @@ cdef class Block:
     cdef list decoded
     cdef list[Abbrev] inherited(self)
     cdef Block child(self, Cursor cursor, blockinfo)
-    cdef object decode(self)
+    cdef list decode(self)

@@ -1,6 +1,6 @@
 """Blocks and records as objects. What is read and written back unchanged keeps every bit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
@@ -12,7 +12,6 @@ from cython.cimports.formats.bitstream.abbrev import (
     Operands,
 )
 from cython.cimports.formats.bitstream.cursor import Cursor, Source, prefetch
-from cython.cimports.libc.string import memcpy
 
 from formats import limits
 from formats.errors import FormatError
@@ -28,7 +27,10 @@ nothing = cython.declare(Source, Source(b""))
 
 
 class Record:
-    """Operands stay packed in C until `ops` is asked for. `size`, `get` and `set` keep them so."""
+    """Operands stay packed in C until `ops` is asked for. `size`, `get` and `set` keep them so.
+
+    Each takes 32 bits, or 64 if the record `is_wide`. A module has very many records.
+    """
 
     def __init__(
         self, code: int, ops: list[int], blob: bytes | None = None, abbrev_id: int = 3
@@ -44,23 +46,29 @@ class Record:
     @property
     def ops(self) -> list[int]:
         if self.listed is None:
-            self.listed = [self.packed[i] for i in range(self.packed_size)]
+            self.listed = [self.unpacked(i) for i in range(self.packed_size)]
         return self.listed
 
     @ops.setter
     def ops(self, ops: list[int]) -> None:
         self.listed = ops
 
+    def unpacked(self, index: cython.Py_ssize_t) -> cython.ulonglong:
+        if self.is_wide:
+            return cython.cast(cython.p_ulonglong, self.packed)[index]
+        return self.packed[index]
+
     def size(self) -> cython.Py_ssize_t:
         return self.packed_size if self.listed is None else len(self.listed)
 
     def get(self, index: cython.Py_ssize_t) -> cython.ulonglong:
         if self.listed is None and 0 <= index < self.packed_size:
-            return self.packed[index]
+            return self.unpacked(index)
         return self.ops[index]
 
     def set(self, index: cython.Py_ssize_t, operand: cython.ulonglong) -> cython.int:
-        if self.listed is None and 0 <= index < self.packed_size:
+        fits: cython.bint = not self.is_wide and not operand >> 32
+        if self.listed is None and 0 <= index < self.packed_size and fits:
             self.packed[index] = operand
         else:
             self.ops[index] = operand
@@ -78,22 +86,39 @@ class Record:
         return text
 
     def load_into(self, ops: Operands) -> cython.int:
+        i: cython.Py_ssize_t
         if self.listed is not None:
             return ops.load(self.listed)
-        ops.reserve(self.packed_size + 1)
-        memcpy(ops.at, self.packed, 8 * self.packed_size)
+        if self.packed_size >= ops.capacity:
+            ops.reserve(self.packed_size + 1)
+        operands: cython.p_ulonglong = ops.at
+        for i in range(self.packed_size):
+            operands[i] = self.unpacked(i)
         ops.size = self.packed_size
         return 0
 
     def store(self, ops: Operands) -> cython.int:
-        packed: cython.p_void = PyMem_Realloc(self.packed, 8 * ops.size)
+        i: cython.Py_ssize_t
+        size: cython.Py_ssize_t = ops.size
+        operands: cython.p_ulonglong = ops.at
+        bits: cython.ulonglong = 0
+        for i in range(size):
+            bits |= operands[i]
+        is_wide: cython.bint = bits >> 32 != 0
+        packed: cython.p_void = cython.NULL
+        if not size >> 31:
+            packed = PyMem_Realloc(self.packed, size * (8 if is_wide else 4))
         if not packed:
             raise MemoryError
-        self.packed: cython.p_ulonglong = cython.cast(cython.p_ulonglong, packed)
-        self.packed_size: int = ops.size
+        self.packed: cython.p_uint = cython.cast(cython.p_uint, packed)
+        self.packed_size: int = size
+        self.is_wide: bool = is_wide
         self.listed = None
-        if ops.size:
-            memcpy(packed, ops.at, 8 * ops.size)
+        for i in range(size):
+            if is_wide:
+                cython.cast(cython.p_ulonglong, packed)[i] = operands[i]
+            else:
+                cython.cast(cython.p_uint, packed)[i] = operands[i]
         return 0
 
     def __repr__(self) -> str:
@@ -120,7 +145,7 @@ class Block:
     def items(self) -> list[object]:
         """Records, abbreviations and blocks, in order."""
         if self.decoded is None:
-            self.decoded = list(self.decode())
+            self.decoded = self.decode()
         return self.decoded
 
     @items.setter
@@ -194,7 +219,7 @@ class Block:
         cursor.position = cursor.block_end
         return block
 
-    def decode(self) -> Sequence[object]:
+    def decode(self) -> list[object]:
         cursor: Cursor = Cursor()
         cursor.open(self.source, self.start, self.end)
         abbrevs = self.inherited()

@@ -147,7 +147,7 @@ class _Names:
     def rename(self) -> Findings:
         find_sign, known = self._forward.find_sign, self._known
         mangled = self._module.symbols.with_prefix(PREFIXES)
-        symbols = [symbol for symbol in mangled if find_sign(symbol.name) or symbol.name in known]
+        symbols = [s for s in mangled if find_sign(s.name) or (known and s.name in known)]
         names = {s: new for s in symbols if (new := self._new_name(s.name, s)) != s.name}
         changes = [change(symbol, "name", symbol.name, new) for symbol, new in names.items()]
         count = debug_info.rename_linkage_names(

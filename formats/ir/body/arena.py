@@ -76,7 +76,8 @@ class ModuleValues:
         program_space: cython.ulonglong = module.layout.program_space
         changed: cython.bint = self.alloca_space != module.layout.alloca_space
         self.alloca_space: int = module.layout.alloca_space
-        for i, symbol in enumerate(globals[: self.count]):
+        for i in range(min(len(globals), self.count)):
+            symbol = globals[i]
             type_id: cython.ulonglong = min(symbol.type_id(self.types, program_space), NO_TYPE)
             changed |= self.type_ids.at[i] != type_id
             self.type_ids.at[i] = type_id

@@ -19,12 +19,10 @@ from formats.ir.tables.constants import POINTER_CASTS, Constants
 from formats.ir.tables.globals import Function, Global, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
-from formats.light import TYPE_CHECKING, cached_property
+from formats.light import TYPE_CHECKING, cached_property, ref
 
 # Most runs decode no body, so that code loads when it is needed.
 if TYPE_CHECKING:
-    from weakref import WeakValueDictionary
-
     from formats.ir.body.arena import Arena, ModuleValues
     from formats.ir.body.body import Body, Call, Instruction
     from formats.ir.body.decode import Decoder
@@ -63,6 +61,8 @@ class Bodies:
             raise FormatError(cause, module.block.start)
         self._added: dict[Function, int] = {}
         self.edited: dict[int, Body] = {}
+        # A body that nothing holds, and that was not edited, is freed.
+        self._decoded: dict[int, ref[Body]] = {}
         # The last large body is kept, since the next rule would have to decode it again.
         self._large: Body | None = None
         self.function_types = symbols.stated_types(self.functions)
@@ -72,13 +72,6 @@ class Bodies:
         self.passes: list[Pass] = []
         self._with_calls: Index | None = None
         self._parts: tuple[int, Parts] | None = None
-
-    @cached_property
-    def _decoded(self) -> WeakValueDictionary[int, Body]:
-        """A body that nothing holds, and that was not edited, is freed."""
-        from weakref import WeakValueDictionary
-
-        return WeakValueDictionary()
 
     @cached_property
     def index(self) -> Index:
@@ -168,11 +161,13 @@ class Bodies:
         return map(self.at, range(len(self.blocks)))
 
     def at(self, place: int) -> Body:
-        body, block = self.edited.get(place) or self._decoded.get(place), self.blocks[place]
+        held, block = self._decoded.get(place), self.blocks[place]
+        body = held() if held else None
         if is_large := _is_large(block):
             self._large = None  # before the next takes its memory
         if body is None:
-            body = self._decoded[place] = self._decode(place)
+            body = self._decode(place)
+            self._decoded[place] = ref(body)
         if is_large:
             self._large = body
         return body

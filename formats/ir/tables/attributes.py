@@ -260,7 +260,6 @@ class AttributeTable:
 
     def edit_strings(self, part: str, edit: Callable[[str], str]) -> None:
         """Edits each string attribute's key and value. Only those with `part` can change."""
-        needed = set(chars(part))
 
         def edited(key: Key, ops: tuple[int, ...]) -> tuple[Key, tuple[int, ...]]:
             if isinstance(key, int):
@@ -269,7 +268,7 @@ class AttributeTable:
             return words[0], (ops[0], *chars("\0".join(words)), 0)
 
         # Most modules have no such string, and their groups need not be parsed.
-        if self.added or any(needed.issubset(record.ops) for record in self.groups.values()):
+        if self.added or any(part in record.text() for record in self.groups.values()):
             self.rewrite(lambda _, group: dict(edited(*item) for item in group.items()))
 
     def drop(self, slot: int, keys: Collection[Key]) -> list[Key]:

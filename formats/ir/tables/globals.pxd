@@ -7,7 +7,7 @@ cdef class Global(Value):
     cdef readonly Record record
     cdef public str name
     cdef bint is_erased
-    cdef Py_ssize_t _shift
+    cdef int _shift
     cdef u64 _get(self, Py_ssize_t field) except? 0xFFFFFFFFFF
     cdef int _set(self, Py_ssize_t field, u64 value) except -1
     cdef bint _has_pointer_type(self, TypeTable types) except -1

@@ -1,3 +1,3 @@
 cdef class Value:
     cdef readonly object module
-    cdef readonly object id
+    cdef readonly long long id
