@@ -18,6 +18,9 @@ _FOR_NVPTX_READERS = tuple(
     f"rules.nvvm.{name}."
     for name in ("align", "grid_constant", "shared_variables", "typed_attributes")
 )
+_FOR_TYPED_POINTERS = tuple(
+    f"{DOWNGRADES}pointers.{name}." for name in ("builtins", "conversion", "handles", "intrinsics")
+)
 # The two rules that read annotations serve any triple.
 _FOR_NVPTX = (
     *_FOR_NVPTX_READERS,
@@ -35,6 +38,7 @@ def for_options(options: "Options") -> Names:
     is_needed = {
         (DOWNGRADES,): options.may_downgrade,
         (LIBNVVM,): options.may_downgrade and target and target.is_libnvvm,
+        _FOR_TYPED_POINTERS: target and not target.opaque_pointers,
         ("rules.spirv.", "rules.spir.legal_pointers."): is_spirv,
         ("rules.spir.entry_points.",): is_spirv or options.kernel,
         ("rules.spir.flat_code.",): options.flat,

@@ -80,9 +80,12 @@ class Walk(NamedTuple):
     host: bool = False  # within a bundle's host entry
 
     def deeper(self) -> "Walk":
+        return self._replace(depth=self._next_depth())
+
+    def _next_depth(self) -> int:
         if self.depth >= limits.CONTAINER_DEPTH:
             raise FormatError(f"containers nest more than {limits.CONTAINER_DEPTH} deep", 0)
-        return self._replace(depth=self.depth + 1)
+        return self.depth + 1
 
     def child(self, name: bytes, brackets: str = "[]") -> "Walk":
         """The walk of a member. A second member with the same name is called `name#2`."""
@@ -94,7 +97,7 @@ class Walk(NamedTuple):
             label = f"{first}#{self.children[first]}"
         self.children[label] = 1
         member = self.member + brackets[0] + label + brackets[1]
-        return Walk(self.visitor, member, self.deeper().depth, self.counters, {}, self.host)
+        return Walk(self.visitor, member, self._next_depth(), self.counters, {}, self.host)
 
     def blamed(self) -> "_Blame":
         """Puts this member's name on an error, unless the error already names an inner member."""

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from formats.ir import (
     Body,
@@ -54,10 +54,10 @@ def initialisers(module: Module, options: Options) -> Findings:
     holders = [v for v in variables if not v.name.startswith("llvm.")]
     if not holders:
         return
-    with_address = set(module.bodies.parts.above(symbol.id for symbol in module.symbols))
+    with_address = module.bodies.parts.above(symbol.id for symbol in module.symbols)
     held: dict[Variable, list[Address]] = {}
     functions = 0
-    for holder in (holder for holder in holders if holder.initializer_id in with_address):
+    for holder in (holder for holder in holders if (holder.initializer_id or 0) in with_address):
         for address in _addresses(module, holder, with_address):
             if isinstance(address.base, Variable):
                 held.setdefault(holder, []).append(address)
@@ -72,7 +72,7 @@ def initialisers(module: Module, options: Options) -> Findings:
         yield change(None, f"variables that only initialisers name ({count})", None, "a ptrtoint")
 
 
-def _addresses(module: Module, holder: Variable, with_address: set[int]) -> Iterator[Address]:
+def _addresses(module: Module, holder: Variable, with_address: Container[int]) -> Iterator[Address]:
     """`with_address` has the id of each value that is made of a global."""
     waiting, seen = [holder.initializer_id], set()
     while waiting:

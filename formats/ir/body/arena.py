@@ -148,16 +148,17 @@ class Arena:
         """Makes room for a usual body of this many bytes. Growing by steps would leave holes."""
         size = min(size, 1 << 16)
         self.reserve(size // 2)
-        if self.node_capacity < size // 5 + 16:
-            memory: cython.p_void = _grown(self.nodes, size // 5 + 16, cython.sizeof(Node))
+        nodes: cython.Py_ssize_t = size // 5 + 8
+        if self.node_capacity < nodes:
+            memory: cython.p_void = _grown(self.nodes, nodes, cython.sizeof(Node))
             self.nodes: NodePointer = cython.cast(NodePointer, memory)
-            self.node_capacity: int = size // 5 + 16
+            self.node_capacity: int = nodes
 
     def reserve(self, operands: cython.Py_ssize_t) -> cython.int:
         """Makes room for this many more operands. It may move them all."""
         needed: cython.Py_ssize_t = self.operand_count + operands + 1
         if needed > self.operand_capacity:
-            needed += needed // 2 + 32
+            needed += needed // 2 + 8
             memory: cython.p_void = _grown(self.operands, needed, cython.sizeof(Operand))
             self.operands: OperandPointer = cython.cast(OperandPointer, memory)
             self.operand_capacity: int = needed
@@ -166,7 +167,7 @@ class Arena:
     def prepare_locals(self, count: cython.Py_ssize_t) -> cython.int:
         """A forward reference gives a value its type before the value is defined."""
         if count > self.local_capacity:
-            needed: cython.Py_ssize_t = count + count // 2 + 16
+            needed: cython.Py_ssize_t = count + count // 2 + 4
             memory: cython.p_void = _grown(self.locals, needed, cython.sizeof(Local))
             self.locals: LocalPointer = cython.cast(LocalPointer, memory)
             self.local_capacity: int = needed

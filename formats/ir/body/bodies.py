@@ -131,6 +131,7 @@ class Bodies:
         from formats.ir.body.parts import Parts
 
         if self._parts is None or self._parts[0] != self.module.revision:
+            self._parts = None  # before the next takes its memory
             self._parts = self.module.revision, Parts(self)
         return self._parts[1]
 

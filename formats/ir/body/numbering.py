@@ -147,7 +147,7 @@ class TypeNumbers:
         # For each of the module's own types, its record and the one that names it.
         records: list[Record] = []
         name_records: list[Record | None] = []
-        name, name_at = None, 0
+        name, name_at, count = None, 0, None
         for item in old:
             kept.append(item)
             if not isinstance(item, Record):
@@ -155,7 +155,9 @@ class TypeNumbers:
             record = item
             if record.code == struct_name:
                 name, name_at = record, len(kept) - 1
-            elif record.code != numentry:
+            elif record.code == numentry:
+                count = record
+            else:
                 if len(records) in aside:
                     kept.pop()
                     if name is not None:
@@ -169,9 +171,12 @@ class TypeNumbers:
             if id >= len(records):
                 if id in names:
                     kept.append(Record(struct_name, chars(names[id])))
-                kept.append(self.store(id, Record(0, [])))
+                kept.append(self.store(id, Record.__new__(Record)))
                 continue
             if name_records[id] is not None:
                 kept.append(name_records[id])
             kept.append(self.store(id, records[id]))
+        if count is None:
+            kept.insert(0, count := Record(numentry, []))
+        count.ops = [self.count]
         return kept

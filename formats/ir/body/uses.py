@@ -171,11 +171,11 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
     parts, ids = bodies.parts, {function.id for function in functions}
     variables = (v for v in bodies.symbols.variables if not v.name.startswith("llvm."))
     escaping = {id for variable in variables if (id := variable.initializer_id) is not None}
-    search = ValueSearch(parts.above(ids), bodies.constants.end)
+    search = ValueSearch(list(parts.above(ids)), bodies.constants.end)
     for body, handle, _, kind, id in _in_bodies(bodies, search, callees=False):
         if id not in escaping and _escapes(body, handle, kind):
             escaping.add(id)
-    taken = ids.intersection(parts.below(escaping))
+    taken = parts.below(escaping)
     return {function for function in functions if function.id in taken}
 
 
@@ -189,8 +189,8 @@ def variables_in_cycle(bodies: Bodies) -> list[Variable]:
     from formats.ir.body.parts import Parts
 
     parts = Parts(bodies, values)
-    named = values.keys() & parts.below(values.values())
-    between = set(parts.below(values[id] for id in named)).intersection(parts.above(named))
+    named = list(filter(parts.below(values.values()).__contains__, values))
+    between = filter(parts.above(named).__contains__, parts.below(values[id] for id in named))
     try:
         TopologicalSorter({id: parts.of(id) for id in between}).prepare()
     except CycleError as error:

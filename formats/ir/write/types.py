@@ -6,10 +6,9 @@ A type that is *set aside* loses its place, and gets one at the end if a written
 from collections.abc import Collection
 from contextlib import suppress
 
-from formats.bitstream import Record
 from formats.errors import Refusal
 from formats.ir.module import Module
-from formats.ir.schema import SHAPES, BlockId, TypeCode
+from formats.ir.schema import SHAPES, BlockId
 from formats.ir.tables.type_table import TypeTable
 from formats.ir.write.attributes import type_operands
 from formats.light import TYPE_CHECKING
@@ -85,7 +84,7 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
 
 def store_numbered(module: Module, numbers: "TypeNumbers", aside: Collection[int]) -> None:
     """Comes last, since a type is only written once something has asked for its number."""
-    block, types, table = module.type_block, module.types, module.types.table
+    block, types = module.type_block, module.types
     # An added attribute, such as byval(T), may name an added type.
     if aside or module.attributes.added:
         for record, at in type_operands(module) or ():
@@ -95,7 +94,3 @@ def store_numbered(module: Module, numbers: "TypeNumbers", aside: Collection[int
         numbers.number(types.pointer(types.integer(8), 0).id)
     if aside or numbers.appended:
         block.items = numbers.items(block.items, aside, types.added_names)
-        counts = block.by_code().get(TypeCode.NUMENTRY) or [Record(TypeCode.NUMENTRY, [])]
-        counts[-1].ops = [table.original - len(aside) + len(numbers.appended)]
-        if counts[-1] not in block.items:
-            block.items.insert(0, counts[-1])
