@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from formats.ir import Cast, Constant, Instruction, Module, Predicate, Type, Value
+from formats.ir import Cast, Constant, Instruction, Module, Predicate, Type
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import FuncCode
 from formats.ir.schema.fields import between, equals
@@ -11,7 +11,7 @@ from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
-from rules.downgrade.promise import MODULE, going_down
+from rules.downgrade.promise import MODULE, promised
 from rules.downgrade.reshaping import Lack, reshapes
 
 _INDEXED_SINCE, _LOADED_SINCE, _STORED_SINCE = 19, 11, 8
@@ -47,15 +47,19 @@ def lanes(module: Module, options: Options) -> Findings:
     an index through casts, onto such lanes. So there, in a module that has any, every variable
     index becomes a `select` for each lane.
     """
-    release = going_down(module, options)
+    release = promised(options)
     if not release:
         return
     lost, counts = range(release + 1, int(module.format) + 1), Counter[str]()
     is_optimised = release < _STORED_SINCE and bool(options.target and options.target.is_libnvvm)
+    if not (lost or is_optimised):
+        return
     indexing = _select if is_optimised else _widen
     searches = [*_searches(module, lost, is_optimised)]
     for old in one_of_each(module, module.bodies.having(searches), counts):
         mend, since = _MENDS.get(old.opcode, (indexing, _INDEXED_SINCE))
+        if mend is indexing and isinstance(old["index"], Constant):
+            continue
         try:
             counts[old.opcode] += mend(Code(old, release), old)
         except NoLowering as why:
@@ -108,9 +112,7 @@ def _is_packed(type: Type) -> bool:
 
 def _widen(code: Code, old: Instruction) -> bool:
     type = old["vector"].type
-    if not _is_packed(type) or isinstance(old["index"], Constant):
-        return False
-    if code.release >= _indexed_since(type.scalar.width):
+    if not _is_packed(type) or code.release >= _indexed_since(type.scalar.width):
         return False
     if code.release < _STORED_SINCE:
         return _select(code, old)
@@ -123,23 +125,18 @@ def _widen(code: Code, old: Instruction) -> bool:
 
 
 def _select(code: Code, old: Instruction) -> bool:
-    if isinstance(old["index"], Constant):
-        return False
-    old.replace(_by_selects(code, old))
-    return True
-
-
-def _by_selects(code: Code, old: Instruction) -> Value:
     """libNVVM's optimiser would make wider lanes narrow again."""
     index = code.resize(old["index"], code.types.integer(32))
     elements = code.elements(old["vector"])
     picked = [(code.compare(Predicate.EQ, index, at), one) for at, one in enumerate(elements)]
     if old.opcode == "insertelement":
-        return code.vector([code.select(is_it, old["element"], one) for is_it, one in picked])
-    result = elements[0]
-    for is_it, one in picked[1:]:
-        result = code.select(is_it, one, result)
-    return result
+        result = code.vector([code.select(is_it, old["element"], one) for is_it, one in picked])
+    else:
+        result = elements[0]
+        for is_it, one in picked[1:]:
+            result = code.select(is_it, one, result)
+    old.replace(result)
+    return True
 
 
 def _word(code: Code, vector: Type) -> Type:

@@ -74,9 +74,9 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
     | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
-    That holds for a module from a later release, and from one before the fault began. An optimiser
-    that runs afterwards may turn some of these back. LLVM 21 has more faults on vectors of four or
-    more `i8`, for which there is only the warning `miscompiled`.
+    That holds for a module from a later release, from one before the fault began, and for libNVVM
+    from any. An optimiser that runs afterwards may turn some of these back. LLVM 21 has more faults
+    on vectors of four or more `i8`, for which there is only the warning `miscompiled`.
     """  # noqa: E501
     release = promised(options)
     if not release or not options.target:
@@ -87,7 +87,8 @@ def miscompiled(module: Module, options: Options) -> Findings:
         is_met &= fault.in_libnvvm or not options.target.is_libnvvm
         if is_met and fault.only_with_widths:
             is_met = not set(module.types.widths()).isdisjoint(fault.only_with_widths)
-        if is_met and (module.format > release or module.format < fault.releases.start):
+        is_own = fault.releases.start <= module.format <= release and not options.target.is_libnvvm
+        if is_met and not is_own:
             yield from _mend(module, release, fault)
     if release == _BYTE_FAULTS != module.format and module.backend.startswith("nvptx"):
         vectors = module.types.vectors()

@@ -7,10 +7,14 @@ from tests.rules.downgrade.gpu import CUDA, clang
 from tests.rules.libnvvm import compilers
 from tests.rules.libnvvm.compilers import LEGACY, TARGETS
 
+MENDING = ["downgrade-miscompiled", "downgrade-lanes"]
+
 
 def results(codes, target, inputs, producer=22, **options):
     kernels = (random_code.kernel(code, f"k{n}") for n, code in enumerate(codes))
-    data = llvm.assemble(llvm.NVPTX + "".join(kernels), producer)
+    data = llvm.assemble(llvm.NVPTX + "".join(kernels), producer if producer >= 15 else 22)
+    if producer < 15:  # That release cannot read the text.
+        data = llvm.migrated(data, target=f"llvm-{producer}", ignore=MENDING).data
     return results_of(data, target, inputs, **options)
 
 
@@ -48,12 +52,13 @@ def moved_to_a_longer_vector(type, operation):
         %r = add i32 %y, %z"""
 
 
+@pytest.mark.parametrize("producer", [7, 22])
 @pytest.mark.parametrize(
     ("opcode", "wanted"), [("udiv", 5948), ("sdiv", -9), ("urem", 8), ("srem", -1)]
 )
-def test_a_division_of_a_vector_stays_defined(opcode, wanted):
+def test_a_division_of_a_vector_stays_defined(opcode, wanted, producer):
     code = moved_to_a_longer_vector("i16", f"{opcode} <2 x i16> %pair, splat (i16 11)")
-    check(code, 0, -100, wanted + 9, "downgrade-miscompiled")
+    check(code, 0, -100, wanted + 9, "downgrade-miscompiled", producer)
 
 
 def test_a_remainder_that_a_lowering_adds_stays_defined():
@@ -62,7 +67,7 @@ def test_a_remainder_that_a_lowering_adds_stays_defined():
     assert {value for (value,) in results([code], LEGACY, [(0, 17)])} == {31 + 9}
 
 
-@pytest.mark.parametrize("producer", [15, 22])
+@pytest.mark.parametrize("producer", [7, 15, 22])
 @pytest.mark.parametrize(
     ("narrow", "cast", "wanted"),
     [("i12", "sext", -3), ("i12", "zext", 4093), ("i33", "trunc", -3), ("i1", "sext", -1)],
