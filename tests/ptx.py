@@ -102,16 +102,17 @@ class _Thread:
                 self.store(at + lane * width // 8, width, self.value(word))
         elif name in ("mov", "cvta"):
             self.move(_width(types[0]), *operands)
-        elif modifiers[-1].endswith("16x2"):
-            values = [self.value(word) for (word,) in operands[1:]]
-            low, high = (
-                self.compute(name, [], [modifiers[-1][:3]], [value >> at for value in values])
-                for at in (0, 16)
-            )
-            self.registers[operands[0][0]] = high << 16 | low % 2**16
         else:
             values = [self.value(word) for (word,) in operands[1:]]
-            self.registers[operands[0][0]] = self.compute(name, modifiers, types, values)
+            compute = self.in_halves if modifiers[-1].endswith("16x2") else self.compute
+            self.registers[operands[0][0]] = compute(name, modifiers, types, values)
+
+    def in_halves(self, name, modifiers, _, values):
+        low, high = (
+            self.compute(name, [], [modifiers[-1][:3]], [value >> at for value in values])
+            for at in (0, 16)
+        )
+        return high << 16 | low % 2**16
 
     def move(self, width, targets, sources):
         step = width // len(sources)

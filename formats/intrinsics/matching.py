@@ -89,7 +89,8 @@ class _Match:
     def _is(self, pattern: Pattern, type: Type) -> bool:
         kind = pattern.kind
         if kind == "ptr":
-            # See `Intrinsic.fixed_pointers`.
+            # Up to LLVM 16 the verifier lets a pointer to a matched type into any space, as in
+            # `llvm.masked.expandload`. It is declared in 0, and later releases insist on that.
             is_loose = any(part.role == "matched" for part in pattern.parts)
             return type.space == pattern.number or (is_loose and type.space is not None)
         if kind in ("vector", "scalable"):

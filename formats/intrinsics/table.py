@@ -30,17 +30,6 @@ class Intrinsic(NamedTuple):
         found = (part for type in self.signature for part in type.walk())
         return [part for part in found if part.role == "overloaded"]
 
-    @property
-    def fixed_pointers(self) -> dict[int, int]:
-        """Each place that holds a pointer whose address space is fixed, and that space.
-
-        The pointer may be in a vector or a struct. Of several, this gives the first one's space.
-        Up to LLVM 16 the verifier lets a pointer to a matched type, as in `llvm.masked.expandload`,
-        into any space. It counts as fixed, since it is declared in 0 and later releases insist.
-        """
-        spaces = (type.fixed_spaces for type in self.signature)
-        return {place: fixed[0] for place, fixed in enumerate(spaces) if fixed}
-
 
 @lru_cache(maxsize=4096)
 def lookup(name: str, release: int) -> Intrinsic | None:

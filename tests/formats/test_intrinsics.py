@@ -83,17 +83,28 @@ class Spelling:
         return other.replace(element, self.spell(parts[0]) if parts else f"i{widths[kind]}")
 
 
-def rejected(calls, release):
-    """The intrinsics whose signature the verifier rejects."""
+def fixed_pointers(intrinsic):
+    """Each place that holds a pointer whose address space is fixed, and the first such space."""
+    spaces = (type.fixed_spaces for type in intrinsic.signature)
+    return {place: fixed[0] for place, fixed in enumerate(spaces) if fixed}
+
+
+def calling(spellings):
+    """A function for each, which calls it with zeros."""
     lines = []
-    for number, spelling in enumerate(calls):
+    for number, spelling in enumerate(spellings):
         name, (result, *parameters) = spelling.name, spelling.types
         listed = ", ".join(parameters)
         arguments = ", ".join(f"{type} zeroinitializer" for type in parameters if type != "...")
         lines.append(f'declare {result} @"{name}"({listed})')
         call = f'call {result} ({listed}) @"{name}"({arguments})'
         lines.append(f"define void @f{number}() {{ {call}\nret void }}")
-    done = attempt(*llvm.command("llvm-as", release), stdin="\n".join(lines).encode())
+    return "\n".join(lines)
+
+
+def rejected(calls, release):
+    """The intrinsics whose signature the verifier rejects."""
+    done = attempt(*llvm.command("llvm-as", release), stdin=calling(calls).encode())
     errors = done.stderr.decode()
     # Zero is no valid argument for many. But the whole module must have reached the verifier.
     assert done.returncode in (0, 1), errors[-2000:]
@@ -119,12 +130,12 @@ def test_the_verifier_accepts_each_signature(release):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_verifier_rejects_a_fixed_pointer_in_another_space(release):
-    fixed = [found for found in callable_intrinsics(release) if found.fixed_pointers]
+    fixed = [found for found in callable_intrinsics(release) if fixed_pointers(found)]
     # Up to LLVM 16, a pointer to a matched type is declared in space 0, but that is not verified.
-    pointees = {f: f.signature[max(f.fixed_pointers)].parts for f in fixed}
+    pointees = {f: f.signature[max(fixed_pointers(f))].parts for f in fixed}
     fixed = [f for f in fixed if not any(part.role == "matched" for part in pointees[f])]
     assert len(fixed) > 200
-    calls = [Spelling(found, release, max(found.fixed_pointers)) for found in fixed]
+    calls = [Spelling(found, release, max(fixed_pointers(found))) for found in fixed]
     assert rejected(calls, release) == {call.name for call in calls}
 
 
@@ -153,7 +164,7 @@ def test_what_a_producer_declares_is_in_its_release(producer):
 )
 def test_a_full_name_gives_the_base_name_and_the_fixed_pointers(name, release, base, fixed):
     found = lookup(name, release)
-    assert (found.name, found.fixed_pointers) == (base, fixed)
+    assert (found.name, fixed_pointers(found)) == (base, fixed)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from formats.ir import BitcodeFile
-from formats.ir.schema import CstCode, FuncCode, TypeCode
+from formats.ir.schema import BlockId, CstCode, FuncCode, TypeCode
 from migrate import FormatError, Options, Refusal, upgrade
 from tests import llvm
 from tests.formats.containers import samples
@@ -141,27 +141,28 @@ def test_invalid_ir_that_trips_a_rule_is_damage_with_llvms_cause(stated, judge):
         upgrade(file.write(), Options(target="llvm-19"))
 
 
-def test_a_record_that_is_cut_short_is_damage_also_where_llvm_22_cannot_judge():
-    file = BitcodeFile(
-        llvm.assemble(llvm.SPIR + "define void @f() { call void @f() ret void }", 23)
-    )
+def cut_short(source, release, code):
+    """Without the last operand of the one such record in a function, or among its constants."""
+    file = BitcodeFile(llvm.assemble(llvm.SPIR + source, release))
     module = file.modules[0]
-    (call,) = module.bodies.blocks[0].by_code()[FuncCode.INST_CALL]
-    del call.ops[-1]
+    body = module.bodies.blocks[0]
+    (record,) = (body.blocks[0] if code.block_id == BlockId.CONSTANTS else body).by_code()[code]
+    del record.ops[-1]
     module.touch()
+    return file.write()
+
+
+def test_a_record_that_is_cut_short_is_damage_also_where_llvm_22_cannot_judge():
+    data = cut_short("define void @f() { call void @f() ret void }", 23, FuncCode.INST_CALL)
     with pytest.raises(FormatError, match="a call in @f has no callee"):
-        upgrade(file.write(), Options(target="llvm-spirv-19", from_map="flat"))
+        upgrade(data, Options(target="llvm-spirv-19", from_map="flat"))
 
 
 def test_an_operand_that_is_not_there_is_damage_in_compiled_code_too():
     source = "define ptr @f(ptr %p) { %q = getelementptr i8, ptr %p ret ptr %q }"
-    file = BitcodeFile(llvm.assemble(llvm.SPIR + source, 22))
-    module = file.modules[0]
-    (address,) = module.bodies.blocks[0].by_code()[FuncCode.INST_GEP]
-    del address.ops[-1]
-    module.touch()
+    data = cut_short(source, 22, FuncCode.INST_GEP)
     with pytest.raises(FormatError, match="LLVM rejects the input"):
-        upgrade(file.write(), Options(target="llc-spirv-22", from_map="flat"))
+        upgrade(data, Options(target="llc-spirv-22", from_map="flat"))
     (old,) = BitcodeFile(llvm.assemble(source, 22)).modules[0].bodies.instructions("getelementptr")
     with pytest.raises(AttributeError, match="NoneType"):
         old.replace_uses(None)
@@ -176,15 +177,9 @@ def test_records_that_are_newer_than_the_producer_are_damage_once_they_trip_a_ru
 
 
 def test_a_functions_constant_that_is_cut_short_is_damage():
-    file = BitcodeFile(
-        llvm.assemble(llvm.SPIR + "define void @f() { alloca i8, i32 7 ret void }", 23)
-    )
-    module = file.modules[0]
-    (size,) = module.bodies.blocks[0].blocks[0].by_code()[CstCode.INTEGER]
-    size.ops = []
-    module.touch()
+    data = cut_short("define void @f() { alloca i8, i32 7 ret void }", 23, CstCode.INTEGER)
     with pytest.raises(FormatError, match=r"INTEGER of the .* is too short"):
-        upgrade(file.write(), Options(target="llvm-spirv-19"))
+        upgrade(data, Options(target="llvm-spirv-19"))
 
 
 @pytest.mark.parametrize(

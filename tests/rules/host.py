@@ -1,6 +1,7 @@
 """Runs a GPU's module on this CPU."""
 
 import ctypes
+import random
 import re
 
 from llvmlite import binding
@@ -25,3 +26,18 @@ def on_host(data):
 
 def host_function(engine, name, *types):
     return ctypes.CFUNCTYPE(*types)(engine.get_function_address(name))
+
+
+def assert_same_memory(before, after, sizes):
+    """Each of `@f0`, `@f1` and so on takes a pointer into a word, and one to its operand."""
+    engines, chance = [on_host(before), on_host(after)], random.Random(1)
+    for number, size in enumerate(sizes):
+        for offset in [*range(0, 8, size)] * 8:
+            start = [bytes(chance.choices([0, 1, 2, 63, 191], k=8)) for _ in range(2)]
+            ends = []
+            for engine in engines:
+                memory, operand = (ctypes.c_uint64.from_buffer_copy(one) for one in start)
+                call = host_function(engine, f"f{number}", None, ctypes.c_void_p, ctypes.c_void_p)
+                call(ctypes.addressof(memory) + offset, ctypes.addressof(operand))
+                ends.append((memory.value, operand.value))
+            assert ends[0] == ends[1], (f"@f{number}", offset, start)

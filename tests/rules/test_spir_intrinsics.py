@@ -10,7 +10,13 @@ from migrate import Options, Refusal, upgrade
 from rules.spir.intrinsic_signature import NEVER_FIXED, is_one_of
 from rules.spir.intrinsics import TAKE_CASTS
 from tests import llvm
-from tests.formats.test_intrinsics import MISMATCH, Spelling, callable_intrinsics
+from tests.formats.test_intrinsics import (
+    MISMATCH,
+    Spelling,
+    callable_intrinsics,
+    calling,
+    fixed_pointers,
+)
 from tests.llvm import SPIR, migrated
 from tests.rules.test_address_spaces import BACK, DESTINATIONS, moved, there_and_back
 from tests.tools import SOURCES, attempt, run, sample
@@ -27,18 +33,6 @@ class InZero(Spelling):
         if pattern.kind in ("anyptrs", "anyvector_ptr"):
             return f"<840 x {self.pointer(0, pattern.parts)}>"
         return super().spell(pattern)
-
-
-def calling(spellings):
-    lines = [SPIR]
-    for number, spelling in enumerate(spellings):
-        name, (result, *parameters) = spelling.name, spelling.types
-        listed = ", ".join(parameters)
-        arguments = ", ".join(f"{type} zeroinitializer" for type in parameters if type != "...")
-        lines.append(f'declare {result} @"{name}"({listed})')
-        call = f'call {result} ({listed}) @"{name}"({arguments})'
-        lines.append(f"define void @f{number}() {{ {call}\nret void }}")
-    return "\n".join(lines)
 
 
 def mismatches(data, release):
@@ -66,19 +60,19 @@ def test_every_intrinsic_with_a_pointer_moves_validly_or_is_refused(release, opt
         else:
             fixed[found.signature] = InZero(found, release)
     assert len(movable) > 150
-    data = llvm.assemble(calling(movable), release, "-disable-verify")
+    data = llvm.assemble(SPIR + calling(movable), release, "-disable-verify")
     result = migrated(data, **options).data
     for reader in {release, max(release, 22)}:
         assert mismatches(result, reader) <= mismatches(data, reader)
     assert len(fixed) > 100
     for spelling in sample(list(fixed.values()), 20):
-        data = llvm.assemble(calling([spelling]), release, "-disable-verify")
+        data = llvm.assemble(SPIR + calling([spelling]), release, "-disable-verify")
         with pytest.raises(Refusal, match="which is fixed to address space"):
             upgrade(data, Options(**options))
 
 
 def test_the_verifiers_complaint_is_seen():
-    text = calling([InZero(lookup("llvm.returnaddress", 19), 19)]).replace("(0)", "(4)")
+    text = SPIR + calling([InZero(lookup("llvm.returnaddress", 19), 19)]).replace("(0)", "(4)")
     assert mismatches(llvm.assemble(text, 19, "-disable-verify"), 22) == {"llvm.returnaddress"}
 
 
@@ -86,7 +80,7 @@ def test_the_table_is_loaded_only_for_an_intrinsic_that_may_fix_a_pointer():
     for release in RELEASES:
         common = [found for found in intrinsics(release) if is_one_of(found.name, NEVER_FIXED)]
         assert len(common) >= len(NEVER_FIXED)
-        assert not any(found.fixed_pointers for found in common)
+        assert not any(fixed_pointers(found) for found in common)
     script = "import sys, migrate; migrate.upgrade(sys.stdin.buffer.read()); print(*sys.modules)"
     text = f"""{SPIR}declare float @llvm.fabs.f32(float)
         declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)\n"""

@@ -1,5 +1,7 @@
 """Which of the module's values each of its constants and aliases is made of, and the reverse."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 
 import cython
@@ -24,7 +26,7 @@ low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 class Reached:
     """Some of the values in `Parts`, as a set of their ids. It has a byte for each index."""
 
-    def __init__(self, parts: "Parts") -> None:
+    def __init__(self, parts: Parts) -> None:
         self.parts, self.marks = parts, bytearray(parts.count + 1)
 
     def __contains__(self, id: cython.ulonglong) -> bool:

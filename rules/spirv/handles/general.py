@@ -58,7 +58,7 @@ def handles(module: Module, options: Options) -> Findings:
     ]
     if not found:
         return
-    retyping, counts = Retyping(module, flows, as_target), Counter[Handle]()
+    retyping, counts = Retyping(module, as_target), Counter[Handle]()
     is_possible = _has_only_calls(module, found)
     for flow in found:
         handle = _agreed(module, flow)

@@ -29,7 +29,7 @@ from rules.spirv.handles.evidence import (
     first_mangled,
     mangled_handles,
 )
-from rules.spirv.handles.flow import Flow, Flows, Member, Operand, Port
+from rules.spirv.handles.flow import Flow, Member, Operand, Port
 from rules.spirv.handles.kinds import SAMPLER, Handle
 
 _OPERATIONS = {"cmp": "a comparison", "cast": "a cast", "call": "a call", "binop": "arithmetic"}
@@ -40,8 +40,8 @@ _STATED = ("load", "phi", "cast")
 class Retyping:
     """`add` works out the new types while all have their old ones. `apply` then edits."""
 
-    def __init__(self, module: Module, flows: Flows, as_target: bool) -> None:
-        self._module, self._flows, self._as_target = module, flows, as_target
+    def __init__(self, module: Module, as_target: bool) -> None:
+        self._module, self._as_target = module, as_target
         self._types: dict[Member, Type] = {}
         self._handles: dict[Member, Handle] = {}
         self._allocated: dict[Instruction, tuple[str, Type]] = {}

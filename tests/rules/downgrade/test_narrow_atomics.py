@@ -1,15 +1,13 @@
 """Atomic operations on 8 and 16 bits, compiled by old GPU backends and run on this CPU."""
 
-import ctypes
 import itertools
-import random
 from functools import cache
 
 import pytest
 
 from tests import llvm
 from tests.rules.downgrade.gpu import down, llc
-from tests.rules.host import host_function, on_host
+from tests.rules.host import assert_same_memory
 
 GPUS = {
     "nvptx64-nvidia-cuda": ("device", "-mcpu=sm_70", "-mattr=+ptx61"),
@@ -59,17 +57,7 @@ def test_the_targets_backend_compiles_them(triple, release):
 def test_each_does_what_it_did_and_spares_its_neighbours(triple):
     result = down(module(triple), 14).data
     assert "atomicrmw" not in llvm.dis(result, 14)
-    engines, chance = [on_host(module(triple)), on_host(result)], random.Random(1)
-    for number, (type, operation) in enumerate(CASES):
-        for offset in [*range(0, 8, SIZES[type])] * 8:
-            start = [bytes(chance.choices([0, 1, 2, 63, 191], k=8)) for _ in range(2)]
-            ends = []
-            for engine in engines:
-                memory, operand = (ctypes.c_uint64.from_buffer_copy(one) for one in start)
-                call = host_function(engine, f"f{number}", None, ctypes.c_void_p, ctypes.c_void_p)
-                call(ctypes.addressof(memory) + offset, ctypes.addressof(operand))
-                ends.append((memory.value, operand.value))
-            assert ends[0] == ends[1], (type, operation, offset, start)
+    assert_same_memory(module(triple), result, [SIZES[type] for type, _ in CASES])
 
 
 def test_one_that_may_straddle_two_words_stays():

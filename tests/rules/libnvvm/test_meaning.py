@@ -3,7 +3,6 @@
 import ctypes
 import itertools
 import math
-import random
 import re
 import struct
 
@@ -11,7 +10,7 @@ import pytest
 
 from migrate import Options, Refusal, upgrade
 from tests import llvm
-from tests.rules.host import host_function, on_host
+from tests.rules.host import assert_same_memory, host_function, on_host
 from tests.rules.libnvvm import compilers
 from tests.rules.libnvvm.compilers import LEGACY, MODERN, TARGETS
 
@@ -115,18 +114,8 @@ def test_a_loop_does_what_the_operation_did_and_spares_its_neighbours(target):
     data = _loops('syncscope("device")')
     result = llvm.migrated(data, target=target).data
     assert "atomicrmw" not in llvm.load(result)
-    engines, chance = [on_host(data), on_host(result)], random.Random(1)
-    for number, (type, _) in enumerate(LOOPS):
-        size = {"i8": 1, "i16": 2, "i32": 4, "float": 4}.get(type, 8)
-        for offset in [*range(0, 8, size)] * 8:
-            start = [bytes(chance.choices([0, 1, 2, 63, 191], k=8)) for _ in range(2)]
-            ends = []
-            for engine in engines:
-                memory, operand = (ctypes.c_uint64.from_buffer_copy(one) for one in start)
-                call = host_function(engine, f"f{number}", None, ctypes.c_void_p, ctypes.c_void_p)
-                call(ctypes.addressof(memory) + offset, ctypes.addressof(operand))
-                ends.append((memory.value, operand.value))
-            assert ends[0] == ends[1], (LOOPS[number], offset, start)
+    sizes = {"i8": 1, "i16": 2, "i32": 4, "float": 4}
+    assert_same_memory(data, result, [sizes.get(type, 8) for type, _ in LOOPS])
 
 
 @each_target
