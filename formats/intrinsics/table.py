@@ -56,15 +56,13 @@ def _with_stem(stem: str, release: int) -> tuple[Intrinsic | None, bool]:
 
 
 @lru_cache(maxsize=4096)
-def _stems(name: str) -> list[str]:
+def _stems(name: str) -> tuple[str, ...]:
     """The starts of a name that are in the table, the longest first."""
-    words = name.split(".")
+    start, dot, _ = name.rpartition(".")
     # The overloads of an intrinsic share its stems, so few have to be sought.
-    count = 1
-    while count < len(words) and _first_from(key := ".".join(words[:count]) + ".").startswith(key):
-        count += 1
-    stems = (".".join(words[:length]) for length in range(count, 0, -1))
-    return [stem for stem in stems if not stem.startswith("#") and _fields(stem)]
+    shorter = _stems(start) if dot else ()
+    may_be_stem = _first_from(start + dot).startswith(start + dot) and not name.startswith("#")
+    return (name, *shorter) if may_be_stem and _fields(name) else shorter
 
 
 def releases_with(name: str) -> list[int]:

@@ -34,6 +34,7 @@ def one_of_each(
     sites: Sites,
     counts: Counter[Any] | None = None,
     was_blind: Callable[[], bool] = bool,
+    copied: str | None = None,
 ) -> Iterator[Instruction]:
     """What the caller does to one of these, and adds to `counts` for it, is done for its likes too.
 
@@ -42,10 +43,11 @@ def one_of_each(
     the instruction, and add others around it. One that is an obstacle has no likes.
 
     `was_blind` tells, after each, that no constant's value mattered. Then it has more likes.
+    So it has with `copied`, a field whose number the caller only gives to whatever it adds.
     """
     from formats.ir.body.recipes import Recipes
 
-    recipes, contexts = Recipes(module.attributes.shared), dict[Hashable, int]()
+    recipes, contexts = Recipes(module.attributes.shared, copied), dict[Hashable, int]()
     counts = Counter() if counts is None else counts
     in_the_way, learned = obstacles(module), []
     for body, handles in sites:

@@ -66,7 +66,7 @@ def narrow_atomics(module: Module, options: Options) -> Findings:
         Edit(shape, "find", when=between(_width_in_memory(shape), 8, 16)) for shape in shapes
     ]
     counts: Counter[str] = Counter()
-    for atomic in one_of_each(module, module.bodies.having(searches), counts):
+    for atomic in one_of_each(module, module.bodies.having(searches), counts, copied="sync_scope"):
         type = type_in_memory(atomic)
         is_half = type.code == TypeCode.HALF
         size = 2 if is_half else {8: 1, 16: 2}.get(type.width or 0, 0)

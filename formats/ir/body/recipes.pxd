@@ -1,7 +1,7 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Operands, u64
-from formats.ir.body.arena cimport Arena
+from formats.ir.body.arena cimport Arena, NodePointer
 from formats.ir.body.editor cimport Editor
 
 @cython.final
@@ -11,6 +11,7 @@ cdef class Step:
     cdef u64 code
     cdef Operands ops
     cdef Operands references
+    cdef int copied
     cdef void fill(self, Operands slots) noexcept
 
 @cython.final
@@ -29,6 +30,7 @@ cdef class _Lesson:
     cdef int handle, before, after, first_built
     cdef Py_ssize_t first_step, first_constant
     cdef set shared_lists
+    cdef str copied
     cdef dict slots
     cdef dict boundaries
     cdef Recipe recipe
@@ -41,6 +43,7 @@ cdef class _Lesson:
 cdef class Recipes:
     cdef dict known
     cdef set shared_lists
+    cdef str copied
     cdef Operands heirs
     cdef Operands words
     cdef Operands slots
@@ -52,4 +55,5 @@ cdef class Recipes:
     cdef int finish(self, Editor editor) except -1
 
 cdef int _arguments(Arena arena, int handle, Operands found) except -1
+cdef int _position(Arena arena, NodePointer node, str field) except -2
 cdef object _describe(Arena arena, u64 id, int depth)

@@ -6,6 +6,7 @@ the instruction used, then each step's result or boundary, and then the constant
 
 A *blind* recipe is of an edit that did not look at the constants that the function was read with.
 Those may then differ too. An added one may not, since the edit may have asked for the same.
+So may a *copied* field: a number that the edit only hands on to each field of that name.
 """
 
 from collections.abc import Hashable, Iterator
@@ -41,6 +42,7 @@ from cython.cimports.formats.ir.body.plans import (
 )
 from cython.cimports.formats.ir.body.result_types import NO_VALUE
 
+from formats.ir.body.plans import FIELD_NAMES
 from formats.ir.schema import BlockId, FuncCode
 from formats.light import Any
 
@@ -53,11 +55,14 @@ MOST_OPERANDS = cython.declare(cython.int, 64)
 
 
 class Step:
-    """A node. `references` has the position of each operand that names a slot, and that slot."""
+    """A node. `references` has the position of each operand that names a slot, and that slot.
+
+    `copied` is the position of its copied field.
+    """
 
     def __init__(self, role: int, code: int, type_id: int) -> None:
         self.role, self.code, self.type_id = role, code, type_id
-        self.ops, self.references = Operands(), Operands()
+        self.ops, self.references, self.copied = Operands(), Operands(), NONE
 
     def fill(self, slots: Operands) -> cython.void:
         i: cython.Py_ssize_t
@@ -89,6 +94,14 @@ def _arguments(arena: Arena, handle: cython.int, found: Operands) -> cython.int:
     return 0
 
 
+def _position(arena: Arena, node: NodePointer, field: str | None) -> cython.int:
+    i: cython.int
+    for i in range(0 if field is None else node.count):
+        if FIELD_NAMES[arena.operands[node.first + i].field] == field:
+            return i
+    return NONE
+
+
 def _describe(arena: Arena, id: cython.ulonglong, depth: cython.int) -> Hashable:
     """The same for equal constants of any two functions. None for other values."""
     i: cython.Py_ssize_t
@@ -112,10 +125,12 @@ def _describe(arena: Arena, id: cython.ulonglong, depth: cython.int) -> Hashable
 class _Lesson:
     """One instruction while Python edits it. `before` and `after` are the nodes around it."""
 
-    def __init__(self, editor: Editor, handle: cython.int, shared_lists: set[int]) -> None:
+    def __init__(
+        self, editor: Editor, handle: cython.int, shared_lists: set[int], copied: str | None
+    ) -> None:
         arena: Arena = editor.arena
         self.editor, self.arena, self.handle = editor, arena, handle
-        self.shared_lists = shared_lists
+        self.shared_lists, self.copied = shared_lists, copied
         self.before = arena.nodes[editor.first_node(handle)].previous
         self.after, self.first_built = arena.nodes[handle].next, arena.node_count
         used: Operands = Operands()
@@ -205,6 +220,7 @@ class _Lesson:
             NO_VALUE if node.local == NONE else arena.locals[node.local].type
         )
         step: Step = Step(node.role, node.code, type_id)
+        step.copied = _position(arena, node, self.copied)
         for i in range(node.count):
             operand: OperandPointer = arena.operands + node.first + i
             step.ops.push(operand.value)
@@ -232,9 +248,9 @@ class Recipes:
     That is the same one if none does.
     """
 
-    def __init__(self, shared_lists: set[int]) -> None:
+    def __init__(self, shared_lists: set[int], copied: str | None) -> None:
         self.known: dict[Hashable, Recipe] = {}
-        self.shared_lists = shared_lists
+        self.shared_lists, self.copied = shared_lists, copied
         self.heirs, self.words, self.slots = Operands(), Operands(), Operands()
         self.keys: tuple[Hashable, Hashable] = None, None
         self.lesson: _Lesson | None = None
@@ -256,13 +272,14 @@ class Recipes:
         words.push(node.code)
         words.push(2 * (node.local != NONE) + (arena.nodes[node.previous].role == DEBUG_RECORD))
         rest = context
+        copied: cython.int = _position(arena, node, self.copied)
         for i in range(node.count):
             local: LocalPointer = find_local(arena, operands[i].value)
             if operands[i].kind in (RELATIVE_METADATA, BLOCK, PREDECESSOR):
                 return None
             if operands[i].kind < MENTION or not local:
                 words.push(0)
-                words.push(operands[i].value)
+                words.push(0 if i == copied else operands[i].value)
                 continue
             # Only code that cannot be reached may use its own result.
             if operands[i].kind == CALLEE or local.node == handle:
@@ -296,7 +313,9 @@ class Recipes:
                 recipe = self.known.get(exact)
             if recipe is None or function in recipe.callees:
                 self.keys, is_first = (exact, blind), exact is not None and recipe is None
-                self.lesson = _Lesson(editor, handle, self.shared_lists) if is_first else None
+                self.lesson = None
+                if is_first:
+                    self.lesson = _Lesson(editor, handle, self.shared_lists, self.copied)
                 yield handle
                 continue
             recipe.repeats += 1
@@ -346,8 +365,11 @@ class Recipes:
         self.name_slots(editor, old, recipe)
         following: cython.int = editor.first_node(old)
         heir: cython.int = old
+        copied: cython.int = _position(arena, arena.nodes + old, self.copied)
         for i, step in enumerate(recipe.steps):
             step.fill(slots)
+            if NONE not in (copied, step.copied):
+                step.ops.at[step.copied] = editor.operand(old, copied).value
             following = old if i == recipe.after_records else following
             if step.role == BOUNDARY:
                 editor.put_boundary(slots.at[first + i], following)

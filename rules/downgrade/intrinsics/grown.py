@@ -24,6 +24,11 @@ class Growth(NamedTuple):
     declared_as: Callable[[Function], bool] = bool
     """Spares decoding the calls, where the declaration tells."""
 
+    def concerns(self, function: Function) -> bool:
+        """The table is asked last, since that takes longest. All of these have a parameter."""
+        is_suspect = bool(function.parameters) and self.declared_as(function)
+        return is_suspect and base_name(function) == self.base
+
 
 def _on_vector(call: Call) -> bool:
     first: Value = call["arguments"][0]
@@ -250,13 +255,10 @@ GROWTHS = (
 
 def lower_grown(module: Module, release: int) -> Findings:
     growths = [growth for growth in GROWTHS if release < growth.since]
-    named = declared(module, tuple(growth.base for growth in growths))
-    bases = {function: base_name(function) for function in named if function not in refused(module)}
-    for growth in growths:
-        found = [f for f, base in bases.items() if base == growth.base and growth.declared_as(f)]
-        # An earlier growth of the same intrinsic may have erased some.
-        left = set(declared(module, growth.base)) if found else set()
-        if found := [function for function in found if function in left]:
+    given = set(declared(module, tuple(growth.base for growth in growths))) - refused(module)
+    for growth in growths if given else ():
+        found = [f for f in declared(module, growth.base) if f in given and growth.concerns(f)]
+        if found:
             yield from _lower(module, release, growth, found)
 
 

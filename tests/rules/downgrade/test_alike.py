@@ -15,6 +15,7 @@ LINES = (
     ("i32", "atomicrmw nand ptr addrspace(1) %p, i32 7 acquire"),
     ("i32", "atomicrmw add ptr addrspace(1) %p, i32 %i acq_rel"),
     ("i8", 'atomicrmw xor ptr addrspace(1) %p, i8 %b syncscope("singlethread") monotonic'),
+    ("i8", "atomicrmw xor ptr addrspace(1) %p, i8 %b monotonic"),
     ("i32", "freeze i32 %i"),
     ("i32", "freeze i32 poison"),
     ("float", "fneg nnan float %f"),
@@ -26,6 +27,7 @@ LINES = (
     ("i1", "call i1 @llvm.is.fpclass.f32(float %f, i32 96)"),
     ("float", "call float @llvm.maximumnum.f32(float %f, float %f)"),
     (None, "store atomic i16 1, ptr addrspace(1) %p release, align 2"),
+    (None, 'store atomic i16 1, ptr addrspace(1) %p syncscope("singlethread") release, align 2'),
     (None, "fence acq_rel"),
 )
 DEBUG_INFO = """
@@ -63,7 +65,7 @@ def function(number):
 
 
 class NoRecipes:
-    def __init__(self, shared_lists):
+    def __init__(self, shared_lists, copied):
         pass
 
     def follow(self, body, handles, context):
