@@ -150,7 +150,7 @@ def program(codes):
     lines = ['target triple = "x86_64-unknown-linux-gnu"']
     lines.append('@line = constant [4 x i8] c"%d\\0A\\00"')
     for n, body in enumerate(codes):
-        lines.append(f"define i32 @f{n}(i32 %a, i32 %b) {{\n{body}\nret i32 %r }}")
+        lines.append(f"define i32 @f{n}(i32 %a, i32 %b) noinline {{\n{body}\nret i32 %r }}")
     lines += ["declare i32 @printf(ptr, ...)", "define i32 @main() {"]
     for row, (a, b) in enumerate(INPUTS):
         for n in range(len(codes)):

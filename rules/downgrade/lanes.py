@@ -26,50 +26,43 @@ def lanes(module: Module, options: Options) -> Findings:
 
     Before:
 
-        %x = extractelement <4 x i33> %v, i32 %i
+        %x = extractelement <2 x i33> %v, i32 %i
 
     After `--target llvm-18`:
 
-        %wide = zext <4 x i33> %v to <4 x i64>
-        %lane = extractelement <4 x i64> %wide, i32 %i
-        %x = trunc i64 %lane to i33
+        %first = extractelement <2 x i33> %v, i32 0
+        %second = extractelement <2 x i33> %v, i32 1
+        %is.second = icmp eq i32 %i, 1
+        %x = select i1 %is.second, i33 %second, i33 %first
 
     Such lanes, also those of `i1`, lie packed in memory.
 
     | before LLVM | what | becomes |
     | --- | --- | --- |
-    | 19 | a variable index into lanes of more than a byte | one into wider lanes |
-    | 8 | a variable index into any such lanes | a `select` for each |
+    | 19; 8 | a variable index, in a module with such lanes of more than a byte; of any width | a `select` for each lane |
     | 11 | a `load` of packed lanes, or a `bitcast` to them | shifts of an integer |
     | 8 | a `store` of packed lanes | that of an integer, made with shifts |
 
-    On a big-endian machine, what needs shifts is refused. The optimiser of `libnvvm-legacy` moves
-    an index through casts, onto such lanes. So there, in a module that has any, every variable
-    index becomes a `select` for each lane.
-    """
+    An optimiser moves an index through casts, so this holds for one into any vector, and for
+    `libnvvm-legacy` in a module of any release. On a big-endian machine, what needs shifts is refused.
+    """  # noqa: E501
     release = promised(options)
-    if not release:
+    if not release or not options.target:
         return
     lost, counts = range(release + 1, int(module.format) + 1), Counter[str]()
-    is_optimised = release < _STORED_SINCE and bool(options.target and options.target.is_libnvvm)
-    if not (lost or is_optimised):
+    is_legacy = release < _STORED_SINCE and options.target.is_libnvvm
+    if not (lost or is_legacy):
         return
-    indexing = _select if is_optimised else _widen
-    searches = [*_searches(module, lost, is_optimised)]
+    searches = [*_searches(module, lost, is_legacy)]
     for old in one_of_each(module, module.bodies.having(searches), counts):
-        mend, since = _MENDS.get(old.opcode, (indexing, _INDEXED_SINCE))
-        if mend is indexing and isinstance(old["index"], Constant):
-            continue
+        mend, since = _MENDS.get(old.opcode, (_select, _INDEXED_SINCE))
         try:
             counts[old.opcode] += mend(Code(old, release), old)
         except NoLowering as why:
-            what = f"{old.opcode} of packed lanes {why}"
-            obstruct(module, "instruction", what, old.function, since)
+            obstruct(module, "instruction", f"{_what(old.opcode)} {why}", old.function, since)
     for opcode, count in (+counts).items():
-        if is_optimised and opcode not in _MENDS:
-            yield change(None, f"{opcode} by a variable index ({count})", opcode, "selects")
-        else:
-            yield change(None, f"{opcode} of packed lanes ({count})", opcode, "with other integers")
+        after = "with other integers" if opcode in _MENDS else "selects"
+        yield change(None, f"{_what(opcode)} ({count})", opcode, after)
 
 
 @reshapes("downgrade-lane-indices")
@@ -91,14 +84,18 @@ def lane_indices(module: Module, release: int) -> Iterator[Lack]:
         yield Lack(edit, "instruction", f"{shape.opcode} by a narrow index", _UNSIGNED_INDEX_SINCE)
 
 
+def _what(opcode: str) -> str:
+    return f"{opcode} of packed lanes" if opcode in _MENDS else f"{opcode} by a variable index"
+
+
 def _indexed_since(width: int) -> int:
     """From LLVM 8 on, the backends widen lanes of less than a byte by themselves."""
     return _INDEXED_SINCE if width > 8 else _STORED_SINCE
 
 
-def _searches(module: Module, lost: range, is_optimised: bool) -> Iterator[Edit]:
+def _searches(module: Module, lost: range, is_legacy: bool) -> Iterator[Edit]:
     widths = sorted({type.scalar.width or 0 for type in module.types.vectors() if _is_packed(type)})
-    if any(is_optimised or _indexed_since(width) in lost for width in widths):
+    if any(is_legacy or _indexed_since(width) in lost for width in widths):
         yield from (Edit(shape, "find") for shape in _INDEXING)
     for width in widths if _LOADED_SINCE in lost else ():
         yield from (Edit(shape, "find", when=equals(WIDTH_OF, width)) for shape in _READS)
@@ -110,22 +107,10 @@ def _is_packed(type: Type) -> bool:
     return type.is_vector and (type.scalar.width or 0) % 8 != 0
 
 
-def _widen(code: Code, old: Instruction) -> bool:
-    type = old["vector"].type
-    if not _is_packed(type) or code.release >= _indexed_since(type.scalar.width):
-        return False
-    if code.release < _STORED_SINCE:
-        return _select(code, old)
-    wide = code.integer_type(type, 1 << type.scalar.width.bit_length())
-    fields = {"vector": code.resize(old["vector"], wide), "index": old["index"]}
-    if old.opcode == "insertelement":
-        fields["element"] = code.resize(old["element"], wide.scalar)
-    old.replace(code.resize(code.add(old.opcode, **fields), old.type))
-    return True
-
-
 def _select(code: Code, old: Instruction) -> bool:
-    """libNVVM's optimiser would make wider lanes narrow again."""
+    """Wider lanes would be less code, but an optimiser makes them narrow again."""
+    if isinstance(old["index"], Constant):
+        return False
     index = code.resize(old["index"], code.types.integer(32))
     elements = code.elements(old["vector"])
     picked = [(code.compare(Predicate.EQ, index, at), one) for at, one in enumerate(elements)]

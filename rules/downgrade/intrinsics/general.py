@@ -48,9 +48,10 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
     | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; and these, `minimum` and `maximum` where the target has them but miscompiles or stops at them | compares and selects, with the same zeros and NaNs |
     | before 9 on NVPTX, `round` | `trunc` and a select, where the backend would round halves to even |
-    | before 16 on a GPU, `roundeven` | `rint` |
+    | before 16 on a GPU, `roundeven`; in 19 on NVPTX, `vector.compress` | `rint`; selects |
     | on AMDGPU: before 20, `lround`, `lrint` and their `ll` forms; before 16, `nearbyint` on `half` | `round` or `rint`, and `fptosi`; `rint` |
     | `fshl` and `fshr`: before 20 on NVPTX, of `i64` by a variable count; before 16, of a width that is no power of two; before 8 on x86 | shifts |
+    | before 19, `fshr` of two vectors, which the optimiser may get wrong | shifts |
     | `smul` and `umul.with.overflow` on a GPU: of more than 64 bits before 19, and of more than 32 before 11 on AMDGPU | a product in twice the width |
     | before 12, `bitreverse`, `ctpop`, `ctlz` and `cttz` on `i1` | the operand, or its negation |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |

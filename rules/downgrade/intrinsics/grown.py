@@ -87,6 +87,16 @@ def _has_variable_count(call: Call) -> bool:
     return not isinstance(call["arguments"][2], Constant)
 
 
+def _gives_vector(function: Function) -> bool:
+    return function.value_type.parts[0].is_vector
+
+
+def _joins_two_vectors(call: Call) -> bool:
+    """Of one vector it is a rotation, which is the same to either side for a count of 0."""
+    high, low, _ = call["arguments"]
+    return high is not low and not call.type.is_scalable
+
+
 def _is_on_booleans(function: Function) -> bool:
     return function.value_type.parts[0].scalar.width == 1
 
@@ -123,6 +133,7 @@ _AS_RINT = Lowering("llvm.rint", lambda site: site.forward("llvm.rint", *site.ar
 _NEGATED = Lowering("xor", lambda site: site.binary(BinaryOp.XOR, site.arguments[0], 1))
 _SPLIT_BY_LANE = Lowering(_SCALARS, _split_by_lane)
 _AS_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
+_FSHR, _COMPRESS = "llvm.fshr", "llvm.experimental.vector.compress"
 _FUNNEL_SHIFTS = {
     f"llvm.fsh{side}": Lowering("shifts", partial(integers.funnel_shift, side == "l"))
     for side in "lr"
@@ -197,6 +208,8 @@ GROWTHS = (
             (16, "of a width that is no power of two", _has_odd_width),
         )
     ),
+    # The optimiser makes it an fshl, which takes the wrong half in each lane whose count is 0.
+    Growth(_FSHR, 19, "on vectors", _joins_two_vectors, _FUNNEL_SHIFTS[_FSHR], _gives_vector),
     # LLVM 8 and 9 shift an i33 by 31 for these, which NVPTX gets wrong.
     *(
         Growth(base, 10, "of an odd width", bool, integers.LOWERINGS[base], _is_odd_for_nvptx)
@@ -219,6 +232,7 @@ GROWTHS = (
     ),
     # Older releases load the rest, but their backends stop or hang at them.
     Growth("llvm.roundeven", 16, "on a GPU", bool, floats.LOWERINGS["llvm.roundeven"], _is_for_gpu),
+    Growth(_COMPRESS, 20, "on NVPTX", bool, vectors.LOWERINGS[_COMPRESS], _is_for_nvptx),
     Growth("llvm.nearbyint", 16, "on half", _is_half, _AS_RINT, _is_for_amdgpu),
     *(
         Growth(base, since, f"of more than {width} bits", bool, lowering, partial(is_wide, width))

@@ -231,3 +231,14 @@ def test_amdgpu_11_gets_a_remainder_of_halves():
     data = module(AMDGPU, function(("half", "half"), "half", "%r = frem half %x, %y"), 19)
     compiled(data, AMDGPU, 11)
     assert value("half", runner(data, 11)("f", 0x4780, 0x4000)) == 7.5 % 2
+
+
+def test_llvm_19_compresses_a_pair_on_nvptx():
+    code = """%pair = bitcast i32 %b to <2 x i16>\n%bits = trunc i32 %a to i2
+        %mask = bitcast i2 %bits to <2 x i1>
+        %kept = call <2 x i16> @llvm.experimental.vector.compress(
+            <2 x i16> %pair, <2 x i1> %mask, <2 x i16> zeroinitializer)
+        %r = bitcast <2 x i16> %kept to i32"""
+    assert [computed(code, 19, mask, 7 << 16 | 5) for mask in range(4)] == [0, 5, 7, 7 << 16 | 5]
+    with pytest.raises(AssertionError, match="Do not know how to split"):
+        computed(code, 19, 0, 0, ignore=["downgrade-intrinsics"])

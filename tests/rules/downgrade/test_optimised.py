@@ -1,0 +1,74 @@
+"""What the code computes once the target's own optimiser has had it."""
+
+import pytest
+
+from tests import llvm, ptx, random_code
+from tests.rules.downgrade.computed import NVPTX, module
+from tests.rules.downgrade.gpu import down, llc
+from tests.tools import sample
+
+INPUTS = random_code.INPUTS
+
+
+def printed(codes, target, tmp_path, **options):
+    data = down(random_code.program(codes), target, **options).data
+    return random_code.printed(llvm.opt(data, target, "-O2"), target, tmp_path)
+
+
+def check(code, wanted, target, tmp_path, rule):
+    """It also shows the fault itself."""
+    assert printed([code], target, tmp_path) == wanted
+    assert printed([code], target, tmp_path, ignore=[rule]) != wanted
+
+
+@pytest.mark.parametrize("target", sample(range(7, 22), 2))
+def test_random_code_computes_the_same(target, tmp_path):
+    codes = [random_code.code(f"optimised {target} {n}") for n in range(150)]
+    wanted = random_code.printed(random_code.program(codes), 22, tmp_path)
+    assert printed(codes, target, tmp_path) == wanted
+
+
+def indexed(narrow, cast):
+    """Lanes 1 and 3 are `%b`, and the others 0."""
+    return f"""%x = sext i32 %b to i64\n%part = trunc i64 %x to {narrow}
+        %one = insertelement <4 x {narrow}> zeroinitializer, {narrow} %part, i32 1
+        %packed = insertelement <4 x {narrow}> %one, {narrow} %part, i32 3
+        %words = {cast} <4 x {narrow}> %packed to <4 x i32>
+        %at = and i32 %a, 3\n%r = extractelement <4 x i32> %words, i32 %at"""
+
+
+@pytest.mark.parametrize("target", [7, 12, 16])
+def test_a_variable_index_into_a_cast_of_packed_lanes(target, tmp_path):
+    wanted = [(a & 1) * b for a, b in INPUTS]
+    check(indexed("i33", "trunc"), wanted, target, tmp_path, "downgrade-lanes")
+
+
+def test_a_variable_index_into_a_cast_of_booleans_as_llvm_7s_ptx():
+    def result(**options):
+        data = down(module(NVPTX, random_code.kernel(indexed("i1", "sext"), "k")), 7, **options)
+        (kernel,) = ptx.kernels(llc(llvm.opt(data.data, 7, "-O2"), 7, "-mcpu=sm_70")).items()
+        return ptx.result(*kernel, 3, 1)
+
+    assert result() == -1 != result(ignore=["downgrade-lanes"])
+
+
+def funnel(high):
+    return f"""%high = insertelement <2 x i32> splat (i32 5), i32 %a, i32 1
+        %low = insertelement <2 x i32> splat (i32 7), i32 %b, i32 1
+        %both = call <2 x i32> @llvm.fshr(
+            <2 x i32> {high}, <2 x i32> %low, <2 x i32> <i32 1, i32 0>)
+        %first = extractelement <2 x i32> %both, i32 0
+        %second = extractelement <2 x i32> %both, i32 1
+        %r = xor i32 %first, %second"""
+
+
+@pytest.mark.parametrize("target", [9, 14, 18])
+def test_a_funnel_shift_by_0_in_one_lane_gives_the_low_half(target, tmp_path):
+    wanted = [b ^ (-(2**31) + 3) for _, b in INPUTS]
+    check(funnel("%high"), wanted, target, tmp_path, "downgrade-intrinsics")
+
+
+@pytest.mark.parametrize(("high", "target"), [("%high", 19), ("%low", 18)])
+def test_a_later_release_and_a_rotation_keep_the_funnel_shift(high, target, tmp_path):
+    assert "@llvm.fshr" in llvm.dis(down(random_code.program([funnel(high)]), target).data, target)
+    assert printed([funnel(high)], target, tmp_path) == [b ^ (-(2**31) + 3) for _, b in INPUTS]
