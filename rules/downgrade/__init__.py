@@ -29,9 +29,9 @@ lanes           the elements of vectors that a backend would look for elsewhere
 variables       the initialisers that a backend would misprint
 module_flags    flags, and the string attributes that go with them
 endless_loops   keeps an older optimiser from deleting a call that may not return
-miscompiled     plain instructions that a GPU backend gets wrong
-remainders, shifts
-                the forms of `frem`, and the inline PTX, that it needs
+miscompiled, remainders
+                plain instructions that a GPU backend gets wrong
+faults, shifts  how they are found and replaced, and the inline PTX for some
 wide_integers   their division and conversions, which a backend would stop at
 atomics         newer atomic operations, as loops
 narrow_atomics  those on 8 or 16 bits, for GPUs

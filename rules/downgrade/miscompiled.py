@@ -1,27 +1,21 @@
 """Plain instructions of which some GPU backends make wrong code, or at which they stop."""
 
-from collections import Counter
-from collections.abc import Callable, Collection
-
 from formats.ir import BinaryOp, Cast, Constant, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit, with_opcode
-from formats.ir.schema import FuncCode, Shape, TypeCode
+from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import between, equals
-from formats.light import NamedTuple
-from rules import Findings, Options, WarningKind, change, rule, warning
-from rules.downgrade import remainders, shifts
-from rules.downgrade.alike import one_of_each
-from rules.downgrade.intrinsics.code import VECTOR_DIVISION_SINCE, Code, NoLowering
-from rules.downgrade.intrinsics.floats import APPROXIMATE_FUNCTIONS, Format
-from rules.downgrade.obstacles import obstruct
-from rules.downgrade.promise import INSTRUCTIONS, promised
+from rules import Findings, Options, WarningKind, rule, warning
+from rules.downgrade import shifts
+from rules.downgrade.faults import Fault, mend_all, with_widths
+from rules.downgrade.intrinsics.code import VECTOR_DIVISION_SINCE, Code
+from rules.downgrade.intrinsics.floats import Format
+from rules.downgrade.promise import BACKEND, promised
 
 MISCOMPILED = WarningKind(
     "miscompiled", "The target's backend gets some such code wrong, and no form avoids that."
 )
 
 _BYTE_FAULTS = 21
-_FLOATS = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FLOAT, TypeCode.DOUBLE)
 _UNSIGNED = {
     Predicate.SGT: Predicate.UGT,
     Predicate.SGE: Predicate.UGE,
@@ -30,25 +24,7 @@ _UNSIGNED = {
 }
 
 
-class Fault(NamedTuple):
-    backend: str
-    releases: range
-    what: str
-    search: Edit
-    types: list[Edit]
-    """One of these has to find the instruction too."""
-    mend: Callable[[Code, Instruction], Value]
-    applies: Callable[[Instruction], bool] = bool
-    """For what the searches cannot tell."""
-    in_libnvvm: bool = False
-    oldest_module: int = 0
-    """For a slow mend. An older module's own backend had the fault too."""
-    only_with_widths: Collection[int] = ()
-    """It spares most modules the search, unless they have an integer type of such a width."""
-
-
-# Before the rules that see to the calls that it makes.
-@rule("downgrade-miscompiled", order=INSTRUCTIONS - 4)
+@rule("downgrade-miscompiled", order=BACKEND)
 def miscompiled(module: Module, options: Options) -> Findings:
     """Spells an instruction otherwise where the target's GPU backend gets it wrong.
 
@@ -64,51 +40,24 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | --- | --- | --- | --- | --- |
     | NVPTX | 21 | `fptrunc` of a vector of `float` | it may be left out | one for each element |
     | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
-    | NVPTX | before 21 | `frem` | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
     | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
     | NVPTX | 18 | `icmp` of two `i8` that are no constants | bytes that were cut from words are compared as those words | one on `i32` |
     | NVPTX | before 17 | `ashr` of more than 32 bits that may leave fewer than 32, and an `sdiv` that is such a shift; `sext` of an odd width below 32 | an `and` of the result loses the copies of the sign | inline PTX |
     | NVPTX | before 16 | `shl` by 31 or `mul` by ±2³¹, on 33 to 64 bits | a number that was an `i32` changes its sign | inline PTX |
     | NVPTX | before 11 | `and` that keeps the high bits, such as with -16 | a signed shift or division of the result loses the sign | inline PTX |
     | both | before 10 | a division or remainder of integer vectors | the optimiser, which libNVVM runs too, may make all of it `undef` | one for each element |
-    | AMDGPU | before 22 | `frem` without `afn`, in a module from 22 on | it is wrong for a large quotient | a loop of exact subtractions |
-    | AMDGPU | before 12 | `frem` on `half` | it stops | that on `float` |
 
     That holds for a module from a later release, from one before the fault began, and for libNVVM
-    from any. An optimiser that runs afterwards may turn some of these back. LLVM 21 has more faults
-    on vectors of four or more `i8`, for which there is only the warning `miscompiled`.
+    from any. It holds for what other rules add, too. An optimiser that runs afterwards may turn some
+    of these back. LLVM 21 has more faults on vectors of four or more `i8`, for which there is only
+    the warning `miscompiled`.
     """  # noqa: E501
-    release = promised(options)
-    if not release or not options.target:
-        return
-    for fault in _FAULTS:
-        is_met = release in fault.releases and module.backend.startswith(fault.backend)
-        is_met &= module.format >= fault.oldest_module
-        is_met &= fault.in_libnvvm or not options.target.is_libnvvm
-        if is_met and fault.only_with_widths:
-            is_met = not set(module.types.widths()).isdisjoint(fault.only_with_widths)
-        is_own = fault.releases.start <= module.format <= release and not options.target.is_libnvvm
-        if is_met and not is_own:
-            yield from _mend(module, release, fault)
-    if release == _BYTE_FAULTS != module.format and module.backend.startswith("nvptx"):
+    yield from mend_all(module, options, _FAULTS)
+    if promised(options) == _BYTE_FAULTS != module.format and module.backend.startswith("nvptx"):
         vectors = module.types.vectors()
         if any(type.scalar.width == 8 and (type.length or 0) >= 4 for type in vectors):
             message = "LLVM 21 makes wrong PTX of some code on vectors of i8; 20 and 22 do not"
             yield warning(None, message, MISCOMPILED)
-
-
-def _mend(module: Module, release: int, fault: Fault) -> Findings:
-    counts: Counter[str] = Counter()
-    for old in one_of_each(module, module.bodies.having([fault.search], fault.types), counts):
-        if fault.applies(old):
-            try:
-                old.replace(fault.mend(Code(old, release), old))
-                counts[fault.what] += 1
-            except NoLowering as why:
-                what = f"{fault.what} {why}"
-                obstruct(module, "instruction", what, old.function, fault.releases.stop)
-    if count := counts.total():
-        yield change(None, f"{fault.what} ({count})", fault.what, "other instructions")
 
 
 def _cast_each_lane(code: Code, old: Instruction) -> Value:
@@ -130,18 +79,10 @@ def _compare_as_words(code: Code, old: Instruction) -> Value:
     return code.each_lane(compare, *old.operands)[0]
 
 
-def _is_on_floats(old: Instruction) -> bool:
-    return old.type.scalar.code in _FLOATS
-
-
 def _minus_one(code: Code, old: Instruction) -> Value:
     form = Format(old.type)
     minus_one = code.number(old.type, form.sign | form.power(0))
     return code.select(old["source"], minus_one, code.body.null(old.type))
-
-
-def _with_widths(shape: Shape, field: str, *widths: int) -> list[Edit]:
-    return [Edit(shape, "find", when=equals(WIDTH_OF + field, width)) for width in widths]
 
 
 _BINOP, _CAST, _CMP = FuncCode.INST_BINOP, FuncCode.INST_CAST, FuncCode.INST_CMP2
@@ -161,7 +102,7 @@ _FAULTS = (
         range(21, 22),
         "signed icmp on i8",
         Edit(_CMP, "find", when=between("predicate", Predicate.SGT, Predicate.SLE)),
-        _with_widths(_CMP, "lhs", 8),
+        with_widths(_CMP, "lhs", 8),
         _unsigned_compare,
     ),
     Fault(
@@ -169,25 +110,16 @@ _FAULTS = (
         range(18, 19),
         "icmp on i8",
         Edit(_CMP, "find"),
-        _with_widths(_CMP, "lhs", 8),
+        with_widths(_CMP, "lhs", 8),
         _compare_as_words,
         lambda old: not any(isinstance(operand, Constant) for operand in old.operands),
-    ),
-    Fault(
-        "nvptx",
-        range(21),
-        "frem",
-        with_opcode(_BINOP, BinaryOp.SREM),
-        _with_widths(_BINOP, "", 0, 16),
-        remainders.fused,
-        _is_on_floats,
     ),
     Fault(
         "nvptx",
         range(20),
         "sitofp of i1",
         with_opcode(_CAST, Cast.SITOFP),
-        _with_widths(_CAST, "source", 1),
+        with_widths(_CAST, "source", 1),
         _minus_one,
         in_libnvvm=True,
     ),
@@ -236,7 +168,7 @@ _FAULTS = (
         range(11),
         "and that keeps the high bits",
         with_opcode(_BINOP, BinaryOp.AND),
-        _with_widths(_BINOP, "", 32, 64),
+        with_widths(_BINOP, "", 32, 64),
         shifts.mask,
         shifts.keeps_high_bits,
     ),
@@ -248,28 +180,9 @@ _FAULTS = (
             Edit(_BINOP, "find", when=between("opcode", BinaryOp.UDIV, BinaryOp.SREM)),
             [Edit(_BINOP, "find", when=equals(TYPE_OF, TypeCode.VECTOR))],
             lambda code, old: code.binary(old["opcode"], *old.operands),
-            lambda old: not _is_on_floats(old),
+            lambda old: old.type.scalar.width is not None,
             in_libnvvm=True,
         )
         for backend in ("nvptx", "amdgcn")
-    ),
-    Fault(
-        "amdgcn",
-        range(22),
-        "frem",
-        with_opcode(_BINOP, BinaryOp.SREM),
-        _with_widths(_BINOP, "", 0, 16),
-        remainders.exact,
-        lambda old: _is_on_floats(old) and not (old["flags"] or 0) & APPROXIMATE_FUNCTIONS,
-        oldest_module=22,
-    ),
-    Fault(
-        "amdgcn",
-        range(12),
-        "frem on half",
-        with_opcode(_BINOP, BinaryOp.SREM),
-        _with_widths(_BINOP, "", 16),
-        remainders.as_float,
-        lambda old: old.type.scalar.code == TypeCode.HALF,
     ),
 )

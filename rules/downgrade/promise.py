@@ -6,7 +6,8 @@ from rules.options import Options
 
 # The order of the rules. They follow plugins, whose additions have to reach the reader too, and
 # those that add declarations or calls come before those that mend attributes and debug info.
-INSTRUCTIONS, MODULE, DETAILS, CHECKS, POINTERS, FORMAT = range(20, 26)
+# The backend's faults are avoided last, since any rule may add an instruction that meets one.
+INSTRUCTIONS, MODULE, DETAILS, BACKEND, CHECKS, POINTERS, FORMAT = range(20, 27)
 POINTERS_RULE = "downgrade-pointers"
 FORMAT_RULE = "downgrade-format"
 

@@ -26,9 +26,9 @@ from tests.rules.downgrade.computed import (
 from tests.rules.downgrade.gpu import down, llc, warning_names
 
 
-def with_and_without(data, release):
+def with_and_without(data, release, rule="downgrade-miscompiled"):
     """The PTX that the release's backend writes."""
-    results = (down(data, release, ignore=ignore) for ignore in ([], ["downgrade-miscompiled"]))
+    results = (down(data, release, ignore=ignore) for ignore in ([], [rule]))
     return [llc(result.data, release, "-mcpu=sm_70") for result in results]
 
 
@@ -39,7 +39,7 @@ def single(number):
 @pytest.mark.parametrize(("release", "fault"), [(7, "cvt.rmi"), (12, "cvt.rmi"), (20, "sub.f32")])
 def test_a_remainder_has_the_dividends_sign(release, fault):
     data = module(NVPTX, function(("float", "float"), "float", "%r = frem float %x, %y"))
-    mended, plain = with_and_without(data, release)
+    mended, plain = with_and_without(data, release, "downgrade-remainders")
     assert fault in plain
     assert fault not in mended
     assert re.search(r"cvt\.rzi.*fma\.rn", mended, re.DOTALL)
@@ -103,6 +103,16 @@ def test_llvm_18_compares_bytes_of_words_that_have_other_uses(name, a, wanted):
         %c = icmp {name} i8 %x, %y\n%r = select i1 %c, i32 %s, i32 %t"""
     assert computed(code, 18, a, 7) == wanted
     assert computed(code, 18, a, 7, ignore=["downgrade-miscompiled"]) != wanted
+
+
+@pytest.mark.parametrize("name", ["scmp", "ucmp"])
+def test_llvm_18_compares_only_bytes_in_what_a_lowering_adds(name):
+    code = f"""%s = add i32 %a, %b\n%t = mul i32 %b, 2
+        %x = trunc i32 %s to i8\n%y = trunc i32 %t to i8
+        %order = call i32 @llvm.{name}(i8 %x, i8 %y)\n%both = add i32 %s, %t
+        %r = mul i32 %both, %order"""
+    assert computed(code, 18, 0x105, 7) == -0x11A
+    assert computed(code, 18, 0x105, 7, ignore=["downgrade-miscompiled"]) != -0x11A
 
 
 @pytest.mark.parametrize("release", [18, 19, 20])

@@ -1,0 +1,65 @@
+"""Finds the plain instructions that a backend gets wrong, and puts others in their place."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+
+from formats.ir import Instruction, Module, Value
+from formats.ir.body.edits import WIDTH_OF, Edit
+from formats.ir.schema import Shape
+from formats.ir.schema.fields import equals
+from formats.light import NamedTuple
+from rules import Findings, Options, change
+from rules.downgrade.alike import one_of_each
+from rules.downgrade.intrinsics.code import Code, NoLowering
+from rules.downgrade.obstacles import obstruct
+from rules.downgrade.promise import promised
+
+
+class Fault(NamedTuple):
+    backend: str
+    releases: range
+    what: str
+    search: Edit
+    types: list[Edit]
+    """One of these has to find the instruction too."""
+    mend: Callable[[Code, Instruction], Value]
+    applies: Callable[[Instruction], bool] = bool
+    """For what the searches cannot tell."""
+    in_libnvvm: bool = False
+    oldest_module: int = 0
+    """For a slow mend. An older module's own backend had the fault too."""
+    only_with_widths: Collection[int] = ()
+    """It spares most modules the search, unless they have an integer type of such a width."""
+
+
+def with_widths(shape: Shape, field: str, *widths: int) -> list[Edit]:
+    return [Edit(shape, "find", when=equals(WIDTH_OF + field, width)) for width in widths]
+
+
+def mend_all(module: Module, options: Options, faults: Iterable[Fault]) -> Findings:
+    release = promised(options)
+    if not release or not options.target:
+        return
+    for fault in faults:
+        is_met = release in fault.releases and module.backend.startswith(fault.backend)
+        is_met &= module.format >= fault.oldest_module
+        is_met &= fault.in_libnvvm or not options.target.is_libnvvm
+        if is_met and fault.only_with_widths:
+            is_met = not set(module.types.widths()).isdisjoint(fault.only_with_widths)
+        is_own = fault.releases.start <= module.format <= release and not options.target.is_libnvvm
+        if is_met and not is_own:
+            yield from _mend(module, release, fault)
+
+
+def _mend(module: Module, release: int, fault: Fault) -> Findings:
+    counts: Counter[str] = Counter()
+    for old in one_of_each(module, module.bodies.having([fault.search], fault.types), counts):
+        if fault.applies(old):
+            try:
+                old.replace(fault.mend(Code(old, release), old))
+                counts[fault.what] += 1
+            except NoLowering as why:
+                what = f"{fault.what} {why}"
+                obstruct(module, "instruction", what, old.function, fault.releases.stop)
+    if count := counts.total():
+        yield change(None, f"{fault.what} ({count})", fault.what, "other instructions")
