@@ -16,12 +16,7 @@ MISCOMPILED = WarningKind(
 )
 
 _BYTE_FAULTS = 21
-_UNSIGNED = {
-    Predicate.SGT: Predicate.UGT,
-    Predicate.SGE: Predicate.UGE,
-    Predicate.SLT: Predicate.ULT,
-    Predicate.SLE: Predicate.ULE,
-}
+_SIGNED = range(Predicate.SGT, Predicate.SLE + 1)
 
 
 @rule("downgrade-miscompiled", order=BACKEND)
@@ -39,9 +34,9 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | backend | LLVM | instruction | fault | becomes |
     | --- | --- | --- | --- | --- |
     | NVPTX | 21 | `fptrunc` of a vector of `float` | it may be left out | one for each element |
-    | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | an unsigned one, with the signs flipped |
+    | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | one on `i32`, behind inline PTX |
     | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
-    | NVPTX | 18 | `icmp` of two `i8` that are no constants | bytes that were cut from words are compared as those words | one on `i32` |
+    | NVPTX | 18 | `icmp` of two `i8` that are no constants | bytes that were cut from words are compared as those words | the same |
     | NVPTX | before 17 | `ashr` of more than 32 bits that may leave fewer than 32, and an `sdiv` that is such a shift; `sext` of an odd width below 32 | an `and` of the result loses the copies of the sign | inline PTX |
     | NVPTX | before 16 | `shl` by 31 or `mul` by ±2³¹, on 33 to 64 bits | a number that was an `i32` changes its sign | inline PTX |
     | NVPTX | before 11 | `and` that keeps the high bits, such as with -16 | a signed shift or division of the result loses the sign | inline PTX |
@@ -49,13 +44,13 @@ def miscompiled(module: Module, options: Options) -> Findings:
 
     That holds for a module from a later release, from one before the fault began, and for libNVVM
     from any. It holds for what other rules add, too. An optimiser that runs afterwards may turn some
-    of these back. LLVM 21 has more faults on vectors of four or more `i8`, for which there is only
+    of these back. LLVM 21 has more faults on vectors of three or more `i8`, for which there is only
     the warning `miscompiled`.
     """  # noqa: E501
     yield from mend_all(module, options, _FAULTS)
     if promised(options) == _BYTE_FAULTS != module.format and module.backend.startswith("nvptx"):
         vectors = module.types.vectors()
-        if any(type.scalar.width == 8 and (type.length or 0) >= 4 for type in vectors):
+        if any(type.scalar.width == 8 and (type.length or 0) >= 3 for type in vectors):
             message = "LLVM 21 makes wrong PTX of some code on vectors of i8; 20 and 22 do not"
             yield warning(None, message, MISCOMPILED)
 
@@ -65,16 +60,13 @@ def _cast_each_lane(code: Code, old: Instruction) -> Value:
     return code.vector([code.cast(old["opcode"], lane, old.type.scalar) for lane in lanes])
 
 
-def _unsigned_compare(code: Code, old: Instruction) -> Value:
-    lhs, rhs = (code.binary(BinaryOp.XOR, operand, 0x80) for operand in old.operands)
-    return code.compare(_UNSIGNED[old["predicate"]], lhs, rhs)
-
-
 def _compare_as_words(code: Code, old: Instruction) -> Value:
+    """One is hidden, since an optimiser would compare the bytes again."""
+
     def compare(*pair: Value) -> list[Value]:
-        is_signed = old["predicate"] in _UNSIGNED
+        is_signed = old["predicate"] in _SIGNED
         lhs, rhs = (code.resize(one, code.types.integer(32), signed=is_signed) for one in pair)
-        return [code.compare(old["predicate"], lhs, rhs)]
+        return [code.compare(old["predicate"], shifts.hidden(code, lhs), rhs)]
 
     return code.each_lane(compare, *old.operands)[0]
 
@@ -103,7 +95,7 @@ _FAULTS = (
         "signed icmp on i8",
         Edit(_CMP, "find", when=between("predicate", Predicate.SGT, Predicate.SLE)),
         with_widths(_CMP, "lhs", 8),
-        _unsigned_compare,
+        _compare_as_words,
     ),
     Fault(
         "nvptx",

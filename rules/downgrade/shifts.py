@@ -19,6 +19,11 @@ def _in_ptx(code: Code, instruction: str, *operands: Value, width: int = 64) -> 
     return assembly(code, text, constraints, type, operands, pure=True)
 
 
+def hidden(code: Code, word: Value) -> Value:
+    """The same `i32`, of whose making neither an optimiser nor the backend knows."""
+    return _in_ptx(code, "mov.b32", word, width=32)
+
+
 def _number(value: Value) -> int | None:
     """The low 64 bits of an integer constant, or of each lane of a splat."""
     if not isinstance(value, Constant):

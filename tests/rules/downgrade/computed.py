@@ -92,8 +92,9 @@ def samples(type, chance, count=60):
     return [*edges, *(bits | sign for bits in edges), *near_one, *others]
 
 
-def computed(code, release, a, b, **options):
+def computed(code, release, a, b, optimised=False, **options):
     """The `i32 %r` that the release's PTX makes of `i32 %a` and `i32 %b`."""
     data = down(module(NVPTX, random_code.kernel(code, "k")), release, **options).data
+    data = llvm.opt(data, release, "-O2") if optimised else data
     (kernel,) = ptx.kernels(llc(data, release, "-mcpu=sm_70")).items()
     return ptx.result(*kernel, a, b)

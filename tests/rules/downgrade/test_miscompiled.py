@@ -81,7 +81,7 @@ def test_llvm_21_compares_the_bytes_of_a_word_with_their_signs(name):
     xs, ys = (-128, 127, -1, 5), (127, -128, 0, 5)
     rows = (xs, ys, map(getattr(operator, name), xs, ys))
     x, y, wanted = (int.from_bytes(struct.pack("4b", *lanes), "little") for lanes in rows)
-    assert computed(code, 21, x, y) == wanted
+    assert computed(code, 21, x, y) == computed(code, 21, x, y, optimised=True) == wanted
     assert computed(code, 21, x, y, ignore=["downgrade-miscompiled"]) != wanted
 
 
@@ -92,7 +92,7 @@ def test_llvm_18_compares_only_the_byte_of_a_word(name, wanted):
         %x = trunc <4 x i32> %xs to <4 x i8>\n%y = trunc <4 x i32> %ys to <4 x i8>
         %c = icmp {name} <4 x i8> %x, %y\n%s = select <4 x i1> %c, <4 x i8> %x, <4 x i8> %y
         %lane = extractelement <4 x i8> %s, i32 1\n%r = zext i8 %lane to i32"""
-    assert computed(code, 18, 0x105, 7) == wanted
+    assert computed(code, 18, 0x105, 7) == computed(code, 18, 0x105, 7, optimised=True) == wanted
     assert computed(code, 18, 0x105, 7, ignore=["downgrade-miscompiled"]) != wanted
 
 
@@ -101,7 +101,7 @@ def test_llvm_18_compares_bytes_of_words_that_have_other_uses(name, a, wanted):
     code = f"""%s = add i32 %a, %b\n%t = mul i32 %b, 2
         %x = trunc i32 %s to i8\n%y = trunc i32 %t to i8
         %c = icmp {name} i8 %x, %y\n%r = select i1 %c, i32 %s, i32 %t"""
-    assert computed(code, 18, a, 7) == wanted
+    assert computed(code, 18, a, 7) == computed(code, 18, a, 7, optimised=True) == wanted
     assert computed(code, 18, a, 7, ignore=["downgrade-miscompiled"]) != wanted
 
 
@@ -156,7 +156,7 @@ def test_vectors_of_bytes_get_a_warning_for_llvm_21_alone():
         data = module(NVPTX, function((type, type), type, f"%r = xor {type} %x, %y"))
         return warning_names(down(data, release))
 
-    assert warnings("<4 x i8>", 21) == {"miscompiled"}
+    assert warnings("<4 x i8>", 21) == warnings("<3 x i8>", 21) == {"miscompiled"}
     assert not warnings("<4 x i8>", 20)
     assert not warnings("<4 x i16>", 21)
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests import llvm, ptx, random_code
-from tests.rules.downgrade.computed import NVPTX, module
-from tests.rules.downgrade.gpu import down, llc
+from tests import llvm, random_code
+from tests.rules.downgrade.computed import computed
+from tests.rules.downgrade.gpu import down
 from tests.tools import sample
 
 INPUTS = random_code.INPUTS
@@ -44,12 +44,9 @@ def test_a_variable_index_into_a_cast_of_packed_lanes(target, tmp_path):
 
 
 def test_a_variable_index_into_a_cast_of_booleans_as_llvm_7s_ptx():
-    def result(**options):
-        data = down(module(NVPTX, random_code.kernel(indexed("i1", "sext"), "k")), 7, **options)
-        (kernel,) = ptx.kernels(llc(llvm.opt(data.data, 7, "-O2"), 7, "-mcpu=sm_70")).items()
-        return ptx.result(*kernel, 3, 1)
-
-    assert result() == -1 != result(ignore=["downgrade-lanes"])
+    code = indexed("i1", "sext")
+    assert computed(code, 7, 3, 1, optimised=True) == -1
+    assert computed(code, 7, 3, 1, optimised=True, ignore=["downgrade-lanes"]) != -1
 
 
 def funnel(high):
