@@ -62,8 +62,14 @@ def takes(reader: Reader, function: Function) -> bool:
             return False
     if name == "powi" and function.value_type.parts[0].is_vector:
         return False
+    if reader.is_backend and name.startswith("vector.reduce.") and _has_three_lanes(function):
+        return False
     since = (since for names, since in _TAKEN.items() if re.fullmatch(names, name))
     return reader.release >= next(since, (_NEVER, _NEVER))[reader.is_backend]
+
+
+def _has_three_lanes(function: Function) -> bool:
+    return any(type.is_vector and type.length == 3 for type in function.parameters)
 
 
 def needs_builtins(module: Module, reader: Reader) -> bool:
@@ -180,7 +186,8 @@ def intrinsics(module: Module, options: Options) -> Findings:
     They become instructions, as in [`downgrade-intrinsics`](#downgrade-intrinsics), or OpenCL's
     math functions. `minimum` and `maximum` become compares for every reader, since each would lose
     NaNs. A translator also gets `is.fpclass`, `vector.reduce.fmin` and `fmax` wrong, so they are
-    expanded too. So are those on booleans and odd integers.
+    expanded too. So are those on booleans and odd integers, and for the backend a reduction of
+    three elements, before which it may drop a `trunc`.
     `spirv-check` refuses what is left.
     """
     reader = spirv_reader(module, options)

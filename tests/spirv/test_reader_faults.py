@@ -178,6 +178,21 @@ STEPS = {
         %over = extractvalue {i33, i1} %pair, 1\n%r = zext i1 %over to i32""",
         lambda a, b: not -(2**32) <= a * (b % 2**32) < 2**32,
     ),
+    "a reduction of three": (
+        """%long = sext i32 %a to i64
+        %longs = insertelement <3 x i64> splat (i64 3), i64 %long, i32 1
+        %bytes = trunc <3 x i64> %longs to <3 x i8>
+        %most = call i8 @llvm.vector.reduce.umax(<3 x i8> %bytes)\n%r = zext i8 %most to i32""",
+        lambda a, b: max(3, a & 255),
+    ),
+    "compress": (
+        f"""{LESS}%pair = insertelement <2 x i32> splat (i32 9), i32 %a, i32 0
+        %mask = insertelement <2 x i1> splat (i1 true), i1 %less, i32 0
+        %kept = call <2 x i32> @llvm.experimental.vector.compress(
+            <2 x i32> %pair, <2 x i1> %mask, <2 x i32> splat (i32 100))
+        %r = call i32 @llvm.vector.reduce.add(<2 x i32> %kept)""",
+        lambda a, b: 9 + (a if a < b else 100),
+    ),
     "linkages": ("%r = call spir_func i32 @four_times(i32 %a)", lambda a, b: 4 * a),
 }
 

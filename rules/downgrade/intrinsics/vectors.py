@@ -159,8 +159,9 @@ def _compress(site: Site) -> Value:
     vector, mask, result = site.arguments
     count = site.integer(site.types.integer(32), 0)
     for element, is_active in zip(site.elements(vector), site.elements(mask), strict=True):
-        longer = site.add("insertelement", vector=result, element=element, index=count)
-        result = site.select(is_active, longer, result)
+        kept = site.add("extractelement", vector=result, index=count)
+        chosen = site.select(is_active, element, kept)
+        result = site.add("insertelement", vector=result, element=chosen, index=count)
         count = site.binary(BinaryOp.ADD, count, site.resize(is_active, count.type))
     return result
 
