@@ -49,10 +49,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'pip>=25.2'
 
-# setuptools' default editable mode adds an import hook that slows every start.
 .venv/compiled: pyproject.toml setup.py $(DECLARATIONS) $(DECLARATIONS:.pxd=.py) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable . \
-		--config-settings editable_mode=compat
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
 .venv/dev-tools: pyproject.toml | .venv/compiled
