@@ -53,6 +53,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `fshl` and `fshr`: before 20 on NVPTX, of `i64` by a variable count; before 16, of a width that is no power of two; before 8 on x86 | shifts |
     | before 19, `fshr` of two vectors, which the optimiser may get wrong | shifts |
     | `smul` and `umul.with.overflow` on a GPU: of more than 64 bits before 19, and of more than 32 before 11 on AMDGPU | a product in twice the width |
+    | on NVPTX, of an odd width: before 16, `sshl.sat` and `ushl.sat`; before 10, `uadd.sat` and kin | compares and selects |
     | before 12, `bitreverse`, `ctpop`, `ctlz` and `cttz` on `i1` | the operand, or its negation |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |

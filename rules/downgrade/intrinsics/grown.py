@@ -210,10 +210,11 @@ GROWTHS = (
     ),
     # The optimiser makes it an fshl, which takes the wrong half in each lane whose count is 0.
     Growth(_FSHR, 19, "on vectors", _joins_two_vectors, _FUNNEL_SHIFTS[_FSHR], _gives_vector),
-    # LLVM 8 and 9 shift an i33 by 31 for these, which NVPTX gets wrong.
+    # The backend shifts an i33 by 31 for these, which NVPTX gets wrong.
     *(
-        Growth(base, 10, "of an odd width", bool, integers.LOWERINGS[base], _is_odd_for_nvptx)
-        for base in (f"llvm.{name}.sat" for name in ("sadd", "ssub", "uadd", "usub"))
+        Growth(base, since, "of an odd width", bool, integers.LOWERINGS[base], _is_odd_for_nvptx)
+        for name, since in (("add", 10), ("sub", 10), ("shl", 16))
+        for base in (f"llvm.{sign}{name}.sat" for sign in "su")
     ),
     # NVPTX rotates 64 bits by the whole count, and not by its remainder.
     *(

@@ -70,6 +70,15 @@ def test_a_saturating_difference_of_33_bits(release):
     check(code, release, 0, -5, 0, "downgrade-intrinsics")
 
 
+@pytest.mark.parametrize("release", [12, 15])
+@pytest.mark.parametrize("name", ["sshl", "ushl"])
+def test_a_saturating_shift_of_33_bits(name, release):
+    code = f"""%sum = add i32 %a, %b\n%x = sext i32 %sum to i33\n%n = zext i32 %a to i33
+        %more = call i33 @llvm.{name}.sat(i33 %x, i33 %n)
+        %high = lshr i33 %more, 16\n%r = trunc i33 %high to i32"""
+    check(code, release, 2, 1 << 20, 64, "downgrade-intrinsics")
+
+
 @pytest.mark.parametrize("release", [7, 16])
 def test_a_mask_keeps_the_sign_of_a_quotient(release):
     code = f"""%x = sext i32 %a to i64\n%y = zext i32 %b to i64\n%big = shl i64 {2**40}, %y
