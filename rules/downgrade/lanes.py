@@ -39,12 +39,14 @@ def lanes(module: Module, options: Options) -> Findings:
 
     | before LLVM | what | becomes |
     | --- | --- | --- |
-    | 19; 8 | a variable index, in a module with such lanes of more than a byte; of any width | a `select` for each lane |
+    | 19 | a variable index, if the module has such lanes of more than a byte | a `select` for each lane |
+    | 8 | a variable index, if it has any such lanes | the same |
     | 11 | a `load` of packed lanes, or a `bitcast` to them | shifts of an integer |
     | 8 | a `store` of packed lanes | that of an integer, made with shifts |
 
-    An optimiser moves an index through casts, so this holds for one into any vector, and for
-    `libnvvm-legacy` in a module of any release. On a big-endian machine, what needs shifts is refused.
+    An index into any vector counts, since an optimiser moves it through casts, onto such lanes. For
+    `libnvvm-legacy` that holds in a module of any release. On a big-endian machine, what needs
+    shifts is refused.
     """  # noqa: E501
     release = promised(options)
     if not release or not options.target:
