@@ -70,20 +70,26 @@ class _Chain:
     def other(self, type):
         return self.converted(self.chance.choice(self.values), type)
 
-    def step(self):
-        type = Type(self.chance.choice(self.widths), self.chance.choice([0, 0, 2, 4]))
+    def kinds(self, type):
         kinds = [self.arithmetic, self.shift, self.division, self.choice, self.bits, self.funnel]
         kinds += [self.with_constant] * 3
-        kinds += [self.variable_lane] if type.lanes else [self.through_memory]
+        return [*kinds, self.variable_lane if type.lanes else self.through_memory]
+
+    def step(self):
+        type = Type(self.chance.choice(self.widths), self.chance.choice([0, 0, 2, 4]))
         x, y = self.converted(self.values[-1], type), self.other(type)
-        self.values.append(self.chance.choice(kinds)(x, y))
+        self.values.append(self.chance.choice(self.kinds(type))(x, y))
 
     def arithmetic(self, x, y):
         name = self.chance.choice(["add", "sub", "mul", "or", "xor", *_OF_TWO])
         return self.call(name, x, y) if name in _OF_TWO else self.binary(name, x, y)
 
+    def count(self, y):
+        """A number below the width."""
+        return self.binary("and", y, (1 << y.type.width.bit_length() - 1) - 1)
+
     def shift(self, x, y):
-        count = self.binary("and", y, (1 << x.type.width.bit_length() - 1) - 1)
+        count = self.count(y)
         return self.binary(self.chance.choice(["shl", "lshr", "ashr"]), x, count)
 
     def division(self, x, y):
@@ -124,9 +130,55 @@ class _Chain:
         return self.add(type, f"load {type}, ptr %slot")
 
 
-def code(seed, steps=4, widths=WIDTHS):
+class _WiderChain(_Chain):
+    """Most of its steps are intrinsics that an older release needs lowered."""
+
+    def kinds(self, type):
+        kinds = [self.overflow, self.three_way, self.saturating_shift, self.funnel_by_constants]
+        kinds += [self.shuffle, self.reduction, self.variable_insert] * bool(type.lanes)
+        return super().kinds(type) + 2 * kinds
+
+    def overflow(self, x, y):
+        name = self.chance.choice("su") + self.chance.choice(["add", "sub", "mul"])
+        flags = Type(1, x.type.lanes)
+        pair = f"{{{x.type}, {flags}}}"
+        both = self.add(pair, f"call {pair} @llvm.{name}.with.overflow({x}, {y})")
+        result = self.add(x.type, f"extractvalue {both}, 0")
+        overflows = self.add(flags, f"extractvalue {both}, 1")
+        return self.add(x.type, f"select {overflows}, {y}, {result}")
+
+    def three_way(self, x, y):
+        type = Type(self.chance.choice([8, 32]), x.type.lanes)
+        return self.add(type, f"call {type} @llvm.{self.chance.choice('su')}cmp({x}, {y})")
+
+    def saturating_shift(self, x, y):
+        return self.call(f"{self.chance.choice('su')}shl.sat", x, self.count(y))
+
+    def funnel_by_constants(self, x, y):
+        width, lanes = x.type
+        counts = [self.chance.choice([0, self.chance.randrange(width)]) for _ in range(lanes or 1)]
+        listed = f"<{', '.join(f'i{width} {count}' for count in counts)}>" if lanes else counts[0]
+        return self.call(self.chance.choice(["fshl", "fshr"]), x, y, Value(x.type, listed))
+
+    def shuffle(self, x, y):
+        lanes = self.chance.choice([2, 4, 8])
+        mask = ", ".join(f"i32 {self.chance.randrange(2 * x.type.lanes)}" for _ in range(lanes))
+        text = f"shufflevector {x}, {y}, <{lanes} x i32> <{mask}>"
+        return self.add(Type(x.type.width, lanes), text)
+
+    def reduction(self, x, _):
+        name = self.chance.choice(["add", "mul", "and", "or", "xor", *_OF_TWO[:4]])
+        type = Type(x.type.width)
+        return self.add(type, f"call {type} @llvm.vector.reduce.{name}({x})")
+
+    def variable_insert(self, x, _):
+        index = self.binary("and", self.other(Type(8)), x.type.lanes - 1)
+        return self.add(x.type, f"insertelement {x}, {self.other(Type(x.type.width))}, {index}")
+
+
+def code(seed, steps=4, widths=WIDTHS, wider=False):
     """Instructions that make `i32 %r` of `i32 %a` and `i32 %b`."""
-    chain = _Chain(seed, widths)
+    chain = (_WiderChain if wider else _Chain)(seed, widths)
     for _ in range(steps):
         chain.step()
     total = Value(Type(64), "0")

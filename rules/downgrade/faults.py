@@ -17,6 +17,7 @@ from rules.downgrade.promise import promised
 
 class Fault(NamedTuple):
     backend: str
+    """The start of its name. An empty one stands for all."""
     releases: range
     what: str
     search: Edit

@@ -1,4 +1,4 @@
-"""Plain instructions of which some GPU backends make wrong code, or at which they stop."""
+"""Plain instructions of which some GPU backends, or an old optimiser, make wrong code."""
 
 from formats.ir import BinaryOp, Cast, Constant, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit, with_opcode
@@ -21,7 +21,7 @@ _SIGNED = range(Predicate.SGT, Predicate.SLE + 1)
 
 @rule("downgrade-miscompiled", order=BACKEND)
 def miscompiled(module: Module, options: Options) -> Findings:
-    """Spells an instruction otherwise where the target's GPU backend gets it wrong.
+    """Spells an instruction otherwise where the target's GPU backend or optimiser gets it wrong.
 
     Before, of which NVPTX before LLVM 20 makes 1.0:
 
@@ -40,7 +40,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | before 17 | `ashr` of more than 32 bits that may leave fewer than 32, and an `sdiv` that is such a shift; `sext` of an odd width below 32 | an `and` of the result loses the copies of the sign | inline PTX |
     | NVPTX | before 16 | `shl` by 31 or `mul` by ±2³¹, on 33 to 64 bits | a number that was an `i32` changes its sign | inline PTX |
     | NVPTX | before 11 | `and` that keeps the high bits, such as with -16 | a signed shift or division of the result loses the sign | inline PTX |
-    | both | before 10 | a division or remainder of integer vectors | the optimiser, which libNVVM runs too, may make all of it `undef` | one for each element |
+    | any | before 10 | a division or remainder of integer vectors | the optimiser, which libNVVM runs too, may make all of it `undef` | one for each element |
 
     That holds for a module from a later release, from one before the fault began, and for libNVVM
     from any. It holds for what other rules add, too. An optimiser that runs afterwards may turn some
@@ -164,17 +164,14 @@ _FAULTS = (
         shifts.mask,
         shifts.keeps_high_bits,
     ),
-    *(
-        Fault(
-            backend,
-            range(VECTOR_DIVISION_SINCE),
-            "division of a vector",
-            Edit(_BINOP, "find", when=between("opcode", BinaryOp.UDIV, BinaryOp.SREM)),
-            [Edit(_BINOP, "find", when=equals(TYPE_OF, TypeCode.VECTOR))],
-            lambda code, old: code.binary(old["opcode"], *old.operands),
-            lambda old: old.type.scalar.width is not None,
-            in_libnvvm=True,
-        )
-        for backend in ("nvptx", "amdgcn")
+    Fault(
+        "",
+        range(VECTOR_DIVISION_SINCE),
+        "division of a vector",
+        Edit(_BINOP, "find", when=between("opcode", BinaryOp.UDIV, BinaryOp.SREM)),
+        [Edit(_BINOP, "find", when=equals(TYPE_OF, TypeCode.VECTOR))],
+        lambda code, old: code.binary(old["opcode"], *old.operands),
+        lambda old: old.type.scalar.width is not None and not old.type.is_scalable,
+        in_libnvvm=True,
     ),
 )

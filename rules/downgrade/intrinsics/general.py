@@ -50,7 +50,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | before 9 on NVPTX, `round` | `trunc` and a select, where the backend would round halves to even |
     | before 16 on a GPU, `roundeven`; in 19 on NVPTX, `vector.compress` | `rint`; selects |
     | on AMDGPU: before 20, `lround`, `lrint` and their `ll` forms; before 16, `nearbyint` on `half` | `round` or `rint`, and `fptosi`; `rint` |
-    | `fshl` and `fshr`: before 20 on NVPTX, of `i64` by a variable count; before 16, of a width that is no power of two; before 8 on x86 | shifts |
+    | `fshl` and `fshr`: before 20 on NVPTX, of `i64` by a variable count; before 16, of a width that is no power of two; on x86, before 10 of vectors and before 8 of all | shifts |
     | before 19, `fshr` of two vectors, which the optimiser may get wrong | shifts |
     | `smul` and `umul.with.overflow` on a GPU: of more than 64 bits before 19, and of more than 32 before 11 on AMDGPU | a product in twice the width |
     | on NVPTX, of an odd width: before 16, `sshl.sat` and `ushl.sat`; before 10, `uadd.sat` and kin | compares and selects |

@@ -208,6 +208,11 @@ GROWTHS = (
             (16, "of a width that is no power of two", _has_odd_width),
         )
     ),
+    # LLVM 8 and 9 may hang where the lanes have different counts.
+    *(
+        Growth(base, 10, "of vectors on x86", _on_fixed_vector, lowering, _is_for_x86)
+        for base, lowering in _FUNNEL_SHIFTS.items()
+    ),
     # The optimiser makes it an fshl, which takes the wrong half in each lane whose count is 0.
     Growth(_FSHR, 19, "on vectors", _joins_two_vectors, _FUNNEL_SHIFTS[_FSHR], _gives_vector),
     # The backend shifts an i33 by 31 for these, which NVPTX gets wrong.

@@ -188,7 +188,7 @@ def test_a_minimum_of_halves_keeps_a_signalling_nan_on_x86_19():
     assert lanes >> 16 == 0xC25C
 
 
-@pytest.mark.parametrize("triple", [NVPTX, AMDGPU])
+@pytest.mark.parametrize("triple", [NVPTX, AMDGPU, "x86_64-unknown-linux-gnu", "spir64"])
 @pytest.mark.parametrize("release", [7, 9, 10])
 def test_a_shuffled_quotient_outlasts_the_optimiser(release, triple):
     text = """define <2 x i16> @f(i16 %x) {

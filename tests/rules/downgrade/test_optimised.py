@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests import llvm, random_code
-from tests.rules.downgrade.computed import computed
-from tests.rules.downgrade.gpu import down
+from tests import llvm, ptx, random_code
+from tests.rules.downgrade.computed import NVPTX, computed, module
+from tests.rules.downgrade.gpu import down, llc
 from tests.tools import sample
 
-INPUTS = random_code.INPUTS
+INPUTS, USUAL_WIDTHS, TARGETS = random_code.INPUTS, (8, 16, 32, 64), range(7, 22)
 
 
 def printed(codes, target, tmp_path, **options):
@@ -21,11 +21,26 @@ def check(code, wanted, target, tmp_path, rule):
     assert printed([code], target, tmp_path, ignore=[rule]) != wanted
 
 
-@pytest.mark.parametrize("target", sample(range(7, 22), 2))
+def wider_codes(target):
+    return [random_code.code(f"{target} {n}", widths=USUAL_WIDTHS, wider=True) for n in range(150)]
+
+
+@pytest.mark.parametrize("target", sample(TARGETS, 2))
 def test_random_code_computes_the_same(target, tmp_path):
-    codes = [random_code.code(f"optimised {target} {n}") for n in range(150)]
+    codes = [random_code.code(f"optimised {target} {n}") for n in range(150)] + wider_codes(target)
     wanted = random_code.printed(random_code.program(codes), 22, tmp_path)
     assert printed(codes, target, tmp_path) == wanted
+
+
+# LLVM 21 has faults on vectors of bytes, and 18 one on comparing them, which lowerings meet.
+@pytest.mark.parametrize("target", sorted({18, *sample(TARGETS[:-1], 2)}))
+def test_random_code_computes_the_same_as_ptx(target, tmp_path):
+    codes = wider_codes(target)
+    text = "".join(random_code.kernel(code, f"k{n}") for n, code in enumerate(codes))
+    data = llvm.opt(down(module(NVPTX, text), target).data, target, "-O2")
+    kernels = ptx.kernels(llc(data, target, "-mcpu=sm_70")).items()
+    results = [ptx.result(*kernel, *row) for row in INPUTS for kernel in kernels]
+    assert results == random_code.printed(random_code.program(codes), 22, tmp_path)
 
 
 def indexed(narrow, cast):
