@@ -19,7 +19,7 @@ test: setup .venv/dev-tools
 	$(BIN)/pytest -q -ra -n auto
 
 setup: .venv/compiled
-	@$(BIN)/python -m compileall -q $(PACKAGES)
+	@$(BIN)/python -m compileall -q $(abspath $(PACKAGES))
 
 docs: setup
 	$(BIN)/python docs/make_rules_page.py > docs/rules.md

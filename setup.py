@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -12,7 +13,7 @@ if sys.byteorder != "little":
 
 # Ids are unsigned and sizes signed, and Cython compares them freely.
 FLAGS = ["-g0", "-Wno-sign-compare", "-Wno-unused-function", "-DCYTHON_COMPRESS_STRINGS=0"]
-# A run loads some thirty modules, and each part that the loader maps or protects takes time.
+# Each part that the loader maps or protects takes time.
 LINKING = ["-Wl,-z,noseparate-code"] if sys.platform == "linux" else []
 DIRECTIVES = {
     "cdivision": True,
@@ -23,19 +24,20 @@ DIRECTIVES = {
     "nonecheck": True,
 }
 # A module with a .pxd file beside it is compiled.
-modules = [path.with_suffix("") for path in sorted(Path("formats").rglob("*.pxd"))]
-extensions = [
-    Extension(
-        ".".join(module.parts), [f"{module}.py"], extra_compile_args=FLAGS, extra_link_args=LINKING
-    )
-    for module in modules
-]
+modules = cythonize(
+    [str(path.with_suffix(".py")) for path in sorted(Path("formats").rglob("*.pxd"))],
+    build_dir="build/cython",
+    nthreads=os.cpu_count() if sys.platform == "linux" else 0,
+    compiler_directives=DIRECTIVES,
+)
+# Those of one folder share a library, as `formats.finder` expects.
+sources = defaultdict(list)
+for module in modules:
+    sources[module.name.rpartition(".")[0]] += module.sources
 setup(
     options={"build_ext": {"parallel": True}},
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/cython",
-        nthreads=os.cpu_count() if sys.platform == "linux" else 0,
-        compiler_directives=DIRECTIVES,
-    ),
+    ext_modules=[
+        Extension(f"{package}.compiled", files, extra_compile_args=FLAGS, extra_link_args=LINKING)
+        for package, files in sources.items()
+    ],
 )

@@ -8,4 +8,11 @@ mangling/     Itanium names, as far as address spaces go
 errors, limits, text
               how reading fails, how much it takes, and names as text
 light         a few names of the standard library, without the time that its modules take to load
+finder        where each module is, compiled or not
 """
+
+import sys
+
+from formats.finder import Finder
+
+sys.meta_path.insert(0, Finder)

@@ -4,18 +4,25 @@ A build starts the tool once for each file, and `typing`, `re` and `enum` take l
 most files take to migrate. A type checker sees the real things.
 """
 
-from collections import namedtuple
+import sys
+from functools import cache
+from types import FunctionType
 
 __all__ = [
+    "EXTENSION_SUFFIXES",
+    "MAGIC_NUMBER",
     "TYPE_CHECKING",
     "Any",
     "BinaryIO",
     "Enum",
+    "ExtensionFileLoader",
     "Generic",
     "Literal",
+    "ModuleSpec",
     "NamedTuple",
     "Protocol",
     "Self",
+    "SourceFileLoader",
     "TextIO",
     "TypeVar",
     "cached_property",
@@ -32,11 +39,26 @@ if TYPE_CHECKING:
     import signal
     from enum import Enum
     from functools import cached_property
+    from importlib.machinery import (
+        EXTENSION_SUFFIXES,
+        ExtensionFileLoader,
+        ModuleSpec,
+        SourceFileLoader,
+    )
+    from importlib.util import MAGIC_NUMBER
     from typing import Any, BinaryIO, Generic, Literal, NamedTuple, Protocol, Self, TextIO, TypeVar
     from weakref import ref
 else:
     # All that `signal` adds to this is enums for the numbers.
     import _signal as signal
+    from _collections import _tuplegetter
+    from _frozen_importlib import ModuleSpec
+    from _frozen_importlib_external import (
+        EXTENSION_SUFFIXES,
+        MAGIC_NUMBER,
+        ExtensionFileLoader,
+        SourceFileLoader,
+    )
     from _weakref import ref
 
     class _Hint:
@@ -47,16 +69,54 @@ else:
     def TypeVar(name, bound=_Hint):
         return bound
 
+    class _Tuple(tuple):
+        """What `namedtuple` would make anew for each class."""
+
+        __slots__ = ()
+
+        @classmethod
+        def _make(cls, values):
+            if len(made := tuple.__new__(cls, values)) != len(cls._fields):
+                raise TypeError(f"{cls.__name__} has {len(cls._fields)} fields")
+            return made
+
+        def _asdict(self):
+            return dict(zip(self._fields, self, strict=True))
+
+        def _replace(self, /, **changes):
+            copy = tuple.__new__(type(self), map(changes.pop, self._fields, self))
+            if changes:
+                error = TypeError if sys.version_info >= (3, 13) else ValueError
+                raise error(f"{type(self).__name__} has no field {next(iter(changes))}")
+            return copy
+
+        __replace__ = _replace
+
+        def __getnewargs__(self):
+            return tuple(self)
+
+        def __repr__(self):
+            pairs = (f"{field}={value!r}" for field, value in self._asdict().items())
+            return f"{type(self).__name__}({', '.join(pairs)})"
+
+    @cache
+    def _constructor(length):
+        """Compiling takes long, so classes with as many fields share the code."""
+        names = "".join(f"_{place}, " for place in range(length))
+        return eval(f"lambda _cls, {names}: tuple.__new__(_cls, ({names}))").__code__
+
     class _TupleType(type):
         def __new__(cls, name, bases, body):
-            stated = super().__new__(cls, name, (), body)
             if not bases:
-                return stated
-            fields = stated.__annotations__
-            defaults = [body.pop(field) for field in fields if field in body]
-            made = namedtuple(name, fields, defaults=defaults)
-            for key, value in {**body, "__annotations__": fields}.items():
-                setattr(made, key, value)
+                return super().__new__(cls, name, bases, body)
+            made = type(name, (_Tuple,), {**body, "__slots__": ()})
+            made._fields = made.__match_args__ = fields = tuple(made.__annotations__)
+            made._field_defaults = {field: body[field] for field in fields if field in body}
+            code = _constructor(len(fields)).replace(co_varnames=("_cls", *fields))
+            made.__new__ = FunctionType(code, {}, "__new__", (*made._field_defaults.values(),))
+            made.__new__.__qualname__ = name
+            for place, field in enumerate(fields):
+                setattr(made, field, _tuplegetter(place, None))
             return made
 
     class NamedTuple(metaclass=_TupleType):
