@@ -5,6 +5,7 @@ they meet. The first process takes the results in order, and alone rebuilds the 
 a helper fails at, it does itself, so an error is the same as without helpers.
 """
 
+import fcntl
 import gc
 import os
 from contextlib import suppress
@@ -13,10 +14,11 @@ from formats.containers import Rewritten
 from formats.light import Any, BinaryIO, pickle, signal
 from migrate.batch import signals
 from migrate.engine import Migration, Result
-from rules import Options
+from rules import Finding, Options
 
 # A turn lasts for this much bitcode, since each message takes time.
 _TURN_BYTES = 1 << 14
+_PIPE_BYTES = 1 << 20
 
 
 class SharedMigration(Migration):
@@ -81,6 +83,9 @@ class SharedMigration(Migration):
         # A collector would otherwise write to every page that the processes share.
         gc.freeze()
         reading, writing = os.pipe()
+        with suppress(AttributeError, OSError):
+            # On Linux, a helper can then run further ahead, and neither has to wait.
+            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         try:
             pid = os.fork()
         except OSError:
@@ -102,15 +107,19 @@ class SharedMigration(Migration):
         self.edits = None if self.edits is None else []
         new, renames = super().bitcode(data, member)
         changed = None if new is data else new
-        return changed, renames, self.findings, self.modules[earlier:], self.kernels, self.edits
+        # Plain tuples are pickled several times faster.
+        findings = [tuple(f) if type(f) is Finding else f for f in self.findings]
+        return changed, renames, findings, self.modules[earlier:], self.kernels, self.edits
 
     def _take(self, turn: int, data: bytes) -> Rewritten | None:
-        with suppress(EOFError, pickle.UnpicklingError):
+        try:
             self._results = self._results or pickle.load(self._helpers[turn][1])
+        except (EOFError, pickle.UnpicklingError):
+            return None
         if not self._results:
             return None
         changed, renames, findings, modules, kernels, edits = self._results.pop()
-        self.findings += findings
+        self.findings += [tuple.__new__(Finding, f) if type(f) is tuple else f for f in findings]
         self.modules += modules
         self.kernels |= kernels
         if self.edits is not None:
