@@ -31,6 +31,11 @@ class Operands:
     def __dealloc__(self) -> None:
         PyMem_Free(self.at)
 
+    def __getitem__(self, index: cython.Py_ssize_t) -> int:
+        if not 0 <= index < self.size:
+            raise IndexError(index)
+        return int(self.at[index])
+
     def reserve(self, capacity: cython.Py_ssize_t) -> cython.int:
         if capacity > self.capacity:
             capacity = max(capacity, 2 * self.capacity)

@@ -10,6 +10,9 @@ cdef class Scanner:
     cdef list abbrevs
     cdef int width
     cdef Py_ssize_t passed
+    cdef dict blockinfo
+    cdef list by_id
+    cdef int inherit(self, Block block, u64 id) except -1
     cdef int open(self, Block block) except -1
     cdef int open_nested(self, Cursor outer, Block parent) except -1
     cdef int step(self, u64 wanted, u64 counted) except -1

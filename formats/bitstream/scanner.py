@@ -1,7 +1,12 @@
 """Steps through a raw block, and reads only the records that are wanted."""
 
 import cython
-from cython.cimports.formats.bitstream.abbrev import DEFINE_ABBREV, END_BLOCK, ENTER_SUBBLOCK
+from cython.cimports.formats.bitstream.abbrev import (
+    DEFINE_ABBREV,
+    END_BLOCK,
+    ENTER_SUBBLOCK,
+    Abbrev,
+)
 from cython.cimports.formats.bitstream.cursor import Cursor
 from cython.cimports.formats.bitstream.scanner import AT_BLOCK, AT_END, AT_RECORD
 from cython.cimports.formats.bitstream.tree import Block
@@ -12,15 +17,27 @@ class Scanner:
 
     def __init__(self) -> None:
         self.cursor = Cursor()
+        self.blockinfo: dict[int, list[Abbrev]] | None = None
+        self.by_id: list[list[Abbrev]] = []
+
+    def inherit(self, block: Block, id: cython.ulonglong) -> cython.int:
+        """A list is quicker than the dictionary, and a module has tens of thousands of blocks."""
+        if block.blockinfo is not self.blockinfo:
+            self.blockinfo = block.blockinfo
+            self.by_id = [block.blockinfo.get(usual) or [] for usual in range(32)]
+        self.abbrevs = self.by_id[id] if id < 32 else block.blockinfo.get(id) or []
+        return 0
 
     def open(self, block: Block) -> cython.int:
-        self.abbrevs, self.width = block.inherited(), block.width
+        self.inherit(block, block.id)
+        self.width = block.width
         self.cursor.block_end = 0
         return self.cursor.open(block.source, block.start, block.end)
 
     def open_nested(self, outer: Cursor, parent: Block) -> cython.int:
         """The block whose header `outer` has just read."""
-        self.abbrevs, self.width = parent.blockinfo.get(outer.block_id) or [], outer.block_width
+        self.inherit(parent, outer.block_id)
+        self.width = outer.block_width
         self.cursor.block_end = 0
         return self.cursor.open(outer.source, outer.position >> 3, outer.block_end >> 3)
 

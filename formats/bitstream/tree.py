@@ -1,6 +1,6 @@
 """Blocks and records as objects. What is read and written back unchanged keeps every bit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
@@ -23,6 +23,7 @@ TOP_LEVEL_WIDTH = 2
 TRAILING_BYTES = 8
 
 block_depth = cython.declare(cython.int, limits.BLOCK_DEPTH)
+HANDFUL = cython.declare(cython.Py_ssize_t, 256)
 nothing = cython.declare(Source, Source(b""))
 
 
@@ -145,7 +146,7 @@ class Block:
     def items(self) -> list[object]:
         """Records, abbreviations and blocks, in order."""
         if self.decoded is None:
-            self.decoded = self.decode()
+            self.decoded = self.decode(None)
         return self.decoded
 
     @items.setter
@@ -219,7 +220,12 @@ class Block:
         cursor.position = cursor.block_end
         return block
 
-    def decode(self) -> list[object]:
+    def hand_over(self, take: Callable[[list[object]], None]) -> None:
+        """Gives the items a few at a time. If they have to be decoded, they are not kept."""
+        take(self.decode(take) if self.decoded is None else self.decoded)
+
+    def decode(self, take: Callable[[list[object]], None] | None) -> list[object]:
+        """Returns the items that `take` has not had."""
         cursor: Cursor = Cursor()
         cursor.open(self.source, self.start, self.end)
         abbrevs = self.inherited()
@@ -254,12 +260,15 @@ class Block:
                 record.blob = cursor.blob
                 record.abbrev_id = abbrev_id
                 items.append(record)
+                if take is not None and len(items) >= HANDFUL:
+                    take(items)
+                    items = []
 
 
 def _blockinfo(block: Block) -> dict[int, list[Abbrev]]:
     blockinfo: dict[int, list[Abbrev]] = {}
     abbrevs: list[Abbrev] = []
-    for item in block.decode():
+    for item in block.decode(None):
         if isinstance(item, Abbrev):
             abbrevs.append(item)
             if len(abbrevs) > limits.ABBREVS_PER_BLOCK:

@@ -161,6 +161,12 @@ def test_an_operand_past_64_bits_is_an_error():
         written(Block(99, [Record(1, [1 << 64])]))
 
 
+def indexed(body, follows_calls):
+    """As the first body of some module."""
+    module = BitcodeFile(FROZEN[0].read_bytes()).modules[0]
+    return Index([body], module.bodies.function_types, module.types.table, 0, True, follows_calls)
+
+
 @pytest.mark.parametrize("seed", range(50))
 def test_the_index_skips_to_the_records_that_a_full_decoding_finds(seed):
     rng = random.Random(seed)
@@ -172,8 +178,7 @@ def test_the_index_skips_to_the_records_that_a_full_decoding_finds(seed):
         items.insert(rng.randint(0, len(items)), Record(rng.choice([2, 19, 34, 200, 1026]), ops))
     body = read_blocks(written(Block(12, items, 5)), 4)[0][0]
     allocas = [record.ops for record in body.records if record.code == 19]
-    types = BitcodeFile(FROZEN[0].read_bytes()).modules[0].types.table
-    index = Index([body], [0], types, 0, True, seed % 2)
+    index = indexed(body, seed % 2)
     assert index.allocas.keys() - {None} == {ops[4] for ops in allocas if len(ops) > 4}
     assert bool(index.allocas[None]) == any(len(ops) <= 4 for ops in allocas)
     codes = {record.code for record in body.records}
@@ -183,6 +188,5 @@ def test_the_index_skips_to_the_records_that_a_full_decoding_finds(seed):
 def test_the_index_finds_an_opcode_after_a_forward_reference_but_takes_no_flags_for_one():
     earlier, ahead = Record(2, [1, 2, 5, 6]), Record(2, [2**32 - 1, 0, 2, 9])
     body = read_blocks(written(Block(12, [earlier, ahead], 5)), 4)[0][0]
-    types = BitcodeFile(FROZEN[0].read_bytes()).modules[0].types.table
-    index = Index([body], [0], types, 0, True, False)
+    index = indexed(body, False)
     assert [opcode for opcode in (5, 6, 9) if index.with_binop(opcode)] == [5, 9]

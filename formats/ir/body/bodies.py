@@ -7,6 +7,7 @@ from itertools import chain, product, repeat
 from operator import attrgetter
 
 from formats.bitstream import Block, Record, Writer, read_blocks
+from formats.bitstream.abbrev import Operands
 from formats.errors import FormatError
 from formats.ir.body.index import Index
 from formats.ir.schema import AttachmentCode, BlockId, Cast, CstCode, FuncCode
@@ -65,7 +66,8 @@ class Bodies:
         self._decoded: dict[int, ref[Body]] = {}
         # The last large body is kept, since the next rule would have to decode it again.
         self._large: Body | None = None
-        self.function_types = symbols.stated_types(self.functions)
+        self.function_types = Operands()
+        symbols.stated_types(self.functions, self.function_types)
         self._retypings, self._generation, self._added_values = -1, 0, 0
         # What edits have added, as `Editor` lists it.
         self._news: dict[object, set[int]] = {}
@@ -149,7 +151,7 @@ class Bodies:
         self._added[function] = len(self.blocks)
         self.blocks.append(block)
         self.functions.append(function)
-        self.function_types += self.symbols.stated_types([function])
+        self.symbols.stated_types([function], self.function_types)
         body = self[function]
         body.edit()
         return body

@@ -99,7 +99,7 @@ class Index:
     def __init__(
         self,
         bodies: list[Block],
-        function_types: list[int],
+        function_types: Operands,
         types: TypeTable,
         module_values: int,
         relative: bool,
@@ -119,9 +119,9 @@ class Index:
         self.words.reserve(WORDS * len(bodies) + 1)
         self.words.size = WORDS * len(bodies)
         memset(self.words.at, 0, 8 * self.words.size)
-        for index in range(len(bodies)):
+        for index in range(min(len(bodies), function_types.size)):
             _announce(bodies[min(index + 2, len(bodies) - 1)])
-            self.body(bodies[index], index, function_types[index])
+            self.body(bodies[index], index, function_types.at[index])
             for word in range(WORDS):
                 self.anywhere.at[word] |= self.current[word]
 

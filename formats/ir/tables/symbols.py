@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 import cython
+from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.tables.globals import (
     attributes_field,
     convention_field,
@@ -167,9 +168,10 @@ class Symbols:
         if any_moved:
             self._module.retyped()
 
-    def stated_types(self, functions: list[Function]) -> list[int]:
-        """The type id in each one's record: that of its signature, or of a pointer to it."""
-        return [_field(function, type_field) for function in functions]
+    def stated_types(self, functions: list[Function], ids: Operands) -> None:
+        """Adds the type id in each one's record: that of its signature, or of a pointer to it."""
+        for function in functions:
+            ids.push(_field(function, type_field))
 
     def attribute_lists(self) -> set[int]:
         """Those that functions and variables have."""

@@ -6,7 +6,7 @@ from formats.ir.module import Module
 from formats.ir.schema import BlockId, ModuleCode
 from formats.ir.write.guids import follow_renames
 from formats.ir.write.ids import number
-from formats.ir.write.offsets import point_at_bodies
+from formats.ir.write.offsets import write_symbol_table
 
 _FIXED_32 = (1, 32)
 
@@ -34,8 +34,9 @@ def write_module(module: Module, writer: Writer) -> None:
             erased = sorted(function.id for function in module.symbols.erased)
             added = enumerate(module.symbols.added, len(module.symbols.original))
             ids = {symbol: id for id, symbol in added}
-            point_at_bodies(item, bodies.functions, bodies.blocks, origin, erased, ids)
-        elif item is digest and digest:
+            write_symbol_table(writer, item, bodies.functions, bodies.blocks, origin, erased, ids)
+            continue
+        if item is digest and digest:
             _rehash(module, digest, writer)
         writer.write([item])
         if item is offset and offset:

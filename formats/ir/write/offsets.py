@@ -4,12 +4,16 @@ import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Block, Record
 
+from formats.bitstream import Writer
 from formats.ir.schema import VstCode
 from formats.ir.tables.globals import Function, Global
 from formats.ir.tables.records import require
 
+function_entry = cython.declare(cython.ulonglong, VstCode.FNENTRY)
 
-def point_at_bodies(
+
+def write_symbol_table(
+    writer: Writer,
     symtab: Block,
     functions: list[Function],
     bodies: list[Block],
@@ -23,7 +27,6 @@ def point_at_bodies(
     """
     function: Function
     body: Block
-    record: Record
     if erased:
         from bisect import bisect
     # By id. No body is written at 0.
@@ -35,8 +38,17 @@ def point_at_bodies(
         while words.size <= id:
             words.push(0)
         words.at[id] = (body.written_at - origin) // 4
-    for record in symtab.by_code().get(VstCode.FNENTRY, ()):
-        if record.size() < 2:
-            require(symtab, record, 2)
-        if record.get(0) < words.size and words.at[record.get(0)]:
-            record.set(1, words.at[record.get(0)])
+
+    def write(items: list[object]) -> None:
+        for item in items:
+            if isinstance(item, Record) and cython.cast(Record, item).code == function_entry:
+                record: Record = item
+                if record.size() < 2:
+                    require(symtab, record, 2)
+                if record.get(0) < words.size and words.at[record.get(0)]:
+                    record.set(1, words.at[record.get(0)])
+        writer.write(items)
+
+    writer.enter(symtab)
+    symtab.hand_over(write)
+    writer.exit()
