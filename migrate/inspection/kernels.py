@@ -102,7 +102,7 @@ def _bounds(
         except Refusal:
             yield label, str(stated)
             continue
-        axes |= {axis: given[key] for axis, key in enumerate(keys) if key in given}
+        axes = {**axes, **{axis: given[key] for axis, key in enumerate(keys) if key in given}}
         if axes:
             yield label, launch_bounds.vector(axes)
     for name in _AMDGPU_BOUNDS:

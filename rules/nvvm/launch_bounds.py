@@ -1,3 +1,6 @@
+from collections.abc import Mapping
+from functools import lru_cache
+
 from formats.ir import FUNCTION, Function, Module
 from formats.light import re
 from rules import Findings, Options, Refusal, change, rule, warning
@@ -64,22 +67,27 @@ def launch_bounds(module: Module, options: Options) -> Findings:
                     yield from _migrate(annotations, function, name, stated, found, backend)
 
 
-def parse_attribute(function: Function, name: str, stated: object) -> dict[int, int]:
-    """LLVM reads each axis as C reads an integer."""
+def parse_attribute(function: Function, name: str, stated: object) -> Mapping[int, int]:
+    axes = _axes(str(stated)) if stated else {}
+    if axes is None or len(axes) > len(BOUNDS[name]):
+        raise Refusal(f'{function}: "{name}"="{stated}" is no launch bound')
+    return axes
+
+
+@lru_cache(maxsize=1024)
+def _axes(stated: str) -> Mapping[int, int] | None:
+    """LLVM reads each as C reads an integer."""
     axes = {}
-    for axis, word in enumerate(str(stated).split(",") if stated else ()):
-        word = word.strip().lower()
-        if axis >= len(BOUNDS[name]) or not re.fullmatch(
-            r"0x[0-9a-f]{1,8}|0[0-7]{0,11}|[1-9][0-9]{0,9}", word
-        ):
-            raise Refusal(f'{function}: "{name}"="{stated}" is no launch bound')
+    for axis, word in enumerate(word.strip().lower() for word in stated.split(",")):
+        if not re.fullmatch(r"0x[0-9a-f]{1,8}|0[0-7]{0,11}|[1-9][0-9]{0,9}", word):
+            return None
         axes[axis] = int(word, 16 if "x" in word else 8 if word[0] == "0" else 10)
     return axes
 
 
-def vector(axes: dict[int, int]) -> list[int]:
+def vector(axes: Mapping[int, int]) -> list[int]:
     """It is as long as its highest axis, and gaps are 1."""
-    return [axes.get(axis, 1) for axis in range(max(axes, default=-1) + 1)]
+    return [axes.get(axis, 1) for axis in range(max(axes) + 1)] if axes else []
 
 
 def _migrate(

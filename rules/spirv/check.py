@@ -261,7 +261,9 @@ def _calls(module: Module, reader: Reader) -> Iterator[str]:
     if (through_pointers and not has_blocks) or module.address_taken(plain):
         yield _needs("For function pointers", "SPV_INTEL_function_pointers")
     try:
-        TopologicalSorter(callees).prepare()
+        # Only a function that is called can be part of a circle.
+        called = set[Function]().union(*callees.values())
+        TopologicalSorter({f: callees[f] for f in called & callees.keys()}).prepare()
     except CycleError:
         yield _RECURSION
 

@@ -4,7 +4,7 @@ Place 0 is the result, and parameters count from 1.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from formats.ir import AttrKind, CallingConv, Function, Module, Type
 from formats.ir.schema import TypeCode
@@ -78,13 +78,22 @@ def sign_of(type: Type) -> Sign | None:
     return None
 
 
-def signs(module: Module, function: Function) -> dict[int, list[Sign]]:
-    types = function.value_type.parts
-    found = {place: [sign] for place, type in enumerate(types) if (sign := sign_of(type))}
-    for place, handle in (*_from_name(function), *_from_metadata(module, function)):
-        if place < len(types) and _may_be(function, place, types[place], handle):
-            found.setdefault(place, []).append(Sign(handle))
-    return found
+def signs(module: Module) -> Iterator[tuple[Function, dict[int, list[Sign]]]]:
+    """Each function that has some, but for intrinsics."""
+    from_signature = cache(_from_signature)
+    for function in module.symbols.functions:
+        typed = from_signature(function.value_type)
+        stated = [*_from_name(function), *_from_metadata(module, function)]
+        if (typed or stated) and not function.name.startswith("llvm."):
+            found, types = {place: [sign] for place, sign in typed}, function.value_type.parts
+            for place, handle in stated:
+                if place < len(types) and _may_be(function, place, types[place], handle):
+                    found.setdefault(place, []).append(Sign(handle))
+            yield from [(function, found)] * bool(found)
+
+
+def _from_signature(signature: Type) -> list[tuple[int, Sign]]:
+    return [(place, sign) for place, type in enumerate(signature.parts) if (sign := sign_of(type))]
 
 
 @lru_cache(maxsize=256)  # It is asked for each call.
@@ -95,8 +104,9 @@ def use_of(name: str) -> int | None:
 
 def mangled_handles(name: str) -> dict[int, Handle]:
     """By the parameter's index in the name."""
-    overload = overloads.read(name) if "ocl_" in name else None
-    words = (re.fullmatch(r"[0-9]+ocl_(\w+)", t[0]) for t in (overload or ("", ()))[1])
+    if "ocl_" not in name or not (overload := overloads.read(name)):
+        return {}
+    words = (re.fullmatch(r"[0-9]+ocl_(\w+)", t[0]) for t in overload.parameters)
     handles = enumerate(word and from_word(word[1]) for word in words)
     return {index: handle for index, handle in handles if handle}
 

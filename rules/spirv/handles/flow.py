@@ -14,7 +14,6 @@ from formats.light import NamedTuple, cached_property
 from rules.spirv.handles.evidence import (
     DEEPEST,
     PIPE_QUERIES,
-    Sign,
     leaf,
     mangled_handles,
     sign_of,
@@ -119,10 +118,7 @@ def serves_any_access(function: Function) -> bool:
 class Flows:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self.signs: dict[Function, dict[int, list[Sign]]] = {}
-        for function in module.symbols.functions:
-            if not function.name.startswith("llvm.") and (found := signs(module, function)):
-                self.signs[function] = found
+        self.signs = dict(signs(module))
         self.open = {function for function in self.signs if serves_any_access(function)}
         self._seen: set[Member] = set()
         self._places: dict[Local, int] = {}
