@@ -108,6 +108,7 @@ class Code(Builder):
 
     def binary(self, opcode: int, lhs: Value, rhs: Value | int) -> Value:
         rhs = self._like(lhs, rhs)
+        # `downgrade-miscompiled` would not see to it in a module of the target's own release.
         if opcode in BinaryOp.DIVISIONS and self.release < VECTOR_DIVISION_SINCE:
             return self.each_lane(
                 lambda x, y: [self.add("binop", lhs=x, rhs=y, opcode=opcode)], lhs, rhs

@@ -92,7 +92,10 @@ def _gives_vector(function: Function) -> bool:
 
 
 def _joins_two_vectors(call: Call) -> bool:
-    """Of one vector it is a rotation, which is the same to either side for a count of 0."""
+    """Of one vector it is a rotation, which is the same to either side for a count of 0.
+
+    A scalable constant has one count for all lanes, and the optimiser sees when that is 0.
+    """
     high, low, _ = call["arguments"]
     return high is not low and not call.type.is_scalable
 
