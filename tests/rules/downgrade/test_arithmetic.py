@@ -8,18 +8,8 @@ from functools import cache
 import pytest
 
 from tests import llvm, random_code, tools
-from tests.rules.downgrade.computed import (
-    AMDGPU,
-    NVPTX,
-    compiled,
-    function,
-    module,
-    rounded,
-    runner,
-    same,
-    samples,
-    value,
-)
+from tests.floats import rounded, same, samples, value
+from tests.rules.downgrade.computed import AMDGPU, NVPTX, compiled, function, module, runner
 from tests.rules.downgrade.gpu import down
 
 WIDTHS, FLOATS = (72, 128, 256), ("half", "float", "double")

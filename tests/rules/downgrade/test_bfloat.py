@@ -10,18 +10,8 @@ from functools import cache
 import pytest
 
 from tests import llvm
-from tests.rules.downgrade.computed import (
-    AMDGPU,
-    NVPTX,
-    compiled,
-    function,
-    module,
-    rounded,
-    runner,
-    same,
-    samples,
-    value,
-)
+from tests.floats import rounded, same, samples, value
+from tests.rules.downgrade.computed import AMDGPU, NVPTX, compiled, function, module, runner
 from tests.rules.downgrade.gpu import down, refusal
 
 B, PAIR = "bfloat", "<2 x bfloat>"

@@ -11,6 +11,7 @@ import pytest
 
 from migrate import Refusal
 from tests import llvm
+from tests.floats import same, samples, value
 from tests.rules.downgrade.computed import (
     AMDGPU,
     NVPTX,
@@ -19,9 +20,6 @@ from tests.rules.downgrade.computed import (
     function,
     module,
     runner,
-    same,
-    samples,
-    value,
 )
 from tests.rules.downgrade.gpu import down, llc, warning_names
 
