@@ -35,7 +35,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | --- | --- | --- | --- | --- |
     | NVPTX | 21 | `fptrunc` of a vector of `float` | it may be left out | one for each element |
     | NVPTX | 21 | a signed `icmp` on `i8` | bytes of one word are taken as unsigned | one on `i32`, behind inline PTX |
-    | NVPTX | before 20 | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
+    | NVPTX | before 20; before 23 in a module with `bfloat` | `sitofp` of `i1` | it gives 1 for -1 | a `select` |
     | NVPTX | 18 | `icmp` of two `i8` that are no constants | bytes that were cut from words are compared as those words | the same |
     | NVPTX | before 17 | `ashr` of more than 32 bits that may leave fewer than 32, and an `sdiv` that is such a shift; `sext` of an odd width below 32 | an `and` of the result loses the copies of the sign | inline PTX |
     | NVPTX | before 16 | `shl` by 31 or `mul` by ±2³¹, on 33 to 64 bits | a number that was an `i32` changes its sign | inline PTX |
@@ -77,6 +77,11 @@ def _minus_one(code: Code, old: Instruction) -> Value:
     return code.select(old["source"], minus_one, code.body.null(old.type))
 
 
+def _may_become_bfloat(old: Instruction) -> bool:
+    """An optimiser joins it with an `fptrunc`."""
+    return bool(old.module.types.table.with_code(TypeCode.BFLOAT))
+
+
 _BINOP, _CAST, _CMP = FuncCode.INST_BINOP, FuncCode.INST_CAST, FuncCode.INST_CMP2
 _UP_TO_64 = [Edit(_BINOP, "find", when=between(WIDTH_OF, 33, 64))]
 _FAULTS = (
@@ -106,14 +111,18 @@ _FAULTS = (
         _compare_as_words,
         lambda old: not any(isinstance(operand, Constant) for operand in old.operands),
     ),
-    Fault(
-        "nvptx",
-        range(20),
-        "sitofp of i1",
-        with_opcode(_CAST, Cast.SITOFP),
-        with_widths(_CAST, "source", 1),
-        _minus_one,
-        in_libnvvm=True,
+    *(
+        Fault(
+            "nvptx",
+            releases,
+            "sitofp of i1",
+            with_opcode(_CAST, Cast.SITOFP),
+            with_widths(_CAST, "source", 1),
+            _minus_one,
+            applies,
+            in_libnvvm=True,
+        )
+        for releases, applies in ((range(20), bool), (range(20, 23), _may_become_bfloat))
     ),
     Fault(
         "nvptx",

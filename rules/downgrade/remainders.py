@@ -31,7 +31,7 @@ def remainders(module: Module, options: Options) -> Findings:
 
     | backend | before LLVM | fault | becomes |
     | --- | --- | --- | --- |
-    | NVPTX | 21 | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
+    | NVPTX, libNVVM | 21 | it rounds once more; before 16 it is a NaN for an infinite divisor; before 13 it has the divisor's sign | the code of later backends |
     | AMDGPU | 22 | it is wrong for a large quotient | a loop of exact subtractions, without `afn` and in a module from 22 on |
     | AMDGPU | 12 | it stops at `half` | that on `float` |
     """  # noqa: E501
@@ -108,6 +108,7 @@ _FAULTS = (
         with_widths(_BINOP, "", 0, 16),
         _fused,
         _is_on_floats,
+        in_libnvvm=True,
     ),
     Fault(
         "amdgcn",

@@ -2,8 +2,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from formats.ir import Cast, Instruction, Module, Type, Value
-from formats.ir.schema import FuncCode
+from formats.ir import BinaryOp, Cast, Instruction, Module, Type, Value
+from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.instructions import AtomicOp
 from rules import Findings, Options, change, rule
 from rules.downgrade import atomics
@@ -11,15 +11,16 @@ from rules.downgrade.alike import one_of_each, sites_of
 from rules.downgrade.bfloat.arithmetic import SIGN, bits_of, float_type, widened
 from rules.downgrade.bfloat.backends import is_bfloat, lacks
 from rules.downgrade.intrinsics import vectors
-from rules.downgrade.intrinsics.code import NoLowering
+from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared
+from rules.downgrade.intrinsics.floats import Format
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
-# A float has all that they need. Its result is rounded to a bfloat, so `fma` rounds twice.
+# A float has all that they need.
 _THROUGH_FLOAT = (
-    *("sqrt", "fma", "fmuladd", "powi", "pow", "ldexp", "frexp", "modf", "canonicalize"),
+    *("sqrt", "fmuladd", "powi", "pow", "ldexp", "frexp", "modf", "canonicalize"),
     *("sin", "cos", "tan", "sincos", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh"),
     *("exp", "exp2", "exp10", "log", "log2", "log10", "arithmetic.fence", "is.fpclass"),
     *("floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven"),
@@ -47,8 +48,8 @@ def bfloat_calls(module: Module, options: Options) -> Findings:
         %root = call float @llvm.sqrt.f32(float %wide)
         %r = fptrunc float %root to bfloat
 
-    An atomic operation becomes one on an integer, in a `cmpxchg` loop if it computes. `llvm.fma` is
-    rounded twice, as by a later backend for a GPU that has no instruction for it.
+    An atomic operation becomes one on an integer, in a `cmpxchg` loop if it computes. `llvm.fma`
+    goes through `double`, so that it is rounded only once.
     """
     release, count = going_down(module, options), Counter[str]()
     if not release or not lacks(module, options)[1]:
@@ -87,6 +88,7 @@ def _lowerings() -> Iterator[tuple[str, Lowering]]:
         yield base, vectors.LOWERINGS[base]
     for base in ("llvm.fabs", "llvm.copysign"):
         yield base, Lowering("masks", _with_sign)
+    yield "llvm.fma", Lowering("a product and a sum of doubles", _fused)
     for name in _THROUGH_FLOAT:
         yield f"llvm.{name}", Lowering("the same on float", partial(_as_float, f"llvm.{name}"))
 
@@ -97,6 +99,21 @@ def _with_sign(site: Site) -> Value:
     for sign in signs:
         bits = site.either(bits, site.both(sign, SIGN))
     return site.bitcast(bits, site.type)
+
+
+def _fused(site: Site) -> Value:
+    """The product is exact. An addend too small to change it still has to decide a tie."""
+    double = site.type.with_scalar(site.types.get(TypeCode.DOUBLE))
+    x, y, addend = (site.cast(Cast.FPEXT, widened(site, one), double) for one in site.arguments)
+    zero, one = site.body.null(double), Format(double).power(0)
+    product = site.binary(BinaryOp.MUL, x, y)
+    total = site.binary(BinaryOp.ADD, product, addend)
+    is_lost = site.compare(FloatPredicate.OEQ, total, product)
+    is_lost = site.both(is_lost, site.compare(FloatPredicate.ONE, addend, zero))
+    grows = site.compare(FloatPredicate.OGT, site.binary(BinaryOp.MUL, product, addend), zero)
+    factor = site.select(grows, site.number(double, one + 2), site.number(double, one - 2))
+    total = site.select(is_lost, site.binary(BinaryOp.MUL, product, factor), total)
+    return site.cast(Cast.FPTRUNC, total, site.type)
 
 
 def _as_float(base: str, site: Site) -> Value:

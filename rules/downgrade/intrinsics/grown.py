@@ -8,7 +8,7 @@ from formats.ir import BinaryOp, Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from formats.light import NamedTuple
 from rules import Findings, change
-from rules.downgrade.intrinsics import floats, integers, libm, signatures, vectors
+from rules.downgrade.intrinsics import exponents, floats, integers, libm, signatures, vectors
 from rules.downgrade.intrinsics.declared import base_name, declared, module_of
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_sites, refused
 from rules.downgrade.obstacles import obstruct
@@ -45,6 +45,10 @@ def _is_ieee(call: Call) -> bool:
 
 def _is_half(call: Call) -> bool:
     return bits(call["arguments"][0].type.scalar) == 16
+
+
+def _is_bfloat(call: Call) -> bool:
+    return call.type.scalar.code == TypeCode.BFLOAT
 
 
 def _is_for_x86(function: Function) -> bool:
@@ -257,6 +261,14 @@ GROWTHS = (
         Growth(base, 20, "on half", _is_half, floats.LOWERINGS[base], _is_for_x86)
         for base in ("llvm.minimum", "llvm.maximum")
     ),
+    # Its NVPTX backend stops at these for a GPU before sm_80.
+    *(
+        Growth(base, 20, "on bfloat", _is_bfloat, floats.LOWERINGS[base], _is_for_nvptx)
+        for name in ("minimum", "maximum")
+        for base in (f"llvm.{name}", f"llvm.vector.reduce.f{name}")
+    ),
+    # The backend takes an exponent below -20 for -20.
+    Growth("llvm.ldexp", 23, "on half", _is_half, exponents.LOWERINGS["llvm.ldexp"], _is_for_nvptx),
     Growth("llvm.modf", 23, "on half", _is_half, floats.LOWERINGS["llvm.modf"]),
     Growth(_LAST_ACTIVE, 23, "", _on_fixed_vector, vectors.LOWERINGS[_LAST_ACTIVE]),
     *(
