@@ -28,7 +28,10 @@ _FOR_NVPTX = (
         f"rules.nvvm.{name}."
         for name in ("aliases", "crashes", "kernels", "launch_bounds", "unread_keys")
     ),
-    *(f"{DOWNGRADES}{name}" for name in ("intrinsics.nvvm", "byte_pairs.", "passing.")),
+    *(
+        f"{DOWNGRADES}{name}"
+        for name in ("intrinsics.nvvm", "aggregates.", "byte_pairs.", "passing.", "size_hints.")
+    ),
 )
 
 

@@ -1,9 +1,10 @@
 from functools import cache
 
 from formats.errors import FormatError
-from formats.ir import Constant, CstCode, Global, Module, Type, Value, Variable
+from formats.ir import Cast, Constant, CstCode, Global, Module, Type, Value, Variable
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import BLANK
+from formats.ir.tables.constants import GEPS
 from formats.light import TYPE_CHECKING
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _MISPRINTED = (TypeCode.HALF, TypeCode.BFLOAT, TypeCode.FP128)
 _LARGEST = 1 << 26
 _ANY_WIDTH_SINCE, _PACKED_ADDRESSES_SINCE, _HUGE_SINCE = 14, 15, 17
-_ODD_VECTORS_SINCE = 15
+_ODD_VECTORS_SINCE, _LONE_OFFSETS_SINCE = 15, 16
 _NVPTX_LAYOUT = ["i64:64", "i128:128", "v16:16", "v32:32"]
 
 
@@ -39,6 +40,7 @@ def variables(module: Module, options: Options) -> Findings:
     | --- | --- | --- |
     | NVPTX | any | the padding of `<3 x float>` and `i48`; vectors of `i1`; a lone `i1`, `half`, `fp128` or integer of an unusual width |
     | NVPTX | before 17 | the size of a variable of 4 GiB or more, which is refused |
+    | NVPTX | before 16 | a lone address with an offset, or as an integer, which becomes an array of one |
     | NVPTX | before 15 | an address that is not aligned, in a packed struct, which is refused |
     | NVPTX | before 14 | `fp128`, and integers of other than 8, 16, 32 or 64 bits, in an array or a struct |
     | others | before 15 | vectors of `i1` and of other unusual widths |
@@ -54,6 +56,35 @@ def variables(module: Module, options: Options) -> Findings:
         release < _ODD_VECTORS_SINCE and any(map(_is_odd_vector, module.types.vectors()))
     ):
         yield from spell_out(module, release)
+    if module.backend.startswith("nvptx") and release < _LONE_OFFSETS_SINCE:
+        yield from _wrap_addresses(module)
+
+
+def _wrap_addresses(module: Module) -> Findings:
+    """The backend has other code for what is in an array, and only that knows generic addresses."""
+    retyped: dict[Global, Type] = {}
+    for variable in module.symbols.variables:
+        value = variable.initializer
+        if isinstance(value, Constant) and _is_computed_address(value):
+            retyped[variable] = variable.type
+            array = module.types.get(TypeCode.ARRAY, 1, value.type.id)
+            variable.initializer = module.constants.aggregate(array, [value])
+            variable.value_type = array
+    yield from _retyped(module, retyped, "an address", "an array of one")
+
+
+def _is_computed_address(value: Constant) -> bool:
+    if (cast := value.cast_source) and cast[0] == Cast.PTRTOINT:
+        return not value.type.is_vector
+    inner = value.strip_casts() if value.type.space == 0 else None
+    return isinstance(inner, Constant) and inner.record.code in GEPS
+
+
+def _retyped(module: Module, former: dict[Global, Type], before: str, after: str) -> Findings:
+    if cast := [variable for variable, old in former.items() if variable.type is not old]:
+        module.cast_uses(cast, former.__getitem__, keep_aliases=False)
+    if former:
+        yield change(None, f"types of variables ({len(former)})", before, after)
 
 
 def _is_odd_vector(type: Type) -> bool:
@@ -76,17 +107,19 @@ def spell_out(module: Module, release: int) -> Findings:
             except _NoBytes:
                 what = "that the backend misprints, and that has no plain bytes"
                 obstruct(module, "initialiser", what, variable, None)
-    if cast := [variable for variable, old in retyped.items() if variable.type is not old]:
-        module.cast_uses(cast, retyped.__getitem__, keep_aliases=False)
-    if retyped:
-        yield change(None, f"types of variables ({len(retyped)})", "a misprinted type", "bytes")
+    yield from _retyped(module, retyped, "a misprinted type", "bytes")
+
+
+def nvptx_layout(module: Module) -> "TypeLayout":
+    """The backend's, in so far as the module states none."""
+    from formats.ir.tables.type_layout import TypeLayout
+
+    return TypeLayout([*_NVPTX_LAYOUT, *module.layout.parts])
 
 
 class _Backend:
     def __init__(self, module: Module, release: int) -> None:
-        from formats.ir.tables.type_layout import TypeLayout
-
-        self.layout = module.layout.types if module.layout.string else TypeLayout(_NVPTX_LAYOUT)
+        self.layout = module.layout.types if module.layout.string else nvptx_layout(module)
         self._release, self._is_nvptx = release, module.backend.startswith("nvptx")
         self.misprints, self._as_part = cache(self._misprints), cache(self._misprints_as_part)
         self._has_address = cache(self._holds_address)
@@ -140,7 +173,7 @@ def _as_bytes(module: Module, backend: _Backend, variable: Variable) -> None:
     is_placed = module.layout.string or module.backend.startswith("nvptx")
     if place.size > _LARGEST or "E" in module.layout.parts or not is_placed:
         raise _NoBytes
-    type = _byte_array(module, place.size)
+    type = byte_array(module, place.size)
     if isinstance(value, Constant) and not has_value(variable):
         variable.initializer = module.constants.get(type, value.record.code)
     elif value:
@@ -151,7 +184,7 @@ def _as_bytes(module: Module, backend: _Backend, variable: Variable) -> None:
     variable.value_type = type
 
 
-def _byte_array(module: Module, size: int) -> Type:
+def byte_array(module: Module, size: int) -> Type:
     return module.types.get(TypeCode.ARRAY, size, module.types.integer(8).id)
 
 
@@ -165,7 +198,7 @@ def _spelled(module: Module, backend: _Backend, value: Value) -> Value:
     start = 0
     for offset, address in (*addresses.items(), (len(data), None)):
         if run := data[start:offset]:
-            fields.append(constants.get(_byte_array(module, len(run)), CstCode.STRING, *run))
+            fields.append(constants.get(byte_array(module, len(run)), CstCode.STRING, *run))
         if address:
             fields.append(address)
             start = offset + backend.layout.place(address.type).size
