@@ -16,7 +16,7 @@ from rules.downgrade.obstacles import obstruct
 from rules.nvvm.kernels import kernels_of
 
 Twin = Callable[[Type], Type]
-_NO_UNDEF = 68
+_NO_UNDEF, _NO_FP_CLASS = 68, 87
 
 
 def twins(module: Module, replacement: Callable[[Type], Type | None]) -> Twin:
@@ -155,8 +155,9 @@ class Passing:
                 attributes = with_attribute_type(attributes, slot, AttrKind.BY_VAL, twin)
         old = user.signature if isinstance(user, Call) else user.value_type
         for slot, (before, after) in enumerate(zip(old.parts, signature.parts, strict=True)):
-            if before is not after and is_aggregate(after) and attributes.get(slot, _NO_UNDEF):
-                attributes = attributes.remove(slot, _NO_UNDEF)
+            for key in (_NO_FP_CLASS, *[_NO_UNDEF] * is_aggregate(after)):
+                if before is not after and attributes.get(slot, key) is not None:
+                    attributes = attributes.remove(slot, key)
         if has_changed := attributes.groups != user.attributes.groups:
             user.attributes = attributes
         return has_changed

@@ -71,6 +71,13 @@ class Unit:
             return (b << 32 | a) >> 8 * (values[2] & 3)
         if name == "prmt":
             return sum(_byte(b << 32 | a, values[2] >> 4 * at) << 8 * at for at in range(4))
+        if name in ("dp4a", "dp2a"):
+            step, skipped = 32 // int(name[2]), 16 * ("hi" in modifiers)
+            return values[2] + sum(
+                typed(f"{types[0][0]}{step}", values[0] >> step * at)
+                * typed(f"{type[0]}8", values[1] >> skipped + 8 * at)
+                for at in range(int(name[2]))
+            )
         if name == "clz":
             return width - a.bit_length()
         if name == "brev":

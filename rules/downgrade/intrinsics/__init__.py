@@ -19,6 +19,7 @@ nvvm_atomics    the orderings and scopes that an older NVPTX backend ignores, or
 nvvm_instructions
                 new intrinsics for instructions that PTX has long had
 nvvm_math       the math that it cannot select
+nvvm_memory     `memmove` and `va_start`, which it gets wrong
 inline_ptx      for what an older NVPTX backend has no intrinsic
 amdgpu          AMDGPU's lane operations, and its own math
 """

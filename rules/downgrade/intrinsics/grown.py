@@ -294,10 +294,12 @@ def lower_grown(module: Module, release: int) -> Findings:
     for growth in growths if given else ():
         found = [f for f in declared(module, growth.base) if f in given and growth.concerns(f)]
         if found:
-            yield from _lower(module, release, growth, found)
+            yield from lower_growth(module, release, growth, found)
 
 
-def _lower(module: Module, release: int, growth: Growth, functions: list[Function]) -> Findings:
+def lower_growth(
+    module: Module, release: int, growth: Growth, functions: list[Function]
+) -> Findings:
     what, revision = f"{growth.base} {growth.what}".rstrip(), module.revision
     sites: dict[Body, list[int]] = {}
     emptied, needed = set(), set()

@@ -135,6 +135,18 @@ def test_a_boolean_in_a_copy_is_1():
     assert on_libnvvm(data, MODERN) == {1} != on_libnvvm(data, MODERN, ignore=[RULE])
 
 
+def test_a_constant_bfloat_arrives_with_libnvvm():
+    text = """define i32 @f(bfloat nofpclass(nan) %x) noinline optnone {
+          %bits = bitcast bfloat %x to i16\n%r = zext i16 %bits to i32\nret i32 %r }
+        define ptx_kernel void @k(ptr %out, i32 %a) {
+          %r = call i32 @f(bfloat nofpclass(nan) 4.0)\nstore i32 %r, ptr %out\nret void }"""
+    data = module(NVPTX, text)
+    assert (
+        on_libnvvm(data, MODERN) == {0x4080} != on_libnvvm(data, MODERN, ignore=["libnvvm-halves"])
+    )
+    assert sizes(compilers.each_ptx(data, MODERN)[0]) == sizes(on_llc(data, 22))
+
+
 @pytest.mark.parametrize(("target", "warns"), [("llvm-21", 1), (MODERN, 1), ("llvm-17", 0)])
 def test_a_call_that_passes_a_pair_of_bytes_gets_a_warning(target, warns):
     declaration = "declare void @f(<2 x i8>)\n"
