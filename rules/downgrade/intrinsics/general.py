@@ -56,6 +56,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `smul` and `umul.with.overflow` on a GPU: of more than 64 bits before 19, and of more than 32 before 11 on AMDGPU | a product in twice the width |
     | on NVPTX, of an odd width: before 16, `sshl.sat` and `ushl.sat`; before 10, `uadd.sat` and kin | compares and selects |
     | before 12, `bitreverse`, `ctpop`, `ctlz` and `cttz` on `i1` | the operand, or its negation |
+    | before 17 on AMDGPU, a long `memmove` between address spaces | a loop |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |
     | before 20 on x86-64 Linux, `sin`, `sqrt` and other math on `fp128` | calls to `sinf128` and kin, where the backend would call `sinl` |

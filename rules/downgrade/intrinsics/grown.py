@@ -8,7 +8,7 @@ from formats.ir import BinaryOp, Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from formats.light import NamedTuple
 from rules import Findings, change
-from rules.downgrade.intrinsics import exponents, floats, integers, libm, signatures, vectors
+from rules.downgrade.intrinsics import exponents, floats, integers, libm, moves, signatures, vectors
 from rules.downgrade.intrinsics.declared import base_name, declared, module_of
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_sites, refused
 from rules.downgrade.obstacles import obstruct
@@ -65,6 +65,10 @@ def _is_for_amdgpu(function: Function) -> bool:
 
 def _is_for_gpu(function: Function) -> bool:
     return _is_for_nvptx(function) or _is_for_amdgpu(function)
+
+
+def _spans_spaces(function: Function) -> bool:
+    return len({type.space for type in function.parameters[:2]}) > 1 and _is_for_amdgpu(function)
 
 
 def _is_wide_for_gpu(width: int, function: Function) -> bool:
@@ -246,6 +250,9 @@ GROWTHS = (
     # Older releases load the rest, but their backends stop or hang at them.
     Growth("llvm.roundeven", 16, "on a GPU", bool, floats.LOWERINGS["llvm.roundeven"], _is_for_gpu),
     Growth(_COMPRESS, 20, "on NVPTX", bool, vectors.LOWERINGS[_COMPRESS], _is_for_nvptx),
+    Growth(
+        "llvm.memmove", 17, "between address spaces", moves.is_long, moves.AS_LOOP, _spans_spaces
+    ),
     Growth("llvm.nearbyint", 16, "on half", _is_half, _AS_RINT, _is_for_amdgpu),
     *(
         Growth(base, since, f"of more than {width} bits", bool, lowering, partial(is_wide, width))

@@ -4,6 +4,7 @@ import pytest
 
 from migrate import Options, Refusal, upgrade
 from tests import llvm
+from tests.rules.downgrade.computed import AMDGPU, compiled, module
 from tests.rules.downgrade.gpu import CUDA, clang, down, refusal
 from tests.rules.downgrade.test_aggregates import A, computed, on_libnvvm, on_llc
 from tests.rules.libnvvm.compilers import TARGETS
@@ -80,3 +81,11 @@ def test_clangs_own_reading_of_varargs_is_refused():
     for target in TARGETS:
         with pytest.raises(Refusal, match=r"llvm\.va_start"):
             upgrade(data, Options(target=target))
+
+
+@pytest.mark.parametrize("target", [7, 11, 16])
+@pytest.mark.parametrize("spaces", [(3, 0), (0, 5), (1, 4)])
+def test_amdgpu_compiles_the_same_loop_between_its_spaces(spaces, target):
+    operands = "ptr addrspace({}) %to, ptr addrspace({}) %from, i64 %n".format(*spaces)
+    text = f"define void @f({operands}) {{\ncall void @llvm.memmove({operands}, i1 0)\nret void }}"
+    assert "_load_ubyte" in compiled(module(AMDGPU, text), AMDGPU, target)
