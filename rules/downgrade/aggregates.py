@@ -32,6 +32,7 @@ def aggregates(module: Module, options: Options) -> Findings:
     | 21 and 22; `libnvvm` | `i1`, in a copy | `i8` |
 
     Both types have the same place in PTX's calls, so modules that are migrated apart still link.
+    A call in other bitcode keeps the old type, and so is no longer inlined: migrate that too.
     Kernels stay as they are. So does a module that is no newer than its target, but for libNVVM.
     """
     release, target = promised(options), options.target

@@ -75,7 +75,7 @@ def _wrap_addresses(module: Module) -> Findings:
 
 def _is_computed_address(value: Constant) -> bool:
     if (cast := value.cast_source) and cast[0] == Cast.PTRTOINT:
-        return not value.type.is_vector
+        return value.type.width == nvptx_layout(value.module).bits(cast[1].type)
     inner = value.strip_casts() if value.type.space == 0 else None
     return isinstance(inner, Constant) and inner.record.code in GEPS
 

@@ -21,8 +21,8 @@ def halves(module: Module, options: Options) -> Findings:
     Up to CUDA 13.0, the legacy compiler silently leaves out each store of a `half` to an argument
     or a result, also inside a vector, a struct or a `byval` copy. The modern one of 13.0 passes
     another number for a constant `bfloat`, which therefore goes as `<1 x i16>`. Both types have the
-    same place in PTX's calls, so modules that are migrated apart still link. Kernels
-    stay as they are.
+    same place in PTX's calls, so modules that are migrated apart still link. Kernels stay as they
+    are.
     """
     reader = compiler(module, options)
     if not reader:

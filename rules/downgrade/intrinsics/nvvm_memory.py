@@ -24,9 +24,8 @@ def nvvm_memory(module: Module, options: Options) -> Findings:
 
         %at = select i1 %to.is.later, i64 %from.the.end, i64 %i
 
-    To choose the direction, such a backend may compare a generic address with a local one,
-    unless the length is a constant below 128. libNVVM may overwrite the last bytes before it has
-    read them.
+    Unless the length is a constant below 128, such a backend may choose the direction by comparing
+    a generic address with a local one. libNVVM may overwrite the last bytes before it reads them.
 
     For the same targets, `llvm.va_start` in a module from LLVM 19 on is refused. It gives a local
     address there, which clang's code takes for a generic one.
