@@ -33,17 +33,23 @@ class Value(NamedTuple):
         return f"{self.type} {self.name}"
 
 
-class _Chain:
-    """Each step works on the result of the one before, and on any earlier value."""
+class Lines:
+    """Instructions, with the chance that picks them."""
 
-    def __init__(self, seed, widths):
-        self.widths = widths
-        self.chance, self.lines = random.Random(seed), ["%slot = alloca [4 x i64], align 32"]
-        self.values = [Value(Type(32), "%a"), Value(Type(32), "%b")]
+    def __init__(self, seed, *first):
+        self.chance, self.lines = random.Random(seed), list(first)
 
     def add(self, type, text):
         self.lines.append(f"%v{len(self.lines)} = {text}")
         return Value(type, f"%v{len(self.lines) - 1}")
+
+
+class _Chain(Lines):
+    """Each step works on the result of the one before, and on any earlier value."""
+
+    def __init__(self, seed, widths):
+        super().__init__(seed, "%slot = alloca [4 x i64], align 32")
+        self.widths, self.values = widths, [Value(Type(32), "%a"), Value(Type(32), "%b")]
 
     def binary(self, opcode, x, y):
         operand = x.type.constant(y) if isinstance(y, int) else y.name

@@ -3,12 +3,12 @@
 LLVM 22's constant folder is its oracle, so no backend and no library of this machine is.
 """
 
-import random
 import re
 from typing import NamedTuple
 
 from tests import llvm
 from tests.floats import FLOATS, samples
+from tests.random_code import Lines, Value
 
 # With the constants that the code adds to them, these reach the edge cases of each type.
 INPUTS = [(0, 0), (1, -1), (-(2**31), 2), (77, 1), (-3, 255), (1505919583, 588245967)]
@@ -35,21 +35,10 @@ class Type(NamedTuple):
         return f"splat ({self.scalar} {constant})" if self.lanes else constant
 
 
-class Value(NamedTuple):
-    type: Type
-    name: str
-
-    def __str__(self):
-        return f"{self.type} {self.name}"
-
-
-class _Chain:
-    def __init__(self, seed, scalars):
-        self.chance, self.scalars, self.lines, self.values = random.Random(seed), scalars, [], []
-
-    def add(self, type, text):
-        self.lines.append(f"%v{len(self.lines)} = {text}")
-        return Value(type, f"%v{len(self.lines) - 1}")
+class _Chain(Lines):
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.values = []
 
     def cast(self, opcode, x, scalar):
         return self.add(x.type.of(scalar), f"{opcode} {x} to {x.type.of(scalar)}")
@@ -115,7 +104,7 @@ class _Chain:
         )
 
     def step(self):
-        type = Type(self.chance.choice(self.scalars), self.chance.choice([0, 0, 2, 4]))
+        type = Type(self.chance.choice([*FLOATS]), self.chance.choice([0, 0, 2, 4]))
         kinds = [
             self.arithmetic,
             self.sign,
@@ -197,9 +186,9 @@ class _Chain:
         return self.cast(f"{self.chance.choice('su')}itofp", whole, x.type.scalar)
 
 
-def code(seed, steps=2, scalars=tuple(FLOATS)):
+def code(seed, steps=2):
     """Instructions that make `i32 %r` of `i32 %a` and `i32 %b`."""
-    chain = _Chain(seed, scalars)
+    chain = _Chain(seed)
     for _ in range(steps):
         chain.step()
     total = Value(Type("i64"), "0")
