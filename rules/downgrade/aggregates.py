@@ -5,6 +5,7 @@ from functools import cache
 from formats.ir import AttrKind, Module, Type
 from formats.ir.schema import TypeCode
 from rules import Findings, Options, change, rule
+from rules.downgrade.passing import Passing, is_aggregate, twins
 from rules.downgrade.promise import MODULE, promised
 from rules.downgrade.variables import byte_array, nvptx_layout
 
@@ -43,8 +44,6 @@ def aggregates(module: Module, options: Options) -> Findings:
     faults = _Faults(module, release, target.is_libnvvm)
     if not faults.may_be_met():
         return
-    from rules.downgrade.passing import Passing, twins
-
     mended, copied = (twins(module, one) for one in (faults.replacement, faults.in_a_copy))
 
     def twin(type: Type) -> Type:
@@ -80,7 +79,7 @@ class _Faults:
         return any(self.is_met(type) or (self._booleans and self._has(type, 1)) for type in copied)
 
     def is_met(self, type: Type) -> bool:
-        if not (type.is_struct or type.code == TypeCode.ARRAY) or not self._layout.place(type).size:
+        if not is_aggregate(type) or not self._layout.place(type).size:
             return False
         if self._unaligned and not self._is_aligned(type, 0):
             return True
@@ -112,7 +111,7 @@ class _Faults:
         return all(self._is_aligned(part, (offset + at) % _MOST_ALIGNED) for part, at in fields)
 
     def _has_integer(self, type: Type, width: int, in_an_array: bool = False) -> bool:
-        if type.is_struct or type.code == TypeCode.ARRAY:
+        if is_aggregate(type):
             self._layout.place(type)  # It refuses a type that nests too deep.
             return any(self._has(p, width, in_an_array and type.is_struct) for p in type.parts)
         return type.width == width and not in_an_array

@@ -8,6 +8,7 @@ from formats.ir import BinaryOp, Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
 from formats.light import NamedTuple
 from rules import Findings, change
+from rules.downgrade.bfloat.backends import is_bfloat
 from rules.downgrade.intrinsics import exponents, floats, integers, libm, moves, signatures, vectors
 from rules.downgrade.intrinsics.declared import base_name, declared, module_of
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_sites, refused
@@ -48,7 +49,7 @@ def _is_half(call: Call) -> bool:
 
 
 def _is_bfloat(call: Call) -> bool:
-    return call.type.scalar.code == TypeCode.BFLOAT
+    return is_bfloat(call.type)
 
 
 def _is_for_x86(function: Function) -> bool:

@@ -81,10 +81,10 @@ def sign_of(type: Type) -> Sign | None:
 def signs(module: Module) -> Iterator[tuple[Function, dict[int, list[Sign]]]]:
     """Each function that has some, but for intrinsics."""
     from_signature = cache(_from_signature)
-    for function in module.symbols.functions:
+    for function in (f for f in module.symbols.functions if not f.name.startswith("llvm.")):
         typed = from_signature(function.value_type)
         stated = [*_from_name(function), *_from_metadata(module, function)]
-        if (typed or stated) and not function.name.startswith("llvm."):
+        if typed or stated:
             found, types = {place: [sign] for place, sign in typed}, function.value_type.parts
             for place, handle in stated:
                 if place < len(types) and _may_be(function, place, types[place], handle):
