@@ -119,7 +119,9 @@ class Index:
         self.words.reserve(WORDS * len(bodies) + 1)
         self.words.size = WORDS * len(bodies)
         memset(self.words.at, 0, 8 * self.words.size)
-        for index in range(min(len(bodies), function_types.size)):
+        if function_types.size != len(bodies):
+            raise ValueError("each body needs its function's type")
+        for index in range(len(bodies)):
             _announce(bodies[min(index + 2, len(bodies) - 1)])
             self.body(bodies[index], index, function_types.at[index])
             for word in range(WORDS):

@@ -48,7 +48,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
     | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; and these, `minimum` and `maximum` where the target has them but miscompiles or stops at them | compares and selects, with the same zeros and NaNs |
     | before 9 on NVPTX, `round` | `trunc` and a select, where the backend would round halves to even |
-    | on NVPTX, `ldexp` on `half`, where the backend would stop scaling at 2⁻²⁰ | products with powers of two |
+    | on NVPTX, `ldexp` on `half` in a module that goes down, where the backend would stop scaling at 2⁻²⁰ | products with powers of two |
     | before 16 on a GPU, `roundeven`; in 19 on NVPTX, `vector.compress` | `rint`; selects |
     | on AMDGPU: before 20, `lround`, `lrint` and their `ll` forms; before 16, `nearbyint` on `half` | `round` or `rint`, and `fptosi`; `rint` |
     | `fshl` and `fshr`: before 20 on NVPTX, of `i64` by a variable count; before 16, of a width that is no power of two; on x86, before 10 of vectors and before 8 of all | shifts |

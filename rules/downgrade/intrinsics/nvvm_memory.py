@@ -1,7 +1,6 @@
 """Intrinsics whose addresses some NVPTX backends take in the wrong address space."""
 
-from formats.ir import Module
-from formats.ir.schema import FuncCode
+from formats.ir import Call, Instruction, Module, Value
 from rules import Findings, Options, rule
 from rules.downgrade.intrinsics import moves
 from rules.downgrade.intrinsics.declared import declared
@@ -10,6 +9,7 @@ from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, promised
 
 _RIGHT_SINCE = 19
+_KEEP_THE_LIST = ("llvm.va_", "llvm.lifetime.")
 
 
 @rule("downgrade-nvvm-memory", order=INSTRUCTIONS - 1)
@@ -28,7 +28,8 @@ def nvvm_memory(module: Module, options: Options) -> Findings:
     a generic address with a local one. libNVVM may overwrite the last bytes before it reads them.
 
     For the same targets, `llvm.va_start` in a module from LLVM 19 on is refused. It gives a local
-    address there, which clang's code takes for a generic one.
+    address there, which clang's code takes for a generic one. For libNVVM it stays if only `va_arg`
+    instructions read the list.
     """
     release, target = promised(options), options.target
     if not release or not target or not module.backend.startswith("nvptx"):
@@ -40,8 +41,23 @@ def nvvm_memory(module: Module, options: Options) -> Findings:
         growth = Growth("llvm.memmove", _RIGHT_SINCE, "", applies, moves.AS_LOOP)
         yield from lower_growth(module, release, growth, functions)
     starts = declared(module, "llvm.va_start") if module.format >= _RIGHT_SINCE else []
-    # libNVVM reads the list rightly with the instruction for it.
-    if starts and not (target.is_libnvvm and module.bodies.have_record(FuncCode.INST_VAARG)):
-        for call in module.bodies.calls(starts):
+    for call in module.bodies.calls(starts):
+        if not (target.is_libnvvm and _is_read_by_va_arg(call["arguments"][0])):
             since = None if target.is_libnvvm else _RIGHT_SINCE
             obstruct(module, "intrinsic", "llvm.va_start", call.caller, since)
+
+
+def _is_read_by_va_arg(argument_list: Value) -> bool:
+    """Whether no other code can see what is in the list, or in a copy of it."""
+    lists, seen = [argument_list], {argument_list}
+    for one in lists:
+        if not (isinstance(one, Instruction) and one.opcode == "alloca"):
+            return False
+        for user in one.users:
+            name = user.callee.name if isinstance(user, Call) and user.callee else ""
+            if user.opcode != "va_arg" and not name.startswith(_KEEP_THE_LIST):
+                return False
+            if name.startswith("llvm.va_copy") and (copy := user["arguments"][0]) not in seen:
+                lists.append(copy)
+                seen.add(copy)
+    return True

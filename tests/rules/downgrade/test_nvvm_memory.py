@@ -4,7 +4,7 @@ import pytest
 
 from migrate import Options, Refusal, upgrade
 from tests import llvm
-from tests.rules.downgrade.computed import AMDGPU, compiled, module
+from tests.rules.downgrade.computed import AMDGPU, NVPTX, compiled, module
 from tests.rules.downgrade.gpu import CUDA, clang, down, refusal
 from tests.rules.downgrade.test_aggregates import A, computed, on_libnvvm, on_llc
 from tests.rules.libnvvm.compilers import TARGETS
@@ -81,6 +81,36 @@ def test_clangs_own_reading_of_varargs_is_refused():
     for target in TARGETS:
         with pytest.raises(Refusal, match=r"llvm\.va_start"):
             upgrade(data, Options(target=target))
+
+
+READERS = """
+define i32 @by_instruction(i32 %n, ...) {
+  %list = alloca ptr
+  %copy = alloca ptr
+  call void @llvm.va_start.p0(ptr %list)
+  call void @llvm.va_copy.p0(ptr %copy, ptr %list)
+  %first = va_arg ptr %list, i32
+  SECOND
+  call void @llvm.va_end.p0(ptr %list)
+  ret i32 %first
+}
+declare void @hands_on(ptr)
+"""
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_libnvvm_takes_a_list_that_only_va_arg_reads(target):
+    data = module(NVPTX, READERS.replace("SECOND", "va_arg ptr %copy, i32"))
+    assert "va_arg" in llvm.dis(upgrade(data, Options(target=target)).data)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    "second", ["load ptr, ptr %list", "load ptr, ptr %copy", "call void @hands_on(ptr %list)"]
+)
+def test_a_va_arg_does_not_excuse_other_readers_of_the_list(second, target):
+    with pytest.raises(Refusal, match=r"llvm\.va_start"):
+        upgrade(module(NVPTX, READERS.replace("SECOND", second)), Options(target=target))
 
 
 @pytest.mark.parametrize("target", [7, 11, 16])
