@@ -3,7 +3,7 @@
 from collections import Counter
 from heapq import heappop, heappush
 
-from formats.ir import Block, Body, Instruction, Module, Node
+from formats.ir import Block, Instruction, Module, Node
 from formats.ir.body.body import Attachment
 from formats.ir.schema import FuncCode
 from rules import Findings, Options, change, rule
@@ -33,10 +33,9 @@ def block_order(module: Module, options: Options) -> Findings:
         return
     count = 0
     for body in module.bodies.with_records([FuncCode.INST_BR, FuncCode.INST_SWITCH]):
-        edges = body.editor.edges()
-        if all(to >= place for place, targets in enumerate(edges) for to in targets):
+        if not body.editor.edges_back(to_itself=False):
             continue
-        if (order := _in_order(edges)) != sorted(order):
+        if (order := _in_order(body.editor.edges())) != sorted(order):
             starts = body.editor.boundaries()
             body.edit().reorder([starts[place] for place in order])
             count += 1
@@ -98,7 +97,7 @@ def loop_hints(module: Module, options: Options) -> Findings:
     for body in module.bodies.with_attachment(kind):
         taken: set[Block] = set()
         hints = [hint for hint in body.attachments(kind) if _is_on_unrolling(hint)]
-        is_only_loop = len(hints) == 1 and _edges_back(body) == 1
+        is_only_loop = len(hints) == 1 and body.editor.edges_back(to_itself=True) == 1
         for hint in hints:
             branch = hint.instruction
             if branch and branch.opcode == "br" and not _can_merge(branch, is_only_loop, taken):
@@ -111,10 +110,6 @@ def loop_hints(module: Module, options: Options) -> Findings:
 def _is_on_unrolling(hint: Attachment) -> bool:
     properties = (op for op in (hint.node.operands if hint.node else ()) if isinstance(op, Node))
     return any(name in _UNROLL for each in properties for name in each.operands[:1])
-
-
-def _edges_back(body: Body) -> int:
-    return sum(to <= place for place, targets in enumerate(body.editor.edges()) for to in targets)
 
 
 def _can_merge(branch: Instruction, is_only_loop: bool, taken: set[Block]) -> bool:

@@ -109,8 +109,7 @@ def _types(module: Module, reader: Reader) -> Findings:
     lacked: dict[int, str] = {}
     needed: dict[int, str] = {}
     table = types.table
-    empty = [id for id in table.with_code(TypeCode.ARRAY) if not table.operands(id)[0]]
-    for type in map(types.__getitem__, [*table.without_codes(*_AGGREGATES), *empty]):
+    for type in map(types.__getitem__, [*table.without_codes(*_AGGREGATES), *table.empty_arrays()]):
         if what := _lacked(type, reader):
             lacked[type.id] = what
         elif what := _extension(type, reader):
@@ -237,9 +236,7 @@ def _calls(module: Module, reader: Reader) -> Iterator[str]:
     through_pointers = False
     for body in module.bodies.with_records(CALLS):
         callees[body.function] = set()
-        calls = dict(body.editor.calls())
-        stated = body.editor.numbers(calls, "function_type")
-        for id, type_id in {*zip(calls.values(), stated, strict=True)}:
+        for id, type_id in body.editor.callees():
             callee = strip_aliases(body.value(id))
             if isinstance(callee, Function):
                 callees[body.function].add(callee)

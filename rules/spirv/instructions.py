@@ -1,5 +1,4 @@
 from collections import Counter
-from collections.abc import Iterator
 from itertools import compress
 
 from formats.ir import Block, Body, Builder, CallingConv, Module
@@ -46,7 +45,7 @@ def instructions(module: Module, options: Options) -> Findings:
             idle.erase()
             counts["getelementptr without indices", "its pointer"] += 1
     for body in module.bodies.with_records([FuncCode.INST_ALLOCA]):
-        counts.update(_allocas(module, body, reader))
+        _allocas(module, body, reader, counts)
         if not reader.is_backend:
             counts[_LATE] += _overtake_debug_records(body)
     for (before, after), count in (+counts).items():
@@ -75,58 +74,52 @@ def _clear_loop_flags(module: Module) -> int:
     return count
 
 
-def alloca_counts(body: Body) -> dict[int, int | None]:
-    """By handle, how many elements each has, if that is fixed. It makes no object for each."""
-    editor = body.editor
-    handles = editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
-    sizes = editor.numbers(handles, "size")
-    counts = {id: None if id is None else number(body.value(id)) for id in set(sizes)}
-    return {handle: counts[id] for handle, id in zip(handles, sizes, strict=True)}
+def alloca_counts(body: Body) -> dict[int | None, int | None]:
+    """By the id of each size that its allocas have, how many elements that is, if it is fixed."""
+    sizes = body.editor.numbers_of(FuncCode.INST_ALLOCA, "size")
+    return {id: None if id is None else number(body.value(id)) for id in sizes}
 
 
-def _allocas(module: Module, body: Body, reader: Reader) -> Iterator[tuple[str, str]]:
+def _allocas(module: Module, body: Body, reader: Reader, done: Counter[tuple[str, str]]) -> None:
     counts, editor = alloca_counts(body), body.editor
-    if not counts:
+    single = {id for id, count in counts.items() if count == 1 and not body.value(id).cast_source}
+    handles = editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
+    leading = len(editor.leading(FuncCode.INST_ALLOCA))
+    if leading == len(handles) and not set(counts.values()) - {None, 0, 1}:
         return
-    start, leading = body.first.handle, set()
-    while start in counts and (following := editor.neighbour(start, True)) >= 0:
-        leading.add(start)
-        start = following
-    anchor = body.instruction(start)
+    start = editor.neighbour(handles[leading - 1], True) if leading else body.first.handle
+    anchor, replaced, moved = body.instruction(start), [], []
     in_loops: set[Block] | None = None
-    replaced = []
-    for handle, count in counts.items():
-        is_late = handle not in leading and not reader.is_backend
+    for index, (handle, size) in enumerate(zip(handles, editor.numbers(handles, "size"), strict=True)):
+        count, is_late = counts[size], index >= leading and not reader.is_backend
         if not count or (count == 1 and not is_late):
             continue
-        if handle not in leading:
+        if index >= leading:
             in_loops = _in_loops(body) if in_loops is None else in_loops
             if in_loops and body.block(editor.boundary(handle, False)) in in_loops:
                 if is_late:
                     obstruct(module, "instruction", "alloca in a loop", body.function, None)
                 continue
-        [(_, _, size)] = editor.field(handle, "size")
-        if count == 1 and not body.value(size).cast_source:
-            body.edit().move(handle, start)
-        else:
-            alloca = body.instruction(handle)
-            type = alloca.type.pointee or alloca["type"]
-            whole = type if count == 1 else module.types.get(TypeCode.ARRAY, count, type.id)
-            new = Builder(anchor, located=False).add("alloca", type=whole, align=alloca["align"])
-            replaced.append((alloca, new))
-        yield _LATE if count == 1 else ("alloca with a count", "an array")
-    for alloca, new in replaced:
-        place = anchor if alloca.handle in leading else alloca
+        if size in single:
+            moved.append(handle)
+            continue
+        alloca = body.instruction(handle)
+        type = alloca.type.pointee or alloca["type"]
+        whole = type if count == 1 else module.types.get(TypeCode.ARRAY, count, type.id)
+        new = Builder(anchor, located=False).add("alloca", type=whole, align=alloca["align"])
+        replaced.append((alloca, new, anchor if index < leading else alloca))
+        done[_LATE if count == 1 else ("alloca with a count", "an array")] += 1
+    for handle in moved:
+        body.edit().move(handle, start)
+    done[_LATE] += len(moved)
+    for alloca, new, place in replaced:
         alloca.replace(Builder(place).pointer_cast(new, alloca.type))
 
 
 def _overtake_debug_records(body: Body) -> int:
     """For a translator they are calls, and so no alloca may follow one. Returns how many did."""
-    editor, leading = body.editor, []
-    handle = body.first.handle
-    while handle >= 0 and editor.place(handle)[1] == FuncCode.INST_ALLOCA:
-        leading.append(handle)
-        handle = editor.neighbour(handle, True)
+    editor = body.editor
+    leading = editor.leading(FuncCode.INST_ALLOCA)
     behind = sum(editor.first_node(handle) != handle for handle in leading)
     if behind:
         body.edit().put_first(leading)

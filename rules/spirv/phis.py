@@ -44,10 +44,7 @@ def phis(module: Module, options: Options) -> Findings:
 
 def _with_double_edges(module: Module) -> Iterator[Instruction]:
     for body in module.bodies.with_records([FuncCode.INST_PHI]):
-        edges = body.editor.edges()
-        places = [place for place, targets in enumerate(edges) if len({*targets}) < len(targets)]
-        blocks = body.blocks if places else []
-        lasts = (blocks[place].terminator for place in places)
+        lasts = map(body.instruction, body.editor.with_double_edges())
         yield from (last for last in lasts if last.opcode in ("switch", "br"))
 
 

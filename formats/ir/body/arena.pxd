@@ -11,12 +11,11 @@ cdef extern from *:
 cdef enum:
     NONE = -1
 
-cdef struct Operand:
+# Packed, since operands are half of a decoded body.
+cdef packed struct Operand:
     u64 value
     unsigned short field
     unsigned char kind
-    # Its entry in `UseLists`, once there are some.
-    int use
 
 cdef struct Node:
     Plan* plan

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, product, repeat
 from operator import attrgetter
 
@@ -37,6 +38,10 @@ _LARGE_BYTES = 1 << 17
 
 def _is_large(block: Block) -> bool:
     return bool(block.end - block.start > _LARGE_BYTES)
+
+
+def _is_one_of(functions: set[Function], body: Body, id: int) -> bool:
+    return strip_aliases(body.value(id)) in functions
 
 
 def _search(edits: Sequence[Edit]) -> Reshape:
@@ -325,11 +330,8 @@ class Bodies:
         others = chain(self.symbols.aliases, *casts)
         ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
         for body in self.among(self.call_index.calling(ids), [*ids, None]):
-            if calls := body.editor.calls(ids):
-                handles = [
-                    h for h, id in calls if id in ids or strip_aliases(body.value(id)) in wanted
-                ]
-                yield from [(body, handles)] * bool(handles)
+            if handles := body.editor.calls_to(ids, partial(_is_one_of, wanted, body)):
+                yield body, handles
 
     def calls_with(self, key: Key) -> list[Call]:
         """The calls that have an attribute of their own, in any slot."""
@@ -347,9 +349,7 @@ class Bodies:
         had = self.index.with_records([FuncCode.INST_ALLOCA]) if edited else ()
         gained = self._news.get((BlockId.FUNCTION, FuncCode.INST_ALLOCA), ())
         for place in sorted(edited.keys() & {*had, *gained}) if edited else ():
-            body = edited[place]
-            allocas = body.editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
-            for space in dict.fromkeys(body.editor.numbers(allocas, "address_space")):
+            for space in edited[place].editor.numbers_of(FuncCode.INST_ALLOCA, "address_space"):
                 first.setdefault(default if space is None else space, place)
         return {space: self.functions[first[space]] for space in sorted(first)} if first else {}
 

@@ -10,6 +10,7 @@ cdef class DebugCalls(Pass):
     cdef u64 first_local
     cdef OperandReader reader
     cdef Operands ops
+    cdef Operands entry
     cdef Operands entries
     cdef Operands wrapped
     cdef int last_location

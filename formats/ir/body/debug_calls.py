@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.tree import Record
 from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, OperandPointer, type_of
 from cython.cimports.formats.ir.body.operands import OperandReader
 from cython.cimports.formats.ir.body.plans import (
@@ -14,7 +15,6 @@ from cython.cimports.formats.ir.body.plans import (
     find_plan,
 )
 
-from formats.bitstream import Record
 from formats.errors import FormatError
 from formats.ir.body.passes import Pass
 from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape
@@ -39,6 +39,9 @@ _LOCATION = [
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
 wrapped_value = cython.declare(cython.ulonglong, MetadataCode.VALUE)
+location_node = cython.declare(cython.ulonglong, MetadataCode.LOCATION)
+scope_at = cython.declare(cython.Py_ssize_t, MetadataCode.LOCATION.position("scope"))
+debug_loc = cython.declare(cython.ulonglong, FuncCode.DEBUG_LOC)
 inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
 simple_value = cython.declare(cython.ulonglong, FuncCode.DEBUG_RECORD_VALUE_SIMPLE)
 explicit_type = cython.declare(cython.ulonglong, CALL_EXPLICIT_TYPE)
@@ -68,7 +71,8 @@ class DebugCalls(Pass):
         self.first_local = first_local
         self.last_id = 0
         self.module_entry = module_entry
-        self.ops, self.entries, self.wrapped = Operands(), Operands(), Operands()
+        self.ops, self.entry = Operands(), Operands()
+        self.entries, self.wrapped = Operands(), Operands()
 
     def visit(self, arena: Arena) -> cython.int:
         self.reader: OperandReader = None
@@ -151,15 +155,22 @@ class DebugCalls(Pass):
         i: cython.Py_ssize_t
         if self.last_location != NONE and id == self.last_id:
             return self.last_location
+        entry: Operands = self.entry
+        code: cython.ulonglong = 0
+        entry.size = 0
         if id - self.first_local < cython.cast(cython.ulonglong, self.entries.size):
             node: NodePointer = arena.nodes + self.entries.at[id - self.first_local]
-            operands: OperandPointer = arena.operands + node.first
-            entry: Record | str = Record(node.code, [operands[i].value for i in range(node.count)])
-        else:
-            entry = self.module_entry(id)
-        if isinstance(entry, str) or entry.code != MetadataCode.LOCATION or entry.size() < 6:
+            code = node.code
+            for i in range(node.first, node.first + node.count):
+                entry.push(arena.operands[i].value)
+        elif isinstance(record := self.module_entry(id), Record):
+            code = cython.cast(Record, record).code
+            cython.cast(Record, record).load_into(entry)
+        if code != location_node or entry.size < 6:
             raise FormatError("a debug record has no location", arena.offset)
-        line, column, scope, inlined_at, is_implicit = [entry.get(at) for at in _LOCATION]
-        self.ops.load([line, column, scope + 1, inlined_at, is_implicit])
-        self.last_location, self.last_id = self.make(function_block, FuncCode.DEBUG_LOC), id
+        self.ops.size = 0
+        for i in _LOCATION:
+            # A DEBUG_LOC has 0 for no scope, which a node cannot be without.
+            self.ops.push(entry.at[i] + (i == scope_at))
+        self.last_location, self.last_id = self.make(function_block, debug_loc), id
         return self.last_location

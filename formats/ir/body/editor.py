@@ -130,7 +130,6 @@ class Editor(Queries):
     def forget(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
         """Comes before an operand is changed or erased."""
         operand: OperandPointer = self.arena.operands + self.arena.nodes[handle].first + position
-        operand.use = NONE
         if operand.kind in (TYPE, TYPE_OF_NEXT):
             self.released_types.add(operand.value)
         elif operand.kind == ATTRIBUTES:

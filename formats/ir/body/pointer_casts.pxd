@@ -1,6 +1,7 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Operands, u64
+from formats.bitstream.tree cimport Record
 from formats.ir.body.arena cimport Arena, Node
 from formats.ir.body.operands cimport OperandReader
 from formats.ir.tables.type_table cimport TypeTable, type_record
@@ -47,5 +48,6 @@ cdef class PointerCasts:
     cdef int make(self, u64 block_id, u64 code, int following) except -1
     cdef u64 constant(self, int handle, u64 id) except? 0
     cdef int own_constant(self, int handle) except -1
+    cdef int module_constant(self, Arena arena, Record record, u64 id) except -1
 
 cdef u64 _key(u64 id, u64 type_id) noexcept

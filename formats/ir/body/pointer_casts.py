@@ -324,17 +324,22 @@ class PointerCasts:
             arena.nodes[cast].local, arena.locals[slot].node = slot, cast
         return 0
 
-    def module_constant(self, arena: Arena, record: Record, id: cython.ulonglong) -> None:
+    def module_constant(self, arena: Arena, record: Record, id: cython.ulonglong) -> cython.int:
         """The arena holds the record, which is rewritten."""
         i: cython.Py_ssize_t
         self.start(arena)
         result: cython.ulonglong = self.constant(0, id)
-        ops = [arena.operands[i].value for i in range(arena.nodes.count)]
+        self.ops.size = 0
+        for i in range(arena.nodes.count):
+            self.ops.push(arena.operands[i].value)
         if result == type_of(arena, id):
-            record.code, record.ops = arena.nodes.code, ops
+            record.code = arena.nodes.code
+            record.store(self.ops)
         else:
-            moved = self.constants.get(self.constants.types[result], record.code, *ops)
+            type = self.constants.types[result]
+            moved = self.constants.get(type, record.code, *self.ops.as_list())
             record.code, record.ops = ce_cast, [bitcast, result, moved.id]
+        return 0
 
     def module_value(self, arena: Arena, id: cython.ulonglong, type_id: cython.ulonglong) -> int:
         """One of the module's pointers, or a cast of it. The arena holds any record of its."""

@@ -1,6 +1,6 @@
 """Questions about one arena, by node handles and value ids. `editor` adds the edits."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
@@ -24,6 +24,7 @@ from cython.cimports.formats.ir.body.plans import (
     ERASED,
     INSTRUCTION,
     RETURNED,
+    TYPE,
 )
 from cython.cimports.libc.string import memset
 
@@ -47,6 +48,38 @@ def is_own_cast(arena: Arena, id: cython.ulonglong) -> cython.bint:
     return arena.nodes[local.node].role == CONSTANT and arena.nodes[local.node].code == ce_cast
 
 
+def _is_terminator(node: NodePointer) -> cython.bint:
+    return node.role == INSTRUCTION and node.plan.terminator
+
+
+def _mark(wanted: cython.p_char, codes: Collection[int] | None) -> cython.int:
+    """Fills 128 bytes, by code. No record that the schema knows has a higher one."""
+    memset(wanted, codes is None, 128)
+    for code in codes or ():
+        if 0 <= code < 128:
+            wanted[cython.cast(cython.int, code)] = True
+    return 0
+
+
+def _callee(arena: Arena, node: NodePointer) -> OperandPointer:
+    """NULL for anything but a call."""
+    i: cython.Py_ssize_t
+    if node.role == INSTRUCTION and node.plan.result == RETURNED:
+        for i in range(node.first, node.first + node.count):
+            if arena.operands[i].kind == CALLEE:
+                return arena.operands + i
+    return cython.NULL
+
+
+def _number(arena: Arena, node: NodePointer, name: str) -> int | None:
+    i: cython.Py_ssize_t
+    names: list[str] = FIELD_NAMES
+    for i in range(node.first, node.first + node.count):
+        if names[arena.operands[i].field] == name:
+            return int(arena.operands[i].value)
+    return None
+
+
 class Queries:
     def __init__(self, arena: Arena) -> None:
         self.arena = arena
@@ -65,12 +98,8 @@ class Queries:
 
     def find(self, block_id: cython.int, codes: Collection[int] | None) -> list[int]:
         """The records of one block that have one of the codes, or any, in order."""
-        # No record that the schema knows has a higher code.
         wanted = cython.declare(cython.char[128])
-        memset(wanted, codes is None, 128)
-        for code in codes or ():
-            if 0 <= code < 128:
-                wanted[cython.cast(cython.int, code)] = True
+        _mark(wanted, codes)
         found = []
         handle: cython.int = self.arena.head
         while handle != NONE:
@@ -86,8 +115,10 @@ class Queries:
         entries: Operands = Operands()
         self.arena.metadata_entries(entries)
         nodes: NodePointer = self.arena.nodes
+        wanted = cython.declare(cython.char[128])
+        _mark(wanted, codes)
         return [
-            (i, entries.at[i]) for i in range(entries.size) if nodes[entries.at[i]].code in codes
+            (i, entries.at[i]) for i in range(entries.size) if wanted[nodes[entries.at[i]].code % 128]
         ]
 
     def calls(self, callees: set[int] | None = None) -> list[tuple[int, int]]:
@@ -95,20 +126,39 @@ class Queries:
 
         With `callees`, only those to one of them or to a cast among the function's constants.
         """
-        i: cython.Py_ssize_t
+        handles = self.calls_to(callees, None)
+        return [(handle, _callee(self.arena, self.node(handle)).value) for handle in handles]
+
+    def calls_to(
+        self, callees: set[int] | None, takes_cast: Callable[[int], bool] | None
+    ) -> list[int]:
+        """The same as handles. `takes_cast` chooses among those casts, by id."""
         arena: Arena = self.arena
         found = []
         handle: cython.int = arena.head
         while handle != NONE:
-            node: NodePointer = arena.nodes + handle
-            is_call: cython.bint = node.role == INSTRUCTION and node.plan.result == RETURNED
-            for i in range(node.first, node.first + node.count * is_call):
-                if arena.operands[i].kind == CALLEE:
-                    id: cython.ulonglong = arena.operands[i].value
-                    if callees is None or id in callees or is_own_cast(arena, id):
-                        found.append((handle, id))
-                    break
-            handle = node.next
+            callee: OperandPointer = _callee(arena, arena.nodes + handle)
+            is_wanted: cython.bint = callee != cython.NULL
+            if is_wanted and callees is not None and callee.value not in callees:
+                is_wanted = is_own_cast(arena, callee.value)
+                is_wanted = is_wanted and (takes_cast is None or takes_cast(callee.value))
+            if is_wanted:
+                found.append(handle)
+            handle = arena.nodes[handle].next
+        return found
+
+    def callees(self) -> set[tuple[int, int | None]]:
+        """The id of each, with that of the function type that a call states for it."""
+        arena: Arena = self.arena
+        found = set()
+        handle: cython.int = arena.head
+        while handle != NONE:
+            callee: OperandPointer = _callee(arena, arena.nodes + handle)
+            if callee:
+                is_typed: cython.bint = callee > arena.operands + arena.nodes[handle].first
+                is_typed = is_typed and (callee - 1).kind == TYPE
+                found.add((callee.value, (callee - 1).value if is_typed else None))
+            handle = arena.nodes[handle].next
         return found
 
     def place(self, handle: cython.Py_ssize_t) -> tuple[int, int]:
@@ -147,16 +197,27 @@ class Queries:
 
     def numbers(self, handles: Collection[int], name: str) -> list[int | None]:
         """For each node, the number in a field that does not repeat, if it has the field."""
-        i: cython.Py_ssize_t
-        names: list[str] = FIELD_NAMES
-        found: list[int | None] = []
-        for handle in handles:
-            node: NodePointer = self.node(handle)
-            ops: OperandPointer = self.arena.operands + node.first
-            i = 0
-            while i < node.count and names[ops[i].field] != name:
-                i += 1
-            found.append(ops[i].value if i < node.count else None)
+        return [_number(self.arena, self.node(handle), name) for handle in handles]
+
+    def numbers_of(self, code: cython.ulonglong, name: str) -> list[int | None]:
+        """The same for all instructions with a code. Each number comes once."""
+        arena: Arena = self.arena
+        found: dict[int | None, None] = {}
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            if node.role == INSTRUCTION and node.code == code:
+                found[_number(arena, node, name)] = None
+            handle = node.next
+        return list(found)
+
+    def leading(self, code: cython.ulonglong) -> list[int]:
+        """The instructions with a code that the function starts with."""
+        found = []
+        handle: cython.int = self.neighbour(self.boundary_node(0), True)
+        while handle != NONE and self.arena.nodes[handle].code == code:
+            found.append(handle)
+            handle = self.neighbour(handle, True)
         return found
 
     def result(self, handle: int) -> int | None:
@@ -192,13 +253,51 @@ class Queries:
         handle: cython.int = arena.head
         while handle != NONE:
             node: NodePointer = arena.nodes + handle
-            if node.role == INSTRUCTION and node.plan.terminator:
+            if _is_terminator(node):
                 found.append([])
                 for i in range(node.first, node.first + node.count):
                     if arena.operands[i].kind == BLOCK:
                         found[-1].append(places[arena.operands[i].value])
             handle = node.next
         return found
+
+    def edges_back(self, to_itself: cython.bint) -> int:
+        """How many lead to an earlier block, or with `to_itself`, to one that is not later."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        # 2 for the block at hand, and 1 for those before it.
+        met: bytearray = bytearray(arena.boundaries.size)
+        count: cython.Py_ssize_t = 0
+        block: cython.Py_ssize_t = 0
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            if node.role == BOUNDARY:
+                met[block], block = 1, node.code
+                met[block] = 2
+            for i in range(node.first, node.first + node.count * _is_terminator(node)):
+                if arena.operands[i].kind == BLOCK:
+                    count += 0 < met[arena.operands[i].value] <= 1 + to_itself
+            handle = node.next
+        return int(count)
+
+    def with_double_edges(self) -> list[int]:
+        """The terminators that name a block twice."""
+        i: cython.Py_ssize_t
+        arena: Arena = self.arena
+        # For each block, the last terminator that led to it.
+        sources: list[int] = [NONE] * arena.boundaries.size
+        found: dict[int, None] = {}
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            for i in range(node.first, node.first + node.count * _is_terminator(node)):
+                if arena.operands[i].kind == BLOCK:
+                    if sources[arena.operands[i].value] == handle:
+                        found[handle] = None
+                    sources[arena.operands[i].value] = handle
+            handle = node.next
+        return list(found)
 
     def boundary_node(self, boundary: cython.Py_ssize_t) -> int:
         if not 0 <= boundary < self.arena.boundaries.size:

@@ -10,9 +10,11 @@ a phi or an inttoptr can give any. Each body is walked four times, over the reco
 """
 
 from collections.abc import Mapping
+from itertools import chain
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.tree import Block, Record
 from cython.cimports.formats.ir.body.arena import (
     NONE,
     Arena,
@@ -36,9 +38,9 @@ from cython.cimports.formats.ir.body.plans import (
 from cython.cimports.formats.ir.body.pointer_casts import PointerCasts, is_opaque
 from cython.cimports.formats.ir.body.result_types import _member
 from cython.cimports.formats.ir.body.typed_pointers import CAST, DECIDED, OPEN, OPEN_SLOT, WISH
+from cython.cimports.formats.ir.tables.constants import check_length
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
 
-from formats.bitstream import Block
 from formats.errors import FormatError
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.passes import Pass
@@ -69,6 +71,9 @@ pads = cython.declare(cython.ulonglong, _codes("landingpad", "catchpad", "cleanu
 without_pointers = cython.declare(cython.ulonglong, _codes("binop", "unop", "br", "switch"))
 take_any_pointer = cython.declare(
     cython.ulonglong, _codes("va_arg", "indirectbr", "extractelement", "catchpad", "cleanuppad")
+)
+with_operands = cython.declare(
+    cython.ulonglong, sum({1 << code for code in (CstCode.INLINEASM, *COMPOSED)})
 )
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
@@ -118,9 +123,13 @@ class TypedPointers(Pass):
         decoder: Decoder = bodies.decoder
         block: Block = Block(BlockId.CONSTANTS, [])
         decoder.start_block()
-        for id in constants.ids(CstCode.INLINEASM, *COMPOSED):
-            record = constants.record(id)
-            casts.module_constant(decoder.record(block, record), record, id)
+        added = [(constant.id, constant.record) for constant in constants.added]
+        read = constants.records if constants.may_have(with_operands) else ()
+        record: Record
+        for id, record in chain(enumerate(read, constants.first), added):
+            if _among(with_operands, record.code):
+                check_length(record)
+                casts.module_constant(decoder.record(block, record), record, id)
 
         arena = bodies.decoder.empty()
         for variable in bodies.symbols.variables:

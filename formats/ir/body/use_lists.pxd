@@ -15,3 +15,5 @@ cdef class UseLists:
     cdef u64 latest(self, long long key) except? 0
     cdef int set_latest(self, long long key, u64 entry) except -1
     cdef int note(self, int handle, Py_ssize_t position) except -1
+
+cdef bint _has_key(Operand* operand, long long key) noexcept

@@ -3,20 +3,28 @@
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, OperandPointer
-from cython.cimports.formats.ir.body.plans import INSTRUCTION_ID, MENTION
+from cython.cimports.formats.ir.body.plans import ERASED, INSTRUCTION_ID, MENTION
 
 from formats.errors import Refusal
 
 # Listing the uses of all values, and keeping the lists, costs about this many searches for one.
 MOST_SCANS = cython.declare(cython.int, 24)
+# In an operand's `field`, while `find` runs.
+LISTED = cython.declare(cython.int, 1 << 15)
+
+
+def _has_key(operand: OperandPointer, key: cython.longlong) -> cython.bint:
+    if key >= 0:
+        return operand.value == cython.cast(cython.ulonglong, key) and operand.kind >= MENTION
+    return operand.value == -1 - key and operand.kind == INSTRUCTION_ID
 
 
 class UseLists:
     """A key is a value's id, or for an instruction's attachments, -1 minus its handle.
 
     The lists are made once they have been needed often enough. An entry is two words: a node's
-    handle above an operand's position, and the entry before it under the same key, or 0. It counts
-    while the operand's `use` names it, so an edit forgets an operand by clearing that.
+    handle above an operand's position, and the entry before it under the same key, or 0. An edit only
+    adds entries. `find` drops those whose operand has changed since, or that are there twice.
     """
 
     def __init__(self, arena: Arena) -> None:
@@ -51,11 +59,16 @@ class UseLists:
             entry: cython.ulonglong = words[2 * later + 1]
             handle, i = words[2 * entry] >> 32, words[2 * entry] & 0x7FFFFFFF
             node: NodePointer = arena.nodes + handle
-            if i < node.count and arena.operands[node.first + i].use == entry:
+            operand: OperandPointer = arena.operands + node.first + i
+            is_there: cython.bint = node.role != ERASED and i < node.count
+            if is_there and _has_key(operand, key) and not operand.field & LISTED:
+                operand.field |= LISTED
                 found.append((handle, i))
                 later = entry
             else:
                 words[2 * later + 1] = words[2 * entry + 1]
+        for handle, i in found:
+            arena.operands[arena.nodes[handle].first + i].field &= ~LISTED
         if words[1] != first:
             self.set_latest(key, words[1])
         found.reverse()
@@ -63,17 +76,13 @@ class UseLists:
 
     def scan(self, key: cython.longlong) -> list[tuple[int, int]]:
         i: cython.Py_ssize_t
-        id: cython.ulonglong = key if key >= 0 else -1 - key
         found = []
         handle: cython.int = self.arena.head
         while handle != NONE:
             node: NodePointer = self.arena.nodes + handle
             operands: OperandPointer = self.arena.operands + node.first
             for i in range(node.count):
-                kind: cython.int = operands[i].kind
-                if operands[i].value == id and (
-                    kind >= MENTION if key >= 0 else kind == INSTRUCTION_ID
-                ):
+                if _has_key(operands + i, key):
                     found.append((handle, i))
             handle = node.next
         return found
@@ -100,13 +109,11 @@ class UseLists:
     def note(self, handle: cython.int, position: cython.Py_ssize_t) -> cython.int:
         """Comes after an operand is made or changed."""
         operand: OperandPointer = self.arena.operands + self.arena.nodes[handle].first + position
-        operand.use = NONE
         if self.entries is None or (operand.kind < MENTION and operand.kind != INSTRUCTION_ID):
             return 0
         if self.entries.size >> 31:
             raise Refusal("a function has had too many edits", self.arena.offset)
         key: cython.longlong = operand.value if operand.kind >= MENTION else -1 - operand.value
-        operand.use = self.entries.size // 2
         self.entries.push(cython.cast(cython.ulonglong, handle) << 32 | position)
         self.entries.push(self.latest(key))
-        return self.set_latest(key, operand.use)
+        return self.set_latest(key, self.entries.size // 2 - 1)

@@ -212,8 +212,8 @@ class Constants:
                 found = id
         return found
 
-    def _may_have(self, wanted: cython.ulonglong) -> bool:
-        """The scan tells, until a block is decoded and its records can be edited."""
+    def may_have(self, wanted: cython.ulonglong) -> bool:
+        """`wanted` has a bit for each code. The scan tells, until a block is decoded and its records can be edited."""
         block: Block
         for block in self._blocks:
             if block.decoded is not None:
@@ -226,7 +226,7 @@ class Constants:
         record: Record
         wanted: cython.ulonglong = sum({1 << min(code, 63) for code in codes})
         found = []
-        for id, record in enumerate(self.records if self._may_have(wanted) else (), self.first):
+        for id, record in enumerate(self.records if self.may_have(wanted) else (), self.first):
             is_wanted: cython.bint = wanted >> min(record.code, 63) & 1
             is_certain: cython.bint = opcode is None and record.code < 63
             if is_wanted and (is_certain or _is_like(record, codes, opcode)):
@@ -260,7 +260,7 @@ class Constants:
         index: cython.Py_ssize_t
         type_ids: Operands = cython.cast(ConstantTypes, self.scanned).type_ids
         found = {}
-        for index, record in enumerate(self.records if self._may_have(numbers) else ()):
+        for index, record in enumerate(self.records if self.may_have(numbers) else ()):
             if (
                 index < type_ids.size
                 and type_ids.at[index] == type_id

@@ -10,6 +10,8 @@ cdef class TypeTable:
     cdef Operands starts
     cdef Operands words
     cdef Operands buckets
+    cdef Py_ssize_t hashed
+    cdef u64 hashed_codes
     cdef readonly Py_ssize_t original
     cdef public bint typed_pointers
     cdef readonly bint is_rewritten
@@ -32,3 +34,5 @@ cdef inline u64* type_record(TypeTable table, u64 id) noexcept:
     if id >= <u64>table.starts.size:
         return table.words.at
     return table.words.at + table.starts.at[id]
+
+cdef u64 _bit(u64 code) noexcept

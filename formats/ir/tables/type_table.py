@@ -32,14 +32,23 @@ integer = cython.declare(cython.ulonglong, TypeCode.INTEGER)
 byte = cython.declare(cython.ulonglong, TypeCode.BYTE)
 
 
+def _bit(code: cython.ulonglong) -> cython.ulonglong:
+    return cython.cast(cython.ulonglong, 1) << min(code, 63)
+
+
 class TypeTable:
-    """The first `original` types are the module's own. `buckets` finds a type by its record."""
+    """The first `original` types are the module's own.
+
+    `buckets` finds a type by its record. It has `hashed` types: those with one of `hashed_codes`,
+    which are the codes that were asked for. Most of a large table never is.
+    """
 
     def __init__(self, block: Block) -> None:
         record: Record
         ops: Operands = Operands()
         self.starts, self.words, self.buckets = Operands(), Operands(), Operands()
         self.words.load([0, 0])
+        self.hashed, self.hashed_codes = 0, _bit(integer) | _bit(opaque_pointer)
         self.typed_pointers = self.is_rewritten = False
         # If there is one, opaque pointers are written as typed pointers to it.
         self.default_pointee = NO_TYPE
@@ -110,7 +119,10 @@ class TypeTable:
     def rehash(self) -> cython.int:
         id: cython.Py_ssize_t
         size: cython.Py_ssize_t = 64
-        while size < 4 * self.starts.size:
+        self.hashed = 0
+        for id in range(self.starts.size):
+            self.hashed += self.hashed_codes & _bit(self.code(id)) != 0
+        while size < 3 * self.hashed:
             size *= 2
         self.buckets.reserve(size)
         self.buckets.size = size
@@ -118,7 +130,8 @@ class TypeTable:
         for id in range(self.starts.size):
             record: cython.p_ulonglong = type_record(self, id)
             # These have names, so equal records are different types.
-            if record[0] not in (named_struct, opaque_struct, target_type):
+            is_named: cython.bint = record[0] in (named_struct, opaque_struct, target_type)
+            if self.hashed_codes & _bit(record[0]) and not is_named:
                 at: cython.Py_ssize_t = self.bucket(record[0], record + 2, record[1])
                 self.buckets.at[at] = self.buckets.at[at] or id + 1
         return 0
@@ -127,12 +140,14 @@ class TypeTable:
         self, code: cython.ulonglong, ops: cython.p_ulonglong, size: cython.Py_ssize_t
     ) -> cython.ulonglong:
         """The id of the type with this record. `ops` must lie outside the table."""
-        if 2 * self.starts.size >= self.buckets.size:
+        if 3 * self.hashed >= 2 * self.buckets.size or not self.hashed_codes & _bit(code):
+            self.hashed_codes |= _bit(code)
             self.rehash()
         at: cython.Py_ssize_t = self.bucket(code, ops, size)
         if not self.buckets.at[at]:
             self.append(code, ops, size)
             self.buckets.at[at] = self.starts.size
+            self.hashed += 1
         return self.buckets.at[at] - 1
 
     def get(self, code: int, operands: list[int]) -> int:
@@ -205,6 +220,11 @@ class TypeTable:
     def with_code(self, code: cython.ulonglong) -> list[int]:
         id: cython.Py_ssize_t
         return [id for id in range(self.starts.size) if self.code(id) == code]
+
+    def empty_arrays(self) -> list[int]:
+        id: cython.Py_ssize_t
+        count: cython.Py_ssize_t = self.starts.size
+        return [id for id in range(count) if self.code(id) == array and not type_record(self, id)[2]]
 
     def without_codes(self, *codes: int) -> list[int]:
         id: cython.Py_ssize_t
