@@ -6,39 +6,42 @@ from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
 
-_X86, _AARCH64, _AMDGPU = r"x86_64h?|amd64|i[3-9]86", r"(aarch64|arm64).*", r"amdgcn|amdgpu.*"
-_POWERPC, _SPIRV = r"(powerpc|ppc).*", r"spirv.*"
+# How the names of some architectures start.
+Prefixes = str | tuple[str, ...]
+_X86 = ("x86_64", "amd64", *(f"i{number}86" for number in range(3, 10)))
+_AARCH64, _AMDGPU, _POWERPC = ("aarch64", "arm64"), ("amdgcn", "amdgpu"), ("powerpc", "ppc")
+_SYSTEMZ, _ANY = ("s390x", "systemz"), ""
 _SPIR_VECTORS = "v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 _MIXED_POINTERS = "p270:32:32-p271:32:32-p272:64:64"
 
 # What each release changed: the architectures, a pattern for its parts, and those before it.
-_CHANGES: dict[int, list[tuple[str, str, str]]] = {
+_CHANGES: dict[int, list[tuple[Prefixes, str, str]]] = {
     23: [
-        ("s390x|systemz", "S64", ""),
-        (_SPIRV, "ve-i64:64", f"i64:64-{_SPIR_VECTORS}"),
-        (".*", "ve", ""),
+        (_SYSTEMZ, "S64", ""),
+        ("spirv", "ve-i64:64", f"i64:64-{_SPIR_VECTORS}"),
+        (_ANY, "ve", ""),
     ],
     22: [
-        ("nvptx(64)?", "i256:256", ""),
-        (f"{_AMDGPU}|r600", "m:e", ""),
+        ("nvptx", "i256:256", ""),
+        ((*_AMDGPU, "r600"), "m:e", ""),
         (_POWERPC, "f64:32:64", ""),
         ("avr", "n8:16", "n8"),
     ],
     21: [
-        ("nvptx(64)?", "p6:32:32", ""),
-        ("nvptx(64)?", "p7:32:32", ""),
+        ("nvptx", "p6:32:32", ""),
+        ("nvptx", "p7:32:32", ""),
         (_AMDGPU, "p8:128:128:128:48", "p8:128:128"),
-        (_SPIRV, "G10", "G1"),
+        ("spirv", "G10", "G1"),
     ],
     20: [
         (_AARCH64, _MIXED_POINTERS, ""),
-        (f"{_POWERPC}|wasm.*|mips.*|sparc.*", "i128:128", ""),
-        ("s390x|systemz", "p1:32:32", ""),
-        (_SPIRV, "n8:16:32:64", ""),
+        ((*_POWERPC, "wasm", "mips", "sparc"), "i128:128", ""),
+        (_SYSTEMZ, "p1:32:32", ""),
+        ("spirv", "n8:16:32:64", ""),
     ],
     19: [
         (_AARCH64, "Fn32", ""),
-        ("spir.*", "G1", ""),
+        ("spir", "G1", ""),
         ("loongarch64", "n32:64", "n64"),
     ],
     18: [
@@ -51,16 +54,16 @@ _CHANGES: dict[int, list[tuple[str, str, str]]] = {
         (_AMDGPU, "ni:7:8", "ni:7"),
         *((_POWERPC, part, "") for part in ("Fn32", "Fi32", "Fi64")),
     ],
-    16: [("riscv64", "n32:64", "n64"), ("s390x|systemz", "v128:64", "")],
+    16: [("riscv64", "n32:64", "n64"), (_SYSTEMZ, "v128:64", "")],
     14: [
-        ("wasm.*", "p10:8:8-p20:8:8", ""),
+        ("wasm", "p10:8:8-p20:8:8", ""),
         (_X86, "f80:128-n8:16:32-a:0:32", "f80:32-n8:16:32-a:0:32"),
     ],
-    13: [("wasm.*", "ni:1:10:20", ""), ("wasm.*", "f128:64", ""), (_POWERPC, "S128", "")],
-    12: [(_POWERPC, "v256:256:256-v512:512:512", ""), (".*", "G[0-9]+", "")],
-    11: [("bpf.*", "i128:128", "")],
+    13: [("wasm", "ni:1:10:20", ""), ("wasm", "f128:64", ""), (_POWERPC, "S128", "")],
+    12: [(_POWERPC, "v256:256:256-v512:512:512", ""), (_ANY, "G[0-9]+", "")],
+    11: [("bpf", "i128:128", "")],
     10: [(_X86, _MIXED_POINTERS, "")],
-    9: [(_AMDGPU, "ni:7", ""), (".*", "F[in][0-9]+", "")],
+    9: [(_AMDGPU, "ni:7", ""), (_ANY, "F[in][0-9]+", "")],
 }
 # The letters after `p`: the release that has each, and what it says. `z` is what all assume.
 _POINTER_FLAGS = {
@@ -74,8 +77,8 @@ _NEW_PARTS = {"m:a": 11, "m:l": 14}
 _ODD_POINTERS_SINCE = 14
 _NAMED_SPACES = 22
 # Spaces that an older backend does not have, though their pointers are as wide as any.
-_NEW_SPACES = {
-    "nvptx(64)?": {6: 21, 7: 21},
+_NEW_SPACES: dict[Prefixes, dict[int, int]] = {
+    "nvptx": {6: 21, 7: 21},
     _AMDGPU: {7: 9},
     _X86: dict.fromkeys((270, 271, 272), 10),
 }
@@ -132,7 +135,7 @@ def _undone(module: Module, parts: list[str], release: int) -> list[str]:
     for architectures, new, old in _CHANGES.get(release, ()):
         # z/OS has had its vector alignment from the start.
         is_exempt = new == "v128:64" and "zos" in module.triple
-        if re.fullmatch(architectures, module.backend) and not is_exempt:
+        if module.backend.startswith(architectures) and not is_exempt:
             string = re.sub(f"-{new}-", f"-{old}-" if old else "-", string)
     return string.split("-")[1:-1]
 
@@ -158,7 +161,7 @@ def _without_marks(module: Module, parts: list[str], release: int) -> Iterator[s
 
 def _check_new_spaces(module: Module, release: int) -> None:
     for architectures, spaces in _NEW_SPACES.items():
-        if re.fullmatch(architectures, module.backend):
+        if module.backend.startswith(architectures):
             for space, since in spaces.items():
                 if release < since <= module.format and space in module.types.spaces():
                     obstruct(module, "address space", str(space), None, since)

@@ -35,7 +35,10 @@ _SYSTEMS = {
     "muslabin32|muslf32|muslsf": 20,
     "cheriotrtos": 22,
 }
-_USUAL = ("nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa", "spir64-unknown-unknown")
+_USUAL = {
+    *("nvptx64", "amdgcn", "spir", "spir64", "x86_64", "nvidia", "amd", "pc", "unknown", ""),
+    *("cuda", "nvidiacl", "amdhsa", "linux", "gnu"),
+}
 _AMDGPU_SUBARCHITECTURES = 23
 
 
@@ -59,8 +62,8 @@ def triple(module: Module, options: Options) -> Findings:
         return
     before = module.triple
     architecture, *others = before.split("-")
-    # Compiling the patterns takes a while, and the usual triples match none.
-    needs = [] if before in _USUAL else _releases_needed(architecture, others)
+    # Compiling the patterns takes a while, and the usual parts match none.
+    needs = [] if {architecture, *others} <= _USUAL else _releases_needed(architecture, others)
     if needs and release < max(needs) <= module.format:
         obstruct(module, "triple", before, None, max(needs))
     if release >= _AMDGPU_SUBARCHITECTURES or not architecture.startswith("amdgpu"):

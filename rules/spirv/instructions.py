@@ -82,7 +82,8 @@ def alloca_counts(body: Body) -> dict[int | None, int | None]:
 
 def _allocas(module: Module, body: Body, reader: Reader, done: Counter[tuple[str, str]]) -> None:
     counts, editor = alloca_counts(body), body.editor
-    single = {id for id, count in counts.items() if count == 1 and not body.value(id).cast_source}
+    ones = (id for id, count in counts.items() if count == 1 and id is not None)
+    single = {id for id in ones if not body.value(id).cast_source}
     handles = editor.find(BlockId.FUNCTION, [FuncCode.INST_ALLOCA])
     leading = len(editor.leading(FuncCode.INST_ALLOCA))
     if leading == len(handles) and not set(counts.values()) - {None, 0, 1}:
@@ -90,7 +91,9 @@ def _allocas(module: Module, body: Body, reader: Reader, done: Counter[tuple[str
     start = editor.neighbour(handles[leading - 1], True) if leading else body.first.handle
     anchor, replaced, moved = body.instruction(start), [], []
     in_loops: set[Block] | None = None
-    for index, (handle, size) in enumerate(zip(handles, editor.numbers(handles, "size"), strict=True)):
+    for index, (handle, size) in enumerate(
+        zip(handles, editor.numbers(handles, "size"), strict=True)
+    ):
         count, is_late = counts[size], index >= leading and not reader.is_backend
         if not count or (count == 1 and not is_late):
             continue

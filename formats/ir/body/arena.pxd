@@ -1,7 +1,7 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Operands, u64
-from formats.ir.body.plans cimport Plan
+from formats.ir.body.plans cimport INSTRUCTION, Plan, plans
 from formats.ir.tables.type_table cimport NO_TYPE, TypeTable
 
 cdef extern from *:
@@ -18,9 +18,7 @@ cdef packed struct Operand:
     unsigned char kind
 
 cdef struct Node:
-    Plan* plan
     unsigned int code
-    unsigned int abbrev_id
     int first
     int count
     int previous
@@ -29,6 +27,9 @@ cdef struct Node:
     int location
     int extra
     int number
+    # Its index in `plans`, or 0.
+    unsigned short plan
+    unsigned short abbrev_id
     unsigned char role
     unsigned char block_id
     # Where its record is in the body, and how long, for as long as those bits may be copied.
@@ -71,6 +72,7 @@ cdef class Arena:
     cdef Operands boundaries
     cdef list extras
     cdef unsigned int constant_type_abbrev
+    cdef u64 nested_blocks
     cdef public object owner
     cdef readonly str unknown
     cdef readonly Py_ssize_t offset
@@ -86,12 +88,22 @@ cdef class Arena:
     cdef void link(self, int node, int following) noexcept
     cdef void unlink(self, int node) noexcept
 
+cdef inline Plan* plan_of(Node* node) noexcept:
+    return plans + node.plan
+
+cdef inline bint is_terminator(Node* node) noexcept:
+    return node.role == INSTRUCTION and plans[node.plan].terminator
+
+cdef inline bint has_block(Arena arena, u64 block_id) noexcept:
+    # Whether the body may have such a nested block.
+    return arena.nested_blocks >> block_id & 1
+
 cdef inline int new_node(Arena arena, int role, u64 block_id) except -1:
     # It has no operands yet, and is not in the list. Adding one may move them all.
     if arena.node_count == arena.node_capacity:
         arena.grow_nodes()
     arena.nodes[arena.node_count] = Node(
-        NULL, 0, 0, arena.operand_count, 0, NONE, NONE, NONE, NONE, NONE, NONE, role, block_id, 0, 0
+        0, arena.operand_count, 0, NONE, NONE, NONE, NONE, NONE, NONE, 0, 0, role, block_id, 0, 0
     )
     arena.node_count += 1
     return arena.node_count - 1

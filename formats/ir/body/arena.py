@@ -128,7 +128,7 @@ class Arena:
         self.operand_count = self.node_count = self.local_count = self.locals_prepared = 0
         self.arguments.size = self.boundaries.size = 0
         self.head = self.tail = NONE
-        self.constant_type_abbrev = 0
+        self.constant_type_abbrev = self.nested_blocks = 0
         self.unknown: str | None = None
         self.offset: int = offset
         if self.extras:
@@ -206,6 +206,7 @@ class Arena:
         start: cython.int = new_node(self, ENTER, block_id)
         end: cython.int = new_node(self, EXIT, block_id)
         self.nodes[start].code = ABBREV_WIDTH
+        self.nested_blocks |= 1 << block_id
         self.link(start, following)
         self.link(end, following)
         return end

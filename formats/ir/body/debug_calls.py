@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Record
-from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, OperandPointer, type_of
+from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, type_of
 from cython.cimports.formats.ir.body.operands import OperandReader
 from cython.cimports.formats.ir.body.plans import (
     BOUNDARY,

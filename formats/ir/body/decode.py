@@ -19,6 +19,7 @@ from cython.cimports.formats.ir.body.arena import (
     OperandPointer,
     append_local,
     append_node,
+    is_terminator,
     new_node,
 )
 from cython.cimports.formats.ir.body.operands import OperandReader
@@ -109,7 +110,7 @@ class Decoder:
         if reader.highest_block >= cython.cast(cython.ulonglong, max(arena.boundaries.size, 1)):
             raise FormatError(f"block {reader.highest_block - 1} is not defined", block.start)
         count: cython.Py_ssize_t = self.instructions.size
-        if count and not arena.nodes[self.instructions.at[count - 1]].plan.terminator:
+        if count and not is_terminator(arena.nodes + self.instructions.at[count - 1]):
             raise FormatError("a block has no terminator", block.start)
         return arena
 
@@ -163,6 +164,7 @@ class Decoder:
             return 0
         handle: cython.int = new_node(arena, ENTER, id)
         arena.nodes[handle].code = cursor.block_width
+        arena.nested_blocks |= 1 << id
         append_node(arena, handle)
         cursor.end = cursor.block_end
         self.block(body, id, cursor.block_width)
@@ -217,7 +219,7 @@ class Decoder:
         type_id: cython.ulonglong = result_type(arena, node)
         if type_id != NO_VALUE:
             append_local(arena, type_id, handle)
-        if node.plan.terminator:
+        if is_terminator(node):
             self.add_boundary()
         return 0
 

@@ -15,6 +15,8 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_local,
+    has_block,
+    is_terminator,
     new_node,
     type_of,
 )
@@ -370,7 +372,8 @@ class Editor(Queries):
             self.set(handle, position, new)
 
     def names_of(self, id: cython.longlong) -> list[tuple[int, int]]:
-        return [use for use in self.users.find(id) if self.node(use[0]).block_id == symtab_block]
+        uses = self.users.find(id) if has_block(self.arena, symtab_block) else []
+        return [use for use in uses if self.node(use[0]).block_id == symtab_block]
 
     def take_over(self, old: cython.int, new: cython.int, attachments: bool) -> None:
         """Gives the instruction `new` what belongs to `old`, which is about to be erased."""
@@ -405,7 +408,7 @@ class Editor(Queries):
         if self.node(handle).role != INSTRUCTION:
             raise ValueError("only an instruction can be erased")
         previous: cython.int = self.neighbour(handle, False)
-        if previous != NONE and arena.nodes[previous].plan.terminator:
+        if previous != NONE and is_terminator(arena.nodes + previous):
             self.hand_records(handle, previous)
         part: cython.int = self.first_node(handle)
         while part != handle:

@@ -18,6 +18,7 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_local,
+    is_terminator,
 )
 from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.numbering import Shift, TypeNumbers, shifted, type_number
@@ -86,7 +87,7 @@ def _number(arena: Arena) -> cython.bint:
         if node.role == INSTRUCTION:
             if ended:
                 raise Refusal("an instruction follows the terminator of its block", arena.offset)
-            node.number, ended = instructions, node.plan.terminator
+            node.number, ended = instructions, is_terminator(node)
             instructions += 1
         elif node.role == BOUNDARY:
             if not ended:

@@ -38,6 +38,7 @@ from cython.cimports.formats.ir.body.plans import (
     WIDE_INTEGER,
     PlanPointer,
     StepPointer,
+    plans,
     steps,
 )
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
@@ -95,7 +96,7 @@ class OperandReader:
                 arena.unknown = f"{describe(block_id, code)} has an unknown operand {self.next}"
             self.take_numbers(1, 0)
         node: NodePointer = arena.nodes + handle
-        node.plan, node.code, node.count = plan, code, self.out - first
+        node.plan, node.code, node.count = plan - plans if plan else 0, code, self.out - first
         arena.operand_count += node.count
         return handle
 

@@ -10,6 +10,21 @@ from formats.ir.tables.type_table cimport TypeTable, type_record
 cdef enum:
     VECTOR = 12, OPAQUE_POINTER = 25
 
+# Whether a local's type is decided.
+cdef enum:
+    DECIDED, OPEN, OPEN_SLOT
+
+# Of a local that the body had at the start.
+cdef struct Facts:
+    unsigned int opaque_type
+    # The node after which its casts go. NONE where nothing can follow, as after an invoke.
+    int anchor
+    # The local that is its first cast there, or NONE.
+    int cast
+    int state
+
+ctypedef Facts* FactsPointer
+
 cdef inline bint is_opaque(TypeTable types, u64 type_id) noexcept:
     # Vectors of pointers count as pointers, here and in the class below.
     cdef u64* record = type_record(types, type_id)
@@ -23,8 +38,9 @@ cdef class PointerCasts:
     cdef Arena arena
     cdef OperandReader reader
     cdef Operands ops
-    cdef Operands opaque_types
-    cdef Operands anchors
+    cdef Operands memory
+    cdef Facts* facts
+    cdef u64 fact_count
     cdef dict shared
     cdef dict nearby
     cdef dict assembly

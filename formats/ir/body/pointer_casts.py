@@ -28,8 +28,9 @@ from cython.cimports.formats.ir.body.plans import (
     TYPE_OF_NEXT,
     VALUE,
     find_plan,
+    plans,
 )
-from cython.cimports.formats.ir.body.pointer_casts import is_opaque
+from cython.cimports.formats.ir.body.pointer_casts import DECIDED, Facts, FactsPointer, is_opaque
 from cython.cimports.formats.ir.body.result_types import _field_number, _like, _member
 from cython.cimports.formats.ir.tables.constants import geps
 from cython.cimports.formats.ir.tables.globals import Global, type_field
@@ -63,15 +64,13 @@ def _key(id: cython.ulonglong, type_id: cython.ulonglong) -> cython.ulonglong:
 class PointerCasts:
     """`globals` has the typed pointer of each global, by `module_index`, and else NO_TYPE.
 
-    Of the current body, `opaque_types` has the type that each local had, and `anchors` the node
-    after which its casts go, plus 1. It is 0 where nothing can follow, as after an invoke.
     `assembly` has the operands of inline assembly by its id: each call makes its own constant.
     """
 
     def __init__(self, types: TypeTable, constants: Constants) -> None:
         self.types, self.constants = types, constants
         self.globals, self.ops = Operands(), Operands()
-        self.opaque_types, self.anchors = Operands(), Operands()
+        self.memory, self.fact_count = Operands(), 0
         self.assembly: dict[int, list[int]] = {}
         self.own_assembly: dict[int, list[int]] = {}
         self.shared: dict[int, int] = {}
@@ -98,13 +97,12 @@ class PointerCasts:
         self.shared.clear()
         self.nearby.clear()
         self.own_assembly.clear()
-        self.opaque_types.reserve(arena.local_count + 1)
-        self.anchors.reserve(arena.local_count + 1)
-        self.opaque_types.size = self.anchors.size = arena.local_count
-        entry: cython.ulonglong = arena.boundaries.at[0] + 1 if arena.boundaries.size else 0
+        self.memory.reserve((arena.local_count + 1) * cython.sizeof(Facts) // 8)
+        self.facts: FactsPointer = cython.cast(FactsPointer, self.memory.at)
+        self.fact_count = arena.local_count
+        entry: cython.int = arena.boundaries.at[0] if arena.boundaries.size else NONE
         for i in range(arena.local_count):
-            self.opaque_types.at[i] = arena.locals[i].type
-            self.anchors.at[i] = entry
+            self.facts[i] = Facts(arena.locals[i].type, entry, NONE, DECIDED)
         return 0
 
     # Types
@@ -115,9 +113,7 @@ class PointerCasts:
 
     def opaque_type(self, id: cython.ulonglong) -> cython.ulonglong:
         index: cython.ulonglong = id - self.arena.first_local
-        if index < cython.cast(cython.ulonglong, self.opaque_types.size):
-            return self.opaque_types.at[index]
-        return type_of(self.arena, id)
+        return self.facts[index].opaque_type if index < self.fact_count else type_of(self.arena, id)
 
     def was_opaque(self, id: cython.ulonglong) -> cython.bint:
         return is_opaque(self.types, self.opaque_type(id))
@@ -250,12 +246,15 @@ class PointerCasts:
         """One cast follows the value and serves all. Failing that, one serves a block."""
         arena: Arena = self.arena
         index: cython.ulonglong = id - arena.first_local
-        if index >= cython.cast(cython.ulonglong, self.anchors.size):
+        if index >= self.fact_count:
             raise FormatError(f"value {id} is not defined", arena.offset)
-        anchor: cython.int = self.anchors.at[index] - 1
+        anchor: cython.int = self.facts[index].anchor
+        first: cython.int = self.facts[index].cast
+        if first != NONE and arena.locals[first].type == type_id:
+            return arena.first_local + first
         casts: dict[int, int] = self.nearby if anchor == NONE else self.shared
-        key = _key(id, type_id)
-        if (made := casts.get(key)) is not None:
+        key: cython.ulonglong = _key(id, type_id)
+        if casts and (made := casts.get(key)) is not None:
             return made
         located: cython.int = user
         following: cython.int = user
@@ -274,8 +273,12 @@ class PointerCasts:
         handle: cython.int = self.make(function_block, inst_cast, following)
         arena.nodes[handle].location = arena.nodes[located].location
         self.count += 1
-        made = casts[key] = arena.first_local + arena.add_local(type_id, handle)
-        return made
+        local: cython.int = arena.add_local(type_id, handle)
+        if first == NONE and anchor != NONE:
+            self.facts[index].cast = local
+        else:
+            casts[key] = arena.first_local + local
+        return arena.first_local + local
 
     # Constants
 
@@ -293,7 +296,7 @@ class PointerCasts:
         if code == inline_asm:
             text = [arena.operands[i].value for i in range(first + 1, first + node.count)]
             (self.own_assembly if arena.boundaries.size else self.assembly)[id] = text
-            node.code, node.count, node.plan = undef, 0, find_plan(constants_block, undef)
+            node.code, node.count, node.plan = undef, 0, find_plan(constants_block, undef) - plans
             return own
         source: cython.ulonglong = arena.operands[first].value
         result: cython.ulonglong = self.address(handle, source, own) if geps >> code & 1 else own

@@ -17,4 +17,3 @@ cdef bint is_own_cast(Arena arena, u64 id) noexcept
 cdef Operand* _callee(Arena arena, Node* node) noexcept
 cdef object _number(Arena arena, Node* node, str name)
 cdef int _mark(char* wanted, codes) except -1
-cdef bint _is_terminator(Node* node) noexcept

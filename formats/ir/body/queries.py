@@ -11,6 +11,8 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_local,
+    is_terminator,
+    plan_of,
 )
 from cython.cimports.formats.ir.body.plans import (
     ABBREVIATION,
@@ -48,10 +50,6 @@ def is_own_cast(arena: Arena, id: cython.ulonglong) -> cython.bint:
     return arena.nodes[local.node].role == CONSTANT and arena.nodes[local.node].code == ce_cast
 
 
-def _is_terminator(node: NodePointer) -> cython.bint:
-    return node.role == INSTRUCTION and node.plan.terminator
-
-
 def _mark(wanted: cython.p_char, codes: Collection[int] | None) -> cython.int:
     """Fills 128 bytes, by code. No record that the schema knows has a higher one."""
     memset(wanted, codes is None, 128)
@@ -64,7 +62,7 @@ def _mark(wanted: cython.p_char, codes: Collection[int] | None) -> cython.int:
 def _callee(arena: Arena, node: NodePointer) -> OperandPointer:
     """NULL for anything but a call."""
     i: cython.Py_ssize_t
-    if node.role == INSTRUCTION and node.plan.result == RETURNED:
+    if node.role == INSTRUCTION and plan_of(node).result == RETURNED:
         for i in range(node.first, node.first + node.count):
             if arena.operands[i].kind == CALLEE:
                 return arena.operands + i
@@ -104,7 +102,7 @@ class Queries:
         handle: cython.int = self.arena.head
         while handle != NONE:
             node: NodePointer = self.arena.nodes + handle
-            if node.block_id == block_id and node.plan != cython.NULL and wanted[node.code % 128]:
+            if node.block_id == block_id and node.plan and wanted[node.code % 128]:
                 found.append(handle)
             handle = node.next
         return found
@@ -118,7 +116,9 @@ class Queries:
         wanted = cython.declare(cython.char[128])
         _mark(wanted, codes)
         return [
-            (i, entries.at[i]) for i in range(entries.size) if wanted[nodes[entries.at[i]].code % 128]
+            (i, entries.at[i])
+            for i in range(entries.size)
+            if wanted[nodes[entries.at[i]].code % 128]
         ]
 
     def calls(self, callees: set[int] | None = None) -> list[tuple[int, int]]:
@@ -253,7 +253,7 @@ class Queries:
         handle: cython.int = arena.head
         while handle != NONE:
             node: NodePointer = arena.nodes + handle
-            if _is_terminator(node):
+            if is_terminator(node):
                 found.append([])
                 for i in range(node.first, node.first + node.count):
                     if arena.operands[i].kind == BLOCK:
@@ -275,7 +275,7 @@ class Queries:
             if node.role == BOUNDARY:
                 met[block], block = 1, node.code
                 met[block] = 2
-            for i in range(node.first, node.first + node.count * _is_terminator(node)):
+            for i in range(node.first, node.first + node.count * is_terminator(node)):
                 if arena.operands[i].kind == BLOCK:
                     count += 0 < met[arena.operands[i].value] <= 1 + to_itself
             handle = node.next
@@ -291,7 +291,7 @@ class Queries:
         handle: cython.int = arena.head
         while handle != NONE:
             node: NodePointer = arena.nodes + handle
-            for i in range(node.first, node.first + node.count * _is_terminator(node)):
+            for i in range(node.first, node.first + node.count * is_terminator(node)):
                 if arena.operands[i].kind == BLOCK:
                     if sources[arena.operands[i].value] == handle:
                         found[handle] = None

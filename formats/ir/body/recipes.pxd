@@ -20,7 +20,7 @@ cdef class Recipe:
     cdef list constants
     cdef set callees
     cdef Py_ssize_t own, result, heir, after_records
-    cdef bint is_idle
+    cdef bint is_idle, passes_on
     cdef readonly Py_ssize_t repeats
 
 @cython.final
@@ -57,3 +57,4 @@ cdef class Recipes:
 cdef int _arguments(Arena arena, int handle, Operands found) except -1
 cdef int _position(Arena arena, NodePointer node, str field) except -2
 cdef object _describe(Arena arena, u64 id, int depth)
+cdef int _reuse_operands(Arena arena, int erased, int first) except -1

@@ -20,6 +20,8 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_local,
+    has_block,
+    is_terminator,
     type_of,
 )
 from cython.cimports.formats.ir.body.editor import Editor
@@ -41,12 +43,14 @@ from cython.cimports.formats.ir.body.plans import (
     RELATIVE_METADATA,
 )
 from cython.cimports.formats.ir.body.result_types import NO_VALUE
+from cython.cimports.libc.string import memcpy
 
 from formats.ir.body.plans import FIELD_NAMES
 from formats.ir.schema import BlockId, FuncCode
 from formats.light import Any
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
+attachment_block = cython.declare(cython.ulonglong, BlockId.METADATA_ATTACHMENT)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 # A vector of constants that are expressions of others is too rare to repeat.
 DEPTH = cython.declare(cython.int, 2)
@@ -74,6 +78,7 @@ class Recipe:
     """`own` is the step that the instruction itself is, if it stayed. Otherwise the slot `result`
     took over its uses, and the step `heir` its attachments. Its debug records stand before the step
     `after_records`. `repeats` counts the likes.
+    It `passes_on` the uses if `result` is none of its steps.
     """
 
     def __init__(self) -> None:
@@ -81,7 +86,7 @@ class Recipe:
         self.constants: list[Step] = []
         self.callees: set[int] = set()
         self.own = self.result = self.heir = self.after_records = NONE
-        self.is_idle, self.repeats = False, 0
+        self.is_idle, self.passes_on, self.repeats = False, False, 0
 
 
 def _arguments(arena: Arena, handle: cython.int, found: Operands) -> cython.int:
@@ -120,6 +125,21 @@ def _describe(arena: Arena, id: cython.ulonglong, depth: cython.int) -> Hashable
                 _describe(arena, arena.operands[i].value, depth - 1) if depth else object()
             )
     return tuple(words)
+
+
+def _reuse_operands(arena: Arena, erased: cython.int, first: cython.int) -> cython.int:
+    """Gives an erased node's room for operands to the last nodes, from `first` on."""
+    handle: cython.int
+    room: NodePointer = arena.nodes + erased
+    for handle in range(arena.node_count - 1, first - 1, -1):
+        node: NodePointer = arena.nodes + handle
+        if node.count > room.count or node.first + node.count != arena.operand_count:
+            break
+        room.count -= node.count
+        arena.operand_count, node.first = node.first, room.first + room.count
+        size: cython.Py_ssize_t = node.count * cython.sizeof(arena.operands[0])
+        memcpy(arena.operands + node.first, arena.operands + arena.operand_count, size)
+    return 0
 
 
 class _Lesson:
@@ -192,6 +212,7 @@ class _Lesson:
             recipe.result = self.slot(result)
             if recipe.result == NONE or type_of(arena, result) != arena.locals[local].type:
                 return None
+            recipe.passes_on = not self.first_step <= recipe.result < self.first_constant
         heir: cython.int = self.editor.watched_node
         if heir not in (NONE, self.handle):
             if heir not in region:
@@ -262,7 +283,7 @@ class Recipes:
         i: cython.Py_ssize_t
         arena: Arena = editor.arena
         node: NodePointer = arena.nodes + handle
-        if node.role != INSTRUCTION or node.plan.terminator or node.count > MOST_OPERANDS:
+        if node.role != INSTRUCTION or is_terminator(node) or node.count > MOST_OPERANDS:
             return None
         if node.previous == NONE or arena.nodes[node.previous].role == BUNDLE:
             return None
@@ -319,6 +340,8 @@ class Recipes:
                 yield handle
                 continue
             recipe.repeats += 1
+            if recipe.passes_on:
+                editor.users.expect(len(handles))
             if not recipe.is_idle:
                 self.take(body.edit(), handle, recipe)
         self.finish(editor)
@@ -365,6 +388,7 @@ class Recipes:
         self.name_slots(editor, old, recipe)
         following: cython.int = editor.first_node(old)
         heir: cython.int = old
+        first_made: cython.int = arena.node_count
         copied: cython.int = _position(arena, arena.nodes + old, self.copied)
         for i, step in enumerate(recipe.steps):
             step.fill(slots)
@@ -387,28 +411,29 @@ class Recipes:
                 heir = made if i == recipe.heir else heir
         if recipe.own != NONE:
             return 0
-        if first <= recipe.result < first + len(recipe.steps):
-            arena.nodes[old].local = NONE
-        elif recipe.result != NONE:
+        if recipe.passes_on:
             value: cython.ulonglong = arena.first_local + arena.nodes[old].local
             editor.replace_uses(value, slots.at[recipe.result], ())
-        self.heirs.push(old)
-        self.heirs.push(heir)
-        return editor.remove(old)
+        else:
+            arena.nodes[old].local = NONE
+        if has_block(arena, attachment_block):
+            self.heirs.push(old)
+            self.heirs.push(heir)
+        editor.remove(old)
+        return _reuse_operands(arena, old, first_made)
 
     def finish(self, editor: Editor) -> cython.int:
         """Sees to the attachments of the instructions that went."""
         i: cython.Py_ssize_t
         arena: Arena = editor.arena
         heirs: dict[int, int] = {}
-        handle: cython.int = arena.head if self.heirs.size else NONE
+        for i in range(0, self.heirs.size, 2):
+            heirs[self.heirs.at[i]] = self.heirs.at[i + 1]
+        handle: cython.int = arena.head if heirs else NONE
         while handle != NONE:
             node: NodePointer = arena.nodes + handle
             following: cython.int = node.next
             if node.count and arena.operands[node.first].kind == INSTRUCTION_ID:
-                # Most bodies have no attachment, and need no dictionary.
-                for i in range(0, 0 if heirs else self.heirs.size, 2):
-                    heirs[self.heirs.at[i]] = self.heirs.at[i + 1]
                 old = arena.operands[node.first].value
                 heir = heirs.get(old)
                 if heir == old:

@@ -10,6 +10,7 @@ from cython.cimports.formats.ir.body.arena import (
     NodePointer,
     OperandPointer,
     find_field,
+    plan_of,
     type_of,
 )
 from cython.cimports.formats.ir.body.plans import (
@@ -185,9 +186,9 @@ class Reshape(Pass):
             node: NodePointer = arena.nodes + i
             if not node.plan or node.role == ERASED:
                 continue
-            span: SpanPointer = self.spans + (node.plan - plans)  # type: ignore[attr-defined]
+            span: SpanPointer = self.spans + node.plan  # type: ignore[attr-defined]
             if not span.is_known:
-                self.add_actions(node.plan, PLAN_SHAPES[node.plan - plans])
+                self.add_actions(plan_of(node), PLAN_SHAPES[node.plan])
             if node.role == CONSTANT_TYPE and node.count:
                 self.constant_type = arena.operands[node.first].value
             if node.count >= span.least:

@@ -24,6 +24,7 @@ from cython.cimports.formats.ir.body.arena import (
     find_field,
     find_local,
     module_index,
+    plan_of,
     type_of,
 )
 from cython.cimports.formats.ir.body.plans import (
@@ -65,15 +66,15 @@ explicit_type = cython.declare(cython.ulonglong, ALLOCA_EXPLICIT_TYPE)
 
 
 def result_type(arena: Arena, node: NodePointer) -> cython.ulonglong:
-    rule: cython.int = node.plan.result
+    rule: cython.int = plan_of(node).result
     if rule == NO_RESULT:
         return NO_VALUE
     first: OperandPointer = arena.operands + node.first
-    if rule == SAME and node.count and first.field == node.plan.result_field:
+    if rule == SAME and node.count and first.field == plan_of(node).result_field:
         return type_of(arena, first.value)
     ops = cython.declare(cython.ulonglong[3], [1, 0, 0])
     end: OperandPointer = first + node.count
-    field: OperandPointer = find_field(arena, node, node.plan.result_field)
+    field: OperandPointer = find_field(arena, node, plan_of(node).result_field)
     if rule == RETURNED:
         return _returned(arena, field, first, end)
     if rule == TOKEN:

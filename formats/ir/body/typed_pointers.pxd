@@ -3,10 +3,6 @@ from formats.ir.body.arena cimport Arena
 from formats.ir.body.passes cimport Pass
 from formats.ir.body.pointer_casts cimport PointerCasts
 
-# Whether a local's type is decided.
-cdef enum:
-    DECIDED, OPEN, OPEN_SLOT
-
 # What is done with the type that an instruction needs of an operand.
 cdef enum:
     WISH, CAST
@@ -22,7 +18,6 @@ cdef class TypedPointers(Pass):
     cdef u64 signature
     cdef Operands handles
     cdef Operands blocks
-    cdef Operands states
     cdef int stage
     cpdef int visit(self, Arena arena) except -1
     cdef int collect(self) except -1

@@ -23,6 +23,8 @@ from cython.cimports.formats.ir.body.arena import (
     OperandPointer,
     find_field,
     find_local,
+    is_terminator,
+    plan_of,
     type_of,
 )
 from cython.cimports.formats.ir.body.decode import Decoder
@@ -35,9 +37,16 @@ from cython.cimports.formats.ir.body.plans import (
     TYPE,
     VALUE,
 )
-from cython.cimports.formats.ir.body.pointer_casts import PointerCasts, is_opaque
+from cython.cimports.formats.ir.body.pointer_casts import (
+    DECIDED,
+    OPEN,
+    OPEN_SLOT,
+    FactsPointer,
+    PointerCasts,
+    is_opaque,
+)
 from cython.cimports.formats.ir.body.result_types import _member
-from cython.cimports.formats.ir.body.typed_pointers import CAST, DECIDED, OPEN, OPEN_SLOT, WISH
+from cython.cimports.formats.ir.body.typed_pointers import CAST, WISH
 from cython.cimports.formats.ir.tables.constants import check_length
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
 
@@ -109,7 +118,7 @@ class TypedPointers(Pass):
         self.former_types, self.pointees = dict(former_types), dict(pointees)
         self.merged_types = bodies.module.types.merged
         self.call_types: dict[tuple[int, int], int] = {}
-        self.handles, self.blocks, self.states = Operands(), Operands(), Operands()
+        self.handles, self.blocks = Operands(), Operands()
 
     def prepare(self) -> None:
         """Casts the operands of the module's constants and globals."""
@@ -175,14 +184,9 @@ class TypedPointers(Pass):
 
     def collect(self) -> cython.int:
         """Lists the records with pointers, from the last to the first, each with its block."""
-        i: cython.Py_ssize_t
         arena: Arena = self.arena
-        anchors: cython.p_ulonglong = self.casts.anchors.at
+        facts: FactsPointer = self.casts.facts
         self.handles.size = self.blocks.size = 0
-        self.states.reserve(arena.local_count + 1)
-        self.states.size = arena.local_count
-        for i in range(arena.local_count):
-            self.states.at[i] = DECIDED
         block: cython.int = 0
         following: cython.int = NONE
         anchor: cython.int = NONE
@@ -195,12 +199,12 @@ class TypedPointers(Pass):
                 after: cython.ulonglong = 0 if following == NONE else arena.nodes[following].code
                 if node.code != inst_phi or after not in (inst_phi, inst_catchswitch):
                     anchor = following if node.code == inst_phi and _among(pads, after) else handle
-                if node.plan.terminator or (node.code == inst_phi and after == inst_catchswitch):
+                if is_terminator(node) or (node.code == inst_phi and after == inst_catchswitch):
                     anchor = NONE
                 if node.local != NONE:
-                    anchors[node.local] = anchor + 1
+                    facts[node.local].anchor = anchor
                     if is_opaque(arena.types, arena.locals[node.local].type):
-                        self.states.at[node.local] = OPEN
+                        facts[node.local].state = OPEN
                 following = handle
             is_plain: cython.bint = node.role == INSTRUCTION and _among(without_pointers, node.code)
             if not is_plain and node.plan and self.has_pointers(handle):
@@ -215,7 +219,7 @@ class TypedPointers(Pass):
         """Their casts, and the arguments', follow the last of them. SPIR-V's translator insists."""
         i: cython.Py_ssize_t
         arena: Arena = self.arena
-        anchors: cython.p_ulonglong = self.casts.anchors.at
+        facts: FactsPointer = self.casts.facts
         last: cython.int = NONE
         handle: cython.int = first
         while handle != NONE:
@@ -226,10 +230,10 @@ class TypedPointers(Pass):
             handle = arena.nodes[handle].next
         while first != handle:
             if arena.nodes[first].role == INSTRUCTION and arena.nodes[first].local != NONE:
-                anchors[arena.nodes[first].local] = last + 1
+                facts[arena.nodes[first].local].anchor = last
             first = arena.nodes[first].next
         for i in range(arena.arguments.size if last != NONE else 0):
-            anchors[arena.arguments.at[i]] = last + 1
+            facts[arena.arguments.at[i]].anchor = last
         return 0
 
     def has_pointers(self, handle: cython.int) -> cython.bint:
@@ -252,8 +256,7 @@ class TypedPointers(Pass):
 
     def state(self, id: cython.ulonglong) -> cython.int:
         index: cython.ulonglong = id - self.arena.first_local
-        is_listed: cython.bint = index < cython.cast(cython.ulonglong, self.states.size)
-        return self.states.at[index] if is_listed else DECIDED
+        return self.casts.facts[index].state if index < self.casts.fact_count else DECIDED
 
     # From operands to results
 
@@ -268,12 +271,12 @@ class TypedPointers(Pass):
         if _among(calls, code) and not is_last:
             found = self.call_type(handle)
             found = type_record(arena.types, found)[3]
-        if node.local == NONE or self.states.at[node.local] == DECIDED:
+        if node.local == NONE or casts.facts[node.local].state == DECIDED:
             return 0
         if not node.count:
             raise FormatError("a record of a function is too short", arena.offset)
         ops: OperandPointer = arena.operands + node.first
-        opaque: cython.ulonglong = casts.opaque_types.at[node.local]
+        opaque: cython.ulonglong = casts.facts[node.local].opaque_type
         source: cython.ulonglong = ops[0].value
         if code == inst_gep and node.count > 2:
             found = casts.address(handle, ops[1].value, opaque)
@@ -285,7 +288,7 @@ class TypedPointers(Pass):
                 and is_opaque(arena.types, source)
                 and not ops[3].value & inalloca_or_swifterror
             ):
-                arena.locals[node.local].type, self.states.at[node.local] = found, OPEN_SLOT
+                arena.locals[node.local].type, casts.facts[node.local].state = found, OPEN_SLOT
                 return 0
         elif _among(loads, code):
             held: cython.ulonglong = casts.pointee(casts.typed(source))
@@ -301,14 +304,14 @@ class TypedPointers(Pass):
         elif code == inst_extractelement:
             # A vector's type has to be decided before that of its element is.
             if self.state(source) != DECIDED:
-                self.states.at[source - arena.first_local] = DECIDED
+                casts.facts[source - arena.first_local].state = DECIDED
             found = _member(arena, casts.typed(source), 0)
         elif found == NO_TYPE:
             found = opaque
         if found != NO_TYPE:
             arena.locals[node.local].type = found
         if found != NO_TYPE or is_last:
-            self.states.at[node.local] = DECIDED
+            casts.facts[node.local].state = DECIDED
         return 0
 
     def merged(self, handle: cython.int, is_last: cython.bint) -> cython.ulonglong:
@@ -317,19 +320,19 @@ class TypedPointers(Pass):
         arena: Arena = self.arena
         casts: PointerCasts = self.casts
         node: NodePointer = arena.nodes + handle
-        opaque: cython.ulonglong = casts.opaque_types.at[node.local]
+        opaque: cython.ulonglong = casts.facts[node.local].opaque_type
         found: cython.ulonglong = NO_TYPE
         agree: cython.bint = True
         # Where no cast fits, the values on both sides of an edge are plain `i8*`.
-        if not casts.anchors.at[node.local]:
+        if casts.facts[node.local].anchor == NONE:
             return opaque
         for i in range(node.first, node.first + node.count):
             id: cython.ulonglong = arena.operands[i].value
             if arena.operands[i].kind < VALUE or not casts.was_opaque(id) or casts.is_constant(id):
                 continue
             index: cython.ulonglong = id - arena.first_local
-            is_listed: cython.bint = index < cython.cast(cython.ulonglong, casts.anchors.size)
-            if node.code == inst_phi and is_listed and not casts.anchors.at[index]:
+            is_listed: cython.bint = index < casts.fact_count
+            if node.code == inst_phi and is_listed and casts.facts[index].anchor == NONE:
                 return opaque
             if self.state(id) != DECIDED or (found != NO_TYPE and casts.typed(id) != found):
                 agree = False
@@ -343,7 +346,7 @@ class TypedPointers(Pass):
         arena: Arena = self.arena
         casts: PointerCasts = self.casts
         node: NodePointer = arena.nodes + handle
-        stated: OperandPointer = find_field(arena, node, node.plan.result_field)
+        stated: OperandPointer = find_field(arena, node, plan_of(node).result_field)
         if not stated or stated + 1 == arena.operands + node.first + node.count:
             raise FormatError("a call through an opaque pointer states no type", arena.offset)
         callee: cython.ulonglong = stated[1].value
@@ -384,7 +387,7 @@ class TypedPointers(Pass):
         # A slot for a pointer may hold any other, but nothing else.
         held: cython.ulonglong = arena.operands[arena.nodes[local.node].first].value
         if state == OPEN or casts.is_alike(casts.pointee(type_id), held):
-            local.type, self.states.at[id - arena.first_local] = type_id, DECIDED
+            local.type, casts.facts[id - arena.first_local].state = type_id, DECIDED
         return 0
 
     def prefer(self, index: cython.Py_ssize_t, type_id: cython.ulonglong) -> cython.int:
@@ -430,7 +433,7 @@ class TypedPointers(Pass):
         first: cython.Py_ssize_t = node.first
         end: cython.Py_ssize_t = first + node.count
         own: cython.ulonglong = NO_TYPE if node.local == NONE else arena.locals[node.local].type
-        is_open: cython.bint = node.local != NONE and self.states.at[node.local] != DECIDED
+        is_open: cython.bint = node.local != NONE and casts.facts[node.local].state != DECIDED
         if node.count < (1 if _among(exits | merges | pads, code) else 2):
             raise FormatError("a record of a function is too short", arena.offset)
         if _among(loads, code):
@@ -473,13 +476,13 @@ class TypedPointers(Pass):
         node: NodePointer = arena.nodes + handle
         local: LocalPointer = arena.locals + node.local
         pointer: cython.ulonglong = arena.operands[node.first].value
-        if self.stage == WISH and is_opaque(arena.types, casts.opaque_types.at[node.local]):
+        if self.stage == WISH and is_opaque(arena.types, casts.facts[node.local].opaque_type):
             # A cast of the result, and not of a slot, lets LLVM keep the slot in a register.
             held: cython.ulonglong = casts.pointee(casts.typed(pointer))
-            opaque: cython.ulonglong = casts.opaque_types.at[node.local]
+            opaque: cython.ulonglong = casts.facts[node.local].opaque_type
             if self.state(pointer) == DECIDED and casts.is_alike(held, opaque):
-                local.type, self.states.at[node.local] = held, DECIDED
-            if self.states.at[node.local] != DECIDED:
+                local.type, casts.facts[node.local].state = held, DECIDED
+            if casts.facts[node.local].state != DECIDED:
                 return self.prefer(node.first, casts.pointer_to(opaque, casts.opaque_type(pointer)))
         if arena.operands[node.first + 1].kind == TYPE:
             arena.operands[node.first + 1].value = local.type

@@ -10,6 +10,7 @@ cdef class UseLists:
     cdef Operands entries
     cdef Operands of_locals
     cdef dict of_others
+    cdef void expect(self, Py_ssize_t searches) noexcept
     cdef list find(self, long long key)
     cdef list scan(self, long long key)
     cdef u64 latest(self, long long key) except? 0

@@ -2,11 +2,19 @@
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, OperandPointer
+from cython.cimports.formats.ir.body.arena import (
+    NONE,
+    Arena,
+    NodePointer,
+    OperandPointer,
+    has_block,
+)
 from cython.cimports.formats.ir.body.plans import ERASED, INSTRUCTION_ID, MENTION
 
 from formats.errors import Refusal
+from formats.ir.schema import BlockId
 
+attachment_block = cython.declare(cython.ulonglong, BlockId.METADATA_ATTACHMENT)
 # Listing the uses of all values, and keeping the lists, costs about this many searches for one.
 MOST_SCANS = cython.declare(cython.int, 24)
 # In an operand's `field`, while `find` runs.
@@ -23,8 +31,8 @@ class UseLists:
     """A key is a value's id, or for an instruction's attachments, -1 minus its handle.
 
     The lists are made once they have been needed often enough. An entry is two words: a node's
-    handle above an operand's position, and the entry before it under the same key, or 0. An edit only
-    adds entries. `find` drops those whose operand has changed since, or that are there twice.
+    handle above an operand's position, and the entry before it under the same key, or 0. An edit
+    only adds entries. `find` drops those whose operand has changed since, or that are there twice.
     """
 
     def __init__(self, arena: Arena) -> None:
@@ -32,11 +40,18 @@ class UseLists:
         self.scans = 0
         self.entries: Operands = None
 
+    def expect(self, searches: cython.Py_ssize_t) -> cython.void:
+        """With many to come, scanning first would be a waste."""
+        if searches > MOST_SCANS:
+            self.scans = MOST_SCANS
+
     def find(self, key: cython.longlong) -> list[tuple[int, int]]:
         """The node and the position of each operand."""
         i: cython.Py_ssize_t
         handle: cython.int
         arena: Arena = self.arena
+        if key < 0 and not has_block(arena, attachment_block):
+            return []
         if self.entries is None:
             if self.scans < MOST_SCANS:
                 self.scans += 1

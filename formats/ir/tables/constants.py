@@ -213,7 +213,7 @@ class Constants:
         return found
 
     def may_have(self, wanted: cython.ulonglong) -> bool:
-        """`wanted` has a bit for each code. The scan tells, until a block is decoded and its records can be edited."""
+        """By a bit for each code. The scan tells, until a block is decoded and can be edited."""
         block: Block
         for block in self._blocks:
             if block.decoded is not None:

@@ -223,8 +223,7 @@ class TypeTable:
 
     def empty_arrays(self) -> list[int]:
         id: cython.Py_ssize_t
-        count: cython.Py_ssize_t = self.starts.size
-        return [id for id in range(count) if self.code(id) == array and not type_record(self, id)[2]]
+        return [id for id in self.with_code(array) if not type_record(self, id)[2]]
 
     def without_codes(self, *codes: int) -> list[int]:
         id: cython.Py_ssize_t
