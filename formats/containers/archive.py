@@ -7,7 +7,7 @@ from formats.containers import archive_index, archive_members, bitcode, magic
 from formats.containers.archive_members import BSD_ALIGNMENT, MAGIC_BYTES, Member
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
-from formats.errors import FormatError
+from formats.errors import BcmigrateError, FormatError
 
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:
@@ -71,10 +71,13 @@ def _follow(
             raise FormatError("a thin archive's member has no usable path", file.offset)
         if file.name not in seen:
             child = walk.child(file.name, "()")
-            with child.blamed():
+            try:
                 result = walk.visitor.external(
                     text.decode(file.name), child.member, file.size, listed[file.offset]
                 )
+            except BcmigrateError as error:
+                child.blame(error)
+                raise
             seen[file.name] = (len(result.data), result.renames) if result else None
         if (now := seen[file.name]) and now != (file.size, {}):
             file.size, changes[file.offset] = now

@@ -61,18 +61,19 @@ class Member:
 
     def bsd_name_at(self, offset: int) -> bytes:
         """The name as it is stored at `offset`, padded again if its padding aligned the data."""
-        if not self.bsd_name or self.data_offset % BSD_ALIGNMENT:
+        if self.data_offset % BSD_ALIGNMENT:
             return self.bsd_name
         if (offset - self.offset) % BSD_ALIGNMENT == 0:
             return self.bsd_name
         return self.name + bytes(-(offset + _HEADER_BYTES + len(self.name)) % BSD_ALIGNMENT)
 
     def end_at(self, offset: int) -> int:
-        end = offset + _HEADER_BYTES + len(self.bsd_name_at(offset)) + len(self.data)
+        name = self.bsd_name and self.bsd_name_at(offset)
+        end = offset + _HEADER_BYTES + len(name) + len(self.data)
         return end + end % 2
 
     def written_at(self, offset: int) -> tuple[bytes, ...]:
-        name = self.bsd_name_at(offset)
+        name = self.bsd_name and self.bsd_name_at(offset)
         stated_name = self._stated_name if name == self.bsd_name else b"#1/%-13d" % len(name)
         if (size := len(name) + self.size) > _MOST_BYTES:
             raise Refusal(f"the new sizes and offsets do not fit in {_WHAT}")

@@ -15,18 +15,21 @@ _SHOWN_BYTES = 16
 
 def end(data: bytes, start: int) -> int:
     """Where the top-level blocks stop. Damage is for the bitstream reader to report."""
-    at, has_module = start + _MAGIC_BYTES, False
-    while at + _BLOCK_HEADER_BYTES <= len(data) and data[at] & 3 == _ENTER_SUBBLOCK:
+    at, size, has_module = start + _MAGIC_BYTES, len(data), False
+    while at + _BLOCK_HEADER_BYTES <= size and data[at] & 3 == _ENTER_SUBBLOCK:
         header = int.from_bytes(data[at : at + _BLOCK_HEADER_BYTES], "little")
-        length, word = divmod(header, 1 << 32)
-        block_id, stop = word >> 2 & 0xFF, at + _BLOCK_HEADER_BYTES + 4 * length
-        # A quarter of all stray bytes start like a block. A real one fits, or is a known one that
-        # is cut short: its first word has 14 bits of fields and then zeros.
-        known = block_id in _TOP_LEVEL_BLOCKS and 0 < word >> 10 < 16
-        if has_module and not (length and (stop <= len(data) or known)):
+        length, block_id = header >> 32, header >> 2 & 0xFF
+        stop = at + _BLOCK_HEADER_BYTES + 4 * length
+        # A quarter of all stray bytes start like a block. A real one fits, or is cut short.
+        if has_module and not (length and (stop <= size or _is_known(header & 0xFFFFFFFF))):
             break
         at, has_module = stop, has_module or block_id == _MODULE_BLOCK
-    return min(at, len(data))
+    return min(at, size)
+
+
+def _is_known(word: int) -> bool:
+    """The first word of a block has 14 bits of fields, and then zeros."""
+    return word >> 2 & 0xFF in _TOP_LEVEL_BLOCKS and 0 < word >> 10 < 16
 
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:

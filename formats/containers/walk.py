@@ -59,18 +59,6 @@ class Counters:
         self.decompressible = min(limits.DECOMPRESSED_BYTES, limits.DECOMPRESSION_RATIO * size)
 
 
-class _Blame:
-    def __init__(self, member: str) -> None:
-        self._member = member
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, BcmigrateError):
-            error.member = error.member or self._member
-
-
 class Walk(NamedTuple):
     visitor: Visitor
     member: str
@@ -99,16 +87,19 @@ class Walk(NamedTuple):
         member = self.member + brackets[0] + label + brackets[1]
         return Walk(self.visitor, member, self._next_depth(), self.counters, {}, self.host)
 
-    def blamed(self) -> "_Blame":
+    def blame(self, error: BcmigrateError) -> None:
         """Puts this member's name on an error, unless the error already names an inner member."""
-        return _Blame(self.member)
+        error.member = error.member or self.member
 
     def visit_member(self, data: bytes) -> Rewritten:
         earlier = len(self.counters.native)
-        with self.blamed():
+        try:
             result = self.visit(data)
+        except BcmigrateError as error:
+            self.blame(error)
+            raise
         if result.data == data:
-            return Rewritten(data, result.renames)
+            return result if result.data is data else Rewritten(data, result.renames)
         # An archive's members are unrelated. In other containers, the native code and the
         # bitcode were compiled from the same source, and may now disagree.
         if (native := self.counters.native[earlier:]) and magic.identify(data) != magic.ARCHIVE:

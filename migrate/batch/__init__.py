@@ -6,6 +6,7 @@ job       reads, migrates and writes one file
 mapped    a large file, without reading it
 thin      follows a thin archive to its members
 shares    migrates the modules of one container in several processes
+turns     which of them takes which modules
 groups    gives jobs to workers, small ones several at a time
 pool      worker processes
 signals   held back around a fork

@@ -1,11 +1,13 @@
 """Counts of a run's outcomes."""
 
 from collections import Counter, defaultdict
+from operator import attrgetter
 
 from formats.ir.tables.block import release_in
 from migrate.outcome import STATUSES, Outcome, Status
 
 NO_MODULE = "no module"
+_RULE_AND_KIND = attrgetter("rule", "kind")
 
 
 def _version(producer: str) -> str:
@@ -26,9 +28,10 @@ class Counts:
     def add(self, outcome: Outcome) -> None:
         self.files[outcome.status] += 1
         self.modules += len(outcome.modules)
-        for version in {_version(module.producer) for module in outcome.modules} or {NO_MODULE}:
+        producers = {module.producer for module in outcome.modules}
+        for version in set(map(_version, producers)) or {NO_MODULE}:
             self.by_producer[version][outcome.status] += 1
-        for rule, kind in {(finding.rule, finding.kind) for finding in outcome.findings}:
+        for rule, kind in set(map(_RULE_AND_KIND, outcome.findings)):
             if rule and kind != "note":
                 self.by_rule[rule][kind] += 1
         if outcome.job.output and outcome.status in ("changed", "unchanged"):
