@@ -502,3 +502,40 @@ def test_an_address_is_taken_through_any_depth_of_constants():
     _, module, _ = opened(text)
     taken = module.address_taken(module.symbols.functions)
     assert {function.name for function in taken} == {"in_variable", "in_alias"}
+
+
+@pytest.mark.parametrize("searches", [0, 40], ids=["scanned", "listed"])
+def test_an_operand_that_gets_its_value_back_is_one_use(searches):
+    _, _, body = opened("define i32 @f(i32 %a, i32 %b) { %s = add i32 %a, 1\nret i32 %s }")
+    (a, b), add = body.arguments, body.first
+    assert all(a.users == [add] for _ in range(searches))
+    for value in (b, a, b, a):
+        add["lhs"] = value
+    # Its name mentions each too.
+    assert [value.mentions for value in (a, b, a)] == [2, 1, 2]
+    assert add["lhs"] is a
+
+
+def test_edges_that_lead_back_or_twice_are_found():
+    _, _, body = opened("""
+    define void @f(i1 %c, i32 %n) {
+      br i1 %c, label %one, label %two
+    one:
+      br i1 %c, label %one, label %two
+    two:
+      switch i32 %n, label %one [i32 1, label %end  i32 2, label %two  i32 3, label %end]
+    end:
+      ret void
+    }""")
+    editor = body.editor
+    assert (editor.edges_back(to_itself=False), editor.edges_back(to_itself=True)) == (1, 3)
+    assert [body.instruction(handle).opcode for handle in editor.with_double_edges()] == ["switch"]
+
+
+def test_a_type_is_found_whichever_kind_was_asked_for_first():
+    _, module, _ = opened("define void @f([3 x i8], <2 x i7>, {i8}, ptr addrspace(3)) { ret void }")
+    types = module.types
+    own = [types[id] for id in range(len(types.table))]
+    widths = [types.integer(width) for width in range(1, 300)]
+    assert all(types.get(type.code, *types.table.operands(type.id)) is type for type in own)
+    assert [types.integer(width) for width in range(1, 300)] == widths

@@ -177,7 +177,7 @@ class Arena:
         return 0
 
     def grow_nodes(self) -> cython.int:
-        needed: cython.Py_ssize_t = self.node_count + self.node_count // 2 + 16
+        needed: cython.Py_ssize_t = self.node_count + self.node_count // 2 + 4
         memory: cython.p_void = _grown(self.nodes, needed, cython.sizeof(Node))
         self.nodes = cython.cast(NodePointer, memory)
         self.node_capacity = needed

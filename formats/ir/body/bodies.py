@@ -169,6 +169,8 @@ class Bodies:
         return map(self.at, range(len(self.blocks)))
 
     def at(self, place: int) -> Body:
+        if body := self.edited.get(place):
+            return body
         held, block = self._decoded.get(place), self.blocks[place]
         body = held() if held else None
         if is_large := _is_large(block):
@@ -225,8 +227,9 @@ class Bodies:
         """For a compiled pass. Most bodies share one arena, so each is soon gone."""
         decoder, edited = self.decoder, self.edited
         for place in places:
-            block = self.blocks[place]
-            if place in edited or _is_large(block):
+            if body := edited.get(place):
+                arena = body.editor.arena
+            elif _is_large(block := self.blocks[place]):
                 arena = self.at(place).editor.arena
             else:
                 arena = decoder.body(block, self.function_types[place], decoder.scratch)

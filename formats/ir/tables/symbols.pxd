@@ -18,3 +18,4 @@ cdef class Names:
 cdef u64 _field(Global symbol, Py_ssize_t field) except? 0xFFFFFFFFFF
 cdef u64 _bit(u64 number) noexcept
 cdef Py_ssize_t _name_start(Record entry) noexcept
+cdef Py_ssize_t _glance(str name) except -1

@@ -11,6 +11,7 @@ from cython.cimports.formats.ir.tables.globals import (
     name_fields,
     type_field,
 )
+from cython.cimports.libc.string import memset
 
 from formats import limits
 from formats.bitstream.tree import Block, Record
@@ -129,9 +130,12 @@ class Symbols:
         s: Global
         are_reserved = all([name.startswith(_RESERVED) for name in names])  # noqa: C419
         among = self.with_prefix(_RESERVED) if are_reserved else self._present
-        # Most names are told apart by their length, and need no hash.
-        lengths: cython.ulonglong = sum({_bit(len(name)) for name in names})
-        return [s for s in among if lengths & _bit(len(s.name)) and s.name in names]
+        # Most names are told apart at a glance, and need no hash.
+        sieve = cython.declare(cython.char[4096])
+        memset(sieve, 0, 4096)
+        for name in names:
+            sieve[_glance(name)] = True
+        return [s for s in among if sieve[_glance(s.name)] != 0 and s.name in names]
 
     def with_convention(self, convention: cython.ulonglong) -> list[Function]:
         return [f for f in self.functions if _field(f, convention_field) == convention]
@@ -357,6 +361,15 @@ def _field(symbol: Global, field: cython.Py_ssize_t) -> cython.ulonglong:
 
 def _bit(number: cython.ulonglong) -> cython.ulonglong:
     return cython.cast(cython.ulonglong, 1) << (number & 63)
+
+
+def _glance(name: str) -> cython.Py_ssize_t:
+    """A number below 4096, from the length and a few letters."""
+    size: cython.Py_ssize_t = len(name)
+    if size < 4:
+        return size
+    letters: cython.Py_ssize_t = ord(name[size // 2]) * 67 + ord(name[size - 3]) * 7
+    return (size * 521 + letters + ord(name[size - 1]) * 131) & 4095
 
 
 def _starting(symbols: list[Global], prefixes: tuple[str, ...]) -> list[Global]:
