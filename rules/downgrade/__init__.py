@@ -34,6 +34,7 @@ endless_loops   keeps an older optimiser from deleting a call that may not retur
 miscompiled, remainders
                 plain instructions that a GPU backend gets wrong
 faults, shifts  how they are found and replaced, and the inline PTX for some
+amdgpu_faults   those of AMDGPU
 wide_integers   their division and conversions, which a backend would stop at
 atomics         newer atomic operations, as loops
 narrow_atomics  those on 8 or 16 bits, for GPUs

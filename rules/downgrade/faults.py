@@ -1,9 +1,9 @@
 """Finds the plain instructions that a backend gets wrong, and puts others in their place."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
-from formats.ir import Instruction, Module, Value
+from formats.ir import Constant, CstCode, Instruction, Module, Value
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import Shape
 from formats.ir.schema.fields import equals
@@ -35,6 +35,29 @@ class Fault(NamedTuple):
 
 def with_widths(shape: Shape, field: str, *widths: int) -> list[Edit]:
     return [Edit(shape, "find", when=equals(WIDTH_OF + field, width)) for width in widths]
+
+
+def number_in(value: Value) -> int | None:
+    """The low 64 bits of an integer constant, or of each lane of a splat."""
+    if not isinstance(value, Constant):
+        return None
+    record = value.record
+    if record.code in (CstCode.INTEGER, CstCode.WIDE_INTEGER) and record.size():
+        magnitude, is_negative = divmod(int(record.get(0)), 2)
+        return -magnitude % (1 << 64) if is_negative else magnitude
+    return value.integer
+
+
+def numbers_in(*values: Value) -> Iterator[int]:
+    """The numbers in those that are constants of up to 64 bits, with their signs."""
+    for value in values:
+        if not isinstance(value, Constant):
+            continue
+        sign = 1 << (value.type.scalar.width or 1) - 1
+        is_data = value.record.code == CstCode.DATA
+        for number in value.record.ops if is_data else map(number_in, (value, *value.operands)):
+            if number is not None:
+                yield (number + sign) % (2 * sign) - sign
 
 
 def mend_all(module: Module, options: Options, faults: Iterable[Fault]) -> Findings:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from formats.intrinsics.matching import bits
 from formats.ir import Cast, Constant, Instruction, Module, Predicate, Type
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import FuncCode
@@ -16,13 +17,15 @@ from rules.downgrade.reshaping import Lack, reshapes
 
 _INDEXED_SINCE, _LOADED_SINCE, _STORED_SINCE = 19, 11, 8
 _UNSIGNED_INDEX_SINCE = 15
+# By the width of a lane.
+_AMDGPU_INSERTS_SINCE = {8: 16, 16: 9}
 _READS = (FuncCode.INST_LOAD, FuncCode.INST_CAST)
 _INDEXING = (FuncCode.INST_EXTRACTELT, FuncCode.INST_INSERTELT)
 
 
 @rule("downgrade-lanes", order=MODULE)
 def lanes(module: Module, options: Options) -> Findings:
-    """Sees to vectors whose lanes are not whole bytes, which older backends misplace.
+    """Sees to the lanes of vectors that older backends misplace, such as those of odd widths.
 
     Before:
 
@@ -35,12 +38,13 @@ def lanes(module: Module, options: Options) -> Findings:
         %is.second = icmp eq i32 %i, 1
         %x = select i1 %is.second, i33 %second, i33 %first
 
-    Such lanes, also those of `i1`, lie packed in memory.
+    Lanes that are not whole bytes, also those of `i1`, lie packed in memory.
 
     | before LLVM | what | becomes |
     | --- | --- | --- |
     | 19 | a variable index, if the module has such lanes of more than a byte | a `select` for each lane |
     | 8 | a variable index, if it has any such lanes | the same |
+    | 16; 9 | on AMDGPU, which may change two lanes or none: an `insertelement` by a variable index, with lanes of 8 bits; of 16 | the same |
     | 11 | a `load` of packed lanes, or a `bitcast` to them | shifts of an integer |
     | 8 | a `store` of packed lanes | that of an integer, made with shifts |
 
@@ -99,6 +103,9 @@ def _searches(module: Module, lost: range, is_legacy: bool) -> Iterator[Edit]:
     widths = sorted({type.scalar.width or 0 for type in module.types.vectors() if _is_packed(type)})
     if any(is_legacy or _indexed_since(width) in lost for width in widths):
         yield from (Edit(shape, "find") for shape in _INDEXING)
+    for width, since in _AMDGPU_INSERTS_SINCE.items() if module.backend == "amdgcn" else ():
+        if since in lost and any(bits(type.scalar) == width for type in module.types.vectors()):
+            yield Edit(FuncCode.INST_INSERTELT, "find", when=equals(WIDTH_OF, width))
     for width in widths if _LOADED_SINCE in lost else ():
         yield from (Edit(shape, "find", when=equals(WIDTH_OF, width)) for shape in _READS)
     for width in widths if _STORED_SINCE in lost else ():
@@ -153,10 +160,10 @@ def _unpack(code: Code, old: Instruction) -> bool:
         return False
     word = _word(code, old.type)
     if is_cast:
-        bits = code.bitcast(old["source"], word)
+        number = code.bitcast(old["source"], word)
     else:
-        bits = code.add("load", type=word, **_place(code, old, word))
-    old.replace(code.unpacked(bits, old.type))
+        number = code.add("load", type=word, **_place(code, old, word))
+    old.replace(code.unpacked(number, old.type))
     return True
 
 

@@ -5,7 +5,7 @@ from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit, with_opcode
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import between, equals
 from rules import Findings, Options, WarningKind, rule, warning
-from rules.downgrade import shifts
+from rules.downgrade import amdgpu_faults, shifts
 from rules.downgrade.faults import Fault, mend_all, with_widths
 from rules.downgrade.intrinsics.code import VECTOR_DIVISION_SINCE, Code
 from rules.downgrade.intrinsics.floats import Format
@@ -40,6 +40,10 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | NVPTX | before 17 | `ashr` of more than 32 bits that may leave fewer than 32, and an `sdiv` that is such a shift; `sext` of an odd width below 32 | an `and` of the result loses the copies of the sign | inline PTX |
     | NVPTX | before 16 | `shl` by 31 or `mul` by ±2³¹, on 33 to 64 bits | a number that was an `i32` changes its sign | inline PTX |
     | NVPTX | before 11 | `and` that keeps the high bits, such as with -16 | a signed shift or division of the result loses the sign | inline PTX |
+    | AMDGPU | before 20 | `udiv` and `urem` of 32 to 64 bits; of more than 32, not in 9 and 10 | operands with few significant bits are divided as `float`s, also where that is too coarse | an `xor` of the dividend with a zero from inline assembly |
+    | AMDGPU | before 9; 11 to 18 | `sdiv` and `srem` of 33 to 64 bits | the same | the same |
+    | AMDGPU | before 14 | `or` of 33 to 64 bits with a constant | an operand that was widened is left out | the same `xor` |
+    | AMDGPU | before 11 | `add`, `sub`, `mul` and `icmp` on `i16`, with a constant such as 0x4000 | it is encoded as the `half` with those bits, which the GPU misreads | the same `xor`, of the constant |
     | any | before 10 | a division or remainder of integer vectors | the optimiser, which libNVVM runs too, may make all of it `undef` | one for each element |
 
     That holds for a module from a later release, from one before the fault began, and for libNVVM
@@ -47,7 +51,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     of these back. LLVM 21 has more faults on vectors of three or more `i8`, for which there is only
     the warning `miscompiled`.
     """  # noqa: E501
-    yield from mend_all(module, options, _FAULTS)
+    yield from mend_all(module, options, (*_FAULTS, *amdgpu_faults.FAULTS))
     if promised(options) == _BYTE_FAULTS != module.format and module.backend.startswith("nvptx"):
         vectors = module.types.vectors()
         if any(type.scalar.width == 8 and (type.length or 0) >= 3 for type in vectors):

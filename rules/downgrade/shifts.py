@@ -3,9 +3,8 @@
 A backend would fold any other spelling back into the shift, so these become inline PTX.
 """
 
-from collections.abc import Iterator
-
-from formats.ir import BinaryOp, Constant, CstCode, Instruction, Value
+from formats.ir import BinaryOp, Instruction, Value
+from rules.downgrade.faults import number_in, numbers_in
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.intrinsics.inline_ptx import assembly, register
 
@@ -24,32 +23,9 @@ def hidden(code: Code, word: Value) -> Value:
     return _in_ptx(code, "mov.b32", word, width=32)
 
 
-def _number(value: Value) -> int | None:
-    """The low 64 bits of an integer constant, or of each lane of a splat."""
-    if not isinstance(value, Constant):
-        return None
-    record = value.record
-    if record.code in (CstCode.INTEGER, CstCode.WIDE_INTEGER) and record.size():
-        magnitude, is_negative = divmod(int(record.get(0)), 2)
-        return -magnitude % (1 << 64) if is_negative else magnitude
-    return value.integer
-
-
-def _lanes(*values: Value) -> Iterator[int]:
-    """The numbers in those that are constants of up to 64 bits, with their signs."""
-    for value in values:
-        if not isinstance(value, Constant):
-            continue
-        sign = 1 << (value.type.scalar.width or 1) - 1
-        is_data = value.record.code == CstCode.DATA
-        for number in value.record.ops if is_data else map(_number, (value, *value.operands)):
-            if number is not None:
-                yield (number + sign) % (2 * sign) - sign
-
-
 def may_leave_few_bits(ashr: Instruction) -> bool:
     """Fewer than 32. The backend, or inlining, may yet find a count to be a constant."""
-    width, count = ashr.type.scalar.width or 0, _number(ashr["rhs"])
+    width, count = ashr.type.scalar.width or 0, number_in(ashr["rhs"])
     return width <= 64 if count is None else width - 32 < count < width
 
 
@@ -79,8 +55,8 @@ def extend(code: Code, old: Instruction) -> Value:
 
 def shifts_by_31(old: Instruction) -> bool:
     if old["opcode"] == BinaryOp.SHL:
-        return 31 in _lanes(old["rhs"])
-    return 1 << 31 in map(abs, _lanes(*old.operands))
+        return 31 in numbers_in(old["rhs"])
+    return 1 << 31 in map(abs, numbers_in(*old.operands))
 
 
 def shift_left(code: Code, old: Instruction) -> Value:
@@ -99,7 +75,7 @@ def shift_left(code: Code, old: Instruction) -> Value:
 def is_long_shift(sdiv: Instruction) -> bool:
     """A division by a power of two becomes an `ashr`."""
     least = 1 << (sdiv.type.scalar.width or 0) - 32
-    return any(size > least and size.bit_count() == 1 for size in map(abs, _lanes(sdiv["rhs"])))
+    return any(size > least and size.bit_count() == 1 for size in map(abs, numbers_in(sdiv["rhs"])))
 
 
 def divide(code: Code, old: Instruction) -> Value:
@@ -112,7 +88,7 @@ def divide(code: Code, old: Instruction) -> Value:
 
 def keeps_high_bits(old: Instruction) -> bool:
     """Whether an `and` has a mask such as -16."""
-    return any(mask < -1 and mask.bit_count() == 1 for mask in _lanes(*old.operands))
+    return any(mask < -1 and mask.bit_count() == 1 for mask in numbers_in(*old.operands))
 
 
 def mask(code: Code, old: Instruction) -> Value:

@@ -4,12 +4,12 @@ from rules import Findings, Options, change, rule
 from rules.downgrade.promise import MODULE, going_down
 
 _HINTS: dict[Key, str] = {6: "minsize", 19: "optsize"}
-_EXPANDS_COPIES_SINCE = 18
+_EXPANDS_COPIES_SINCE = {"nvptx": 18, "nvptx64": 18, "amdgcn": 19}
 
 
 @rule("downgrade-size-hints", order=MODULE)
 def size_hints(module: Module, options: Options) -> Findings:
-    """Drops `optsize` and `minsize`, as from `-Os`, for an NVPTX backend before LLVM 18.
+    """Drops `optsize` and `minsize`, as from `-Os`, for NVPTX before LLVM 18 and AMDGPU before 19.
 
     Before:
 
@@ -22,7 +22,7 @@ def size_hints(module: Module, options: Options) -> Findings:
     To save space it would call `memcpy` or `memset` for a struct, and stop: a GPU has neither.
     """
     release = going_down(module, options)
-    if not release or release >= _EXPANDS_COPIES_SINCE or not module.backend.startswith("nvptx"):
+    if not release or release >= _EXPANDS_COPIES_SINCE.get(module.backend, 0):
         return
     if options.target and not options.target.is_libnvvm:
         for key in dict.fromkeys(module.attributes.drop(FUNCTION, _HINTS)):

@@ -6,7 +6,7 @@ hints           what is safe to lose
 integers, floats, vectors
                 expansions into instructions
 exponents       `ldexp` and `frexp`, where there is no library
-moves           `memmove` as a loop
+moves           `memmove` and `memcpy` as loops
 libm            calls to the C library
 grown           calls that an older release of the same intrinsic rejects, or cannot compile
 check           refuses what is left

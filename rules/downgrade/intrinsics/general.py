@@ -47,7 +47,8 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `vector.reduce.*`, `vector.extract`, `insert`, `reverse`, `stepvector`, `get.active.lane.mask` | shuffles and plain instructions, in order where the order matters |
     | `scmp`, `ucmp`, `clmul`, `pext`, `pdep`, `masked.sdiv` and kin | integer instructions |
     | `minimumnum`, `maximumnum`, `vector.reduce.fminimum`, `fmaximum`; and these, `minimum` and `maximum` where the target has them but miscompiles or stops at them | compares and selects, with the same zeros and NaNs |
-    | before 9 on NVPTX, `round` | `trunc` and a select, where the backend would round halves to even |
+    | `round`: before 9 on NVPTX, which rounds halves to even; before 18 on AMDGPU, which makes 0.0 of -0.3 | `trunc` and a select |
+    | on AMDGPU: before 19, `ctlz` on `i8`, which 18 makes 32 for 0; in 12, `smax` and kin of more than 32 bits | that on `i32`; compares and selects |
     | on NVPTX, `ldexp` on `half` in a module that goes down, where the backend would stop scaling at 2⁻²⁰ | products with powers of two |
     | before 16 on a GPU, `roundeven`; in 19 on NVPTX, `vector.compress` | `rint`; selects |
     | on AMDGPU: before 20, `lround`, `lrint` and their `ll` forms; before 16, `nearbyint` on `half` | `round` or `rint`, and `fptosi`; `rint` |
@@ -56,7 +57,7 @@ def lower_intrinsics(module: Module, options: Options) -> Findings:
     | `smul` and `umul.with.overflow` on a GPU: of more than 64 bits before 19, and of more than 32 before 11 on AMDGPU | a product in twice the width |
     | on NVPTX, of an odd width: before 16, `sshl.sat` and `ushl.sat`; before 10, `uadd.sat` and kin | compares and selects |
     | before 12, `bitreverse`, `ctpop`, `ctlz` and `cttz` on `i1` | the operand, or its negation |
-    | before 17 on AMDGPU, a long `memmove` between address spaces | a loop |
+    | on AMDGPU: before 17, a long `memmove` between address spaces; before 19, a `memcpy` of a variable length from constant memory, which may copy the wrong bytes | a loop over bytes |
     | `sincos`, `modf` | `sin` and `cos`; `trunc` |
     | `tan`, `asin`, `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `ldexp`, also constrained; `exp10`, `frexp` | calls to the C library, one for each element. Refused on a triple without one, or if the module defines that function |
     | before 20 on x86-64 Linux, `sin`, `sqrt` and other math on `fp128` | calls to `sinf128` and kin, where the backend would call `sinl` |

@@ -14,6 +14,8 @@ from rules.downgrade.intrinsics.declared import base_name, declared, module_of
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower_sites, refused
 from rules.downgrade.obstacles import obstruct
 
+_AMDGPU_CONSTANT = 4
+
 
 class Growth(NamedTuple):
     base: str
@@ -72,12 +74,21 @@ def _spans_spaces(function: Function) -> bool:
     return len({type.space for type in function.parameters[:2]}) > 1 and _is_for_amdgpu(function)
 
 
+def _copies_constants(function: Function) -> bool:
+    sources = [type.space for type in function.parameters[1:2]]
+    return sources == [_AMDGPU_CONSTANT] and _is_for_amdgpu(function)
+
+
 def _is_wide_for_gpu(width: int, function: Function) -> bool:
     return (function.parameters[0].scalar.width or 0) > width and _is_for_gpu(function)
 
 
 def _is_wide_for_amdgpu(width: int, function: Function) -> bool:
     return _is_wide_for_gpu(width, function) and _is_for_amdgpu(function)
+
+
+def _is_byte_for_amdgpu(function: Function) -> bool:
+    return function.parameters[0].scalar.width == 8 and _is_for_amdgpu(function)
 
 
 def _has_odd_width(function: Function) -> bool:
@@ -142,6 +153,8 @@ _ACTIVE_LANES = "llvm.get.active.lane.mask"
 _SCALARS = "a call for each element"
 # They differ only in a floating-point exception, which a GPU does not raise.
 _AS_RINT = Lowering("llvm.rint", lambda site: site.forward("llvm.rint", *site.arguments))
+_ROUND_AWAY = Lowering("llvm.trunc", floats.round_away)
+_ZEROS_OF_A_WORD = Lowering("that on i32", partial(integers.on_a_word, "ctlz"))
 _NEGATED = Lowering("xor", lambda site: site.binary(BinaryOp.XOR, site.arguments[0], 1))
 _SPLIT_BY_LANE = Lowering(_SCALARS, _split_by_lane)
 _AS_OPERAND = Lowering("its operand", lambda site: site.arguments[0])
@@ -244,15 +257,36 @@ GROWTHS = (
         for names, lowering in (("bitreverse ctpop", _AS_OPERAND), ("ctlz cttz", _NEGATED))
         for name in names.split()
     ),
-    # Before LLVM 9 the NVPTX backend rounds halves to even.
-    Growth(
-        "llvm.round", 9, "on NVPTX", bool, Lowering("llvm.trunc", floats.round_away), _is_for_nvptx
+    *(
+        Growth(
+            base,
+            integers.AMDGPU_WIDE_PICKS_SINCE,
+            "of more than 32 bits",
+            bool,
+            integers.LOWERINGS[base],
+            partial(_is_wide_for_amdgpu, 32),
+        )
+        for base in (f"llvm.{name}" for name in integers.PICKS)
     ),
+    # LLVM 18 counts 32 zeros in a byte that is 0.
+    Growth("llvm.ctlz", 19, "on i8", bool, _ZEROS_OF_A_WORD, _is_byte_for_amdgpu),
+    # Before LLVM 9 the NVPTX backend rounds halves to even. AMDGPU's loses the sign of a zero.
+    Growth("llvm.round", 9, "on NVPTX", bool, _ROUND_AWAY, _is_for_nvptx),
+    Growth("llvm.round", 18, "on AMDGPU", bool, _ROUND_AWAY, _is_for_amdgpu),
     # Older releases load the rest, but their backends stop or hang at them.
     Growth("llvm.roundeven", 16, "on a GPU", bool, floats.LOWERINGS["llvm.roundeven"], _is_for_gpu),
     Growth(_COMPRESS, 20, "on NVPTX", bool, vectors.LOWERINGS[_COMPRESS], _is_for_nvptx),
     Growth(
         "llvm.memmove", 17, "between address spaces", moves.is_long, moves.AS_LOOP, _spans_spaces
+    ),
+    # The backend takes each of the last bytes for as aligned as the first, and loads whole words.
+    Growth(
+        "llvm.memcpy",
+        19,
+        "of constants, with a variable length",
+        partial(_is_variable, 2),
+        moves.AS_LOOP,
+        _copies_constants,
     ),
     Growth("llvm.nearbyint", 16, "on half", _is_half, _AS_RINT, _is_for_amdgpu),
     *(

@@ -1,4 +1,4 @@
-"""Calls inline PTX, which every backend passes on as it is."""
+"""Calls inline PTX, or other assembly, which every backend passes on as it is."""
 
 from collections.abc import Sequence
 

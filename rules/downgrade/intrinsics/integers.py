@@ -16,12 +16,15 @@ _DIVISIONS = {
 # The predicate under which each takes its first operand.
 PICKS = {"smax": Predicate.SGT, "smin": Predicate.SLT, "umax": Predicate.UGT, "umin": Predicate.ULT}
 _PICKS_SINCE, _SATURATING_SINCE = 12, 8
+# The release before clamps only the lower 32 bits.
+AMDGPU_WIDE_PICKS_SINCE = 13
 _WORD = 64
 
 
 def pick(name: str, code: Code, lhs: Value, rhs: Value) -> Value:
     """`smax` or one of its kin, in the form that the release has."""
-    if code.release >= _PICKS_SINCE:
+    is_wide_for_amdgpu = (lhs.type.scalar.width or 0) > 32 and code.module.backend == "amdgcn"
+    if code.release >= (AMDGPU_WIDE_PICKS_SINCE if is_wide_for_amdgpu else _PICKS_SINCE):
         return code.intrinsic(f"llvm.{name}", lhs.type, lhs, rhs)
     return code.select(code.compare(PICKS[name], lhs, rhs), lhs, rhs)
 
@@ -91,6 +94,26 @@ def funnel_shift(to_left: bool, site: Site) -> Value:
     return site.either(
         site.binary(BinaryOp.SHL, high, count), site.binary(BinaryOp.LSHR, low, rest)
     )
+
+
+def on_a_word(name: str, site: Site) -> Value:
+    """Counts or reverses the bits of a narrower number on 32 or 64."""
+    width = site.type.scalar.width or 0
+    if width > 64:
+        raise NoLowering("on more than 64 bits")
+    word = site.integer_type(site.type, 32 if width < 32 else 64)
+    spare, value = (word.scalar.width or 0) - width, site.resize(site.arguments[0], word)
+    if name in ("ctlz", "cttz"):
+        # A bit just beyond the number ends the count of a zero.
+        if name == "cttz":
+            value = site.either(value, 1 << width)
+        else:
+            value = site.either(site.binary(BinaryOp.SHL, value, spare), (1 << spare) >> 1)
+        result: Value = site.intrinsic(f"llvm.{name}", word, value, site.body.integer(0, 1))
+    else:
+        result = site.intrinsic(f"llvm.{name}", word, value)
+        result = result if name == "ctpop" else site.binary(BinaryOp.LSHR, result, spare)
+    return site.resize(result, site.type)
 
 
 def _with_overflow(base: str, site: Site) -> Value:

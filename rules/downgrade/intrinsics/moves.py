@@ -1,4 +1,4 @@
-"""`llvm.memmove` as a loop, for GPU backends whose own loop is wrong."""
+"""`llvm.memmove` or `llvm.memcpy` as a loop, for GPU backends whose own loop is wrong."""
 
 from formats.ir import BinaryOp, Call, Cast, Constant, Predicate, Value
 from rules.downgrade.atomics import require_pairs
