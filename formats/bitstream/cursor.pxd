@@ -34,6 +34,10 @@ cdef class Cursor:
     cdef u64 skipped
     cdef u64 noted
     cdef u64 notes[64]
+    cdef u64 never_noted
+    cdef u64* starts
+    cdef u64 start_mask
+    cdef u64 next_start
     cdef Operands ops
     cdef bytes blob
     cdef u64 block_id

@@ -57,7 +57,9 @@ class Cursor:
     """Positions are in bits. The last record read is in `code`, `ops` and `blob`."""
 
     def __init__(self) -> None:
-        self.ops, self.noted = Operands(), 0
+        self.ops, self.noted, self.never_noted = Operands(), 0, 0
+        self.starts: cython.p_ulonglong = cython.NULL
+        self.start_mask = self.next_start = 0
         self.blob: bytes | None = None
 
     def open(self, source: Source, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
@@ -289,6 +291,9 @@ class Cursor:
         It stops before anything else, and before anything that `record` might object to. It sets
         the bit of each code that it passed in `skipped`, and returns how many had one in `counted`.
         Of a record whose code is in `noted`, it takes a `note`, or else stops before it.
+
+        `starts`, if there is one, is a ring that gets where each counted record starts, and the one
+        before which it stops. The first goes to `next_start`.
         """
         count: cython.ulonglong
         plain: PlainPointer
@@ -297,7 +302,10 @@ class Cursor:
         skipped: cython.ulonglong = 0
         id_mask: cython.ulonglong = (cython.cast(cython.ulonglong, 1) << width) - 1
         start: cython.Py_ssize_t = self.position
+        starts: cython.p_ulonglong = self.starts
         while True:
+            if starts:
+                starts[self.next_start + passed & self.start_mask] = start
             word: cython.ulonglong = self.word_at(start)
             index: cython.Py_ssize_t = (word & id_mask) - FIRST_APPLICATION_ABBREV
             position: cython.Py_ssize_t = start + width
@@ -332,6 +340,7 @@ class Cursor:
             if code >= 64 or wanted >> code & 1 or position > self.end or self.overflowed:
                 self.position = start
                 self.skipped |= skipped
+                self.next_start += passed
                 return passed
             skipped |= cython.cast(cython.ulonglong, 1) << code
             passed += counted >> code & 1
@@ -376,14 +385,15 @@ class Cursor:
     ) -> cython.bint:
         """Sets the bit of a record's third operand in its code's word of `notes`.
 
-        It fails unless the first, with which `word` starts, is from 1 to 1023.
+        It fails unless the first, with which `word` starts, is from 1 to 1023, and if the third
+        has a bit in `never_noted`.
         """
         notes: cython.p_ulonglong = self.notes  # type: ignore[attr-defined]
         if not plain.third_mask or word & 0x820 == 0x820 or not _two_chunks(word):
             return False
         third: cython.ulonglong = self.word_at(fixed_start + plain.third_at) & plain.third_mask
         notes[plain.code] |= cython.cast(cython.ulonglong, 1) << third
-        return True
+        return not self.never_noted >> third & 1
 
     def past_vbr6(self, position: cython.Py_ssize_t, count: cython.ulonglong) -> cython.Py_ssize_t:
         """Takes nine chunks at a time. Each number ends with one whose top bit is clear."""

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from formats.ir import Constant, CstCode, Instruction, Module, Value
-from formats.ir.body.edits import WIDTH_OF, Edit
-from formats.ir.schema import Shape
+from formats.ir import BinaryOp, Constant, CstCode, Instruction, Module, Value
+from formats.ir.body.edits import WIDTH_OF, Edit, with_opcode
+from formats.ir.schema import FuncCode, Shape
 from formats.ir.schema.fields import equals
 from formats.light import NamedTuple
 from rules import Findings, Options, change
@@ -13,6 +13,9 @@ from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import promised
+
+# No fault is of an `fdiv`, which has the same opcode.
+_SDIV = with_opcode(FuncCode.INST_BINOP, BinaryOp.SDIV)
 
 
 class Fault(NamedTuple):
@@ -77,7 +80,9 @@ def mend_all(module: Module, options: Options, faults: Iterable[Fault]) -> Findi
 
 def _mend(module: Module, release: int, fault: Fault) -> Findings:
     counts: Counter[str] = Counter()
-    for old in one_of_each(module, module.bodies.having([fault.search], fault.types), counts):
+    bodies = module.bodies
+    among = bodies.call_index.with_sdiv() if fault.search == _SDIV else None
+    for old in one_of_each(module, bodies.having([fault.search], fault.types, among), counts):
         if fault.applies(old):
             try:
                 old.replace(fault.mend(Code(old, release), old))

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
-from formats.intrinsics.matching import bits
 from formats.ir import Cast, Constant, Instruction, Module, Predicate, Type
 from formats.ir.body.edits import WIDTH_OF, Edit
 from formats.ir.schema import FuncCode
 from formats.ir.schema.fields import between, equals
 from rules import Findings, Options, change, rule
-from rules.downgrade.alike import one_of_each
+from rules.downgrade.alike import Sites, one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, promised
@@ -59,8 +59,8 @@ def lanes(module: Module, options: Options) -> Findings:
     is_legacy = release < _STORED_SINCE and options.target.is_libnvvm
     if not (lost or is_legacy):
         return
-    searches = [*_searches(module, lost, is_legacy)]
-    for old in one_of_each(module, module.bodies.having(searches), counts):
+    sites = module.bodies.having([*_searches(module, lost, is_legacy)])
+    for old in one_of_each(module, chain(sites, _amdgpu_inserts(module, lost)), counts):
         mend, since = _MENDS.get(old.opcode, (_select, _INDEXED_SINCE))
         try:
             counts[old.opcode] += mend(Code(old, release), old)
@@ -103,13 +103,19 @@ def _searches(module: Module, lost: range, is_legacy: bool) -> Iterator[Edit]:
     widths = sorted({type.scalar.width or 0 for type in module.types.vectors() if _is_packed(type)})
     if any(is_legacy or _indexed_since(width) in lost for width in widths):
         yield from (Edit(shape, "find") for shape in _INDEXING)
-    for width, since in _AMDGPU_INSERTS_SINCE.items() if module.backend == "amdgcn" else ():
-        if since in lost and any(bits(type.scalar) == width for type in module.types.vectors()):
-            yield Edit(FuncCode.INST_INSERTELT, "find", when=equals(WIDTH_OF, width))
     for width in widths if _LOADED_SINCE in lost else ():
         yield from (Edit(shape, "find", when=equals(WIDTH_OF, width)) for shape in _READS)
     for width in widths if _STORED_SINCE in lost else ():
         yield Edit(FuncCode.INST_STORE, "find", when=equals(f"{WIDTH_OF}value", width))
+
+
+def _amdgpu_inserts(module: Module, lost: range) -> Sites:
+    widths = [width for width, since in _AMDGPU_INSERTS_SINCE.items() if since in lost]
+    if widths and module.backend == "amdgcn":
+        edits = [Edit(FuncCode.INST_INSERTELT, "find", when=equals(WIDTH_OF, w)) for w in widths]
+        yield from module.bodies.having(
+            edits, among=module.bodies.call_index.with_variable_insert()
+        )
 
 
 def _is_packed(type: Type) -> bool:
@@ -160,10 +166,10 @@ def _unpack(code: Code, old: Instruction) -> bool:
         return False
     word = _word(code, old.type)
     if is_cast:
-        number = code.bitcast(old["source"], word)
+        bits = code.bitcast(old["source"], word)
     else:
-        number = code.add("load", type=word, **_place(code, old, word))
-    old.replace(code.unpacked(number, old.type))
+        bits = code.add("load", type=word, **_place(code, old, word))
+    old.replace(code.unpacked(bits, old.type))
     return True
 
 

@@ -275,14 +275,18 @@ class Bodies:
         return any(body.editor.find(BlockId.FUNCTION, [code]) for body in self.with_records([code]))
 
     def having(
-        self, edits: Sequence[Edit], and_one_of: Sequence[Edit] = ()
+        self,
+        edits: Sequence[Edit],
+        and_one_of: Sequence[Edit] = (),
+        among: Iterable[int] | None = None,
     ) -> Iterator[tuple[Body, list[int]]]:
         """Those with instructions that these find, and their handles. No other becomes a `Body`.
 
-        Only `edits` tell which bodies to decode, and they do it best by an opcode.
+        Only `edits` tell which bodies to decode, and they do it best by an opcode. Or `among`
+        does, with places from the index.
         """
         codes = {edit.shape for edit in edits}
-        places = {place for edit in edits for place in self._may_have(edit)}
+        places = set(chain(*map(self._may_have, edits)) if among is None else among)
         places.update(*(self._news.get((BlockId.FUNCTION, code), ()) for code in codes))
         if not places:
             return

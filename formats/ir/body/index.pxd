@@ -3,6 +3,7 @@ cimport cython
 from formats.bitstream.abbrev cimport Operands, u64
 from formats.bitstream.scanner cimport Scanner
 from formats.bitstream.tree cimport Block
+from formats.ir.body.origins cimport Origins
 from formats.ir.tables.type_table cimport TypeTable
 
 # The words that the index has for each body. LATE_OPCODES has the codes from 64 up.
@@ -13,6 +14,9 @@ cdef enum:
 cdef class Index:
     cdef Scanner scanner
     cdef Scanner inner
+    cdef Origins origins
+    cdef u64 function_type
+    cdef u64 first_constant
     cdef TypeTable types
     cdef u64 module_values
     cdef bint relative
@@ -28,9 +32,11 @@ cdef class Index:
     cdef u64 first_result
     cdef int body(self, Block body, Py_ssize_t index, u64 function_type) except -1
     cdef int record(self, Py_ssize_t index) except -1
+    cdef int look_closer(self, u64 code, Operands ops, Origins origins) except -1
     cdef int call(self, Py_ssize_t index) except -1
     cdef int nested(self, Block body) except -1
     cdef list having(self, int word, u64 bits)
+    cdef list doubting(self, u64 doubt, int word, u64 bits)
     cdef list paired(self, Operands pairs, ids)
 
 cdef int _pair(Operands pairs, u64 id, u64 body) except -1

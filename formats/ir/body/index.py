@@ -22,10 +22,11 @@ from cython.cimports.formats.ir.body.index import (
     OPCODES,
     WORDS,
 )
+from cython.cimports.formats.ir.body.origins import Origins
 from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 from cython.cimports.libc.string import memset
 
-from formats.ir.schema import SHAPES, BlockId, CstCode, FuncCode, TypeCode
+from formats.ir.schema import SHAPES, BinaryOp, BlockId, CstCode, FuncCode, TypeCode
 from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH, CALLS
 
 
@@ -68,6 +69,8 @@ inst_call = cython.declare(cython.ulonglong, FuncCode.INST_CALL)
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
 inst_binop = cython.declare(cython.ulonglong, FuncCode.INST_BINOP)
+inst_insertelt = cython.declare(cython.ulonglong, FuncCode.INST_INSERTELT)
+sdiv = cython.declare(cython.ulonglong, BinaryOp.SDIV)
 with_opcode = cython.declare(cython.ulonglong, _bit(inst_cast) | _bit(inst_binop))
 alloca_space = cython.declare(cython.Py_ssize_t, FuncCode.INST_ALLOCA.position("address_space"))
 # A binop has its opcode in the same place.
@@ -87,6 +90,9 @@ low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 # The doubts about a body: its callees cannot be told without decoding it; it has an unknown record.
 ANY_CALLEE = cython.declare(cython.ulonglong, 1)
 UNKNOWN_RECORD = cython.declare(cython.ulonglong, 2)
+# And what it may have: an `sdiv` that is no `fdiv`; an `insertelement` by a variable index.
+SDIV = cython.declare(cython.ulonglong, 4)
+VARIABLE_INSERT = cython.declare(cython.ulonglong, 8)
 
 
 class Index:
@@ -108,6 +114,12 @@ class Index:
         self.scanner, self.inner = Scanner(), Scanner()
         self.types, self.module_values, self.relative = types, module_values, relative
         self.wanted = _bit(inst_alloca) | calls * follows_calls | with_opcode * (not relative)
+        self.origins: Origins | None = None
+        if follows_calls and relative:
+            # Only then are the values numbered rightly.
+            self.origins = Origins(self.scanner, types, module_values)
+            self.wanted |= _bit(inst_insertelt)
+            self.scanner.cursor.never_noted = _bit(sdiv)
         # The opcode is the third operand, if the first names an earlier value.
         self.scanner.cursor.noted = with_opcode
         self.words, self.callees, self.lists = Operands(), Operands(), Operands()
@@ -134,12 +146,14 @@ class Index:
         self.current = self.words.at + index * WORDS
         signature: cython.p_ulonglong = self.types.signature(function_type)
         self.next_value = self.module_values + (signature[1] - 2 if signature else 0)
-        self.first_result = self.next_value
+        self.first_result = self.first_constant = self.next_value
+        self.function_type = function_type
         self.allocates = False
         notes: cython.p_ulonglong = scanner.cursor.notes
         notes[inst_cast] = notes[inst_binop] = 0
         scanner.open(body)
         while True:
+            scanner.cursor.next_start = self.next_value
             found: cython.int = scanner.step(self.wanted, results)
             self.next_value += scanner.passed
             if found == AT_END:
@@ -176,7 +190,21 @@ class Index:
             self.allocas.setdefault(ops.at[alloca_space], set()).add(index)
         elif code == inst_alloca:
             self.allocates = True
+        if code in (inst_binop, inst_insertelt) and self.origins is not None:
+            self.look_closer(code, ops, self.origins)
         self.next_value += (results & _bit(code)) != 0
+        return 0
+
+    def look_closer(self, code: cython.ulonglong, ops: Operands, origins: Origins) -> cython.int:
+        here: cython.ulonglong = self.next_value
+        is_plain: cython.bint = ops.size > 2 and 0 < ops.at[0] <= here
+        if code == inst_insertelt:
+            id: cython.ulonglong = here - ops.at[2] if is_plain and ops.size == 3 else here
+            if id >= self.module_values and not self.first_constant <= id < self.first_result:
+                self.current[DOUBTS] |= VARIABLE_INSERT
+        elif not self.current[DOUBTS] & SDIV and (not is_plain or ops.at[opcode_at] == sdiv):
+            is_fdiv: cython.bint = origins.is_float(here, self.first_result, self.function_type)
+            self.current[DOUBTS] |= 0 if is_fdiv else SDIV
         return 0
 
     def call(self, index: cython.Py_ssize_t) -> cython.int:
@@ -207,6 +235,8 @@ class Index:
         ops: Operands = inner.cursor.ops
         found: cython.int = AT_BLOCK
         if outer.block_id == constants_block:
+            if self.next_value != self.first_result:
+                self.current[DOUBTS] |= VARIABLE_INSERT  # Instructions came before it.
             inner.open_nested(outer, body)
             while found != AT_END:
                 found = inner.step(0, ~_bit(settype))
@@ -271,6 +301,23 @@ class Index:
 
     def with_binop(self, opcode: int) -> list[int]:
         return self.having(BINOPS, _bit(opcode))
+
+    def doubting(
+        self, doubt: cython.ulonglong, word: cython.int, bits: cython.ulonglong
+    ) -> list[int]:
+        """Of those that have the bits, the ones that a closer look has not cleared."""
+        place: cython.Py_ssize_t
+        found = self.having(word, bits)
+        if self.origins is None:
+            return found
+        doubt |= ANY_CALLEE
+        return [place for place in found if self.words.at[place * WORDS + DOUBTS] & doubt]
+
+    def with_sdiv(self) -> list[int]:
+        return self.doubting(SDIV, BINOPS, _bit(sdiv))
+
+    def with_variable_insert(self) -> list[int]:
+        return self.doubting(VARIABLE_INSERT, OPCODES, _bit(inst_insertelt))
 
     def with_metadata(self, codes: Iterable[int] | None = None) -> list[int]:
         return self.having(METADATA, everything if codes is None else _bits(codes))
