@@ -57,6 +57,12 @@ def _arithmetic():
         ("i128", "%q = sdiv i128 %x, %y\n%f = sitofp i128 %q to half\n%r = fptoui half %f to i128"),
         ("half", "%q = frem half %x, %y\n%r = call half @llvm.canonicalize(half %q)"),
         ("i64", "%q = ashr i64 %x, 40\n%r = call i64 @llvm.fshl(i64 %q, i64 %q, i64 %y)"),
+        ("float", "%p = fneg float %x\n%q = fadd float 1.0, %p\n%r = fdiv float %q, %y"),
+        ("i64", "%p = or i64 %x, -4294967296\n%q = sdiv i64 %p, %y\n%r = urem i64 %q, %y"),
+        (
+            "<4 x i8>",
+            "%i = extractelement <4 x i8> %y, i8 0\n%r = insertelement <4 x i8> %x, i8 1, i8 %i",
+        ),
     ):
         codes.append(((type, type), type, text))
     texts = [test_bfloat.PASSING, *(computed.function(*code) for code in codes)]

@@ -71,7 +71,7 @@ class Lane:
     def get(self, word, step=0):
         """The bits of some registers, or of a number or an address."""
         if names := _registers(word):
-            blank = _UNWRITTEN * 0x01010101 * (word[0] == "v" != word[1:2] != "c")
+            blank = _UNWRITTEN * 0x01010101 if names[0][0] == "v" else 0
             words = (self.registers.get((kind, n + step), blank) for kind, n in names)
             return sum(bits << 32 * at for at, bits in enumerate(words))
         if word.startswith("src_"):

@@ -117,6 +117,24 @@ def test_a_copy_under_os_calls_no_library(target):
         compiled(data, target, ignore=["downgrade-size-hints"])
 
 
+ATOMICS = """#define STEP(operation, value) \\
+        sum = sum * 31 + (int)__atomic_fetch_##operation(cell, value, __ATOMIC_RELAXED);
+    for (int i = 0; i < 4; i++) cells[i] = 100 + i;
+    auto *cell = cells + b; unsigned sum = 0;
+    STEP(add, a) STEP(max, 120) STEP(sub, 7) STEP(min, a) STEP(add, 1)
+    *r = sum + (int)(cells[0] + cells[1] * 3 + cells[2] * 5);"""
+
+
+@pytest.mark.parametrize("space", ["device", "shared"])
+@pytest.mark.parametrize("type", ["int", "unsigned long", "float"])
+@pytest.mark.parametrize("target", sample([9, 12, 14, 15, 17, 19, 21], 2))
+def test_clangs_atomics_give_the_old_value_and_leave_the_new(target, type, space):
+    data = hip(f"\n{ATOMICS}", outside=f"__attribute__(({space})) {type} cells[4];")
+    olds = (101, 110, 120, 113, 9)
+    wanted = sum(old * 31**n for n, old in enumerate(reversed(olds))) + 100 + 10 * 3 + 102 * 5
+    assert gcn.result("k", compiled(data, target), 9, 1) == wanted
+
+
 def results(codes, inputs, target, optimised):
     text = "".join(kernel(code, f"k{n}") for n, code in enumerate(codes))
     code = compiled(module(AMDGPU, text), target, optimised)
