@@ -11,15 +11,12 @@ import sys
 from formats.light import (
     EXTENSION_SUFFIXES,
     MAGIC_NUMBER,
-    TYPE_CHECKING,
     ExtensionFileLoader,
     ModuleSpec,
+    ModuleType,
+    Sequence,
     SourceFileLoader,
 )
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from types import ModuleType
 
 _PACKAGES = ("formats.", "rules.", "migrate.")
 _LIBRARY = f"compiled{EXTENSION_SUFFIXES[0]}"
@@ -42,7 +39,7 @@ def _read(path: str) -> bytes:
 class _SourceLoader(SourceFileLoader):
     cached: str
 
-    def exec_module(self, module: "ModuleType") -> None:
+    def exec_module(self, module: ModuleType) -> None:
         """Python sees to bytecode that is missing, stale or moved. PEP 552 has the header."""
         source = os.stat(self.path)
         stamp = (int(source.st_mtime) % 2**32) << 32 | source.st_size << 64
@@ -63,7 +60,7 @@ def _source(name: str, folder: str, stem: str) -> ModuleSpec:
 
 class Finder:
     @staticmethod
-    def find_spec(name: str, path: "Sequence[str] | None", _: object = None) -> ModuleSpec | None:
+    def find_spec(name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
         if not path or not name.startswith(_PACKAGES):
             return None
         folder, stem = path[0], name.rpartition(".")[2]

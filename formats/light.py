@@ -1,12 +1,10 @@
 """Names from the standard library, without the time that it takes to load them.
 
-A build starts the tool once for each file, and `typing`, `re` and `enum` take longer to import than
-most files take to migrate. A type checker sees the real things.
+A build starts the tool once for each file, and `typing`, `re`, `enum` and `collections` take longer
+to import than most files take to migrate. A type checker sees the real things.
 """
 
 import sys
-from functools import cache
-from types import FunctionType
 
 __all__ = [
     "EXTENSION_SUFFIXES",
@@ -14,22 +12,39 @@ __all__ = [
     "TYPE_CHECKING",
     "Any",
     "BinaryIO",
+    "Callable",
+    "Collection",
     "Enum",
     "ExtensionFileLoader",
+    "Generator",
     "Generic",
+    "Iterable",
+    "Iterator",
     "Literal",
+    "Mapping",
     "ModuleSpec",
+    "ModuleType",
     "NamedTuple",
     "Protocol",
     "Self",
+    "Sequence",
+    "Set",
     "SourceFileLoader",
     "TextIO",
     "TypeVar",
+    "attrgetter",
+    "cache",
     "cached_property",
+    "contextmanager",
+    "defaultdict",
+    "deque",
+    "lru_cache",
+    "partial",
     "pickle",
     "re",
     "ref",
     "signal",
+    "suppress",
 ]
 
 TYPE_CHECKING = False
@@ -37,8 +52,20 @@ if TYPE_CHECKING:
     import pickle
     import re
     import signal
+    from collections import defaultdict, deque
+    from collections.abc import (
+        Callable,
+        Collection,
+        Generator,
+        Iterable,
+        Iterator,
+        Mapping,
+        Sequence,
+        Set,
+    )
+    from contextlib import contextmanager, suppress
     from enum import Enum
-    from functools import cached_property
+    from functools import cache, cached_property, lru_cache, partial
     from importlib.machinery import (
         EXTENSION_SUFFIXES,
         ExtensionFileLoader,
@@ -46,12 +73,24 @@ if TYPE_CHECKING:
         SourceFileLoader,
     )
     from importlib.util import MAGIC_NUMBER
+    from operator import attrgetter
+    from types import ModuleType
     from typing import Any, BinaryIO, Generic, Literal, NamedTuple, Protocol, Self, TextIO, TypeVar
     from weakref import ref
 else:
     # All that `signal` adds to this is enums for the numbers.
     import _signal as signal
-    from _collections import _tuplegetter
+    from _collections import _tuplegetter, defaultdict, deque
+    from _collections_abc import (
+        Callable,
+        Collection,
+        Generator,
+        Iterable,
+        Iterator,
+        Mapping,
+        Sequence,
+        Set,
+    )
     from _frozen_importlib import ModuleSpec
     from _frozen_importlib_external import (
         EXTENSION_SUFFIXES,
@@ -59,7 +98,43 @@ else:
         ExtensionFileLoader,
         SourceFileLoader,
     )
+    from _functools import _lru_cache_wrapper, partial
+    from _operator import attrgetter
     from _weakref import ref
+
+    ModuleType, FunctionType = type(sys), type(lambda: None)
+
+    def lru_cache(maxsize):
+        return lambda function: _lru_cache_wrapper(function, maxsize, False, lambda *info: info)
+
+    cache = lru_cache(None)
+
+    class suppress:
+        def __init__(self, *kinds):
+            self._kinds = kinds
+
+        def __enter__(self):
+            pass
+
+        def __exit__(self, kind, error, traceback):
+            return isinstance(error, self._kinds)
+
+    class _Context:
+        def __init__(self, steps):
+            self._steps = steps
+
+        def __enter__(self):
+            return next(self._steps)
+
+        def __exit__(self, kind, error, traceback):
+            try:
+                next(self._steps) if error is None else self._steps.throw(error)
+            except StopIteration:
+                return True
+            raise RuntimeError("generator didn't stop")
+
+    def contextmanager(function):
+        return lambda *arguments, **keywords: _Context(function(*arguments, **keywords))
 
     class _Hint:
         __class_getitem__ = classmethod(type(list[int]))

@@ -1,15 +1,13 @@
 """Runs the rules over every module in some bytes. `audit` and `upgrade` both come through here."""
 
 import gc
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 
 from formats import containers
 from formats.containers import Rewritten
 from formats.errors import BcmigrateError, Crash, FormatError, Refusal
 from formats.ir import BitcodeFile, Module
 from formats.ir.file import Pieces, joined
-from formats.light import NamedTuple
+from formats.light import Callable, Iterable, Mapping, NamedTuple, Sequence, partial
 from formats.text import encode
 from migrate import text
 from migrate.rule_run import Run

@@ -1,10 +1,9 @@
 """What a run is asked to do with one file, and what came of it."""
 
 import os
-from collections.abc import Collection, Sequence
 
 from formats.errors import BcmigrateError
-from formats.light import TYPE_CHECKING, Literal, NamedTuple
+from formats.light import TYPE_CHECKING, Collection, Literal, NamedTuple, Sequence
 from migrate.engine import ModuleInfo
 from rules import Finding
 

@@ -1,9 +1,8 @@
 """One rule's run on one module."""
 
-from collections.abc import Iterator
-
 from formats.errors import BcmigrateError, Crash, Refusal
 from formats.ir import Module
+from formats.light import Iterator
 from rules import Finding, Options, Rule
 from rules.finding import UNTIL_WRITTEN, any_change, placed
 

@@ -1,10 +1,7 @@
 """What to migrate to, spelled as on the command line."""
 
-from collections.abc import Iterable
-from functools import cache
-
 from formats.ir import Module
-from formats.light import cached_property
+from formats.light import Iterable, cache, cached_property
 from rules import idle, maps, targets
 from rules.finding import Finding
 from rules.registry import built_in, warning_kinds

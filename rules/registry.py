@@ -2,9 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from functools import cache
 
+from formats.light import Iterator, Mapping, cache
 from rules.finding import WarningKind
 from rules.rule import Rule
 

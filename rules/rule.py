@@ -1,9 +1,7 @@
 """The interface of a rule."""
 
-from collections.abc import Callable
-
 from formats.ir import Module
-from formats.light import TYPE_CHECKING, NamedTuple
+from formats.light import TYPE_CHECKING, Callable, NamedTuple
 from rules.finding import Findings
 
 if TYPE_CHECKING:

@@ -1,7 +1,5 @@
 """Abbreviations, and the buffer in which compiled code holds a record's operands."""
 
-from collections.abc import Sequence
-
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.formats.bitstream.abbrev import (
@@ -16,6 +14,7 @@ from cython.cimports.formats.bitstream.abbrev import (
 )
 
 from formats.errors import FormatError
+from formats.light import Sequence
 
 CHAR6_ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 

@@ -1,7 +1,5 @@
 """Blocks and records as objects. What is read and written back unchanged keeps every bit."""
 
-from collections.abc import Callable, Mapping
-
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.formats.bitstream.abbrev import (
@@ -15,6 +13,7 @@ from cython.cimports.formats.bitstream.cursor import Cursor, Source, prefetch
 
 from formats import limits
 from formats.errors import FormatError
+from formats.light import Callable, Mapping
 
 BLOCKINFO_BLOCK_ID = 0
 BLOCKINFO_CODE_SETBID = 1

@@ -1,7 +1,5 @@
 """Blocks and records to a file. Long runs of blocks that are as they were read are not copied."""
 
-from collections.abc import Iterable
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import FIRST_APPLICATION_ABBREV, Abbrev, Operands
 from cython.cimports.formats.bitstream.cursor import Source
@@ -9,6 +7,7 @@ from cython.cimports.formats.bitstream.emitter import Emitter
 from cython.cimports.formats.bitstream.tree import Block, Record
 
 from formats.bitstream.tree import TOP_LEVEL_WIDTH
+from formats.light import Iterable
 
 HEADER_BYTES = cython.declare(cython.Py_ssize_t, 8)
 # Copying fewer is quicker than writing them by themselves.

@@ -1,13 +1,12 @@
 """`ar` archives, regular and thin."""
 
-from collections.abc import Mapping, Sequence
-
 from formats import text
 from formats.containers import archive_index, archive_members, bitcode, magic
 from formats.containers.archive_members import BSD_ALIGNMENT, MAGIC_BYTES, Member
 from formats.containers.visitor import Rewritten
 from formats.containers.walk import Walk
 from formats.errors import BcmigrateError, FormatError
+from formats.light import Mapping, Sequence
 
 
 def rewrite(data: bytes, walk: Walk) -> Rewritten:

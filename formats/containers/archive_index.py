@@ -4,7 +4,6 @@ Each is edited and not made anew: only the archiver knows which symbols it meant
 """
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
 from formats import text
@@ -12,7 +11,7 @@ from formats.containers.archive_members import BSD_ALIGNMENT, LONG_NAMES, Member
 from formats.containers.slices import StringTable
 from formats.containers.walk import starting_at
 from formats.errors import FormatError, Refusal
-from formats.light import NamedTuple
+from formats.light import Callable, Mapping, NamedTuple, Sequence
 
 Renames = Mapping[int, Mapping[bytes, bytes]]
 """For each member, by its old offset."""

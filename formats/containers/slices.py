@@ -1,9 +1,8 @@
 """Checked reads of a container's parts and names."""
 
-from collections.abc import Iterable
-
 from formats import limits
 from formats.errors import FormatError
+from formats.light import Iterable
 
 
 def cut(data: bytes, start: int, size: int, what: str) -> bytes:

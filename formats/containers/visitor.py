@@ -1,8 +1,6 @@
 """What a walk asks of its caller."""
 
-from collections.abc import Mapping, Sequence
-
-from formats.light import NamedTuple, Protocol
+from formats.light import Mapping, NamedTuple, Protocol, Sequence
 
 
 class Rewritten(NamedTuple):

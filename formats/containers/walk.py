@@ -1,16 +1,12 @@
 """Descends through nested containers, and keeps track of where it is."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from types import ModuleType
 
 from formats import limits, text
 from formats.containers import magic
 from formats.containers.visitor import Rewritten, Visitor
 from formats.errors import BcmigrateError, FormatError
-from formats.light import NamedTuple
+from formats.light import Iterator, ModuleType, NamedTuple, cache, contextmanager
 
 # Each has rewrite(data, walk). Those whose files tell their own length have end(data, start) too.
 _MODULES = {

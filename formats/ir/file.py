@@ -1,13 +1,12 @@
 """A raw bitcode file: modules, with the string tables and symbol tables that follow them."""
 
-from collections.abc import Sequence
-
 from formats.bitstream import Writer, read_blocks
 from formats.errors import FormatError
 from formats.ir.module import Module
 from formats.ir.schema import MAGIC, BlockId
 from formats.ir.tables.string_table import StringTable
 from formats.ir.write.module import write_module
+from formats.light import Sequence
 
 Piece = bytes | memoryview
 Pieces = Sequence[Piece]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-
 from formats.errors import FormatError, Refusal
 from formats.ir.body.bodies import Bodies
 from formats.ir.schema import CallingConv
@@ -15,7 +13,7 @@ from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
-from formats.light import TYPE_CHECKING, cached_property
+from formats.light import TYPE_CHECKING, Callable, Collection, Iterator, Mapping, cached_property
 
 if TYPE_CHECKING:
     from formats.ir.body.body import Body, Call

@@ -1,11 +1,8 @@
 # cython: annotation_typing=False
 """Picks the reading of a name that explains it and its signature best."""
 
-from collections import deque
-from collections.abc import Sequence
-from operator import attrgetter
-
 from formats import limits
+from formats.light import Sequence, attrgetter, deque
 from formats.mangling.dialects import Dialect
 from formats.mangling.interface import ManglingError, Parameter, Spaces
 from formats.mangling.lowering import Lowering, pointer_to

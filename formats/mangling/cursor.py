@@ -1,9 +1,8 @@
 # cython: annotation_typing=False
 """A position in a name, and the ABI's terminals."""
 
-from collections.abc import Sequence
-
 from formats import limits
+from formats.light import Sequence
 from formats.mangling.interface import ManglingError
 from formats.mangling.tree import Node, Tree
 

@@ -1,9 +1,8 @@
 # cython: annotation_typing=False
 """The IR parameters that a reading of a function's name predicts."""
 
-from functools import lru_cache
-
 from formats import limits
+from formats.light import lru_cache
 from formats.mangling import signature, tree
 from formats.mangling.dialects import SPIRV_PREFIX, Dialect
 from formats.mangling.interface import Spaces

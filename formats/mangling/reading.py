@@ -1,8 +1,7 @@
 # cython: annotation_typing=False
 """A tree as one dialect means it: what fills each slot, and where the address spaces are."""
 
-from collections.abc import Sequence
-
+from formats.light import Sequence
 from formats.mangling import tree
 from formats.mangling.dialects import Dialect
 from formats.mangling.tree import Name, Node, Qualifiers, Tree

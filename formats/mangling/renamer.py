@@ -1,8 +1,7 @@
 """Moves the address spaces in a mangled name from one map to another."""
 
-from collections.abc import Sequence
-
 from formats import limits, text
+from formats.light import Sequence
 from formats.mangling.dialects import Dialect, candidates, is_sycl, qualifier
 from formats.mangling.interface import ManglingError, Parameter, Spaces
 from formats.mangling.shapes import Signs, shape_of

@@ -1,8 +1,8 @@
 """Writes a name again with other address spaces. All other characters are copied."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
 
+from formats.light import Iterator, Mapping
 from formats.mangling.cursor import SEQ_ID_DIGITS
 from formats.mangling.dialects import Dialect, qualifier
 from formats.mangling.interface import ManglingError

@@ -1,10 +1,7 @@
 """How well a reading of a function's name fits its IR parameters."""
 
-from collections.abc import Sequence
-from functools import lru_cache
-
 from formats import limits
-from formats.light import NamedTuple
+from formats.light import NamedTuple, Sequence, lru_cache
 from formats.mangling.interface import Parameter
 
 # Costs. A reading that is right usually has none.

@@ -1,9 +1,7 @@
 # cython: annotation_typing=False
 """A parsed name. Nothing here depends on the dialect: substitutions are still numbers."""
 
-from collections.abc import Sequence
-
-from formats.light import Any
+from formats.light import Any, Sequence
 
 # Kinds of node.
 BUILTIN = "builtin-type"

@@ -1,9 +1,9 @@
 """Turns the command line's paths into jobs, in an order that depends only on their names."""
 
 import os
-from collections.abc import Iterator, Sequence
 
 from formats import containers
+from formats.light import Iterator, Sequence
 from migrate.batch.search import search
 from migrate.outcome import Job, UsageError
 from migrate.output.files import STANDARD_STREAM, resolve

@@ -1,13 +1,12 @@
 """One file from start to end. Whatever goes wrong becomes its outcome, and stops no other."""
 
 import os
-from collections.abc import Generator, Iterable, Sequence
 
 from formats import containers
 from formats.containers import magic
 from formats.errors import Refusal
 from formats.ir.file import Pieces
-from formats.light import TYPE_CHECKING, NamedTuple
+from formats.light import TYPE_CHECKING, Generator, Iterable, NamedTuple, Sequence
 from migrate import text
 from migrate.batch.inputs import compressed_kind_of, kind_of
 from migrate.engine import THIN_ARCHIVE, Migration

@@ -2,14 +2,12 @@
 
 import mmap
 import os
-from collections.abc import Iterator
-from contextlib import suppress
 
 from formats.containers import bitcode
 from formats.errors import Refusal
 from formats.ir import BitcodeFile
 from formats.ir.file import Piece, Pieces
-from formats.light import Any
+from formats.light import Any, Iterator, suppress
 from migrate.engine import Migration, by_place
 
 # Linux can map all the pages at once.

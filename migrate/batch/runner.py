@@ -1,15 +1,17 @@
 """A whole run of `upgrade` or `audit`."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
 from itertools import chain
 
+from formats.light import TYPE_CHECKING, Iterable, Iterator, Sequence, contextmanager
 from migrate.batch.job import Worker
 from migrate.outcome import Job, Outcome
 from migrate.output import files
 from migrate.output.console import Console
 from migrate.output.counts import Counts
+
+if TYPE_CHECKING:
+    from migrate.output.report import Report
 
 # Of the limit on open files, what is left for the standard streams, inputs and reports.
 _SPARE_FILES = 32
@@ -28,14 +30,8 @@ def run(
     `settled` are outcomes that need no job, and come last.
     """
     counts, kernels = Counts(), set[str]()
-    worker = worker._replace(is_only_input=len(jobs) == 1)
-    with ExitStack() as stack:
-        writers = []
-        if reports:
-            from migrate.output.report import Report
-
-            writers = [Report(stack.enter_context(files.replacing(path))) for path in reports]
-        outcomes = _outcomes(jobs, worker._replace(hashes=bool(reports)), processes, stack)
+    worker = worker._replace(is_only_input=len(jobs) == 1, hashes=bool(reports))
+    with _writers(reports) as writers, _outcomes(jobs, worker, processes) as outcomes:
         with console.progress(len(jobs)):
             for outcome in chain(outcomes, settled):
                 counts.add(outcome)
@@ -56,18 +52,32 @@ def run(
     return counts
 
 
-def _outcomes(
-    jobs: Sequence[Job], worker: Worker, processes: int, stack: ExitStack
-) -> Iterator[Outcome]:
+@contextmanager
+def _writers(paths: Sequence[str]) -> Iterator[list["Report"]]:
+    if not paths:
+        yield []
+        return
+    from migrate.output.report import Report
+
+    with files.replacing(paths[0]) as file, _writers(paths[1:]) as others:
+        yield [Report(file), *others]
+
+
+@contextmanager
+def _outcomes(jobs: Sequence[Job], worker: Worker, processes: int) -> Iterator[Iterator[Outcome]]:
     # Each child keeps up to two pipes open in this process.
     most = max(1, (os.sysconf("SC_OPEN_MAX") - _SPARE_FILES) // 2)
     processes = min(processes or _cores(), most)
     if len(jobs) < 2:
-        return map(worker._replace(processes=processes).run, jobs)
+        yield map(worker._replace(processes=processes).run, jobs)
+        return
     from migrate.batch.groups import first_pass
 
     first = first_pass(jobs, worker, min(processes, len(jobs)))
-    return _with_second_pass(jobs, stack.enter_context(closing(first)), worker)
+    try:
+        yield _with_second_pass(jobs, first, worker)
+    finally:
+        first.close()
 
 
 def _with_second_pass(

@@ -1,9 +1,8 @@
 """The files below a directory, by name, without those that `--exclude` matches."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
 
-from formats.light import re
+from formats.light import Callable, Iterator, Sequence, re
 from migrate.output.files import is_leftover, resolve
 
 

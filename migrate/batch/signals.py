@@ -1,9 +1,6 @@
 """Signals around a fork."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from formats.light import signal
+from formats.light import Iterator, contextmanager, signal
 
 
 @contextmanager

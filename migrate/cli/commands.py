@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
 
+from formats.light import Sequence
 from migrate import text
 from migrate.batch import inputs, runner
 from migrate.batch.job import Worker

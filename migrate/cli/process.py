@@ -3,9 +3,8 @@
 import gc
 import os
 import sys
-from contextlib import suppress
 
-from formats.light import signal
+from formats.light import signal, suppress
 from migrate.cli import commands, syntax
 from migrate.cli.commands import FAILED
 from migrate.outcome import Failure, UsageError

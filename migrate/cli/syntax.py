@@ -1,9 +1,8 @@
 """The command line, declared once. `typer_app` is built from it, and `plain` reads it."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
-from formats.light import Any, NamedTuple
+from formats.light import Any, NamedTuple, Sequence
 from rules import targets
 
 Values = dict[str, Any]

@@ -3,9 +3,8 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 
+from formats.light import Callable, Iterator, contextmanager, suppress
 from formats.text import encode
 from migrate.outcome import Failure, Outcome
 from migrate.output.counts import Counts
@@ -127,10 +126,10 @@ class Console:
 
     def show_counts(self, counts: Counts) -> None:
         modules = 0 if counts.files["failed"] else counts.modules
-        if self._on_terminal and max(counts.files.total(), modules) > 1:
+        if self._on_terminal and max(counts.total, modules) > 1:
             from migrate.output import terminal
 
             terminal.tables(counts)
-        elif self._summary and counts.files.total() > 1:
-            statuses = (f"{n} {status}" for status, n in counts.by_status().items())
+        elif self._summary and counts.total > 1:
+            statuses = (f"{n} {status}" for status, n in counts.files.items())
             say(f"{PROGRAM}: {', '.join(statuses)}")

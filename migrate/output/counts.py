@@ -1,9 +1,7 @@
 """Counts of a run's outcomes."""
 
-from collections import Counter, defaultdict
-from operator import attrgetter
-
 from formats.ir.tables.block import release_in
+from formats.light import attrgetter, defaultdict
 from migrate.outcome import STATUSES, Outcome, Status
 
 NO_MODULE = "no module"
@@ -17,11 +15,11 @@ def _version(producer: str) -> str:
 
 class Counts:
     def __init__(self) -> None:
-        self.files: Counter[Status] = Counter()
+        self.files: dict[Status, int] = dict.fromkeys(STATUSES, 0)
         self.modules = 0
-        self.by_producer: dict[str, Counter[Status]] = defaultdict(Counter)
+        self.by_producer: dict[str, dict[Status, int]] = defaultdict(lambda: defaultdict(int))
         # For each rule, the files in which it found a "change", or gave a "warning".
-        self.by_rule: dict[str, Counter[str]] = defaultdict(Counter)
+        self.by_rule: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
         # What a depfile needs: each output that is up to date, and its input.
         self.written: list[tuple[str, str]] = []
 
@@ -37,9 +35,10 @@ class Counts:
         if outcome.job.output and outcome.status in ("changed", "unchanged"):
             self.written.append((outcome.job.output, outcome.job.input))
 
-    def by_status(self) -> dict[str, int]:
-        return {status: self.files[status] for status in STATUSES}
+    @property
+    def total(self) -> int:
+        return sum(self.files.values())
 
     @property
     def found_nothing(self) -> bool:
-        return self.files.total() == self.files["skipped"]
+        return self.total == self.files["skipped"]

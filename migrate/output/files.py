@@ -3,11 +3,8 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterable, Iterator, Set
-from contextlib import contextmanager, suppress
-from functools import partial
 
-from formats.light import BinaryIO
+from formats.light import BinaryIO, Iterable, Iterator, Set, contextmanager, partial, suppress
 from migrate.output import permissions, streams
 
 STANDARD_STREAM = streams.STANDARD_STREAM

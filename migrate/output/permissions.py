@@ -3,8 +3,8 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+
+from formats.light import Iterator, contextmanager
 
 _ACL = "system.posix_acl_access"
 # These are signatures of the old contents.

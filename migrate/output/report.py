@@ -69,4 +69,4 @@ class Report(Document):
         self.add_file(_entry(outcome))
 
     def finish(self, counts: Counts) -> None:
-        self.end(summary=counts.by_status())
+        self.end(summary=counts.files)

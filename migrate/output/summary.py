@@ -122,7 +122,7 @@ class Summary(Console):
         ):
             max(spare, key=lambda section: section.shown - section.fewest).shown -= 1
         out(
-            f"{files.total():,} file(s) with {counts.modules:,} module(s): {files['changed']:,} "
+            f"{counts.total:,} file(s) with {counts.modules:,} module(s): {files['changed']:,} "
             f"would change, {files['unchanged']:,} unchanged, {files['skipped']:,} skipped, "
             f"{files['failed']:,} failed"
         )
@@ -149,12 +149,12 @@ class Summary(Console):
             "kinds",
             6,
         )
-        producers = sorted(counts.by_producer.items(), key=lambda item: -item[1].total())
+        producers = [(sum(n.values()), n, name) for name, n in counts.by_producer.items()]
         yield _Section(
             "  files   change  failed  by producer",
             [
-                [f"{n.total():7,}{n['changed']:9,}{n['failed']:8,}  {_cut(name, _LABEL_WIDTH)}"]
-                for name, n in producers
+                [f"{total:7,}{n['changed']:9,}{n['failed']:8,}  {_cut(name, _LABEL_WIDTH)}"]
+                for total, n, name in sorted(producers, key=lambda row: -row[0])
                 if name != NO_MODULE
             ],
             "producers",

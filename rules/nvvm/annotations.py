@@ -1,12 +1,9 @@
 """`!nvvm.annotations` as entries. A node is a subject followed by (key, value) pairs."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-
 from formats import limits
 from formats.errors import FormatError
 from formats.ir import Constant, Function, Metadata, Module, Node, Value
-from formats.light import TYPE_CHECKING
+from formats.light import TYPE_CHECKING, Collection, Iterator, contextmanager
 from rules.finding import WarningKind
 from rules.targets import Nvptx
 

@@ -1,6 +1,5 @@
-from collections.abc import Generator
-
 from formats.ir import FUNCTION, RESULT, Attributes, AttrKind, Function, Module, parameter
+from formats.light import Generator
 from rules import Finding, Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import IMAGES, NAME, SAMPLER, Annotations, Entry, editing
 

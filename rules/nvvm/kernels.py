@@ -1,7 +1,5 @@
-from collections.abc import Iterator
-
 from formats.ir import CallingConv, Function, Module
-from formats.light import TYPE_CHECKING
+from formats.light import TYPE_CHECKING, Iterator
 from rules import Findings, Options, Refusal, WarningKind, change, rule, warning
 from rules.nvvm.annotations import (
     KERNEL,

@@ -1,8 +1,5 @@
-from collections.abc import Mapping
-from functools import lru_cache
-
 from formats.ir import FUNCTION, Function, Module
-from formats.light import re
+from formats.light import Mapping, lru_cache, re
 from rules import Findings, Options, Refusal, change, rule, warning
 from rules.nvvm.annotations import (
     BOUND_KEYS,

@@ -1,6 +1,5 @@
-from collections.abc import Iterable
-
 from formats.ir import CallingConv, Function, Global, Module, Node
+from formats.light import Iterable
 from rules import Findings, Options, Refusal, change, rule, warning
 from rules.nvvm import align, grid_constant
 from rules.nvvm.annotations import (

@@ -1,8 +1,7 @@
-from functools import partial
-
 from formats.ir import AttrKind, Module
 from formats.ir.schema.attributes import Encoding
 from formats.ir.tables.attributes import Group
+from formats.light import partial
 from rules import Findings, Options, change, rule
 from rules.nvvm.annotations import reader
 

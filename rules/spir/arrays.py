@@ -4,12 +4,12 @@ They link only if their space and their entries' type are the same in every modu
 where they are, and entries in the functions' space follow the functions.
 """
 
-from collections.abc import Sequence
 from itertools import cycle
 
 from formats.ir import Constant, CstCode, Global, Linkage, Module, Type, Value, Variable
 from formats.ir.schema import MetadataCode, TypeCode
 from formats.ir.schema.constants import BLANK
+from formats.light import Sequence
 from rules import Findings, change
 from rules.spir import marker
 from rules.spir.marker import Fact

@@ -1,11 +1,8 @@
 """Moves the data layout so that moving back gives the same string."""
 
-from collections.abc import Iterable
-from functools import lru_cache
-
 from formats.ir import DataLayout, Module
 from formats.ir.tables.data_layout import SPACE_DIGITS
-from formats.light import NamedTuple
+from formats.light import Iterable, NamedTuple, lru_cache
 from formats.text import is_number
 from rules import Refusal
 from rules.maps import PRIVATE, PRIVATE_ZERO

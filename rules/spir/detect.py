@@ -1,9 +1,7 @@
 """Tells which map a module is in."""
 
-from functools import lru_cache
-
 from formats.ir import Module
-from formats.light import NamedTuple
+from formats.light import NamedTuple, lru_cache
 from rules import Refusal, maps
 from rules.maps import GENERIC, PRIVATE, SPIR_SPACES, AddressMap
 from rules.spir import marker

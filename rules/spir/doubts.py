@@ -1,8 +1,7 @@
 """Warnings for what remaps validly and reversibly, but may not be good SPIR-V before or after."""
 
-from collections.abc import Iterator
-
 from formats.ir import Function, Global, Module
+from formats.light import Iterator
 from rules import Findings, Refusal, WarningKind, warning
 from rules.maps import GENERIC, PRIVATE
 from rules.spir.legality import (

@@ -3,12 +3,8 @@
 A place is 0 for the result, and counts the parameters from 1.
 """
 
-from collections import Counter
-from collections.abc import Iterable
-from functools import lru_cache
-
 from formats.ir import Function, Module, Type
-from formats.light import NamedTuple
+from formats.light import Iterable, NamedTuple, lru_cache
 
 # No release fixes a pointer of these. Most modules call no others, and need not load the table.
 NEVER_FIXED = ("memcpy", "memmove", "memset", "lifetime.start", "lifetime.end")
@@ -87,5 +83,6 @@ class Signature:
         if self._known:
             return []
         # Which of two pointers in one space the name stands for cannot be told.
-        unnamed = Counter(pointers.values()) - Counter(named)
+        spaces = list(pointers.values())
+        unnamed = {space for space in set(spaces) if spaces.count(space) > named.count(space)}
         return [place for place, space in pointers.items() if space in unnamed]

@@ -1,10 +1,8 @@
 """Renames overloaded intrinsics, and keeps the pointers that an intrinsic fixes in their space."""
 
-from collections.abc import Collection, Generator
-from functools import lru_cache
-
 from formats.ir import Function, Global, Module, Type
 from formats.ir.tables.data_layout import SPACE_DIGITS
+from formats.light import Collection, Generator, lru_cache
 from rules import Finding, Findings, Refusal, change
 from rules.maps import GENERIC
 from rules.spir.intrinsic_signature import Signature, is_one_of, pointer_in

@@ -1,8 +1,5 @@
 """Which variables, kernel parameters and casts SPIR-V cannot have, in any map."""
 
-from collections.abc import Collection, Iterator
-from functools import lru_cache
-
 from formats.ir import (
     AttrKind,
     CallingConv,
@@ -17,7 +14,7 @@ from formats.ir import (
     parameter,
     strip_aliases,
 )
-from formats.light import NamedTuple
+from formats.light import Collection, Iterator, NamedTuple, lru_cache
 from rules.maps import CONSTANT, GENERIC, PRIVATE_ZERO, SPIR_SPACES, AddressMap
 from rules.spir.arrays import is_llvm_array
 

@@ -1,8 +1,6 @@
-from functools import lru_cache
-
 from formats.ir import AttrKind, Function, Global, Module, Type, parameter
 from formats.ir.body import debug_info
-from formats.light import cached_property
+from formats.light import cached_property, lru_cache
 from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
 from rules import Finding, Findings, Options, WarningKind, change, rule, warning
 from rules.maps import AMDGPU, PRIVATE, AddressMap

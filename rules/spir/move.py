@@ -1,8 +1,7 @@
 """How each space's number changes, from the map that a module is in to the one asked for."""
 
-from functools import lru_cache
-
 from formats.ir import Module
+from formats.light import lru_cache
 from rules import Options, Refusal
 from rules.maps import AMDGPU, GENERIC_ZERO, PRIVATE_ZERO, SPIR_SPACES, AddressMap
 from rules.spir.detect import is_spir
@@ -36,7 +35,7 @@ class Move:
     def __call__(self, space: int) -> int:
         return self.numbers.get(space, space)
 
-    @lru_cache(maxsize=64)  # noqa: B019 - there are few moves, and a batch's modules are alike.
+    @lru_cache(maxsize=64)
     def check(self, used: frozenset[int]) -> None:
         """Refuses a move that would change what a used space means."""
         for old, new in zip(self.before, self.after, strict=True):
@@ -56,7 +55,7 @@ class Move:
                     f"meaning: name a map that moves it"
                 )
 
-    @lru_cache(maxsize=64)  # noqa: B019
+    @lru_cache(maxsize=64)
     def permutation(self, used: frozenset[int] = frozenset()) -> dict[int, int]:
         """The move, made one to one: an unused space that loses its number takes a vacated one."""
         spaces = sorted(

@@ -1,10 +1,8 @@
 """Text that names a renamed symbol follows it. Where it cannot, the module is refused."""
 
-from collections.abc import Callable, Iterator, Mapping
-
 from formats.ir import Function, Module, Node
 from formats.ir.body import strings
-from formats.light import cached_property, re
+from formats.light import Callable, Iterator, Mapping, cached_property, re
 from formats.mangling import PREFIXES
 from rules import Findings, Refusal, WarningKind, change, warning
 from rules.spir import marker

@@ -1,8 +1,7 @@
 """`!noalias.addrspace` lists half-open ranges of the spaces that an access does not touch."""
 
-from collections.abc import Iterator
-
 from formats.ir import Constant, Function, Module, Node
+from formats.light import Iterator
 from rules import Refusal
 
 # The verifier wants the ranges in signed order, and no two that touch.

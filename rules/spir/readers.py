@@ -1,10 +1,8 @@
 """The oldest LLVM that reads a module after its move."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-
 from formats.ir import Constant, CstCode, Function, Module, Value
 from formats.ir.tables.records import require
+from formats.light import Iterator, suppress
 from rules import Refusal
 
 # LLVM 7 parses P but leaves functions in 0, so it crashes where their address is used.

@@ -1,6 +1,8 @@
 """The standard library is the oracle for its stand-ins."""
 
+import contextlib
 import copy
+import functools
 import inspect
 import pickle
 import typing
@@ -52,3 +54,61 @@ def test_a_named_tuple_behaves_as_pythons(use):
             return type(error)
 
     assert outcome(Ours) == outcome(Theirs)
+
+
+def _passing(log):
+    yield "value"
+    log.append("after")
+
+
+def _cleaning(log):
+    try:
+        yield "value"
+    finally:
+        log.append("cleaned")
+
+
+def _catching(log):
+    with contextlib.suppress(KeyError):
+        yield "value"
+
+
+def _replacing(log):
+    try:
+        yield "value"
+    except KeyError:
+        raise ValueError from None
+
+
+def _yielding_twice(log):
+    with contextlib.suppress(KeyError):
+        yield "value"
+    yield "again"
+
+
+@pytest.mark.parametrize("error", [None, KeyError, OSError, KeyboardInterrupt, GeneratorExit])
+@pytest.mark.parametrize("steps", [_passing, _cleaning, _catching, _replacing, _yielding_twice])
+def test_contexts_behave_as_pythons(steps, error):
+    def outcome(library):
+        log = []
+        try:
+            with library.suppress(OSError, EOFError), library.contextmanager(steps)(log) as value:
+                log.append(value)
+                if error:
+                    raise error
+        except BaseException as escaped:
+            log.append(type(escaped))
+        return log
+
+    assert outcome(light) == outcome(contextlib)
+
+
+def test_a_cache_forgets_what_pythons_does():
+    def misses(library):
+        asked = []
+        remembering = library.lru_cache(maxsize=2)(asked.append)
+        for key in "abacbca":
+            remembering(key)
+        return asked
+
+    assert misses(light) == misses(functools) == [*"abcba"]

@@ -283,5 +283,5 @@ def test_one_small_file_loads_nothing_heavy(name, here):
     }
     assert "formats" in loaded
     assert not loaded & {"typer", "rich", "construct", "llvmlite", "multiprocessing", "json"}
-    assert not loaded & {"typing", "re", "enum"}
+    assert not loaded & {"typing", "re", "enum", "collections"}
     assert run(sys.executable, "-m", "migrate", "--version")

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, product, repeat
-from operator import attrgetter
 
 from formats.bitstream import Block, Record, Writer, read_blocks
 from formats.bitstream.abbrev import Operands
@@ -21,7 +18,18 @@ from formats.ir.tables.constants import POINTER_CASTS, Constants
 from formats.ir.tables.globals import Function, Global, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
-from formats.light import TYPE_CHECKING, cached_property, ref
+from formats.light import (
+    TYPE_CHECKING,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Sequence,
+    attrgetter,
+    cached_property,
+    partial,
+    ref,
+)
 
 # Most runs decode no body, so that code loads when it is needed.
 if TYPE_CHECKING:

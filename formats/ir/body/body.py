@@ -1,8 +1,6 @@
 # cython: annotation_typing=False
 """One function's body, as objects over its arena. They stay valid through every edit."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-
 import cython
 from cython.cimports.formats.ir.body.arena import NONE, type_of
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE
@@ -22,7 +20,7 @@ from formats.ir.tables.metadata import Metadata, ModuleMetadata, Node, Scope
 from formats.ir.tables.metadata_entries import read_entries
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
-from formats.light import Any, cached_property
+from formats.light import Any, Callable, Collection, Iterable, Iterator, Sequence, cached_property
 
 INSTRUCTIONS = {code: shape for code, shape in SHAPES[BlockId.FUNCTION].items() if shape.opcode}
 ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")

@@ -1,8 +1,6 @@
 # cython: annotation_typing=False
 """Makes instructions from named fields, in the shape that the module's format has for them."""
 
-from functools import lru_cache
-
 import cython
 
 from formats.ir.body.body import INSTRUCTIONS, Block, Body, Call, Instruction, MetadataArgument
@@ -21,7 +19,7 @@ from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
 from formats.ir.tables.globals import Function
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
-from formats.light import Any
+from formats.light import Any, lru_cache
 
 # Fields that are 0 unless they are given.
 _DEFAULTS = ("attributes", "flags", "align", "volatile", "cleanup", "is_filter", "weak")

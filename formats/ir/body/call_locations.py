@@ -1,7 +1,5 @@
 """A pass that gives line 0 to the calls to some functions, where they have no debug location."""
 
-from collections.abc import Collection
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.body.arena import NONE, Arena, NodePointer, OperandPointer
@@ -10,6 +8,7 @@ from cython.cimports.formats.ir.body.plans import CALLEE, INSTRUCTION, find_plan
 
 from formats.ir.body.passes import Pass
 from formats.ir.schema import BlockId, FuncCode
+from formats.light import Collection
 
 attachment_block = cython.declare(cython.ulonglong, BlockId.METADATA_ATTACHMENT)
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)

@@ -1,7 +1,5 @@
 """A pass that turns debug records into calls to `llvm.dbg.*`, as LLVM had them before 19."""
 
-from collections.abc import Callable, Mapping
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Record
@@ -20,6 +18,7 @@ from formats.ir.body.passes import Pass
 from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape
 from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_MUSTTAIL
 from formats.ir.tables.globals import Function
+from formats.light import Callable, Mapping
 
 _VALUE = ("value", "variable", "expression")
 _ASSIGN = (*_VALUE, "assign_id", "address", "address_expression")

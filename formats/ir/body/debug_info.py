@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 
 from formats.bitstream import Record
@@ -10,7 +9,7 @@ from formats.errors import Refusal
 from formats.ir.body.bodies import Bodies
 from formats.ir.schema import SHAPES, BlockId, MetadataCode
 from formats.ir.tables.metadata import ModuleMetadata, Scope
-from formats.light import TYPE_CHECKING
+from formats.light import TYPE_CHECKING, Callable, Iterable, Iterator, Sequence
 
 if TYPE_CHECKING:
     from formats.ir.body.body import Body

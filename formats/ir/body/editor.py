@@ -3,7 +3,6 @@
 An edit takes time in proportion to what it touches, and not to the size of the function.
 """
 
-from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import cython
@@ -53,7 +52,7 @@ from formats.errors import FormatError
 from formats.ir.body.plans import KIND_NAMES
 from formats.ir.body.queries import Queries
 from formats.ir.schema import AttachmentCode, BlockId, CstCode, FuncCode
-from formats.light import Any
+from formats.light import Any, Collection, Sequence
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)

@@ -4,8 +4,6 @@ Most instructions name only their body's own values. Where a body has neither ga
 those keep their distances, so such a record's bits are copied.
 """
 
-from collections.abc import Mapping, Sequence
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import FIRST_APPLICATION_ABBREV, Abbrev, Operands
 from cython.cimports.formats.bitstream.cursor import Source
@@ -55,7 +53,7 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, CstCode, FuncCode
 from formats.ir.tables.values import GONE
-from formats.light import Any
+from formats.light import Any, Mapping, Sequence
 
 low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 gone = cython.declare(cython.ulonglong, GONE)

@@ -4,8 +4,6 @@ A body is given by its place among the module's. The index describes the bodies 
 and may name one too many, but never one too few. Records that it does not know are fine.
 """
 
-from collections.abc import Collection, Iterable
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.cursor import Cursor, prefetch
@@ -28,6 +26,7 @@ from cython.cimports.libc.string import memset
 
 from formats.ir.schema import SHAPES, BinaryOp, BlockId, CstCode, FuncCode, TypeCode
 from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH, CALLS
+from formats.light import Collection, Iterable
 
 
 def _bit(number: cython.ulonglong) -> cython.ulonglong:

@@ -1,7 +1,5 @@
 """The ids that things have in the written module."""
 
-from collections.abc import Collection, Sequence
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Record
@@ -13,6 +11,7 @@ from formats.errors import FormatError
 from formats.ir.schema import TypeCode
 from formats.ir.tables.records import chars
 from formats.ir.tables.values import GONE
+from formats.light import Collection, Sequence
 
 gone = cython.declare(cython.ulonglong, GONE)
 numentry = cython.declare(cython.ulonglong, TypeCode.NUMENTRY)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Block, Record
@@ -17,7 +15,7 @@ from cython.cimports.libc.string import memset
 from formats.errors import Refusal
 from formats.ir.schema import BlockId
 from formats.ir.schema.constants import COMPOSED
-from formats.light import Any
+from formats.light import Any, Iterable, Iterator, Mapping
 
 composed = cython.declare(cython.ulonglong, sum([1 << code for code in COMPOSED]))
 low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)

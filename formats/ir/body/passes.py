@@ -1,7 +1,5 @@
 """Questions about every record of a body, or of the module. None of them edits anything."""
 
-from collections.abc import Collection, Iterable, Iterator
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Block, Record
@@ -28,6 +26,7 @@ from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 from formats.ir.body.plans import KIND_NAMES, STEPS
 from formats.ir.schema import CstCode, FuncCode
 from formats.ir.schema.fields import Field, Shape
+from formats.light import Collection, Iterable, Iterator
 
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)

@@ -5,8 +5,6 @@ one follows, and only values whose pointee matters get another type. A constant 
 that computes another pointer becomes a cast of that, which LLVM folds where it is cast back.
 """
 
-from collections.abc import Iterable
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Record
@@ -39,6 +37,7 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE, TypeTable, typ
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, Cast, CstCode, FuncCode, TypeCode
 from formats.ir.tables.constants import Constants
+from formats.light import Iterable
 
 typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
 opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)

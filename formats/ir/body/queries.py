@@ -1,7 +1,5 @@
 """Questions about one arena, by node handles and value ids. `editor` adds the edits."""
 
-from collections.abc import Callable, Collection
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.body.arena import (
@@ -34,6 +32,7 @@ from formats.bitstream import Record
 from formats.errors import FormatError
 from formats.ir.body.plans import FIELD_NAMES, KIND_NAMES
 from formats.ir.schema import CstCode
+from formats.light import Callable, Collection
 
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 

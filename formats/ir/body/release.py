@@ -1,7 +1,5 @@
 """The LLVM release that a module's records need, for producers that do not name one."""
 
-from collections.abc import Iterator
-
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.passes import Census
 from formats.ir.schema import SHAPES, AttrKind, BlockId
@@ -13,6 +11,7 @@ from formats.ir.schema.attributes import (
 )
 from formats.ir.schema.fields import OLDEST_LLVM
 from formats.ir.tables.attributes import AttributeTable
+from formats.light import Iterator
 
 
 def release_needed(bodies: Bodies) -> float:

@@ -1,7 +1,5 @@
 """A pass that edits every record of some shapes, by a table that a rule gives it."""
 
-from collections.abc import Callable, Iterable
-
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.formats.ir.body.arena import (
@@ -48,7 +46,7 @@ from formats.ir.body.passes import Pass
 from formats.ir.body.plans import PLAN_SHAPES, STEPS
 from formats.ir.schema import CstCode, Shape, TypeCode
 from formats.ir.schema.fields import Field
-from formats.light import Any
+from formats.light import Any, Callable, Iterable
 
 _KINDS: dict[str, int] = {
     "find": FIND,

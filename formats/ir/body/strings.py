@@ -1,7 +1,5 @@
 """Free text in a module: assembly, section names, and the strings in metadata tuples."""
 
-from collections.abc import Callable, Iterator
-
 from formats.bitstream import Record
 from formats.ir.body.bodies import Bodies
 from formats.ir.schema import BlockId, CstCode, MetadataCode, ModuleCode, TypeCode
@@ -12,6 +10,7 @@ from formats.ir.tables.metadata import Metadata, Node
 from formats.ir.tables.metadata_entries import adds_entries
 from formats.ir.tables.metadata_strings import unpack
 from formats.ir.tables.records import chars, text
+from formats.light import Callable, Iterator
 from formats.text import encode
 
 _TUPLES = (MetadataCode.NODE, MetadataCode.DISTINCT_NODE)

@@ -9,7 +9,6 @@ a phi or an inttoptr can give any. Each body is walked four times, over the reco
 4. an operand of another type than its user needs gets a cast.
 """
 
-from collections.abc import Mapping
 from itertools import chain
 
 import cython
@@ -56,6 +55,7 @@ from formats.ir.body.passes import Pass
 from formats.ir.schema import SHAPES, BlockId, Cast, CstCode, FuncCode, TypeCode
 from formats.ir.schema.constants import COMPOSED
 from formats.ir.tables.constants import ConstantTypes
+from formats.light import Mapping
 
 
 def _codes(*opcodes: str) -> int:

@@ -1,7 +1,5 @@
 """Finds and mends the uses of a module's values: in constants, globals, metadata and bodies."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-
 from formats import limits
 from formats.bitstream import Record
 from formats.ir.body.bodies import Bodies
@@ -13,7 +11,7 @@ from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Alias, Global, Variable
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
-from formats.light import NamedTuple, TypeVar
+from formats.light import Callable, Collection, Iterator, NamedTuple, Sequence, TypeVar
 
 _V = TypeVar("_V", bound=Value)
 

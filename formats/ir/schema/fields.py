@@ -10,9 +10,7 @@ Releases are numbers such as 3.7 and 19. `since` is the first release that write
 These are plain classes, since they are made at every start, and enums and named tuples are slow.
 """
 
-from collections.abc import Callable, Iterator
-
-from formats.light import cached_property
+from formats.light import Callable, Iterator, cached_property
 
 OLDEST_LLVM, NEWEST_LLVM = 3.2, 23
 # From here on an instruction states its types, where before its pointer told them.

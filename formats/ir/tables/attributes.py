@@ -1,14 +1,13 @@
 # cython: annotation_typing=False
 """Attribute lists and groups. Both are shared, so an edit makes a new list and changes none."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-
 from formats.bitstream.tree import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import AttributeCode, AttrKind, GroupCode
 from formats.ir.schema.attributes import Encoding
 from formats.ir.tables.records import chars, require, text
 from formats.ir.tables.values import NEW
+from formats.light import Callable, Collection, Iterable, Iterator
 
 # The slots of a list.
 RESULT, FUNCTION = 0, 0xFFFFFFFF

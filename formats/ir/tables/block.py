@@ -1,7 +1,5 @@
 """The module block: its records, a count of its edits, and the tables that need no other."""
 
-from functools import lru_cache
-
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import AttributeCode, BlockId, IdentificationCode, ModuleCode
@@ -11,7 +9,7 @@ from formats.ir.tables.records import chars, require
 from formats.ir.tables.string_table import StringTable
 from formats.ir.tables.types import Types
 from formats.ir.tables.values import Value
-from formats.light import cached_property, re
+from formats.light import cached_property, lru_cache, re
 from formats.text import is_number
 
 # Blocks that belong before one that is added.

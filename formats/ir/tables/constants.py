@@ -1,7 +1,5 @@
 """The module's constants. They are shared, so an edit makes new ones."""
 
-from collections.abc import Collection, Iterator, Sequence
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.scanner import AT_END, AT_RECORD, Scanner
@@ -14,7 +12,7 @@ from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.records import too_short
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
-from formats.light import Any, cached_property
+from formats.light import Any, Collection, Iterator, Sequence, cached_property
 
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 integer = cython.declare(cython.ulonglong, CstCode.INTEGER)

@@ -1,8 +1,6 @@
 # cython: annotation_typing=False
 """Metadata strings, nodes and named lists. Nodes are shared, so an edit makes new ones."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-
 import cython
 
 from formats.bitstream.tree import Block, Record
@@ -19,7 +17,7 @@ from formats.ir.tables.metadata_entries import (
 )
 from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW, Value
-from formats.light import cached_property
+from formats.light import Callable, Collection, Iterable, Sequence, cached_property
 
 # What has a metadata id: a string, or the record of anything else.
 Entry = Record | str

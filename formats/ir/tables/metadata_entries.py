@@ -1,7 +1,5 @@
 """Loops over all of a metadata block's records. Compiled, since debug info has millions."""
 
-from collections.abc import Collection
-
 import cython
 from cython.cimports.formats.bitstream.tree import Block, Record
 
@@ -11,6 +9,7 @@ from formats.ir.schema.metadata import TAKE_IDS
 from formats.ir.tables import metadata_strings
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.records import require
+from formats.light import Collection
 
 _SHAPES = SHAPES[BlockId.METADATA]
 with_ids = cython.declare(cython.ulonglong, TAKE_IDS)

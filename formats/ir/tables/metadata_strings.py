@@ -1,10 +1,9 @@
 """The METADATA_STRINGS record: a count, an offset, and a blob of VBR6 lengths and characters."""
 
-from collections.abc import Sequence
-
 from formats.bitstream import Block, Record, pack_vbr6, unpack_vbr6
 from formats.errors import FormatError
 from formats.ir.tables.records import require
+from formats.light import Sequence
 from formats.text import decode, encode
 
 

@@ -1,10 +1,9 @@
 """Checked access to operands."""
 
-from collections.abc import Sequence
-
 from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.schema import describe
+from formats.light import Sequence
 from formats.text import encode
 
 

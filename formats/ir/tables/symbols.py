@@ -1,7 +1,5 @@
 """The module's globals and comdats, and their names. Compiled, for the loops over all of them."""
 
-from collections.abc import Collection, Iterator, Mapping
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.tables.globals import (
@@ -23,7 +21,7 @@ from formats.ir.tables.globals import Alias, Function, Global, Variable
 from formats.ir.tables.records import chars, require, text
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW
-from formats.light import Any, cached_property, re
+from formats.light import Any, Collection, Iterator, Mapping, cached_property, re
 
 entry_code = cython.declare(cython.ulonglong, VstCode.ENTRY)
 function_entry_code = cython.declare(cython.ulonglong, VstCode.FNENTRY)

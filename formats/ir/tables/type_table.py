@@ -4,8 +4,6 @@ A type that the module lacks is appended when it is asked for. That is no edit: 
 a written record names are written.
 """
 
-from collections.abc import Collection
-
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Block, Record
@@ -16,6 +14,7 @@ from formats import limits
 from formats.errors import FormatError
 from formats.ir.schema import TypeCode
 from formats.ir.tables.records import require
+from formats.light import Collection
 
 numentry = cython.declare(cython.ulonglong, TypeCode.NUMENTRY)
 struct_name = cython.declare(cython.ulonglong, TypeCode.STRUCT_NAME)

@@ -1,7 +1,6 @@
 # cython: annotation_typing=False
 """Types as objects."""
 
-from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
 import cython
@@ -10,7 +9,7 @@ from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.schema import TypeCode
 from formats.ir.tables.type_table import TypeTable
-from formats.light import cached_property
+from formats.light import Callable, Collection, Sequence, cached_property
 
 # Its first integer parameter is an address space.
 _TYPED_POINTER = "spirv.$TypedPointerType"

@@ -3,14 +3,13 @@
 A GUID is a hash of the name, and it is how ThinLTO matches a declaration with its definition.
 """
 
-from collections.abc import Iterator
-
 from formats.bitstream import Record
 from formats.ir.module import Module
 from formats.ir.schema import MetadataCode, ModuleCode
 from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Function, Global
 from formats.ir.tables.metadata import Metadata, Node
+from formats.light import Iterator
 from formats.text import encode
 
 

@@ -3,8 +3,6 @@
 A body that names none is left as the bytes that it was.
 """
 
-from collections.abc import Collection, Sequence
-
 from formats.bitstream import Block, Record
 from formats.errors import Refusal
 from formats.ir.module import Module
@@ -17,7 +15,7 @@ from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW
 from formats.ir.write import guids, types
 from formats.ir.write.attributes import ListNumbers, number_lists
-from formats.light import TYPE_CHECKING
+from formats.light import TYPE_CHECKING, Collection, Sequence
 
 if TYPE_CHECKING:
     from formats.ir.body.encode import Encoder

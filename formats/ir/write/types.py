@@ -3,15 +3,12 @@
 A type that is *set aside* loses its place, and gets one at the end if a written record names it.
 """
 
-from collections.abc import Collection
-from contextlib import suppress
-
 from formats.errors import Refusal
 from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId
 from formats.ir.tables.type_table import TypeTable
 from formats.ir.write.attributes import type_operands
-from formats.light import TYPE_CHECKING
+from formats.light import TYPE_CHECKING, Collection, suppress
 
 if TYPE_CHECKING:
     from formats.ir.body.numbering import TypeNumbers
