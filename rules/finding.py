@@ -1,10 +1,7 @@
 """What a rule has to say about a module."""
 
-from collections.abc import Iterable, Iterator
-from operator import attrgetter
-
 from formats.ir import Global
-from formats.light import Any, Literal, NamedTuple, Self
+from formats.light import Any, Iterable, Iterator, Literal, NamedTuple, Self, attrgetter
 
 
 class Finding(NamedTuple):
@@ -88,11 +85,14 @@ def change(
 
 def warning(symbol: Global | str | None, message: str, kind: WarningKind | None = None) -> Finding:
     """The result is faithful, but may not do all that was wanted. `--strict` makes it an error."""
-    if kind is None:
-        return Finding("warning", message, _name(symbol))
-    finding = _NamedWarning("warning", message, _name(symbol))
-    finding.name = kind.name
-    return finding
+    finding = Finding("warning", message, _name(symbol))
+    return finding if kind is None else named(finding, kind.name)
+
+
+def named(finding: Finding, warning_name: str) -> Finding:
+    copy = tuple.__new__(_NamedWarning, finding)
+    copy.name = warning_name
+    return copy
 
 
 def note(message: str) -> Finding:

@@ -7,17 +7,20 @@ does itself, so an error is the same as without helpers.
 
 import fcntl
 import gc
+import marshal
 import os
-from contextlib import suppress
 
 from formats.containers import Rewritten
-from formats.light import Any, BinaryIO, pickle, signal
+from formats.light import Any, BinaryIO, partial, signal, suppress
 from migrate.batch import signals
 from migrate.batch.turns import FIRST, MOST_PROCESSES, TURN_BYTES, Turns
-from migrate.engine import Migration, ModuleInfo, Result
+from migrate.engine import Edit, Migration, ModuleInfo, Result
 from rules import Finding, Options
+from rules.finding import named
 
 _PIPE_BYTES = 1 << 20
+# Results travel as plain tuples. These make them whole again without a call in Python.
+_finding, _module_info = partial(tuple.__new__, Finding), partial(tuple.__new__, ModuleInfo)
 
 
 class SharedMigration(Migration):
@@ -71,7 +74,8 @@ class SharedMigration(Migration):
     def _send(self, to_first: BinaryIO) -> None:
         assert self._turns
         results, self._results = self._results, []
-        to_first.write(pickle.dumps((self._turns.number, results[::-1])))
+        # As one string of bytes, since `marshal.load` reads a file one object at a time.
+        marshal.dump(marshal.dumps((self._turns.number, results[::-1])), to_first)
         to_first.flush()
 
     def _end(self, to_first: BinaryIO) -> None:
@@ -108,22 +112,28 @@ class SharedMigration(Migration):
         self.edits = None if self.edits is None else []
         new, renames = super().bitcode(data, member)
         changed = None if new is data else new
-        # Plain tuples are pickled several times faster.
-        findings = [tuple(f) if type(f) is Finding else f for f in self.findings]
-        modules = [tuple(module) for module in self.modules[earlier:]]
-        return changed, renames, findings, modules, [*self.kernels], self.edits
+        findings = [*map(tuple, self.findings)]
+        names = {at: f.warning_name for at, f in enumerate(self.findings) if type(f) is not Finding}
+        modules, edits = [*map(tuple, self.modules[earlier:])], [*map(tuple, self.edits or ())]
+        return changed, renames, findings, names, modules, self.kernels, edits
 
     def _take(self, turns: Turns, data: bytes) -> Rewritten | None:
-        with suppress(EOFError, pickle.UnpicklingError):
-            # An earlier turn is one that another process took too.
-            while self._received < turns.number:
-                self._received, self._results = pickle.load(self._helpers[turns.owner][1])
+        # An earlier turn is one that another process took too.
+        while self._received < turns.number:
+            try:
+                message = marshal.load(self._helpers[turns.owner][1])
+            except EOFError:
+                return None
+            self._received, self._results = marshal.loads(message)
         if self._received != turns.number or not self._results:
             return None
-        changed, renames, findings, modules, kernels, edits = self._results.pop()
-        self.findings += [tuple.__new__(Finding, f) if type(f) is tuple else f for f in findings]
-        self.modules += map(ModuleInfo._make, modules)
-        self.kernels.update(kernels)
+        changed, renames, fields, names, modules, kernels, edits = self._results.pop()
+        findings = [*map(_finding, fields)]
+        for at, name in names.items():
+            findings[at] = named(findings[at], name)
+        self.findings += findings
+        self.modules += map(_module_info, modules)
+        self.kernels |= kernels
         if self.edits is not None:
-            self.edits += edits
+            self.edits += map(Edit._make, edits)
         return Rewritten(data if changed is None else changed, renames)
