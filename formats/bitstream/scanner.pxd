@@ -16,6 +16,7 @@ cdef class Scanner:
     cdef int open(self, Block block) except -1
     cdef int open_nested(self, Cursor outer, Block parent) except -1
     cdef int step(self, u64 wanted, u64 counted) except -1
+    cdef bint next_record(self, u64 wanted) except -1
 
 cdef enum:
     AT_END, AT_RECORD, AT_BLOCK

@@ -65,3 +65,10 @@ class Scanner:
             else:
                 cursor.record(abbrev_id, self.abbrevs)
                 return AT_RECORD
+
+    def next_record(self, wanted: cython.ulonglong) -> cython.bint:
+        """As `step`, past nested blocks. False at the end."""
+        found: cython.int = AT_BLOCK
+        while found == AT_BLOCK:
+            found = self.step(wanted, 0)
+        return found == AT_RECORD

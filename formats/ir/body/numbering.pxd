@@ -1,7 +1,6 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Operands, u64
-from formats.bitstream.tree cimport Record
 from formats.ir.body.arena cimport NEW
 from formats.ir.tables.type_table cimport TypeTable
 
@@ -23,17 +22,15 @@ cdef inline u64 shifted(Shift shift, u64 id) noexcept:
 @cython.final
 cdef class TypeNumbers:
     cdef TypeTable types
-    cdef Operands numbers
-    cdef u64 count
+    cdef readonly Operands numbers
+    cdef readonly bytearray kept
+    cdef readonly u64 count
     cdef u64 steady
     cdef dict merged
     cdef readonly list appended
     cdef Operands waiting
-    cdef Operands ops
-    cdef bint becomes_typed(self, u64 id) noexcept
     cdef int wait_for(self, u64 id) except -1
     cpdef u64 number(self, u64 id) except? 0
-    cdef Record store(self, u64 id, Record record)
 
 cdef inline u64 type_number(TypeNumbers types, u64 id) except? 0:
     if id < <u64>types.numbers.size and types.numbers.at[id]:

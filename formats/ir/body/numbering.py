@@ -2,22 +2,15 @@
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
-from cython.cimports.formats.bitstream.tree import Record
 from cython.cimports.formats.ir.body.arena import NEW
 from cython.cimports.formats.ir.body.numbering import type_number
-from cython.cimports.formats.ir.tables.type_table import NO_TYPE, TypeTable, type_record
+from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 
 from formats.errors import FormatError
-from formats.ir.schema import TypeCode
-from formats.ir.tables.records import chars
 from formats.ir.tables.values import GONE
 from formats.light import Collection, Sequence
 
 gone = cython.declare(cython.ulonglong, GONE)
-numentry = cython.declare(cython.ulonglong, TypeCode.NUMENTRY)
-struct_name = cython.declare(cython.ulonglong, TypeCode.STRUCT_NAME)
-typed_pointer = cython.declare(cython.ulonglong, TypeCode.POINTER)
-opaque_pointer = cython.declare(cython.ulonglong, TypeCode.OPAQUE_POINTER)
 
 
 class Shift:
@@ -51,7 +44,7 @@ class Shift:
 
 
 class TypeNumbers:
-    """The module's own types keep their order, without those that are set aside.
+    """The module's own types are `kept` in their order, without those that are set aside.
 
     Any other type is appended when its number is first asked for. `numbers` has each plus 1, or 0.
     The first `steady` types keep their ids.
@@ -62,19 +55,19 @@ class TypeNumbers:
     ) -> None:
         id: cython.Py_ssize_t
         self.types = types
-        self.numbers, self.waiting, self.ops = Operands(), Operands(), Operands()
+        self.numbers, self.waiting = Operands(), Operands()
         self.count = 0
         self.steady = types.original
         self.merged = merged
         self.appended: list[int] = []
+        self.kept = bytearray(b"\1") * types.original
+        for id in set_aside:
+            self.kept[id] = False
         for id in range(types.original):
-            is_kept: cython.bint = not set_aside or id not in set_aside
+            is_kept: cython.bint = self.kept[id]
             self.steady = self.steady if is_kept else min(self.steady, id)
             self.count += is_kept
             self.numbers.push(self.count if is_kept else 0)
-
-    def becomes_typed(self, id: cython.ulonglong) -> cython.bint:
-        return self.types.code(id) == opaque_pointer and self.types.default_pointee != NO_TYPE
 
     def number(self, id: cython.ulonglong) -> cython.ulonglong:
         i: cython.Py_ssize_t
@@ -95,7 +88,7 @@ class TypeNumbers:
             is_merged: cython.bint = bool(self.merged) and last in self.merged
             if is_merged:
                 self.wait_for(self.merged[last])
-            elif self.becomes_typed(last):
+            elif self.types.becomes_typed(last):
                 self.wait_for(self.types.default_pointee)
             else:
                 first, end = self.types.part_range(last)
@@ -119,63 +112,12 @@ class TypeNumbers:
             raise FormatError("a record needs a type that is not in the type table")
         return 0 if self.numbers.at[id] else self.waiting.push(id)
 
-    def store(self, id: cython.ulonglong, record: Record) -> Record:
-        """Gives a record the code and operands that a type is written with."""
-        i: cython.Py_ssize_t
-        ops: Operands = self.ops
-        words: cython.p_ulonglong = type_record(self.types, id)
-        first, end = self.types.part_range(id)
-        record.code, ops.size = words[0], 0
-        if self.becomes_typed(id):
-            record.code = typed_pointer
-            ops.push(type_number(self, self.types.default_pointee))
-            ops.push(words[2])
-        else:
-            for i in range(words[1]):
-                ops.push(type_number(self, words[2 + i]) if first <= i < end else words[2 + i])
-        record.store(ops)
-        return record
-
-    def items(
-        self, old: list[object], aside: Collection[int], names: dict[int, str]
-    ) -> list[object]:
-        """Those of the type block, from the `old` ones. `names` has those of the added types."""
-        record: Record
+    def number_parts(self) -> None:
+        """Those of the types that are kept."""
         id: cython.Py_ssize_t
-        kept: list[object] = []
-        # For each of the module's own types, its record and the one that names it.
-        records: list[Record] = []
-        name_records: list[Record | None] = []
-        name, name_at, count = None, 0, None
-        for item in old:
-            kept.append(item)
-            if not isinstance(item, Record):
-                continue
-            record = item
-            if record.code == struct_name:
-                name, name_at = record, len(kept) - 1
-            elif record.code == numentry:
-                count = record
-            else:
-                if len(records) in aside:
-                    kept.pop()
-                    if name is not None:
-                        del kept[name_at]
-                elif aside:
-                    self.store(len(records), record)
-                records.append(record)
-                name_records.append(name)
-                name = None
-        for id in self.appended:
-            if id >= len(records):
-                if id in names:
-                    kept.append(Record(struct_name, chars(names[id])))
-                kept.append(self.store(id, Record.__new__(Record)))
-                continue
-            if name_records[id] is not None:
-                kept.append(name_records[id])
-            kept.append(self.store(id, records[id]))
-        if count is None:
-            kept.insert(0, count := Record(numentry, []))
-        count.ops = [self.count]
-        return kept
+        i: cython.Py_ssize_t
+        for id in range(self.types.original):
+            if self.kept[id]:
+                first, end = self.types.part_range(id)
+                for i in range(first, end):
+                    type_number(self, type_record(self.types, id)[2 + i])

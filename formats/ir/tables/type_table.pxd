@@ -13,6 +13,7 @@ cdef class TypeTable:
     cdef Py_ssize_t hashed
     cdef u64 hashed_codes
     cdef readonly Py_ssize_t original
+    cdef readonly u64 codes
     cdef public bint typed_pointers
     cdef readonly bint is_rewritten
     cdef public set target_pointers
@@ -24,6 +25,7 @@ cdef class TypeTable:
     cdef u64 intern(self, u64 code, u64* ops, Py_ssize_t size) except? 0
     cpdef u64 integer(self, u64 width) except? 0
     cpdef u64 pointer(self, u64 pointee, u64 space) except? 0
+    cdef bint becomes_typed(self, u64 id) noexcept
     cdef u64 pointee(self, u64 id) noexcept
     cdef u64* signature(self, u64 id) noexcept
     cpdef u64 code(self, u64 id) noexcept

@@ -5,7 +5,8 @@ a written record names are written.
 """
 
 import cython
-from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.abbrev import Operands, push
+from cython.cimports.formats.bitstream.scanner import Scanner
 from cython.cimports.formats.bitstream.tree import Block, Record
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
 from cython.cimports.libc.string import memcmp, memset
@@ -13,7 +14,7 @@ from cython.cimports.libc.string import memcmp, memset
 from formats import limits
 from formats.errors import FormatError
 from formats.ir.schema import TypeCode
-from formats.ir.tables.records import require
+from formats.ir.tables.records import too_short
 from formats.light import Collection
 
 numentry = cython.declare(cython.ulonglong, TypeCode.NUMENTRY)
@@ -36,15 +37,14 @@ def _bit(code: cython.ulonglong) -> cython.ulonglong:
 
 
 class TypeTable:
-    """The first `original` types are the module's own.
+    """The first `original` types are the module's own. `codes` has a bit for each that it has had.
 
     `buckets` finds a type by its record. It has `hashed` types: those with one of `hashed_codes`,
     which are the codes that were asked for. Most of a large table never is.
     """
 
     def __init__(self, block: Block) -> None:
-        record: Record
-        ops: Operands = Operands()
+        self.codes = 0
         self.starts, self.words, self.buckets = Operands(), Operands(), Operands()
         self.words.load([0, 0])
         self.hashed, self.hashed_codes = 0, _bit(integer) | _bit(opaque_pointer)
@@ -53,18 +53,20 @@ class TypeTable:
         self.default_pointee = NO_TYPE
         # The target types whose first integer is an address space.
         self.target_pointers: set[int] = set()
-        for record in block.records:
-            code: cython.ulonglong = record.code
+        scanner: Scanner = Scanner()
+        ops: Operands = scanner.cursor.ops
+        scanner.open(block)
+        while scanner.next_record(~_bit(struct_name)):
+            code: cython.ulonglong = scanner.cursor.code
             if code in (numentry, struct_name):
                 continue
-            record.load_into(ops)
             least: cython.ulonglong = code in (integer, typed_pointer, opaque_pointer, target_type)
             least += code in (literal_struct, named_struct, byte)
             least += 2 * (code in (array, vector, function))
             if code == target_type and ops.size:
                 least += min(ops.at[0], ops.size)
             if cython.cast(cython.ulonglong, ops.size) < least:
-                require(block, record, least)
+                raise too_short(block.id, Record(code, []), block.start)
             if code == function and ops.size - 2 > limits.FUNCTION_PARAMETERS:
                 cause = f"a function has more than {limits.FUNCTION_PARAMETERS} parameters"
                 raise FormatError(cause, block.start)
@@ -90,11 +92,12 @@ class TypeTable:
         self, code: cython.ulonglong, ops: cython.p_ulonglong, size: cython.Py_ssize_t
     ) -> cython.int:
         i: cython.Py_ssize_t
-        self.starts.push(self.words.size)
-        self.words.push(code)
-        self.words.push(size)
+        self.codes |= _bit(code)
+        push(self.starts, self.words.size)
+        push(self.words, code)
+        push(self.words, size)
         for i in range(size):
-            self.words.push(ops[i])
+            push(self.words, ops[i])
         return 0
 
     def bucket(
@@ -171,6 +174,9 @@ class TypeTable:
             return self.intern(opaque_pointer, ops + 1, 1)
         return self.intern(typed_pointer, ops, 2) if self.code(pointee) else NO_TYPE
 
+    def becomes_typed(self, id: cython.ulonglong) -> cython.bint:
+        return self.code(id) == opaque_pointer and self.default_pointee != NO_TYPE
+
     def pointee(self, id: cython.ulonglong) -> cython.ulonglong:
         record: cython.p_ulonglong = type_record(self, id)
         return record[2] if record[0] == typed_pointer else NO_TYPE
@@ -218,7 +224,8 @@ class TypeTable:
 
     def with_code(self, code: cython.ulonglong) -> list[int]:
         id: cython.Py_ssize_t
-        return [id for id in range(self.starts.size) if self.code(id) == code]
+        count: cython.Py_ssize_t = self.starts.size if self.codes & _bit(code) else 0
+        return [id for id in range(count) if type_record(self, id)[0] == code]
 
     def empty_arrays(self) -> list[int]:
         id: cython.Py_ssize_t
@@ -235,6 +242,7 @@ class TypeTable:
         is_whole = len(operands) == 1 + (code == typed_pointer)
         if not self.code(id) or not (pointers or code == integer) or not is_whole:
             raise ValueError("a type can only become an integer or a pointer")
+        self.codes |= _bit(code)
         self.starts.at[id] = self.words.size
         for word in (code, len(operands), *operands):
             self.words.push(word)
@@ -291,36 +299,15 @@ class TypeTable:
 
     def names(self, block: Block) -> dict[int, str]:
         """Those in the block, by id."""
-        record: Record
         id: cython.Py_ssize_t = 0
         names = {}
-        for record in block.records:
-            if record.code == struct_name:
-                names[id] = record.text()
-            elif record.code != numentry:
+        name: Record = Record(struct_name, [])
+        scanner: Scanner = Scanner()
+        scanner.open(block)
+        while scanner.next_record(~cython.cast(cython.ulonglong, 0)):
+            if scanner.cursor.code == struct_name:
+                name.store(scanner.cursor.ops)
+                names[id] = name.text()
+            elif scanner.cursor.code != numentry:
                 id += 1
         return names
-
-    def store(self, block: Block) -> None:
-        """Brings the block's records up to date with the types that were rewritten."""
-        record: Record
-        ops: Operands = Operands()
-        i: cython.Py_ssize_t
-        id: cython.Py_ssize_t = 0
-        name, unnamed = None, set()
-        for record in block.records:
-            if record.code in (numentry, struct_name):
-                name = record if record.code == struct_name else name
-                continue
-            if self.space_at(id) or record.code != self.code(id):
-                words: cython.p_ulonglong = type_record(self, id)
-                ops.size = 0
-                for i in range(words[1]):
-                    ops.push(words[2 + i])
-                if record.code == target_type != words[0]:
-                    unnamed.add(name)
-                record.code = words[0]
-                record.store(ops)
-            id, name = id + 1, None
-        if unnamed:
-            block.items = [item for item in block.items if item not in unnamed]

@@ -1,11 +1,9 @@
 # cython: annotation_typing=False
 """Types as objects."""
 
-from itertools import pairwise
-
 import cython
 
-from formats.bitstream import Block, Record
+from formats.bitstream import Block
 from formats.errors import FormatError
 from formats.ir.schema import TypeCode
 from formats.ir.tables.type_table import TypeTable
@@ -224,9 +222,7 @@ class Types:
     def target_names(self) -> dict[int, str]:
         """The name of each target type, by its id."""
         ids = self.table.with_code(TypeCode.TARGET_TYPE)
-        pairs = pairwise([Record(0, []), *self.block.records]) if ids else ()
-        names = [name.text() for name, record in pairs if record.code == TypeCode.TARGET_TYPE]
-        return dict(zip(ids, names, strict=True))
+        return {id: self.names.get(id, "") for id in ids}
 
     def make_pointer(self, id: int, space: int, pointee: Type | None = None) -> None:
         """Rewrites a target type in its slot as a pointer, so all that has it follows.

@@ -15,6 +15,7 @@ from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW
 from formats.ir.write import guids, types
 from formats.ir.write.attributes import ListNumbers, number_lists
+from formats.ir.write.type_block import TypeWriter
 from formats.light import TYPE_CHECKING, Collection, Sequence
 
 if TYPE_CHECKING:
@@ -25,15 +26,14 @@ _INDEX = (MetadataCode.INDEX_OFFSET, MetadataCode.INDEX)
 Order = list[Sequence[int]]
 
 
-def number(module: Module) -> None:
+def number(module: Module) -> TypeWriter | None:
+    """Gives what writes the type block, if that changes."""
     metadata, bodies = module.metadata, module.bodies
     for body in bodies.edited.values():
         body.editor.sweep()
     for each in bodies.passes:
         each.prepare()
     lists = number_lists(module)
-    if module.types.table.is_rewritten:
-        module.types.table.store(module.type_block)
     _place_values(module)
     metadata_order = _place_metadata(metadata)
     has_strings = any(isinstance(entry, str) for entry in metadata.added)
@@ -52,7 +52,8 @@ def number(module: Module) -> None:
         module.types.released or metadata.changed
     )
     if all_move or bodies.edited or metadata.added or module.attributes.added or names_new_types:
-        _encode(module, metadata_order, lists, aside, all_move)
+        return _encode(module, metadata_order, lists, aside, all_move)
+    return types.in_place(module)
 
 
 def _encode(
@@ -61,7 +62,7 @@ def _encode(
     lists: ListNumbers,
     aside: Collection[int],
     all_move: bool,
-) -> None:
+) -> TypeWriter | None:
     from formats.ir.body.encode import Encoder, block_numbers
     from formats.ir.body.numbering import Shift, TypeNumbers
 
@@ -97,7 +98,7 @@ def _encode(
             _encode_block(module, encoder, block, all_move or bool(metadata.added))
         elif block.id in WITH_IDS and (all_move or (split and block.id == BlockId.CONSTANTS)):
             _encode_block(module, encoder, block, all_move)
-    types.store_numbered(module, type_numbers, aside)
+    return types.numbered(module, type_numbers, aside)
 
 
 def _encode_block(module: Module, encoder: "Encoder", block: Block, strict: bool) -> None:

@@ -13,11 +13,12 @@ _FIXED_32 = (1, 32)
 
 def write_module(module: Module, writer: Writer) -> None:
     follow_renames(module)
-    number(module)
+    types = number(module)
     items = module.block.items
     offset, digest = module.single(ModuleCode.VSTOFFSET), module.single(ModuleCode.HASH)
     symtab = module.find_block(BlockId.VALUE_SYMTAB) if offset else None
-    stops = sorted(module.block.index(item) for item in (offset, symtab, digest) if item)
+    special = offset, symtab, digest, module.type_block if types else None
+    stops = sorted(module.block.index(item) for item in special if item)
 
     writer.enter(module.block)
     # Offsets count words to a block's header, from one word before the module's first block's.
@@ -27,6 +28,9 @@ def write_module(module: Module, writer: Writer) -> None:
     for stop in stops:
         writer.write(items[start:stop])
         item, start = items[stop], stop + 1
+        if types and item is module.type_block:
+            types.write(writer)
+            continue
         if isinstance(item, Block):
             bodies = module.bodies
             if bodies.blocks and not bodies.blocks[-1].written_at:

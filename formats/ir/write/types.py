@@ -1,4 +1,4 @@
-"""Writes the type table, without the types that edits left unused.
+"""Numbers the types, without those that edits left unused.
 
 A type that is *set aside* loses its place, and gets one at the end if a written record names it.
 """
@@ -8,11 +8,13 @@ from formats.ir.module import Module
 from formats.ir.schema import SHAPES, BlockId
 from formats.ir.tables.type_table import TypeTable
 from formats.ir.write.attributes import type_operands
+from formats.ir.write.type_block import TypeWriter
 from formats.light import TYPE_CHECKING, Collection, suppress
 
 if TYPE_CHECKING:
     from formats.ir.body.numbering import TypeNumbers
 
+_KNOWN_CODES = sum(1 << code for code in SHAPES[BlockId.TYPE])
 _WITH_TYPES = (BlockId.CONSTANTS, BlockId.METADATA)
 
 
@@ -52,7 +54,7 @@ def set_aside(module: Module, all_encoded: bool) -> Collection[int]:
 
 def _all_known(module: Module) -> bool:
     return (
-        SHAPES[BlockId.TYPE].keys() >= module.type_block.by_code().keys()
+        not module.types.table.codes & ~_KNOWN_CODES
         and all(id in SHAPES or not id for id in module.block_ids)
         and type_operands(module) is not None
     )
@@ -79,9 +81,14 @@ def _unseen(module: Module, candidates: set[int]) -> set[int]:
     return set() if search.unsure else search.unseen
 
 
-def store_numbered(module: Module, numbers: "TypeNumbers", aside: Collection[int]) -> None:
+def in_place(module: Module) -> TypeWriter | None:
+    """For types that keep their ids. None if the block stays as it was read."""
+    return TypeWriter(module.types) if module.types.table.is_rewritten else None
+
+
+def numbered(module: Module, numbers: "TypeNumbers", aside: Collection[int]) -> TypeWriter | None:
     """Comes last, since a type is only written once something has asked for its number."""
-    block, types = module.type_block, module.types
+    types = module.types
     # An added attribute, such as byval(T), may name an added type.
     if aside or module.attributes.added:
         for record, at in type_operands(module) or ():
@@ -89,5 +96,7 @@ def store_numbered(module: Module, numbers: "TypeNumbers", aside: Collection[int
     if types.become_typed:
         # LLVM 15 and 16 take a module without any pointer type for an opaque one.
         numbers.number(types.pointer(types.integer(8), 0).id)
-    if aside or numbers.appended:
-        block.items = numbers.items(block.items, aside, types.added_names)
+    if not aside and not numbers.appended:
+        return in_place(module)
+    numbers.number_parts()
+    return TypeWriter(types, numbers)
