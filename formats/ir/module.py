@@ -175,11 +175,11 @@ class Module(ModuleBlock):
             self.symbols.erase_aliases(aliases)
 
     def users_of_types(self, ids: Collection[int]) -> Iterator[tuple[Global | None, int]]:
-        """Each of these types, with each global or body that uses it. None is the module's rest."""
+        """Each of these types, with each global or body that uses it, or with None if none does."""
         from formats.ir.body.passes import TypeSearch
 
         search, found = TypeSearch(self.types.table, ids), set()
-        for owner, used in search.users(self.bodies.all_arenas() if ids else ()):
+        for owner, used in search.users(self.bodies.all_arenas(only_globals=True) if ids else ()):
             found.update(used)
             yield from ((self.bodies.global_of(owner), id) for id in used)
         yield from ((None, id) for id in sorted(set(ids) - found))

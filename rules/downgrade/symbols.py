@@ -30,8 +30,9 @@ def symbols(module: Module, options: Options) -> Findings:
             obstruct(module, "alias", "that is available_externally", alias, _ALIASES_SINCE)
         elif alias.is_ifunc and (alias.space or strip_aliases(alias.target).type.space):
             obstruct(module, "ifunc", "outside address space 0", alias, _ALIASES_SINCE)
-    for symbol in module.symbols if release < _WEAK_IMPORTS_SINCE else ():
-        if symbol.linkage == Linkage.EXTERN_WEAK and symbol.is_dllimport:
+    weak = module.symbols.with_linkage(Linkage.EXTERN_WEAK) if release < _WEAK_IMPORTS_SINCE else ()
+    for symbol in weak:
+        if symbol.is_dllimport:
             obstruct(module, "import", "that is extern_weak", symbol, _WEAK_IMPORTS_SINCE)
     if release < _PRIVATE_COMDATS_SINCE and (private := _private_keys(module)):
         for symbol in private:

@@ -1,8 +1,8 @@
 from collections import Counter
-from functools import cache
 
 from formats.ir import (
     FUNCTION,
+    Alias,
     Cast,
     Constant,
     CstCode,
@@ -39,6 +39,11 @@ _ATTRIBUTES: dict[Key, str] = {
     40: "jumptable",
     44: "safestack",
 }
+_FIELDS = (
+    *((ModuleCode.FUNCTION, name) for name in ("align", "section", "personality")),
+    (ModuleCode.GLOBALVAR, "section"),
+)
+_PADS = ("landingpad", "resume", "cleanuppad", "catchpad")
 
 
 @rule("libnvvm-verifier", order=MODULE)
@@ -70,15 +75,16 @@ def verifier(module: Module, options: Options) -> Findings:
     counts: Counter[tuple[str, str | None]] = Counter()
     for key in module.attributes.drop(FUNCTION, _ATTRIBUTES):
         counts[f"attribute {_ATTRIBUTES[key]}", None] += 1
-    _obstruct_weak_functions(module)
-    for symbol in (*module.symbols.functions, *module.symbols.variables):
-        for name, position in _unwanted_fields(module, symbol).items():
-            module.touch()
-            symbol.record.set(position, 0)
-            counts[f"{name} of a global", None] += 1
-        if symbol.linkage == Linkage.EXTERN_WEAK:
-            _without_extern_weak(module, symbol)
-            counts["extern_weak", "weak or external"] += 1
+    weak = module.symbols.with_linkage(Linkage.EXTERN_WEAK)
+    _obstruct_used(module, [symbol for symbol in weak if isinstance(symbol, Function)])
+    for shape, name in _FIELDS:
+        for symbol in module.symbols.stating(shape, name):
+            if not _is_needed(module, symbol, name):
+                symbol.clear(shape, name)
+                counts[f"{name} of a global", None] += 1
+    for symbol in (symbol for symbol in weak if not isinstance(symbol, Alias)):
+        _without_extern_weak(module, symbol)
+        counts["extern_weak", "weak or external"] += 1
     for variable in module.symbols.variables:
         value = variable.initializer if variable.space == NvptxSpace.SHARED else None
         if isinstance(value, Constant) and value.record.code == CstCode.NULL:
@@ -92,29 +98,13 @@ def verifier(module: Module, options: Options) -> Findings:
         yield change(None, f"{before} ({count})", before, after)
 
 
-@cache
-def _positions(is_function: bool, has_names: bool) -> dict[str, int]:
-    """Only a module with a string table has the two fields of the name."""
-    shape = ModuleCode.FUNCTION if is_function else ModuleCode.GLOBALVAR
-    names = ("align", "section", "personality") if is_function else ("section",)
-    return {n: shape.position(n) - (0 if has_names else shape.position("type")) for n in names}
+def _is_needed(module: Module, symbol: Global, field: str) -> bool:
+    if isinstance(symbol, Function) and field == "personality" and not symbol.is_declaration:
+        return bool(module.bodies[symbol].instructions(*_PADS))
+    return isinstance(symbol, Variable) and symbol.section in ("", "llvm.metadata")
 
 
-def _unwanted_fields(module: Module, symbol: Global) -> dict[str, int]:
-    if isinstance(symbol, Variable) and symbol.section in ("", "llvm.metadata"):
-        return {}
-    record, fields = symbol.record, _positions(isinstance(symbol, Function), module.version >= 2)
-    found = {name: at for name, at in fields.items() if at < record.size() and record.get(at)}
-    if "personality" in found and isinstance(symbol, Function) and not symbol.is_declaration:
-        pads = module.bodies[symbol].instructions("landingpad", "resume", "cleanuppad", "catchpad")
-        return {name: at for name, at in found.items() if name != "personality" or not pads}
-    return found
-
-
-def _obstruct_weak_functions(module: Module) -> None:
-    weak = [
-        function for function in module.symbols.functions if function.linkage == Linkage.EXTERN_WEAK
-    ]
+def _obstruct_used(module: Module, weak: list[Function]) -> None:
     used = {*module.referred_to(weak), *(call.callee for call in module.bodies.calls(weak))}
     for function in (function for function in weak if function in used):
         obstruct(module, "function", f"{function}, which is extern_weak", None, None)

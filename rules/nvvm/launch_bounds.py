@@ -57,10 +57,10 @@ def launch_bounds(module: Module, options: Options) -> Findings:
             for entry in entries.get(function, ()):
                 by_name.setdefault(_PLACES[entry.key][0], []).append(entry)
             attributes = function.attributes
+            own = attributes.groups.get(FUNCTION, ()) if backend else ()
             for name in BOUNDS:
-                stated = attributes.get(FUNCTION, name)
-                if name in by_name or (backend and stated is not None):
-                    found = by_name.get(name, [])
+                if name in by_name or name in own:
+                    stated, found = attributes.get(FUNCTION, name), by_name.get(name, [])
                     yield from _migrate(annotations, function, name, stated, found, backend)
 
 
@@ -105,7 +105,7 @@ def _migrate(
     bound = vector({**from_attribute, **given})
 
     needs_attribute = not (backend and backend.entries)
-    if bound != vector(from_attribute) and (needs_attribute or stated is not None):
+    if given and bound != vector(from_attribute) and (needs_attribute or stated is not None):
         value = ",".join(map(str, bound))
         function.attributes = function.attributes.set(FUNCTION, name, value)
         before = None if stated is None else f'"{name}"="{stated}"'

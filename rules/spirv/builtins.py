@@ -63,7 +63,8 @@ def builtins(module: Module, options: Options) -> Findings:
 
 def _declared(module: Module, pattern: str) -> list[Function]:
     symbols = module.symbols.with_prefix(("_Z", "printf", "__enqueue_"))
-    found = (s for s in symbols if s.is_declaration and re.fullmatch(pattern, s.name))
+    matches = re.compile(pattern).fullmatch if symbols else bool
+    found = (s for s in symbols if s.is_declaration and matches(s.name))
     return [symbol for symbol in found if isinstance(symbol, Function)]
 
 

@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import compress
+from operator import ne
 
 from formats.ir import Block, Body, Builder, CallingConv, Module
 from formats.ir.body.edits import Edit
@@ -112,8 +113,9 @@ def _allocas(module: Module, body: Body, reader: Reader, done: Counter[tuple[str
         new = Builder(anchor, located=False).add("alloca", type=whole, align=alloca["align"])
         replaced.append((alloca, new, anchor if index < leading else alloca))
         done[_LATE if count == 1 else ("alloca with a count", "an array")] += 1
+    editor = body.edit() if moved else editor
     for handle in moved:
-        body.edit().move(handle, start)
+        editor.move(handle, start)
     done[_LATE] += len(moved)
     for alloca, new, place in replaced:
         alloca.replace(Builder(place).pointer_cast(new, alloca.type))
@@ -123,7 +125,7 @@ def _overtake_debug_records(body: Body) -> int:
     """For a translator they are calls, and so no alloca may follow one. Returns how many did."""
     editor = body.editor
     leading = editor.leading(FuncCode.INST_ALLOCA)
-    behind = sum(editor.first_node(handle) != handle for handle in leading)
+    behind = sum(map(ne, map(editor.first_node, leading), leading))
     if behind:
         body.edit().put_first(leading)
     return behind

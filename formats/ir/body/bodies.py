@@ -254,14 +254,15 @@ class Bodies:
         self.module.touch()
         self.passes = sorted([*self.passes, new], key=lambda each: each.order)
 
-    def all_arenas(self) -> Iterator[Arena]:
+    def all_arenas(self, only_globals: bool = False) -> Iterator[Arena]:
         """Every record that may hold an id: those of the module, and then the bodies."""
         block = self.module.block
+        nested = [] if only_globals else [b for b in block.blocks if b.id in WITH_IDS]
         added = {
             BlockId.MODULE: [function.record for function in self.symbols.added],
             BlockId.METADATA: [e for e in self.metadata.added if isinstance(e, Record)],
         }
-        blocks = [(b, b.records) for b in (block, *block.blocks) if b is block or b.id in WITH_IDS]
+        blocks = [(b, b.records) for b in (block, *nested)]
         for other, records in (*blocks, *((Block(id, []), added[id]) for id in added)):
             decoder = self.decoder
             decoder.start_block()

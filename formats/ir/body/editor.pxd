@@ -8,7 +8,7 @@ cdef class Editor(Queries):
     cdef OperandReader reader
     cdef UseLists users
     cdef Operands ops
-    cdef u64 listed_codes
+    cdef u64 listed_codes, listed_callee
     cdef dict constants
     cdef set released_constants
     cdef set released_types

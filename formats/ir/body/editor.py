@@ -80,7 +80,7 @@ class Editor(Queries):
         Queries.__init__(self, arena)
         self.reader = OperandReader(arena, False)
         self.users, self.ops = UseLists(arena), Operands()
-        self.listed_codes = 0
+        self.listed_codes, self.listed_callee = 0, ~cython.cast(cython.ulonglong, 0)
         self.constants: dict[tuple[int, ...], int] = {}
         self.constants_end = self.watched_node = NONE
         self.watched_value, self.nodes_read = 0, arena.node_count
@@ -115,8 +115,11 @@ class Editor(Queries):
             self.listed_codes |= bit
         for i in range(node.first, node.first + node.count):
             if arena.operands[i].kind == CALLEE:
+                if arena.operands[i].value == self.listed_callee:
+                    continue
                 if not find_local(arena, arena.operands[i].value):
-                    self.list_under(arena.operands[i].value)
+                    self.listed_callee = arena.operands[i].value
+                    self.list_under(self.listed_callee)
                 elif is_own_cast(arena, arena.operands[i].value):
                     self.list_under(None)
         return 0
@@ -214,7 +217,7 @@ class Editor(Queries):
         handle: cython.int = self.reader.read(block_id, code, find_plan(block_id, code), ops)
         self.put(handle, following)
         self.take_in(handle)
-        for i in range(self.arena.nodes[handle].count):
+        for i in range(self.arena.nodes[handle].count * (self.users.entries is not None)):
             self.users.note(handle, i)
         return handle
 

@@ -12,6 +12,7 @@ cdef class Step:
     cdef Operands ops
     cdef Operands references
     cdef int copied
+    cdef u64 made, made_in
     cdef void fill(self, Operands slots) noexcept
 
 @cython.final
@@ -49,6 +50,7 @@ cdef class Recipes:
     cdef Operands slots
     cdef tuple keys
     cdef _Lesson lesson
+    cdef u64 run
     cdef object key(self, Editor editor, int handle, context, bint is_blind)
     cdef int name_slots(self, Editor editor, int old, Recipe recipe) except -1
     cdef int take(self, Editor editor, int old, Recipe recipe) except -1

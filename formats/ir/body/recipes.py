@@ -61,12 +61,13 @@ MOST_OPERANDS = cython.declare(cython.int, 64)
 class Step:
     """A node. `references` has the position of each operand that names a slot, and that slot.
 
-    `copied` is the position of its copied field.
+    `copied` is the position of its copied field. A constant was last `made` in the run `made_in`.
     """
 
     def __init__(self, role: int, code: int, type_id: int) -> None:
         self.role, self.code, self.type_id = role, code, type_id
         self.ops, self.references, self.copied = Operands(), Operands(), NONE
+        self.made = self.made_in = 0
 
     def fill(self, slots: Operands) -> cython.void:
         i: cython.Py_ssize_t
@@ -266,7 +267,7 @@ class _Lesson:
 class Recipes:
     """`heirs` has each instruction that went, and then the one that gets its attachments.
 
-    That is the same one if none does.
+    That is the same one if none does. A `run` of edits lasts until Python has its turn again.
     """
 
     def __init__(self, shared_lists: set[int], copied: str | None) -> None:
@@ -275,6 +276,7 @@ class Recipes:
         self.heirs, self.words, self.slots = Operands(), Operands(), Operands()
         self.keys: tuple[Hashable, Hashable] = None, None
         self.lesson: _Lesson | None = None
+        self.run = 0
 
     def key(
         self, editor: Editor, handle: cython.int, context: Hashable, is_blind: cython.bint
@@ -325,6 +327,7 @@ class Recipes:
         recipe: Recipe | None
         editor: Editor = body.editor
         function = body.function.id
+        is_running: cython.bint = False
         for handle in handles:
             editor.node(handle)
             blind = exact = self.key(editor, handle, context, True)
@@ -338,12 +341,17 @@ class Recipes:
                 if is_first:
                     self.lesson = _Lesson(editor, handle, self.shared_lists, self.copied)
                 yield handle
+                is_running = False
                 continue
             recipe.repeats += 1
             if recipe.passes_on:
                 editor.users.expect(len(handles))
-            if not recipe.is_idle:
-                self.take(body.edit(), handle, recipe)
+            if recipe.is_idle:
+                continue
+            if not is_running:
+                body.edit()
+                is_running, self.run = True, self.run + 1
+            self.take(editor, handle, recipe)
         self.finish(editor)
 
     def learn(self, is_edited: bool, is_blind: bool) -> Recipe | None:
@@ -373,8 +381,11 @@ class Recipes:
             else:
                 slots.push(arena.first_local + arena.add_local(step.type_id, NONE))
         for step in recipe.constants:
-            step.fill(slots)
-            slots.push(editor.add_constant(step.type_id, step.code, step.ops.as_list()))
+            if step.references.size or step.made_in != self.run:
+                step.fill(slots)
+                step.made = editor.add_constant(step.type_id, step.code, step.ops.as_list())
+                step.made_in = self.run
+            slots.push(step.made)
         return 0
 
     def take(self, editor: Editor, old: cython.int, recipe: Recipe) -> cython.int:

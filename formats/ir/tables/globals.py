@@ -6,7 +6,7 @@ from cython.cimports.formats.ir.tables.type_table import TypeTable
 
 from formats import limits
 from formats.errors import FormatError
-from formats.ir.schema import Linkage, ModuleCode, TypeCode
+from formats.ir.schema import Linkage, ModuleCode, Shape, TypeCode
 from formats.ir.schema.module import EXPLICIT_TYPE
 from formats.ir.tables.attributes import Attributes
 from formats.ir.tables.block import ModuleBlock
@@ -130,6 +130,10 @@ class Global(Value):
     def linkage(self, linkage: int) -> None:
         self.module.symbols_changed = True
         self._set(_LINKAGE[self.record.code], linkage)
+
+    def clear(self, shape: Shape, name: str) -> None:
+        """Sets a field that `Symbols.stating` has found to 0."""
+        self._set(shape.position(name), 0)
 
     def unhide(self) -> bool:
         """Gives a hidden one the default visibility, and tells whether it was hidden."""

@@ -14,7 +14,7 @@ from cython.cimports.libc.string import memset
 from formats import limits
 from formats.bitstream.tree import Block, Record
 from formats.errors import FormatError, Refusal
-from formats.ir.schema import BlockId, Linkage, ModuleCode, VstCode
+from formats.ir.schema import BlockId, Linkage, ModuleCode, Shape, VstCode
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.globals import Alias, Function, Global, Variable
@@ -137,6 +137,18 @@ class Symbols:
 
     def with_convention(self, convention: cython.ulonglong) -> list[Function]:
         return [f for f in self.functions if _field(f, convention_field) == convention]
+
+    def with_linkage(self, linkage: int) -> list[Global]:
+        symbol: Global
+        return [symbol for symbol in self._present if symbol.linkage == linkage]
+
+    def stating(self, shape: Shape, name: str) -> list[Global]:
+        """Those with a record of this shape, whose field of this name is not 0."""
+        s: Global
+        code: cython.ulonglong = shape
+        field: cython.Py_ssize_t = shape.position(name)
+        among = [s for s in self._present if s.record.code == code]
+        return [s for s in among if field - s._shift < s.record.size() and s._get(field)]
 
     def functions_with(self, keys: Collection[Key], on_parameters: bool) -> list[Function]:
         """The functions with one of these attributes, on a parameter or on themselves."""

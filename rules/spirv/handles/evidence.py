@@ -81,10 +81,12 @@ def sign_of(type: Type) -> Sign | None:
 def signs(module: Module) -> Iterator[tuple[Function, dict[int, list[Sign]]]]:
     """Each function that has some, but for intrinsics."""
     from_signature = cache(_from_signature)
-    for function in (f for f in module.symbols.functions if not f.name.startswith("llvm.")):
-        typed = from_signature(function.value_type)
-        stated = [*_from_name(function), *_from_metadata(module, function)]
-        if typed or stated:
+    kernels = set(module.symbols.with_convention(CallingConv.SPIR_KERNEL))
+    for function in module.symbols.functions:
+        name, typed = function.name, from_signature(function.value_type)
+        may_have = typed or "ocl_" in name or function in kernels or _ANY_BUILTIN.fullmatch(name)
+        if may_have and not name.startswith("llvm."):
+            stated = [*_from_name(function), *_from_metadata(module, function)]
             found, types = {place: [sign] for place, sign in typed}, function.value_type.parts
             for place, handle in stated:
                 if place < len(types) and _may_be(function, place, types[place], handle):

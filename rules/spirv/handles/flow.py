@@ -166,14 +166,23 @@ class Flows:
                 found.append((value, depth))
             return found
         found = self._origin(flow, member, depth) or []
+        # The calls that pass it on alike, and do nothing else with it.
+        passed: set[tuple[Function | None, int]] = set()
         for user in member.users:
+            uses = user.operands.count(member)
             if user.opcode == "call":
+                arguments = user["arguments"]
+                key = self._callee(user), arguments.index(member) if member in arguments else -1
+                if uses == 1 and key in passed:
+                    continue
                 linked: list[Member] = [*self._passed_to(flow, user, member, depth)]
+                if uses == len(linked) == 1 and key[0] not in self.open:
+                    passed.add(key)
             else:
                 operands = [operand for operand in _operands(user) if operand.value is member]
                 linked = [o for o in operands if self._joined(flow, self._link(user, o), o, depth)]
             found += [(other, depth) for other in linked if other not in flow.members]
-            if len(linked) < user.operands.count(member):
+            if len(linked) < uses:
                 flow.others.append((user, member))
         return found
 
@@ -196,7 +205,7 @@ class Flows:
         follows: dict[Value, bool] = {}
         for call in filter(self._callee, calls):
             value = call["arguments"][place - 1] if place else call
-            if not flow.holds(value.type, depth):
+            if follows.get(value) or not flow.holds(value.type, depth):
                 continue
             # An operand needs no care if its value changes, but a number may become a constant.
             if value not in follows:
