@@ -24,12 +24,14 @@ from cython.cimports.formats.ir.body.plans import (
 from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 
 from formats.ir.body.plans import KIND_NAMES, STEPS
-from formats.ir.schema import CstCode, FuncCode
+from formats.ir.schema import BlockId, CstCode, FuncCode
 from formats.ir.schema.fields import Field, Shape
 from formats.light import Collection, Iterable, Iterator
 
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
+integer = cython.declare(cython.ulonglong, CstCode.INTEGER)
+constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
 
 
 class Pass:
@@ -115,7 +117,10 @@ class ValueSearch(Pass):
         found = []
         decoder.start_block()
         for i in range(len(records)):
-            self.visit(decoder.record(block, records[i]))
+            record: Record = records[i]
+            if block.id == constants_block and record.code == integer:
+                continue
+            self.visit(decoder.record(block, record))
             if self.found:
                 found += [(i, position, kind, id) for _, position, kind, id in self.take()]
         return found

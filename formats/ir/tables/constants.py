@@ -21,6 +21,8 @@ numbers = cython.declare(cython.ulonglong, 1 << CstCode.NULL | 1 << CstCode.INTE
 data = cython.declare(cython.ulonglong, CstCode.DATA)
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 POINTER_CASTS = (Cast.BITCAST, Cast.ADDRSPACECAST)
+pointer_casts = cython.declare(cython.ulonglong, sum([1 << cast for cast in POINTER_CASTS]))
+cast_depth = cython.declare(cython.int, limits.CAST_DEPTH)
 # Where the pointer is in each record of a getelementptr. The old ones may lack their first field.
 GEPS: dict[int, int | None] = {
     **dict.fromkeys((CstCode.CE_GEP_OLD, CstCode.CE_INBOUNDS_GEP), None),
@@ -198,17 +200,22 @@ class Constants:
 
         It may stop at an earlier one. Without any, this is `id` itself.
         """
-        found = id
-        for _ in range(limits.CAST_DEPTH):
-            if not self.first <= id < self.end:
+        at: cython.Py_ssize_t
+        found: cython.ulonglong = id
+        inner: cython.ulonglong = id
+        first: cython.ulonglong = self.first
+        records: list[Record] = self.records
+        for _ in range(cast_depth):
+            if inner - first >= cython.cast(cython.ulonglong, len(records)):
                 break
-            record: Record = self.record(id)
+            record: Record = records[inner - first]
+            check_length(record)
             if not (at := source_at(record)):
                 break
-            id = record.get(at)
-            if record.code == ce_cast and record.get(0) not in POINTER_CASTS:
-                found = id
-        return found
+            inner = record.get(at)
+            if record.code == ce_cast and not pointer_casts >> min(record.get(0), 63) & 1:
+                found = inner
+        return int(found)
 
     def may_have(self, wanted: cython.ulonglong) -> bool:
         """By a bit for each code. The scan tells, until a block is decoded and can be edited."""
@@ -223,9 +230,12 @@ class Constants:
         id: cython.Py_ssize_t
         record: Record
         wanted: cython.ulonglong = sum({1 << min(code, 63) for code in codes})
+        first: cython.ulonglong = opcode or 0
         found = []
         for id, record in enumerate(self.records if self.may_have(wanted) else (), self.first):
             is_wanted: cython.bint = wanted >> min(record.code, 63) & 1
+            if is_wanted and opcode is not None and record.size():
+                is_wanted = record.get(0) == first
             is_certain: cython.bint = opcode is None and record.code < 63
             if is_wanted and (is_certain or _is_like(record, codes, opcode)):
                 found.append(id)
