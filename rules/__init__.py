@@ -6,7 +6,7 @@ targets         what each reader understands
 maps            address maps
 registry        finds the rules: any file in a folder below this one may hold some
 idle            which of them need not be loaded
-nvvm/, spir/, downgrade/, libnvvm/, general/
+nvvm/, spir/, downgrade/, newer/, libnvvm/, general/
                 the rules, one to a file, and what they share
 
 The names below, with those of `formats.ir`, are all that a rule's author needs.

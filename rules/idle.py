@@ -7,7 +7,7 @@ Each name here is that of a file or a folder. A rule still makes its own check, 
 from formats.ir import Module
 from formats.light import TYPE_CHECKING
 from rules.nvvm.annotations import NAME, is_nvptx
-from rules.registry import DOWNGRADES, LIBNVVM
+from rules.registry import DOWNGRADES, LIBNVVM, NEWER
 
 if TYPE_CHECKING:
     from rules.options import Options
@@ -39,7 +39,7 @@ def for_options(options: "Options") -> Names:
     target = options.target
     is_spirv = target and target.spirv
     is_needed = {
-        (DOWNGRADES,): options.may_downgrade,
+        (DOWNGRADES, NEWER): options.may_downgrade,
         (LIBNVVM,): options.may_downgrade and target and target.is_libnvvm,
         _FOR_TYPED_POINTERS: target and not target.opaque_pointers,
         ("rules.spirv.", "rules.spir.legal_pointers."): is_spirv,
@@ -54,6 +54,8 @@ def for_module(module: Module, options: "Options") -> Names:
     idle: Names = () if is_nvptx(module) else _FOR_NVPTX
     if not module.metadata.named(NAME):
         idle += ("rules.nvvm.repair.",)
+    if options.target and (module.stated_release or 0) >= options.target.llvm:
+        idle += (NEWER,)
     is_spir = module.triple.startswith("spir") or options.from_map is not None
     if not (is_spir or options.kernel or (options.target and options.target.spirv)):
         idle += ("rules.spir.",)

@@ -7,7 +7,7 @@ from formats.light import Iterator, Mapping, cache
 from rules.finding import WarningKind
 from rules.rule import Rule
 
-DOWNGRADES, LIBNVVM = "rules.downgrade.", "rules.libnvvm."
+DOWNGRADES, NEWER, LIBNVVM = "rules.downgrade.", "rules.newer.", "rules.libnvvm."
 # They have no rules. Those that need them import them, so that other runs start sooner.
 _ON_DEMAND = ("rules.spir.flat.", "rules.spir.bridge.")
 

@@ -130,6 +130,13 @@ def data_layout(module: Module, options: Options) -> Findings:
     yield change(None, "data layout", "-".join(before), "-".join(parts))
 
 
+def new_alignments(module: Module, release: int) -> list[str]:
+    """The parts with which a release began to align wide integers for the module's backend."""
+    changes = _CHANGES.get(release, ())
+    added = (new for names, new, old in changes if module.backend.startswith(names) and not old)
+    return [part for part in added if part.startswith("i")]
+
+
 def _undone(module: Module, parts: list[str], release: int) -> list[str]:
     string = "-".join(["", *parts, ""])
     for architectures, new, old in _CHANGES.get(release, ()):

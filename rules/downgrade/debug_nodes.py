@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from formats.bitstream import Record
 from formats.ir import Constant, Module
 from formats.ir.body import debug_info
+from formats.ir.body.debug_info import field, named_by
 from formats.ir.schema import MetadataCode
 from formats.ir.tables.metadata import Scope
 from rules import Findings, Options, change, rule
@@ -99,20 +100,10 @@ def _close_subranges(module: Module) -> int:
     return debug_info.edit_nodes(module.bodies, [MetadataCode.SUBRANGE], close)
 
 
-def _record(scope: Scope, operand: int, *codes: int) -> Record | None:
-    """What an operand that may be null names, if that is a record with one of the codes."""
-    entry = scope.entry(operand - 1) if operand else None
-    return entry if isinstance(entry, Record) and entry.code in codes else None
-
-
-def _field(record: Record, position: int) -> int:
-    return record.get(position) if record.size() > position else 0
-
-
 def _bare_constant(record: Record, place: debug_info.Place) -> list[int] | None:
     """A member's value, discriminant or offset, which Numba writes as a list of one."""
-    listed = _record(place.scope, _field(record, _EXTRA), MetadataCode.NODE)
-    if listed and listed.size() == 1 and _record(place.scope, listed.get(0), MetadataCode.VALUE):
+    listed = named_by(place.scope, field(record, _EXTRA), MetadataCode.NODE)
+    if listed and listed.size() == 1 and named_by(place.scope, listed.get(0), MetadataCode.VALUE):
         return [*record.ops[:_EXTRA], listed.get(0), *record.ops[_EXTRA + 1 :]]
     return None
 
@@ -120,24 +111,24 @@ def _bare_constant(record: Record, place: debug_info.Place) -> list[int] | None:
 def _out_of_blocks(record: Record, place: debug_info.Place) -> list[int] | None:
     """An older backend has no place for a type or a static variable in a lexical block."""
     at = _SCOPE_AT[record.code]
-    outer, seen = _field(record, at), set()
+    outer, seen = field(record, at), set()
     while record.code not in _BLOCKS and outer not in seen:
         seen.add(outer)
-        if block := _record(place.scope, outer, *_BLOCKS):
-            outer = _field(block, _SCOPE_AT[block.code])
-    return None if outer == _field(record, at) else [*record.ops[:at], outer, *record.ops[at + 1 :]]
+        if block := named_by(place.scope, outer, *_BLOCKS):
+            outer = field(block, _SCOPE_AT[block.code])
+    return None if outer == field(record, at) else [*record.ops[:at], outer, *record.ops[at + 1 :]]
 
 
 def _misplaced(scope: Scope, subprogram: Record, release: int) -> Iterator[tuple[int, str]]:
     """Each retained node that the release has elsewhere, and the unit's list for it, if any."""
-    listed = _record(scope, _field(subprogram, _RETAINED), MetadataCode.NODE)
+    listed = named_by(scope, field(subprogram, _RETAINED), MetadataCode.NODE)
     for operand in listed.ops if listed else ():
-        if release < 17 and _record(scope, operand, MetadataCode.IMPORTED_ENTITY):
+        if release < 17 and named_by(scope, operand, MetadataCode.IMPORTED_ENTITY):
             yield operand, "imports"
-        elif _record(scope, operand, MetadataCode.GLOBAL_VAR_EXPR):
+        elif named_by(scope, operand, MetadataCode.GLOBAL_VAR_EXPR):
             yield operand, "globals"
-        elif type := _record(scope, operand, *_TYPES):
-            yield operand, "enums" if _field(type, 1) == _ENUMERATION else ""
+        elif type := named_by(scope, operand, *_TYPES):
+            yield operand, "enums" if field(type, 1) == _ENUMERATION else ""
 
 
 def _unlist(module: Module, release: int) -> int:
@@ -147,7 +138,7 @@ def _unlist(module: Module, release: int) -> int:
         own = [
             id
             for id, _, record in body.own_metadata([_SUBPROGRAM])
-            if _field(record, _RETAINED) and any(_misplaced(body.metadata, record, release))
+            if field(record, _RETAINED) and any(_misplaced(body.metadata, record, release))
         ]
         if own:
             debug_info.move_to_module(body, own, metadata)
@@ -155,7 +146,7 @@ def _unlist(module: Module, release: int) -> int:
     count = 0
     for record in metadata.records([_SUBPROGRAM]):
         if misplaced := dict(_misplaced(metadata, record, release)):
-            listed = _record(metadata, record.get(_RETAINED), MetadataCode.NODE)
+            listed = named_by(metadata, record.get(_RETAINED), MetadataCode.NODE)
             kept = [
                 operand for operand in (listed.ops if listed else ()) if operand not in misplaced
             ]
@@ -165,14 +156,14 @@ def _unlist(module: Module, release: int) -> int:
             for operand, name in misplaced.items():
                 moved.setdefault((record.get(_OWNER), name), []).append(operand)
     for (owner, name), operands in moved.items():
-        if name and (unit := _record(metadata, owner, _UNIT)):
+        if name and (unit := named_by(metadata, owner, _UNIT)):
             _extend(module, unit, name, operands)
     return count
 
 
 def _extend(module: Module, record: Record, name: str, operands: list[int]) -> None:
     metadata, at = module.metadata, _UNIT.position(name)
-    listed = _record(metadata, _field(record, at), MetadataCode.NODE)
+    listed = named_by(metadata, field(record, at), MetadataCode.NODE)
     whole = dict.fromkeys([*(listed.ops if listed else ()), *operands])
     if record.size() > at:
         record.set(at, metadata.intern((MetadataCode.NODE, *whole)) + 1)

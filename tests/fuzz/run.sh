@@ -16,7 +16,7 @@ CC=clang-14 LDSHARED="clang-14 -shared" CFLAGS="-O1 -fwrapv -fsanitize=address,f
 
 runtime=$("$python" -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
 # Weighing the inputs and watching for leaks would take a third of the time.
-for target in ${targets:-bitstream module renumbering editing downgrading pointers spirv containers mangling}; do
+for target in ${targets:-bitstream module renumbering editing downgrading pointers newer spirv containers mangling}; do
     LD_PRELOAD=$runtime ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
         "$python" -m tests.fuzz "$target" "../inputs/$target" -artifact_prefix="../findings/$target-" \
         -max_total_time="$seconds" -timeout=10 -max_len=40000 -rss_limit_mb=3000 \

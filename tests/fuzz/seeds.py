@@ -10,6 +10,10 @@ from migrate import Options, upgrade
 from tests import llvm
 from tests.formats.containers import samples
 from tests.rules.downgrade import computed, test_alike, test_bfloat, test_variables, test_verifier
+from tests.rules.newer import test_debug_info as newer_debug_info
+from tests.rules.newer import test_verifier as newer_verifier
+from tests.rules.newer.test_kernel_calls import calling
+from tests.rules.newer.test_layout import OLD_X86, field
 from tests.spirv.test_code import allocas_among_records
 from tests.tools import FROZEN, SOURCES, attempt, frozen
 
@@ -48,6 +52,17 @@ def _for_later_verifiers():
     texts += map(test_verifier.unlocated_call, test_verifier.CALLEES)
     texts += (f"{llvm.NVPTX}@g = global {text}" for text in test_variables.VARIABLES)
     return [llvm.assemble(text, 22) for text in texts]
+
+
+def _for_newer_readers():
+    cases, debug = newer_verifier, newer_debug_info
+    yield from (llvm.assemble(text, producer) for _, producer, _, text, _ in cases.REJECTED)
+    texts = [f"{cases.GLOBALS}@x = global {value}" for _, value in cases.EXPRESSIONS[::3]]
+    texts += [cases.loads("noalias", "!1", "!0"), cases.ASSUMPTIONS, cases.ADDRESSES]
+    texts += [calling("spir_kernel")]
+    texts += [OLD_X86 + field("{ i128, i8 }")]
+    yield from (llvm.assemble(text, 16 if "ptr " in text else 11) for text in texts)
+    yield from (debug.module(*case, v) for case in (debug.METHOD, debug.STRAY) for v in (7, 14))
 
 
 def _arithmetic():
@@ -100,6 +115,7 @@ def main(root):
         **dict.fromkeys(("bitstream", "module"), modules),
         **dict.fromkeys(("renumbering", "editing"), small),
         **dict.fromkeys(("downgrading", "pointers"), newer),
+        "newer": [*_for_newer_readers()],
         "spirv": [
             *small_modules("flat", "spir", "spirv"),
             *_with_likes(llvm.SPIR),

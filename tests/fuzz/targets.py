@@ -47,6 +47,7 @@ def _for_one_of(*targets, **options):
 DOWNGRADES = {
     "downgrading": _for_one_of("llvm-21", "llvm-18", "llvm-16", "llvm-15", "libnvvm"),
     "pointers": _for_one_of("llvm-14", "llvm-12", "llvm-7", "libnvvm-legacy"),
+    "newer": _for_one_of("llvm-18", "llvm-21", "llvm-23"),
     "spirv": _for_one_of("llvm-spirv-15", "llvm-spirv-19", "llc-spirv-22", from_map="flat"),
 }
 

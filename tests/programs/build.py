@@ -116,11 +116,10 @@ def _clang(clang, name, level, scratch):
 def _rust(rustc, level, scratch):
     """At -O2 the module holds the standard library too. At -O0 that is a shared library."""
     folder = Path(run(rustc, "--print", "target-libdir").decode().strip())
-    if level == "O2":
-        options, libraries = ["-O", "-Clto=fat"], [*folder.glob("libcompiler_builtins-*.rlib")]
-    else:
+    options, libraries = ["-O", "-Clto=fat"], [*folder.glob("libcompiler_builtins-*.rlib")]
+    if level == "O0":
         options = ["-Cprefer-dynamic", f"-Clink-arg=-Wl,-rpath,{folder}"]
-        libraries = [*folder.glob("libstd-*.so"), f"-Wl,-rpath,{folder}"]
+        libraries += [*folder.glob("libstd-*.so"), f"-Wl,-rpath,{folder}"]
     options += ["-g", "--edition=2021", "-Ccodegen-units=1", "--emit=llvm-bc,link"]
     run(rustc, "rust.rs", *options, "--out-dir", scratch, cwd=FOLDER)
     bitcode, printed = (scratch / "rust.bc").read_bytes(), run(scratch / "rust")

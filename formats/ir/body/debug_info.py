@@ -46,6 +46,17 @@ class Place:
         return self.body.metadata if self.body else self.bodies.metadata
 
 
+def field(record: Record, position: int) -> int:
+    """0 for one that the record stops before."""
+    return record.get(position) if record.size() > position else 0
+
+
+def named_by(scope: Scope, operand: int, *codes: int) -> Record | None:
+    """What an operand that may be null names, if that is a record with one of the codes."""
+    entry = scope.entry(operand - 1) if operand else None
+    return entry if isinstance(entry, Record) and entry.code in codes else None
+
+
 # A record's new operands, or None if it stays as it is.
 Edit = Callable[[Record, Place], list[int] | None]
 
@@ -171,7 +182,7 @@ def rename_linkage_names(bodies: Bodies, rename: Callable[[str], str]) -> int:
 
     def edit(record: Record, place: Place) -> list[int] | None:
         at = _LINKAGE_NAME[record.code]
-        id = record.get(at) if record.size() > at else 0
+        id = field(record, at)
         old = place.scope.entry(id - 1) if id else None
         if not isinstance(old, str) or (new := rename(old)) == old:
             return None

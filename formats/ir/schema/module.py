@@ -134,6 +134,7 @@ class CallingConv:
     SPIR_FUNC = 75
     SPIR_KERNEL = 76
     AMDGPU_KERNEL = 91
+    AMDGPU_SHADERS = (87, 88, 89, 90, 93, 95, 96)
 
 
 class Linkage:

@@ -135,14 +135,17 @@ class Global(Value):
         """Sets a field that `Symbols.stating` has found to 0."""
         self._set(shape.position(name), 0)
 
+    @property
+    def is_hidden(self) -> bool:
+        field = _VISIBILITY[self.record.code]
+        return bool(field - self._shift < self.record.size() and self._get(field) == _HIDDEN)
+
     def unhide(self) -> bool:
         """Gives a hidden one the default visibility, and tells whether it was hidden."""
-        field = _VISIBILITY[self.record.code]
-        is_hidden = field - self._shift < self.record.size() and self._get(field) == _HIDDEN
-        if is_hidden:
+        if is_hidden := self.is_hidden:
             self.module.symbols_changed = True
-            self._set(field, 0)
-        return bool(is_hidden)
+            self._set(_VISIBILITY[self.record.code], 0)
+        return is_hidden
 
     @property
     def is_dllimport(self) -> bool:

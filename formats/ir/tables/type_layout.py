@@ -46,18 +46,24 @@ class TypeLayout:
     def __init__(self, parts: list[str]) -> None:
         self._aligns: dict[str, dict[int, int]] = {letter: {} for letter in "ifva"}
         self._pointers: dict[int, tuple[int, int]] = {}
+        self._indices: dict[int, int] = {}
         self._element_aligned = "ve" in parts
         self._placed: dict[Type, Placement] = {}
         for part in (*_DEFAULTS.split("-"), *parts):
             if pointer := PointerPart.parse(part):
-                bits, align = map(int, pointer.bits.split(":")[1:3])
+                bits, align, *others = map(int, pointer.bits.split(":")[1:])
                 self._pointers[pointer.space] = bits, align // 8 or 1
+                self._indices[pointer.space] = others[1] if others[1:] else bits
             elif match := re.fullmatch(_ALIGNMENT, part):
                 self._aligns[match[1]][int(match[2] or 0)] = int(match[3]) // 8 or 1
 
     def pointer(self, space: int) -> tuple[int, int]:
         """The width in bits, and the alignment. A space that is not listed is like space 0."""
         return self._pointers.get(space, self._pointers[0])
+
+    def index_bits(self, space: int) -> int:
+        """The width of the offsets that are added to a pointer."""
+        return self._indices.get(space, self._indices[0])
 
     def bits(self, type: Type) -> int:
         """Those of a number, a pointer or a vector. 0 for any other type."""

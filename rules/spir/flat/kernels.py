@@ -46,9 +46,12 @@ def make_kernels(module: Module, functions: list[Function]) -> Findings:
 
 
 def wrap_called(
-    module: Module, kernels: list[Function]
+    module: Module,
+    kernels: list[Function],
+    convention: int = CallingConv.SPIR_KERNEL,
+    plain: int = CallingConv.SPIR_FUNC,
 ) -> Generator[Finding, None, dict[Function, Function]]:
-    """Each that is also called becomes a plain function. Returns the kernel for each."""
+    """Each that is also called becomes a `plain` function. Returns the kernel for each."""
     calls, taken = module.bodies.calls_by_callee(kernels), module.address_taken(kernels)
     called = {kernel: kernel.name for kernel in kernels if calls[kernel] or kernel in taken}
     for kernel in called:
@@ -60,12 +63,13 @@ def wrap_called(
     module.symbols.rename(
         {k: module.symbols.free_name(f"{name}.body") for k, name in called.items()}
     )
-    wrappers = {function: _wrapper(module, function, name) for function, name in called.items()}
+    wrappers = {f: _wrapper(module, f, name, plain) for f, name in called.items()}
     for function, wrapper in wrappers.items():
         # To a linker, the wrapper has taken the function's place.
         del module.symbols.former_names[function]
         function.leave_comdat()
-        function.linkage, function.convention = Linkage.INTERNAL, CallingConv.SPIR_FUNC
+        wrapper.linkage, wrapper.convention = function.linkage, convention
+        function.linkage, function.convention = Linkage.INTERNAL, plain
         for call in calls[function]:
             call.convention = function.convention
         yield change(wrapper, "kernel that is also called", None, f"a wrapper of {function}")
@@ -83,14 +87,13 @@ def drop_summary(module: Module) -> Findings:
         yield change(None, "summary for LTO", "stale", None)
 
 
-def _wrapper(module: Module, function: Function, name: str) -> Function:
+def _wrapper(module: Module, function: Function, name: str, plain: int) -> Function:
     body = module.define(name, function.value_type)
     wrapper, groups = body.function, function.attributes.groups
-    wrapper.convention, wrapper.linkage = CallingConv.SPIR_KERNEL, function.linkage
     (end,) = body
     builder = Builder(end)
     call = builder.call(function, *body.arguments)
-    call.convention = CallingConv.SPIR_FUNC
+    call.convention = plain
     if groups:
         wrapper.attributes = Attributes(dict(groups))
         call.attributes = Attributes({s: group for s, group in groups.items() if s != FUNCTION})

@@ -41,8 +41,8 @@ def locations(data):
 @pytest.mark.parametrize("target", [17, 18, 20])
 @pytest.mark.parametrize("name", ["clang-22-c-O2", "clang-22-c++-O2", "rustc-O2", "clang-22-c-O0"])
 def test_llvm_22_reads_back_what_it_wrote(name, target):
-    data = produce(name).data
-    result = down(data, target)
+    data, own = produce(name)
+    result = down(data, min(target, own))
     assert nodes(result) == nodes(data)
     assert locations(result) == locations(data) != []
 

@@ -116,6 +116,7 @@ def test_tensor_cores(version, target):
 def test_a_kernel_of_rustc(options, target, tmp_path, monkeypatch):
     monkeypatch.setenv("RUSTC_BOOTSTRAP", "1")
     output = ["--crate-type=lib", "--emit=llvm-bc", "-o", tmp_path / "k.bc"]
+    output += ["--cfg=three_sizes"] * (int(run(tool("rustc"), "-V").split(b".")[1]) >= 89)
     run(tool("rustc"), FOLDER / "kernel.rs", "--target=nvptx64-nvidia-cuda", options, *output)
     for text in compilers.each_ptx((tmp_path / "k.bc").read_bytes(), target):
         assert compilers.entries(text) == {"put": Entry([8, 4], {})}

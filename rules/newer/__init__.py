@@ -1,0 +1,14 @@
+"""Keeps the promise of `--target` for a reader that is newer than the module.
+
+LLVM reads older bitcode, but each release rejects a few things that the one before it took. These
+rules give them a form that it takes, or make obstacles of them, as those in `rules.downgrade` do.
+
+releases        which releases lie between the module and its reader
+initialisers    constant expressions that are gone
+verifier        calls, parameters and symbols that a later verifier rejects
+kernel_calls    kernels that are called like functions
+attributes      the values of string attributes
+attachments     hints of a form that is now checked
+debug_info      nodes over which a later reader would drop all debug info
+layout          address spaces and alignments that a later backend has otherwise
+"""
