@@ -10,5 +10,7 @@ kernel_calls    kernels that are called like functions
 attributes      the values of string attributes
 attachments     hints of a form that is now checked
 debug_info      nodes over which a later reader would drop all debug info
+backend_defaults
+                what a module leaves to its GPU backend, and a later one would choose otherwise
 layout          address spaces and alignments that a later backend has otherwise
 """

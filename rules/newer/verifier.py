@@ -21,6 +21,7 @@ from rules.newer.releases import later_releases, outdated
 
 _NAKED = 7
 _PRIVATE_SPACE = 5
+_CPU, _LOST_GPUS = "target-cpu", ("gfx940", "gfx941")
 _ONLY_THREAD_LOCALS_SINCE, _ONLY_TRUE_WITH_BUNDLES_SINCE = 19, 22
 
 Search = Callable[[Module], Iterator[Global]]
@@ -49,8 +50,8 @@ def verifier(module: Module, options: Options) -> Findings:
     | 18 | an `llvm.ptrmask` whose mask is not as wide as the pointer's index |
     | 19 | `llvm.va_start` in a function without `...` |
     | 20 | a `naked` function that uses its parameters |
-    | 21 | on AMDGPU, an `alloca` outside address space 5 |
-    """
+    | 21 | on AMDGPU, an `alloca` outside address space 5, and code for `gfx940` or `gfx941`, which the backend has lost |
+    """  # noqa: E501
     releases = later_releases(module, options)
     for since, kind, what, find in _REJECTED:
         for symbol in find(module) if since in releases else ():
@@ -121,6 +122,13 @@ def _stray_allocas(module: Module) -> Iterator[Function]:
     return (function for space, function in spaces.items() if space != _PRIVATE_SPACE)
 
 
+def _for_lost_gpus(module: Module) -> Iterator[Function]:
+    is_amdgpu = module.backend == "amdgcn"
+    for function in module.symbols.functions_with([_CPU], on_parameters=False) if is_amdgpu else ():
+        if not function.is_declaration and function.attributes.get(FUNCTION, _CPU) in _LOST_GPUS:
+            yield function
+
+
 _REJECTED: list[tuple[int, str, str, Search]] = [
     (9, "masked access", "with the alignment 0", _unaligned_masked_accesses),
     (12, "kernel", "with a byval parameter", _kernels_with_byval),
@@ -130,6 +138,7 @@ _REJECTED: list[tuple[int, str, str, Search]] = [
     (19, "call", "to llvm.va_start without variable arguments", _lists_of_nothing),
     (20, "naked function", "that uses its parameters", _naked_with_uses),
     (21, "alloca", f"outside address space {_PRIVATE_SPACE}", _stray_allocas),
+    (21, "processor", " or ".join(_LOST_GPUS), _for_lost_gpus),
 ]
 
 
