@@ -9,6 +9,7 @@ verifier        calls, parameters and symbols that a later verifier rejects
 kernel_calls    kernels that are called like functions
 attributes      the values of string attributes
 attachments     hints of a form that is now checked
+work_groups     the size that a kernel requires
 debug_info      nodes over which a later reader would drop all debug info
 backend_defaults
                 what a module leaves to its GPU backend, and a later one would choose otherwise

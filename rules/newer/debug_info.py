@@ -24,10 +24,12 @@ _SHARED = (
     *("template_parameters", "thrown_types", "annotations", "target_function_name"),
 )
 _OWN = ("unit", "declaration", "retained_nodes")
+_VARIABLE = MetadataCode.LOCAL_VAR
+_ARGUMENT = _VARIABLE.position("argument")
 # Where each local node has its scope.
 _SCOPE_AT: dict[int, int] = {
     **{shape: shape.position("scope") for shape in (*_BLOCKS, MetadataCode.IMPORTED_ENTITY)},
-    **{shape: shape.position("scope") for shape in (MetadataCode.LOCAL_VAR, MetadataCode.LABEL)},
+    **{shape: shape.position("scope") for shape in (_VARIABLE, MetadataCode.LABEL)},
 }
 
 
@@ -50,6 +52,7 @@ def debug_info(module: Module, options: Options) -> Findings:
     | 10 | `DIFlagBlockByrefStruct` | no flag |
     | 18 | a method without a declaration, of a type with an identifier | one with a declaration |
     | 22 | a function that retains another's variables | one that retains none |
+    | 23 | a function that retains two variables for one parameter | the same |
     | 23 | a function without a type | one with an empty type |
     """
     releases = later_releases(module, options)
@@ -65,6 +68,8 @@ def debug_info(module: Module, options: Options) -> Findings:
         yield change(None, f"declarations of methods in debug info ({count})", None, "added")
     if 22 in releases and (count := edit_nodes(bodies, [_SUBPROGRAM], _without_strays)):
         yield change(None, f"lists of retained nodes ({count})", "with another function's", None)
+    if 23 in releases and (count := edit_nodes(bodies, [_SUBPROGRAM], _without_doubles)):
+        yield change(None, f"lists of retained nodes ({count})", "with a parameter twice", None)
 
 
 def _at(subprogram: Record, name: str) -> int:
@@ -129,12 +134,22 @@ def _with_declaration(record: Record, place: Place) -> list[int] | None:
     return _with(record, _at(record, "declaration"), declaration + 1)
 
 
+def _retained(record: Record, scope: Scope) -> list[int]:
+    operand = field(record, _at(record, "retained_nodes")) if field(record, 0) & _HAS_UNIT else 0
+    listed = named_by(scope, operand, MetadataCode.NODE)
+    return listed.ops if listed else []
+
+
 def _without_strays(record: Record, place: Place) -> list[int] | None:
-    at, scope = _at(record, "retained_nodes"), place.scope
-    listed = field(record, 0) & _HAS_UNIT and named_by(scope, field(record, at), MetadataCode.NODE)
-    if listed and any(_owner(scope, operand) != place.id + 1 for operand in listed.ops):
-        return _with(record, at, 0)
-    return None
+    owners = {_owner(place.scope, operand) for operand in _retained(record, place.scope)}
+    return _with(record, _at(record, "retained_nodes"), 0) if owners - {place.id + 1} else None
+
+
+def _without_doubles(record: Record, place: Place) -> list[int] | None:
+    nodes = (named_by(place.scope, op, _VARIABLE) for op in {*_retained(record, place.scope)})
+    numbers = [number for node in nodes if node and (number := field(node, _ARGUMENT))]
+    has_doubles = len(set(numbers)) < len(numbers)
+    return _with(record, _at(record, "retained_nodes"), 0) if has_doubles else None
 
 
 def _owner(scope: Scope, operand: int) -> int:

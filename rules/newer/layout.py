@@ -3,21 +3,22 @@ from functools import cache
 
 from formats.ir import Function, Module, Type
 from formats.ir.schema import TypeCode
-from rules import Findings, Options, rule
+from rules import Findings, Options, change, rule
 from rules.downgrade.data_layout import new_alignments
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE
 from rules.newer.releases import later_releases
 
-_TODAYS_SPACES_SINCE = 7
+_TODAYS_SPACES_SINCE, _GARBLED_SINCE = 7, 20
+_LAST_PART = "-ni:7"
 _AGGREGATES = (TypeCode.STRUCT_ANON, TypeCode.STRUCT_NAMED, TypeCode.ARRAY)
 
 
 @rule("newer-layout", order=MODULE)
 def layout(module: Module, options: Options) -> Findings:
-    """Refuses a module whose memory a newer target would silently lay out in another way.
+    """Sees to a data layout, and memory, that a newer target would take in another way.
 
-    As in, for x86 from LLVM 18 on, where the field moves from byte 8 to byte 16:
+    Refused for x86 from LLVM 18 on, since the field moves from byte 8 to byte 16:
 
         %field = getelementptr { i8, i128 }, ptr %s, i32 0, i32 1
 
@@ -25,7 +26,8 @@ def layout(module: Module, options: Options) -> Findings:
     Clang pads such structs itself, so they stay as they are.
 
     AMDGPU numbered its address spaces otherwise before LLVM 7. A module of that time is refused
-    unless it has only global and local pointers.
+    unless it has only global and local pointers. One of LLVM 9 to 11 gets `G1` in its layout: from
+    20 on, a reader that adds this itself garbles the string, and then rejects it.
     """
     releases = later_releases(module, options)
     if _TODAYS_SPACES_SINCE in releases and module.architecture in ("amdgcn", "r600"):
@@ -34,7 +36,12 @@ def layout(module: Module, options: Options) -> Findings:
     for release in releases if max(widths, default=0) > 64 else ():
         if added := new_alignments(module, release):
             _check_offsets(module, added, release)
-    yield from ()
+    before = module.layout.string
+    lacks_globals = before.endswith(_LAST_PART) and "G" not in before
+    if _GARBLED_SINCE in releases and module.architecture == "amdgcn" and lacks_globals:
+        after = f"{before.removesuffix(_LAST_PART)}-G1{_LAST_PART}"
+        module.set_layout(after)
+        yield change(None, "data layout", before, after)
 
 
 def _check_spaces(module: Module) -> None:

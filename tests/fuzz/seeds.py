@@ -59,7 +59,7 @@ def _for_newer_readers():
     yield from (llvm.assemble(text, producer) for _, producer, _, text, _ in cases.REJECTED)
     texts = [f"{cases.GLOBALS}@x = global {value}" for _, value in cases.EXPRESSIONS[::3]]
     texts += [cases.loads("noalias", "!1", "!0"), cases.ASSUMPTIONS, cases.ADDRESSES]
-    texts += [calling("spir_kernel")]
+    texts += [calling("spir_kernel"), cases.requiring(cases.AMDGPU, (8, 2))]
     texts += [OLD_X86 + field("{ i128, i8 }")]
     yield from (llvm.assemble(text, 16 if "ptr " in text else 11) for text in texts)
     yield from (debug.module(*case, v) for case in (debug.METHOD, debug.STRAY) for v in (7, 14))

@@ -76,6 +76,7 @@ cdef class Arena:
     cdef public object owner
     cdef readonly str unknown
     cdef readonly Py_ssize_t offset
+    cdef int release(self) except -1
     cdef int clear(self, Py_ssize_t offset) except -1
     cdef int reserve(self, Py_ssize_t operands) except -1
     cdef int prepare_locals(self, Py_ssize_t count) except -1

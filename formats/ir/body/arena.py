@@ -183,6 +183,15 @@ class Arena:
         self.node_capacity = needed
         return 0
 
+    def release(self) -> cython.int:
+        """As `clear`, and gives the memory back."""
+        PyMem_Free(self.operands)
+        PyMem_Free(self.nodes)
+        PyMem_Free(self.locals)
+        self.operands, self.nodes, self.locals = cython.NULL, cython.NULL, cython.NULL
+        self.operand_capacity = self.node_capacity = self.local_capacity = 0
+        return self.clear(0)
+
     def add_local(self, type_id: cython.ulonglong, node: cython.int) -> cython.int:
         """The type that a forward reference stated stands, as it does for LLVM."""
         if self.local_count >= self.locals_prepared:

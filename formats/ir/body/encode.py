@@ -158,6 +158,7 @@ class Encoder:
             self.emitter.store_length(start, self.emitter.size - start)
             spans.push(start)
             spans.push(self.emitter.size)
+        decoder.scratch.release()
         source: Source = Source(self.emitter.take())
         for size, place in enumerate(places):
             block = blocks[place]

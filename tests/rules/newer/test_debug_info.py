@@ -78,6 +78,18 @@ def test_only_a_function_that_retains_anothers_variable_loses_its_list(producer)
 
 
 @pytest.mark.parametrize("producer", [7, 22])
+def test_so_does_one_that_retains_two_variables_for_a_parameter(producer):
+    def with_parameters(*numbers):
+        nodes = (
+            f'!DILocalVariable(name: "v{at}", arg: {n}, scope: !3)' for at, n in enumerate(numbers)
+        )
+        return module(f"{TYPED}retainedNodes: !{{{', '.join(nodes)}}}", "", producer)
+
+    assert "retainedNodes" not in mended(with_parameters(1, 2, 1), 23)
+    assert not migrate(with_parameters(1, 2, 0, 0), 23).changed
+
+
+@pytest.mark.parametrize("producer", [7, 22])
 def test_a_function_gets_a_type(producer):
     assert "!DISubroutineType(" in mended(module("line: 1", "", producer), 23)
 

@@ -1,10 +1,13 @@
 """A later reader loads these, and puts their memory elsewhere."""
 
+import re
+
 import pytest
 
 from tests import llvm
 from tests.rules.downgrade.gpu import clang, llc, refusal
-from tests.rules.newer.readers import AMDGPU, X86, function, migrate
+from tests.rules.newer.readers import AMDGPU, X86, function, mended, migrate
+from tests.tools import run, tool
 
 OLD_X86 = f'target datalayout = "e-m:e-i64:64-f80:128-n8:16:32:64-S128"\n{X86}'
 OLD_NVPTX = f'target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"\n{llvm.NVPTX}'
@@ -55,3 +58,11 @@ def test_its_global_and_local_pointers_pass():
     kernel = function(copy, "i32 addrspace(1)* %g, i32 addrspace(3)* %l", "amdgpu_kernel")
     data = migrate(llvm.assemble(OLD_SPACES + AMDGPU + kernel, 5), 22).data
     assert "ds_read_b32" in llc(data, 22, "-mcpu=gfx900")
+
+
+@pytest.mark.parametrize("producer", [9, 10, 11])
+def test_amdgpus_layout_of_llvm_9_to_11_loads(producer):
+    text = (AMDGPU + function("")).encode()
+    mir = run(tool("llc", producer), "-stop-before=finalize-isel", stdin=text).decode()
+    layout = re.search('target datalayout = ".*"', mir)[0]
+    assert "-A5-G1-ni:7:8:9" in mended(llvm.assemble(f"{layout}\n{AMDGPU}", producer), 20)

@@ -167,3 +167,23 @@ def loads(kind, wrong, sound):
 def test_only_a_hint_of_a_wrong_form_goes(since, kind, wrong, sound):
     text = mended(llvm.assemble(loads(kind, wrong, sound), 11), since)
     assert [f"!{kind}" in line for line in text.splitlines() if " load " in line] == [False, True]
+
+
+def requiring(head, sizes, attribute=""):
+    tail = f"{attribute} !reqd_work_group_size !{{{', '.join(f'i32 {size}' for size in sizes)}}}"
+    return head + function("", tail=tail)
+
+
+@pytest.mark.parametrize("attribute", ["", '"amdgpu-flat-work-group-size"="1,256"'])
+def test_a_required_size_is_also_amdgpus_flat_one(attribute):
+    text = mended(llvm.assemble(requiring(AMDGPU, (8, 2, 3), attribute), 22), 23)
+    assert '"amdgpu-flat-work-group-size"="48,48"' in text
+
+
+@pytest.mark.parametrize(
+    ("sizes", "whole"), [((8,), "8, i32 1, i32 1"), ((8, 2), "8, i32 2, i32 1")]
+)
+def test_a_required_size_gets_three_axes(sizes, whole):
+    text = mended(llvm.assemble(requiring(llvm.SPIR, sizes), 14), 23)
+    assert f"!{{i32 {whole}}}" in text
+    assert "amdgpu" not in text
