@@ -251,11 +251,10 @@ def _calls(module: Module, reader: Reader) -> Iterator[str]:
                 yield _needs("For inline assembly", "SPV_INTEL_inline_assembly")
             else:
                 through_pointers = True
-    # The translator makes direct calls of OpenCL's blocks.
+    # The translator drops the address in an OpenCL block, which clang 9 and later call directly.
     functions = module.symbols.functions
     plain = [f for f in functions if reader.is_backend or "_block_invoke" not in f.name]
-    has_blocks = len(plain) < len(functions)
-    if (through_pointers and not has_blocks) or module.address_taken(plain):
+    if through_pointers or module.address_taken(plain):
         yield _needs("For function pointers", "SPV_INTEL_function_pointers")
     try:
         # Only a function that is called can be part of a circle.

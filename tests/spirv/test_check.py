@@ -134,6 +134,10 @@ def test_a_note_names_the_option_that_the_reader_needs(text, reader):
     [
         ("generic address space", function("", "ptr addrspace(4) %p")),
         ("SPV_INTEL_function_pointers", function("call void %p()", "ptr %p")),
+        (
+            "function_pointers",
+            function("call void %p()", "ptr %p") + "declare void @_block_invoke()",
+        ),
         ("SPV_INTEL_inline_assembly", function('call void asm "nop", ""()')),
         ("SPV_INTEL_vector_compute", function("", "<5 x i32> %v")),
         ("SPV_INTEL_arbitrary_precision_integers", function("", "i33 %n")),
