@@ -79,6 +79,11 @@ def _at(subprogram: Record, name: str) -> int:
     return at + _OLD_FIELDS if at >= _UNIT else at + _OLD_FIELDS - 1
 
 
+def _may_define(subprogram: Record) -> bool:
+    """A definition is distinct, and has a unit. Before LLVM 3.9 there is no such field."""
+    return field(subprogram, 0) & (_DISTINCT | _HAS_UNIT) == _DISTINCT | _HAS_UNIT
+
+
 def _with(record: Record, at: int, operand: int) -> list[int]:
     return [*record.ops[:at], operand, *record.ops[at + 1 :]]
 
@@ -99,9 +104,8 @@ def _with_type(record: Record, place: Place) -> list[int] | None:
 
 
 def _lacks_declaration(scope: Scope, record: Record) -> bool:
-    """Only a definition has a unit."""
-    at = _at(record, "declaration")
-    if record.size() <= at or record.get(at) or not record.get(0) & _HAS_UNIT:
+    at = _may_define(record) and _at(record, "declaration")
+    if not at or record.size() <= at or record.get(at):
         return False
     owner = record.get(_at(record, "unit")) and named_by(scope, record.get(_SCOPE), _COMPOSITE)
     return bool(owner and field(owner, _IDENTIFIER))
@@ -109,13 +113,15 @@ def _lacks_declaration(scope: Scope, record: Record) -> bool:
 
 def _declare_methods(module: Module) -> int:
     bodies, metadata = module.bodies, module.metadata
+    is_needed = any(_lacks_declaration(metadata, r) for r in metadata.records([_SUBPROGRAM]))
     # A new node is the module's, and can name none of a function's own.
     for body in bodies.among(bodies.index.with_metadata([_SUBPROGRAM])):
         records = (record for _, _, record in body.own_metadata([_SUBPROGRAM]))
         lacking = [record for record in records if _lacks_declaration(body.metadata, record)]
         if named := [field(r, _at(r, name)) for r in lacking for name in _SHARED]:
             move_to_module(body, [operand - 1 for operand in named if operand], metadata)
-    return edit_nodes(bodies, [_SUBPROGRAM], _with_declaration)
+            is_needed = True
+    return edit_nodes(bodies, [_SUBPROGRAM], _with_declaration) if is_needed else 0
 
 
 def _with_declaration(record: Record, place: Place) -> list[int] | None:
@@ -135,7 +141,7 @@ def _with_declaration(record: Record, place: Place) -> list[int] | None:
 
 
 def _retained(record: Record, scope: Scope) -> list[int]:
-    operand = field(record, _at(record, "retained_nodes")) if field(record, 0) & _HAS_UNIT else 0
+    operand = field(record, _at(record, "retained_nodes")) if _may_define(record) else 0
     listed = named_by(scope, operand, MetadataCode.NODE)
     return listed.ops if listed else []
 
