@@ -3,15 +3,18 @@
 The backend would see through any other spelling, so a number comes from inline assembly.
 """
 
-from formats.ir import BinaryOp, Constant, Instruction, Value
+from formats.ir import BinaryOp, Constant, Instruction, Type, Value
 from formats.ir.body.edits import WIDTH_OF, Edit, with_opcode
+from formats.ir.body.strings import template
 from formats.ir.schema import FuncCode
+from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.fields import between
 from rules.downgrade.faults import Fault, numbers_in, with_widths
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.intrinsics.inline_ptx import assembly
 
 _BINOP, _CMP = FuncCode.INST_BINOP, FuncCode.INST_CMP2
+_ZEROS = {width: f"s_mov_b{width} $0, 0" for width in (32, 64)}
 # The halves that an instruction can hold in place of a register: 0.5, 1, 2, 4 and 1/(2 pi).
 _INLINE_HALVES = (0x3800, 0x3C00, 0x4000, 0x4400, 0xB800, 0xBC00, 0xC000, 0xC400, 0x3118)
 # A `sub` may become an `add`, and `<` may become `<=`.
@@ -19,11 +22,15 @@ _STEPS = (-1, 0, 1)
 _LIKE_HALVES = {(n + step) % 2**16 for h in _INLINE_HALVES for n in (h, -h) for step in _STEPS}
 
 
+def _register_width(type: Type) -> int:
+    return 32 if (type.scalar.width or 0) <= 32 else 64
+
+
 def _with_unknown_bits(code: Code, value: Value) -> Value:
     """The same value. The zero is in a scalar register, so what all lanes share stays so."""
     type = value.type
-    width = 32 if (type.scalar.width or 0) <= 32 else 64
-    zero = assembly(code, f"s_mov_b{width} $0, 0", ["=s"], code.types.integer(width), [], pure=True)
+    width = _register_width(type)
+    zero = assembly(code, _ZEROS[width], ["=s"], code.types.integer(width), [], pure=True)
     zero = code.resize(zero, type.scalar)
     zeros = code.vector([zero] * code.lanes(type)) if type.is_vector else zero
     return code.binary(BinaryOp.XOR, value, zeros)
@@ -31,6 +38,19 @@ def _with_unknown_bits(code: Code, value: Value) -> Value:
 
 def _with_unknown_lhs(code: Code, old: Instruction) -> Value:
     return code.binary(old["opcode"], _with_unknown_bits(code, old["lhs"]), old["rhs"])
+
+
+def _has_unknown_lhs(old: Instruction) -> bool:
+    """A module that is older than the fault stays so, and a second run meets the division again."""
+    lhs = old["lhs"]
+    if not isinstance(lhs, Instruction) or lhs.opcode != "binop" or lhs["opcode"] != BinaryOp.XOR:
+        return False
+    zero = lhs["rhs"]
+    for opcode, field in (("insertelement", "element"), ("cast", "source"), ("call", "callee")):
+        if isinstance(zero, Instruction) and zero.opcode == opcode:
+            zero = zero[field]
+    is_assembly = isinstance(zero, Constant) and zero.record.code in INLINE_ASSEMBLY
+    return is_assembly and template(zero.record) == _ZEROS[_register_width(old.type)]
 
 
 def _may_go_by_float(division: Instruction) -> bool:
@@ -79,6 +99,7 @@ FAULTS = (
             [Edit(_BINOP, "find", when=between(WIDTH_OF, *widths))],
             _with_unknown_lhs,
             _may_go_by_float,
+            is_mended=_has_unknown_lhs,
         )
         for opcodes, what, widths, releases in (
             (_UNSIGNED, "32 bits", (32, 32), range(20)),

@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from formats.ir import BinaryOp, Constant, CstCode, Instruction, Module, Value
 from formats.ir.body.edits import WIDTH_OF, Edit, with_opcode
 from formats.ir.schema import FuncCode, Shape
+from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.fields import equals
 from formats.light import NamedTuple
 from rules import Findings, Options, change
-from rules.downgrade.alike import one_of_each
+from rules.downgrade.alike import Sites, one_of_each
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import promised
@@ -34,6 +35,8 @@ class Fault(NamedTuple):
     """For a slow mend. An older module's own backend had the fault too."""
     only_with_widths: Collection[int] = ()
     """It spares most modules the search, unless they have an integer type of such a width."""
+    is_mended: Callable[[Instruction], bool] | None = None
+    """Tells an instruction that an earlier run has left behind inline assembly."""
 
 
 def with_widths(shape: Shape, field: str, *widths: int) -> list[Edit]:
@@ -78,11 +81,21 @@ def mend_all(module: Module, options: Options, faults: Iterable[Fault]) -> Findi
             yield from _mend(module, release, fault)
 
 
+def _unmended(sites: Sites, fault: Fault) -> Sites:
+    """`applies` cannot ask this, since its answer holds for every instruction that is alike."""
+    for body, handles in sites:
+        if (is_mended := fault.is_mended) and body.constants(*INLINE_ASSEMBLY):
+            yield body, [handle for handle in handles if not is_mended(body.instruction(handle))]
+        else:
+            yield body, handles
+
+
 def _mend(module: Module, release: int, fault: Fault) -> Findings:
     counts: Counter[str] = Counter()
     bodies = module.bodies
     among = bodies.call_index.with_sdiv() if fault.search == _SDIV else None
-    for old in one_of_each(module, bodies.having([fault.search], fault.types, among), counts):
+    sites = bodies.having([fault.search], fault.types, among)
+    for old in one_of_each(module, _unmended(sites, fault), counts):
         if fault.applies(old):
             try:
                 old.replace(fault.mend(Code(old, release), old))

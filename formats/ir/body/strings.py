@@ -22,13 +22,14 @@ def assembly(bodies: Bodies) -> Iterator[tuple[Function | None, str]]:
     # LLVM keeps inline assembly among a function's own constants. Other writers need not.
     if bodies.module.stated_release is None:
         yield from (
-            (None, _template(c.record)) for c in bodies.constants.with_code(*INLINE_ASSEMBLY)
+            (None, template(c.record)) for c in bodies.constants.with_code(*INLINE_ASSEMBLY)
         )
     for body in bodies.with_constants(INLINE_ASSEMBLY):
-        yield from ((body.function, _template(c.record)) for c in body.constants(*INLINE_ASSEMBLY))
+        yield from ((body.function, template(c.record)) for c in body.constants(*INLINE_ASSEMBLY))
 
 
-def _template(record: Record) -> str:
+def template(record: Record) -> str:
+    """The text of inline assembly."""
     at = 1 + (record.code == CstCode.INLINEASM)
     length, *characters = record.ops[at:] or [0]
     return text(characters[:length])

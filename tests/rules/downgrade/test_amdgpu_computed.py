@@ -61,6 +61,15 @@ def test_clangs_divisions_are_exact(body, targets, arguments, wanted):
         check(data, target, MISCOMPILED, arguments, wanted)
 
 
+@pytest.mark.parametrize("type", ["i64", "i48", "<2 x i64>"])
+def test_a_module_from_before_the_fault_has_each_division_mended_once(type, tmp_path):
+    """The two divisions are alike, but for what an earlier run did to the first."""
+    rest = f"({type} %x, {type} %y) {{\n%r = urem {type} %x, %y\nret {type} %r }}"
+    first, second = (down(module(AMDGPU, f"define {type} @{name}{rest}"), 10) for name in "fg")
+    both = llvm.link([down(first.data, 15).data, second.data], 10, tmp_path)
+    assert llvm.dis(down(both, 15).data, 15).count("s_mov_b64") == 2
+
+
 def test_a_division_that_the_backend_has_a_better_way_for_stays():
     result = down(hip("*r = (unsigned)a / 1000 + (long)b / 1024;", "-O0"), 15)
     assert MISCOMPILED not in {finding.rule for finding in result.findings}
