@@ -81,6 +81,35 @@ def test_an_added_declaration_has_the_guid_that_llvm_gives_it():
     assert guids(add_probe(data)) == {**guids(data), **written}
 
 
+def in_dialect(data, producer):
+    """With another producer's name, and another code for the list of GUIDs."""
+    file = BitcodeFile(data)
+    module = file.modules[0]
+    module.identification.records[0].ops = chars(producer)
+    module.guid_list_code = 21
+    module.touch()
+    return file.write()
+
+
+INTEL = "Intel.oneAPI.DPCPP.Compiler_2026.2.1"
+
+
+def test_intels_list_of_guids_follows_the_ids_and_keeps_its_code():
+    data = with_guids(variable="v", declared="d", local="l", function="f")
+    (theirs,) = records(add_probe(in_dialect(data, INTEL)), BlockId.MODULE, 21)
+    (expected,) = records(add_probe(data), BlockId.MODULE, ModuleCode.GUIDLIST)
+    assert theirs.ops == expected.ops
+
+
+def test_only_intels_record_21_is_taken_for_guids():
+    data = with_guids(variable="v", declared="d", local="l", function="f")
+    older = upgrade(in_dialect(data, INTEL), Options(target="llvm-19")).data
+    llvm.verify(older, 19)
+    assert not records(older, BlockId.MODULE, 21)
+    with pytest.raises(Refusal, match="record 21 of the MODULE block is not known"):
+        upgrade(in_dialect(data, "Other.Compiler_1"), Options(target="llvm-19"))
+
+
 @pytest.mark.parametrize("name", [name for name in PRODUCERS if name.startswith("zig")])
 def test_zigs_records_tell_the_oldest_llvm_that_loads_them(name):
     data, judge = produce(name)

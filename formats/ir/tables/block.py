@@ -20,6 +20,8 @@ _GLOBALS = (
 )
 _FUNCTION_FIELDS_IN_3_2 = 10
 _FROM = " (bcmigrate, from "
+# Intel's compiler numbers the list of GUIDs otherwise than LLVM.
+_INTEL, _INTEL_GUIDLIST = "Intel.oneAPI.", 21
 
 
 @lru_cache(maxsize=64)
@@ -41,9 +43,7 @@ class ModuleBlock:
         self.block = block
         self.strtab = strtab
         self.file_size = file_size
-        self.records: dict[int, list[Record]] = block.by_code()
-        self._blocks = block.by_id()
-        self._singles = {code: records[-1] for code, records in self.records.items()}
+        self._sort()
         # Counts edits, so that a caller can tell whether there were any.
         self.revision = 0
         # Counts the edits that may give a value another type.
@@ -58,6 +58,18 @@ class ModuleBlock:
         if self.version > 2:
             raise Refusal(f"module version {self.version} is not known", block.start)
         self.producer = self._read_identification()
+        # The code that the file has for it. In between, its record has LLVM's.
+        self.guid_list_code: int = ModuleCode.GUIDLIST
+        if self.producer.startswith(_INTEL) and ModuleCode.GUIDLIST not in self.records:
+            self.guid_list_code = _INTEL_GUIDLIST
+            for record in self.records.get(_INTEL_GUIDLIST, ()):
+                record.code = ModuleCode.GUIDLIST
+            self._sort()
+
+    def _sort(self) -> None:
+        self.records: dict[int, list[Record]] = self.block.by_code()
+        self._blocks = self.block.by_id()
+        self._singles = {code: records[-1] for code, records in self.records.items()}
 
     def _read_identification(self) -> str:
         if self.identification is None:
@@ -92,8 +104,7 @@ class ModuleBlock:
         """Takes records or blocks out of the module block."""
         self.touch()
         self.block.items = [item for item in self.block.items if item not in items]
-        self.records, self._blocks = self.block.by_code(), self.block.by_id()
-        self._singles = {code: records[-1] for code, records in self.records.items()}
+        self._sort()
 
     def touch(self) -> None:
         self.revision += 1

@@ -14,6 +14,8 @@ _FIXED_32 = (1, 32)
 def write_module(module: Module, writer: Writer) -> None:
     follow_renames(module)
     types = number(module)
+    for guids in module.records.get(ModuleCode.GUIDLIST, ()):
+        guids.code = module.guid_list_code
     items = module.block.items
     offset, digest = module.single(ModuleCode.VSTOFFSET), module.single(ModuleCode.HASH)
     symtab = module.find_block(BlockId.VALUE_SYMTAB) if offset else None
