@@ -1,14 +1,21 @@
 from collections.abc import Callable
 
-from formats.ir import Metadata, Module, Node
+from formats.ir import Call, Instruction, Metadata, Module, Node
+from formats.ir.body.edits import CODE_OF, Edit
+from formats.ir.schema import AttachmentCode, FuncCode
+from formats.ir.schema.fields import equals
 from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS
 from rules.newer.releases import later_releases
 
+_ONLY_ON_LOADS_SINCE = 23
+_ATTACHMENT = AttachmentCode.ATTACHMENT
+_ON_NO_LOAD = Edit(_ATTACHMENT, "find", unless=equals(f"{CODE_OF}instruction", FuncCode.INST_LOAD))
+
 
 @rule("newer-attachments", order=DETAILS)
 def attachments(module: Module, options: Options) -> Findings:
-    """Drops the attached hints whose form a newer target's verifier checks, and rejects.
+    """Drops the attached hints whose form or place a newer target's verifier checks, and rejects.
 
     Before:
 
@@ -19,12 +26,18 @@ def attachments(module: Module, options: Options) -> Findings:
         %p = load ptr, ptr @p
 
     From LLVM 14 the scopes of `!alias.scope` and `!noalias` are checked, and from 16 `!nonnull`.
+    From 23 only a load may have `!noundef`, which clang 16 to 18 put on the calls for a work item's
+    id, and only a load or an intrinsic that gives a value may have `!invariant.load`.
     """
     releases = later_releases(module, options)
     for name, (since, is_sound) in _CHECKED.items():
         kind = module.metadata.kind(name) if since in releases else None
         if kind is not None and (count := _drop(module, kind, is_sound)):
             yield change(None, f"attachments of a wrong form ({count})", f"!{name}", None)
+    for name, may_have in _PLACES.items() if _ONLY_ON_LOADS_SINCE in releases else ():
+        kind = module.metadata.kind(name)
+        if kind is not None and (count := _drop_misplaced(module, kind, may_have)):
+            yield change(None, f"attachments in a wrong place ({count})", f"!{name}", None)
 
 
 def _drop(module: Module, kind: int, is_sound: Callable[[Node], bool]) -> int:
@@ -39,6 +52,24 @@ def _drop(module: Module, kind: int, is_sound: Callable[[Node], bool]) -> int:
                     attachment.remove()
                     count += 1
     return count
+
+
+def _drop_misplaced(module: Module, kind: int, may_have: Callable[[Instruction], bool]) -> int:
+    """Compiled code passes over the loads, since rustc puts `!noundef` on nearly all."""
+    bodies, count = module.bodies, 0
+    with_kind = Edit(_ATTACHMENT, "find", when=equals("kinds", kind))
+    for body, _ in bodies.having([with_kind], [_ON_NO_LOAD], bodies.index.with_attachment(kind)):
+        for attachment in list(body.attachments(kind)):
+            if (instruction := attachment.instruction) and not may_have(instruction):
+                attachment.remove()
+                count += 1
+    return count
+
+
+def _may_read(instruction: Instruction) -> bool:
+    callee = instruction.callee if isinstance(instruction, Call) else None
+    is_intrinsic = bool(callee and callee.name.startswith("llvm."))
+    return instruction.opcode == "load" or (is_intrinsic and instruction.has_result)
 
 
 def _is_named(node: Metadata, parts: int) -> bool:
@@ -61,4 +92,8 @@ _CHECKED: dict[str, tuple[int, Callable[[Node], bool]]] = {
     "alias.scope": (14, _lists_scopes),
     "noalias": (14, _lists_scopes),
     "nonnull": (16, lambda node: not node.operands),
+}
+_PLACES: dict[str, Callable[[Instruction], bool]] = {
+    "noundef": lambda instruction: instruction.opcode == "load",
+    "invariant.load": _may_read,
 }

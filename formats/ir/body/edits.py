@@ -8,6 +8,8 @@ from formats.light import Literal, NamedTuple
 TYPE_OF = "#type of "
 # The same for the width of the type or its elements: of an integer or `half`, and 0 for others.
 WIDTH_OF = "#width of "
+# The record's code of the instruction that the field names.
+CODE_OF = "#code of "
 
 
 class Edit(NamedTuple):

@@ -15,6 +15,7 @@ cdef struct Action:
     bint is_conditional
     bint by_type
     bint by_width
+    bint by_code
     bint negated
     bint repeats
     int subject

@@ -41,7 +41,7 @@ from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
 from cython.cimports.libc.string import memmove, memset
 
 from formats import limits
-from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit
+from formats.ir.body.edits import CODE_OF, TYPE_OF, WIDTH_OF, Edit
 from formats.ir.body.passes import Pass
 from formats.ir.body.plans import PLAN_SHAPES, STEPS
 from formats.ir.schema import CstCode, Shape, TypeCode
@@ -149,10 +149,12 @@ class Reshape(Pass):
                 action.is_conditional, action.negated = True, edit.when is None
                 action.by_type = subject.startswith((TYPE_OF, WIDTH_OF))
                 action.by_width = subject.startswith(WIDTH_OF)
-                name = subject.removeprefix(TYPE_OF).removeprefix(WIDTH_OF)
+                action.by_code = subject.startswith(CODE_OF)
+                name = subject.removeprefix(TYPE_OF).removeprefix(WIDTH_OF).removeprefix(CODE_OF)
                 action.subject = _step(plan.first, plan.end, name) if name else 0
                 action.repeats = shape.repeats.get(name, False)
-                action.source = 3 * action.subject + action.by_type + action.by_width
+                action.source = 4 * action.subject + action.by_type + action.by_width
+                action.source += 3 * action.by_code
                 if action.subject and not action.negated:
                     action.least = max(action.least, _earliest(plan, action.subject) + 1)
             span.least = min(span.least, action.least)
@@ -252,6 +254,8 @@ class Reshape(Pass):
     ) -> cython.ulonglong:
         """What a condition tests of an operand, or without one, of the record."""
         if operand and not action.by_type:
+            if action.by_code and operand.value < cython.cast(cython.ulonglong, arena.node_count):
+                return arena.nodes[operand.value].code
             return operand.value
         type: cython.p_ulonglong = type_record(arena.types, self.type_at(arena, node, operand))
         if action.by_width:

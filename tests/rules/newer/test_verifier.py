@@ -3,6 +3,7 @@
 import pytest
 
 from tests import llvm
+from tests.rules.downgrade.gpu import clang
 from tests.rules.newer.readers import AMDGPU, X86, function, mended, migrate, refused
 
 GLOBALS = f"{X86}@g = global i8 0\n@h = global i8 0\n"
@@ -167,6 +168,28 @@ def loads(kind, wrong, sound):
 def test_only_a_hint_of_a_wrong_form_goes(since, kind, wrong, sound):
     text = mended(llvm.assemble(loads(kind, wrong, sound), 11), since)
     assert [f"!{kind}" in line for line in text.splitlines() if " load " in line] == [False, True]
+
+
+@pytest.mark.parametrize("kind", ["noundef", "invariant.load"])
+def test_a_hint_for_loads_goes_from_other_instructions(kind):
+    lines = (
+        "load i32, ptr %p",
+        "load atomic i32, ptr %p unordered, align 4",
+        "call i32 @llvm.amdgcn.s.buffer.load.i32(<4 x i32> undef, i32 0, i32 0)",
+        "call i32 @g()",
+        "store i32 1, ptr %p",
+    )
+    declared = "declare i32 @g()\ndeclare i32 @llvm.amdgcn.s.buffer.load.i32(<4 x i32>, i32, i32)\n"
+    code = function("\n".join(f"{line}, !{kind} !{{}}" for line in lines), "ptr %p")
+    text = mended(llvm.assemble(declared + code, 16), 23)
+    kept = [f"!{kind}" in line for line in text.splitlines() if line.startswith("  ")]
+    assert kept == [True, True, kind == "invariant.load", False, False, False]
+
+
+def test_clang_16_may_ask_for_a_work_items_id():
+    source = "kernel void k(global int *p) { *p = __builtin_amdgcn_workitem_id_x(); }"
+    data = clang(source, 16, "-x cl --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2")
+    assert "call i32 @llvm.amdgcn.workitem.id.x()" in mended(data, 23)
 
 
 def requiring(head, sizes, attribute=""):
