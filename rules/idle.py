@@ -30,7 +30,7 @@ _FOR_NVPTX = (
     ),
     *(
         f"{DOWNGRADES}{name}"
-        for name in ("intrinsics.nvvm", "aggregates.", "byte_pairs.", "passing.")
+        for name in ("intrinsics.nvvm", "aggregates.", "byte_pairs.", "passing.", "texture_")
     ),
 )
 
