@@ -226,14 +226,14 @@ def _is_hsa(module: Module) -> bool:
     return "amdhsa" in module.triple.split("-")
 
 
-def _code_object_versions(module: Module) -> list[int | Metadata]:
+def code_object_versions(module: Module) -> list[int | Metadata]:
     flags = filter(None, map(_parse, module.metadata.named(_FLAGS)))
     return [flag.value for flag in flags if flag.name in (_CODE_OBJECT, _OLD_CODE_OBJECT)]
 
 
 def is_for_version_5(module: Module) -> bool:
     """Of AMDGPU's code object. From LLVM 18 that is the default."""
-    versions = _code_object_versions(module)
+    versions = code_object_versions(module)
     return _is_hsa(module) and (500 in versions if versions else module.format >= 18)
 
 
@@ -241,7 +241,7 @@ def state_version_4(module: Module, release: int) -> Findings:
     """For a module from before LLVM 18, if it counts on that version's hidden arguments."""
     has, metadata = module.symbols.with_names, module.metadata
     counts_on_it = _is_hsa(module) and has([_HIDDEN_ARGUMENTS]) and not has([_ROCM_VERSION])
-    if counts_on_it and not _code_object_versions(module):
+    if counts_on_it and not code_object_versions(module):
         flag = _Flag(_ERROR, _CODE_OBJECT if release >= 19 else _OLD_CODE_OBJECT, 400)
         metadata.set_named(_FLAGS, [*metadata.named(_FLAGS), metadata.node(*flag)])
         yield change(None, "module flag", None, str(flag))

@@ -1,12 +1,13 @@
 from formats.ir import FUNCTION, Module
 from formats.ir.tables.attributes import Group, value_in, with_attribute
 from rules import Findings, Options, change, rule
-from rules.downgrade.module_flags import state_version_4
+from rules.downgrade.module_flags import code_object_versions, state_version_4
 from rules.downgrade.promise import DETAILS
 from rules.downgrade.string_attributes import DENORMAL_F32
-from rules.newer.releases import later_releases
+from rules.newer.releases import later_releases, outdated
 
 _DENORMAL_MODES_SINCE, _VERSION_5_SINCE = 11, 18
+_LOST_VERSIONS: dict[object, str] = {200: "2", 300: "3"}
 _FLUSHED = "preserve-sign,preserve-sign"
 _FTZ, _FEATURES = "nvptx-f32ftz", "target-features"
 
@@ -30,11 +31,14 @@ def backend_defaults(module: Module, options: Options) -> Findings:
     | 18 | reads HSA's hidden arguments, and states no code object version | version 4 |
 
     Code that is linked with it then needs version 4 too, and the linker says so. ROCm's libraries
-    ask `__oclc_ABI_version` instead, and stay as they are.
+    ask `__oclc_ABI_version` instead, and stay as they are. A module that states version 2 or 3 is
+    refused from LLVM 18, which cannot write those.
     """  # noqa: E501
     releases = later_releases(module, options)
     if _VERSION_5_SINCE in releases:
         yield from state_version_4(module, releases[-1])
+        for version in (v for v in code_object_versions(module) if v in _LOST_VERSIONS):
+            outdated(module, "code object version", _LOST_VERSIONS[version], None, _VERSION_5_SINCE)
     if _DENORMAL_MODES_SINCE not in releases:
         return
     count = 0

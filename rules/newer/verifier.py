@@ -8,6 +8,7 @@ from formats.ir import (
     Constant,
     Function,
     Global,
+    Instruction,
     Module,
     Variable,
     strip_aliases,
@@ -20,6 +21,7 @@ from rules.downgrade.promise import CHECKS
 from rules.newer.releases import later_releases, outdated
 
 _NAKED = 7
+_CORO_ID = "llvm.coro.id"
 _PRIVATE_SPACE = 5
 _CPU, _LOST_GPUS = "target-cpu", ("gfx940", "gfx941")
 _ONLY_THREAD_LOCALS_SINCE, _ONLY_TRUE_WITH_BUNDLES_SINCE = 19, 22
@@ -51,6 +53,7 @@ def verifier(module: Module, options: Options) -> Findings:
     | 19 | `llvm.va_start` in a function without `...` |
     | 20 | a `naked` function that uses its parameters |
     | 21 | on AMDGPU, an `alloca` outside address space 5, and code for `gfx940` or `gfx941`, which the backend has lost |
+    | 22; 23 | in a coroutine that is not split yet, `llvm.coro.end`; a promise that is cast |
     """  # noqa: E501
     releases = later_releases(module, options)
     for since, kind, what, find in _REJECTED:
@@ -129,6 +132,18 @@ def _for_lost_gpus(module: Module) -> Iterator[Function]:
             yield function
 
 
+def _ends_with_result(module: Module) -> Iterator[Function]:
+    return (call.caller for call in _calls(module, "llvm.coro.end") if call.has_result)
+
+
+def _cast_promises(module: Module) -> Iterator[Function]:
+    ids = [function for function in declared(module, _CORO_ID) if function.name == _CORO_ID]
+    for call in module.bodies.calls(ids):
+        for promise in call["arguments"][1:2]:
+            if isinstance(promise, Instruction) and promise.opcode != "alloca":
+                yield call.caller
+
+
 _REJECTED: list[tuple[int, str, str, Search]] = [
     (9, "masked access", "with the alignment 0", _unaligned_masked_accesses),
     (12, "kernel", "with a byval parameter", _kernels_with_byval),
@@ -139,6 +154,8 @@ _REJECTED: list[tuple[int, str, str, Search]] = [
     (20, "naked function", "that uses its parameters", _naked_with_uses),
     (21, "alloca", f"outside address space {_PRIVATE_SPACE}", _stray_allocas),
     (21, "processor", " or ".join(_LOST_GPUS), _for_lost_gpus),
+    (22, "call", "to llvm.coro.end that gives a result", _ends_with_result),
+    (23, "call", f"to {_CORO_ID} whose promise is no alloca", _cast_promises),
 ]
 
 

@@ -87,3 +87,11 @@ def test_code_for_a_gpu_that_the_backend_has_lost_is_refused():
     assert b"not a recognized processor" in attempt(tool("llc", 21), "-o", "-", stdin=data).stderr
     assert "the processor gfx940 or gfx941 (LLVM 20 was the last" in refusal(data, 21)
     assert not migrate(clang(OFFSET, 19, HSA.replace("gfx900", "gfx942")), 21).changed
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_code_object_version_that_is_gone_is_refused(version):
+    data = clang(OFFSET, 16, f"{HSA} -mcode-object-version={version}")
+    assert "s_endpgm" in assembly(migrate(data, 17).data, 17)
+    assert attempt(tool("llc", 18), stdin=data).returncode
+    assert f"the code object version {version} (LLVM 17" in refusal(data, 18)

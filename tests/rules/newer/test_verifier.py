@@ -1,10 +1,13 @@
 """What an old LLVM wrote, and a later one does not load."""
 
+import re
+
 import pytest
 
 from tests import llvm
-from tests.rules.downgrade.gpu import clang
+from tests.rules.downgrade.gpu import clang, llc
 from tests.rules.newer.readers import AMDGPU, X86, function, mended, migrate, refused
+from tests.tools import attempt, tool
 
 GLOBALS = f"{X86}@g = global i8 0\n@h = global i8 0\n"
 G, H = (f"ptrtoint (i8* @{name} to i64)" for name in "gh")
@@ -76,6 +79,16 @@ def resolved(head, body=""):
     return f"{head} void ()* @r(){body}\n@i = ifunc void (), void ()* ()* @r"
 
 
+def ending(code):
+    return f"declare i1 @llvm.coro.end(i8*, i1)\n{function(code)}"
+
+
+def promising(promise):
+    call = f"call token @llvm.coro.id(i32 0, i8* {promise}, i8* null, i8* null)"
+    code = function(f"%byte = alloca i8\n%cast = bitcast i8* %byte to i8*\n{call}")
+    return f"declare token @llvm.coro.id(i32, i8*, i8*, i8*)\n{code}"
+
+
 BYVAL = "{i32, i32} addrspace(5)* byval %p"
 # The first release that rejects it, its producer, a word of the cause, and its sound twin.
 REJECTED = [
@@ -87,6 +100,8 @@ REJECTED = [
     (19, 14, "va_start", starting(""), starting(", ...")),
     (20, 14, "naked", naked("%a"), naked("1")),
     (21, 14, "alloca", AMDGPU + function("alloca i32"), X86 + function("alloca i32")),
+    (22, 14, "coro.end", ending("%r = call i1 @llvm.coro.end(i8* null, i1 0)"), ending("")),
+    (23, 14, "promise", promising("%cast"), promising("%byte")),
 ]
 
 
@@ -190,6 +205,21 @@ def test_clang_16_may_ask_for_a_work_items_id():
     source = "kernel void k(global int *p) { *p = __builtin_amdgcn_workitem_id_x(); }"
     data = clang(source, 16, "-x cl --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2")
     assert "call i32 @llvm.amdgcn.workitem.id.x()" in mended(data, 23)
+
+
+@pytest.mark.parametrize("type", ["%v4f", "<{ float, float, float, float }>"])
+@pytest.mark.parametrize("target", [15, 17, 18])
+def test_an_intrinsic_may_give_its_results_in_any_struct(target, type):
+    fetch = f"{type} @llvm.nvvm.tex.unified.1d.v4f32.s32"
+    code = f"%v = call {fetch}(i64 %t, i32 0)\n%z = extractvalue {type} %v, 2"
+    text = f"{llvm.NVPTX}%v4f = type {{ float, float, float, float }}\ndeclare {fetch}(i64, i32)\n"
+    text += function(f"{code}\nstore float %z, float* %p", "i64 %t, float* %p")
+    data = llvm.assemble(text, 14)
+    result = migrate(data, target)
+    assert result.changed == bool(attempt(tool("llvm-dis", target), stdin=data).returncode)
+    ptx = llc(result.data, target, "-mcpu=sm_70")
+    third = re.search(r"tex\.1d\S+\s+\{\S+, \S+, (\S+),", ptx)[1]
+    assert re.search(rf"st\.f32\s+\S+, {third};", ptx)
 
 
 def requiring(head, sizes, attribute=""):
