@@ -5,9 +5,8 @@ The backend would see through any other spelling, so a number comes from inline 
 
 from formats.ir import BinaryOp, Constant, Instruction, Type, Value
 from formats.ir.body.edits import WIDTH_OF, Edit, with_opcode
-from formats.ir.body.strings import template
+from formats.ir.body.strings import inline_assembly
 from formats.ir.schema import FuncCode
-from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.fields import between
 from rules.downgrade.faults import Fault, numbers_in, with_widths
 from rules.downgrade.intrinsics.code import Code
@@ -49,8 +48,7 @@ def _has_unknown_lhs(old: Instruction) -> bool:
     for opcode, field in (("insertelement", "element"), ("cast", "source"), ("call", "callee")):
         if isinstance(zero, Instruction) and zero.opcode == opcode:
             zero = zero[field]
-    is_assembly = isinstance(zero, Constant) and zero.record.code in INLINE_ASSEMBLY
-    return is_assembly and template(zero.record) == _ZEROS[_register_width(old.type)]
+    return inline_assembly(zero) == _ZEROS[_register_width(old.type)]
 
 
 def _may_go_by_float(division: Instruction) -> bool:

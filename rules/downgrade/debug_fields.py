@@ -4,12 +4,13 @@ from formats.ir import Module
 from formats.ir.body.edits import Edit
 from formats.ir.schema import SHAPES, BlockId, FuncCode, MetadataCode, Shape
 from formats.ir.schema.fields import ALL_BITS, between, equals, fields_in
+from formats.ir.schema.metadata import DISTINCT
 from rules.downgrade.debug_records import ASSIGNMENTS_SINCE
 from rules.downgrade.reshaping import Lack, Lowering, reshapes
 
 _MEMBER, _TYPEDEF, _VARIANT, _VARIABLE = 0x0D, 0x16, 0x19, 0x34
 _PTRAUTH_TYPE, _TEMPLATE_ALIAS = 0x4300, 0x43
-_APPLE_NAME_TABLE, _DISTINCT = 3, 1
+_APPLE_NAME_TABLE = 3
 _SET, _CONST, _NAMELIST, _IMMUTABLE = 0x20, 0x26, 0x2B, 0x4B
 _STRING, _RVALUE_REFERENCE = 0x12, 0x42
 _LINES, _DIRECTIVES = 2, 3
@@ -44,7 +45,7 @@ def debug_fields(module: Module, release: int) -> Iterator[Lowering | Lack]:
             yield from _cut(shape, release)
     derived = MetadataCode.DERIVED_TYPE
     if release < 21:
-        yield Lowering(Edit(MetadataCode.LABEL, "mask", "version", _DISTINCT), "artificial labels")
+        yield Lowering(Edit(MetadataCode.LABEL, "mask", "version", DISTINCT), "artificial labels")
         edit = Edit(MetadataCode.COMPOSITE_TYPE, "find", when=equals("tag", _VARIANT))
         yield Lack(edit, "debug info", "DW_TAG_variant", 21)
     if release < 19:

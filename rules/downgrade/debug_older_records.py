@@ -4,10 +4,11 @@ from formats.bitstream import Record
 from formats.ir import Constant, Module
 from formats.ir.body.debug_info import Place, edit_nodes
 from formats.ir.schema import MetadataCode
+from formats.ir.schema.metadata import DISTINCT, HAS_SP_FLAGS, SP_DEFINITION
 from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS, going_down
 
-_DISTINCT, _IS_UNSIGNED, _IS_WIDE, _HAS_SP_FLAGS = 1, 2, 4, 4
+_IS_UNSIGNED, _IS_WIDE = 2, 4
 _MIXED_SOURCES_SINCE = 18
 _SOURCE = MetadataCode.FILE.position("source")
 _WORD = (1 << 64) - 1
@@ -18,7 +19,7 @@ _FILE, _NAME = (
     MetadataCode.GLOBAL_VAR.position("name"),
 )
 # The bits of spFlags, and the flag that says the last of them before LLVM 9.
-_VIRTUALITY, _LOCAL, _DEFINITION, _OPTIMIZED, _MAIN, _OLD_MAIN = 3, 4, 8, 16, 1 << 8, 1 << 21
+_VIRTUALITY, _LOCAL, _OPTIMIZED, _MAIN, _OLD_MAIN = 3, 4, 16, 1 << 8, 1 << 21
 _SP_FLAGS, _FLAGS = map(MetadataCode.SUBPROGRAM.position, ("sp_flags", "flags"))
 
 
@@ -106,7 +107,7 @@ def _subrange(record: Record, place: Place) -> list[int] | None:
     if not count:
         length = -1 if first is None or last is None else max(last - first + 1, 0)
         count = _count(place, min(length, _WORD >> 1))
-    return [version & _DISTINCT | 1 << 1, count, _rotated(first or 0)]
+    return [version & DISTINCT | 1 << 1, count, _rotated(first or 0)]
 
 
 def _file(record: Record, _: Place) -> list[int] | None:
@@ -134,7 +135,7 @@ def _unnamed_variable(record: Record, place: Place) -> list[int] | None:
 
 def _main_subprogram(record: Record, _: Place) -> list[int] | None:
     ops = list(record.ops)
-    if len(ops) <= _FLAGS or not ops[0] & _HAS_SP_FLAGS or not ops[_SP_FLAGS] & _MAIN:
+    if len(ops) <= _FLAGS or not ops[0] & HAS_SP_FLAGS or not ops[_SP_FLAGS] & _MAIN:
         return None
     ops[_SP_FLAGS] ^= _MAIN
     ops[_FLAGS] |= _OLD_MAIN
@@ -143,12 +144,12 @@ def _main_subprogram(record: Record, _: Place) -> list[int] | None:
 
 def _subprogram(record: Record, _: Place) -> list[int] | None:
     ops = record.ops
-    if len(ops) <= _FLAGS or not ops[0] & _HAS_SP_FLAGS:
+    if len(ops) <= _FLAGS or not ops[0] & HAS_SP_FLAGS:
         return None
     line, containing_type, packed, index, flags = ops[_SP_FLAGS - 2 : _FLAGS + 1]
-    local, defined, optimized = (int(bool(packed & b)) for b in (_LOCAL, _DEFINITION, _OPTIMIZED))
+    local, defined, optimized = (int(bool(packed & b)) for b in (_LOCAL, SP_DEFINITION, _OPTIMIZED))
     middle = [local, defined, line, containing_type, packed & _VIRTUALITY, index, flags, optimized]
-    return [ops[0] & ~_HAS_SP_FLAGS, *ops[1 : _SP_FLAGS - 2], *middle, *ops[_FLAGS + 1 :]]
+    return [ops[0] & ~HAS_SP_FLAGS, *ops[1 : _SP_FLAGS - 2], *middle, *ops[_FLAGS + 1 :]]
 
 
 def _variant(record: Record, place: Place) -> list[int] | None:
@@ -168,7 +169,7 @@ def _global_variable(record: Record, _: Place) -> list[int] | None:
     ops = record.ops
     if len(ops) < 12 or ops[0] >> 1 != 2:
         return None
-    return [ops[0] & _DISTINCT | 1 << 1, *ops[1:9], 0, ops[9], *ops[11:]]
+    return [ops[0] & DISTINCT | 1 << 1, *ops[1:9], 0, ops[9], *ops[11:]]
 
 
 _EDITS: tuple[tuple[int, int, str, Callable[[Record, Place], list[int] | None]], ...] = (

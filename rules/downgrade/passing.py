@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
-from formats.ir import AttrKind, Call, Constant, Function, Module, Type, Value
+from formats.ir import AttrKind, Call, Function, Module, Type, Value
+from formats.ir.body.strings import inline_assembly
 from formats.ir.memory_types import attribute_type, with_attribute_type
 from formats.ir.schema import TypeCode
-from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL, CALLS
 from rules.downgrade.alike import one_of_each
@@ -123,8 +123,7 @@ class Passing:
             self._counts["calls"] += has_changed or is_replaced
 
     def _is_exempt(self, call: Call) -> bool:
-        callee = call["callee"]
-        is_assembly = isinstance(callee, Constant) and callee.record.code in INLINE_ASSEMBLY
+        is_assembly = inline_assembly(call["callee"]) is not None
         return is_assembly or bool(call.callee and call.callee.id in self._exempt)
 
     def _signature(self, old: Type, user: Function | Call) -> Type:

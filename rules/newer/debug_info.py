@@ -2,6 +2,7 @@ from formats.bitstream import Record
 from formats.ir import Module
 from formats.ir.body.debug_info import Place, edit_nodes, field, move_to_module, named_by
 from formats.ir.schema import MetadataCode
+from formats.ir.schema.metadata import DISTINCT, HAS_SP_FLAGS, SP_DEFINITION
 from formats.ir.tables.metadata import Scope
 from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS
@@ -9,9 +10,8 @@ from rules.newer.releases import later_releases
 
 _SUBPROGRAM, _COMPOSITE = MetadataCode.SUBPROGRAM, MetadataCode.COMPOSITE_TYPE
 _BLOCKS = (MetadataCode.LEXICAL_BLOCK, MetadataCode.LEXICAL_BLOCK_FILE)
-# Bits of a subprogram's version, of its spFlags, and of DIFlags.
-_DISTINCT, _HAS_UNIT, _HAS_SP_FLAGS = 1, 2, 4
-_DEFINITION = 1 << 3
+# Bits of a subprogram's version, and of DIFlags.
+_HAS_UNIT = 2
 _BLOCK_BYREF_STRUCT, _ALL_CALLS_DESCRIBED = 1 << 4, 1 << 29
 _WITHOUT_OLD_TYPE_NAMES = 2
 _SCOPE, _TYPE, _SP_FLAGS, _UNIT = map(_SUBPROGRAM.position, ("scope", "type", "sp_flags", "unit"))
@@ -74,14 +74,14 @@ def debug_info(module: Module, options: Options) -> Findings:
 
 def _at(subprogram: Record, name: str) -> int:
     at = _SUBPROGRAM.position(name)
-    if field(subprogram, 0) & _HAS_SP_FLAGS or at <= _TYPE:
+    if field(subprogram, 0) & HAS_SP_FLAGS or at <= _TYPE:
         return at
     return at + _OLD_FIELDS if at >= _UNIT else at + _OLD_FIELDS - 1
 
 
 def _may_define(subprogram: Record) -> bool:
     """A definition is distinct, and has a unit. Before LLVM 3.9 there is no such field."""
-    return field(subprogram, 0) & (_DISTINCT | _HAS_UNIT) == _DISTINCT | _HAS_UNIT
+    return field(subprogram, 0) & (DISTINCT | _HAS_UNIT) == DISTINCT | _HAS_UNIT
 
 
 def _with(record: Record, at: int, operand: int) -> list[int]:
@@ -130,9 +130,9 @@ def _with_declaration(record: Record, place: Place) -> list[int] | None:
     ops = list(record.ops)
     for at in (_at(record, name) for name in _OWN):
         ops[at : at + 1] = [0] * (at < len(ops))
-    ops[0] &= ~_DISTINCT
-    if ops[0] & _HAS_SP_FLAGS:
-        ops[_SP_FLAGS] &= ~_DEFINITION
+    ops[0] &= ~DISTINCT
+    if ops[0] & HAS_SP_FLAGS:
+        ops[_SP_FLAGS] &= ~SP_DEFINITION
     else:
         ops[_IS_DEFINITION] = 0
     ops[_at(record, "flags")] &= ~_ALL_CALLS_DESCRIBED

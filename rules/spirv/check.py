@@ -4,7 +4,6 @@ from graphlib import CycleError, TopologicalSorter
 from formats.intrinsics import releases_with
 from formats.ir import (
     Cast,
-    Constant,
     Function,
     Global,
     Linkage,
@@ -14,8 +13,8 @@ from formats.ir import (
     strip_aliases,
 )
 from formats.ir.body.body import codes_of
+from formats.ir.body.strings import inline_assembly
 from formats.ir.schema import FuncCode, TypeCode
-from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.schema.instructions import CALLS
 from formats.ir.schema.module import ModuleCode
 from formats.light import re
@@ -247,7 +246,7 @@ def _calls(module: Module, reader: Reader) -> Iterator[str]:
                 if not _takes_arguments(callee.value_type, module.types[type_id]):
                     what = f"to {callee} with other parameters"
                     obstruct(module, "call", what, body.function, None)
-            elif isinstance(callee, Constant) and callee.record.code in INLINE_ASSEMBLY:
+            elif inline_assembly(callee) is not None:
                 yield _needs("For inline assembly", "SPV_INTEL_inline_assembly")
             else:
                 through_pointers = True

@@ -5,6 +5,7 @@ from formats.ir.body.bodies import Bodies
 from formats.ir.schema import BlockId, CstCode, MetadataCode, ModuleCode, TypeCode
 from formats.ir.schema.constants import INLINE_ASSEMBLY
 from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.constants import Constant
 from formats.ir.tables.globals import Function
 from formats.ir.tables.metadata import Metadata, Node
 from formats.ir.tables.metadata_entries import adds_entries
@@ -22,14 +23,20 @@ def assembly(bodies: Bodies) -> Iterator[tuple[Function | None, str]]:
     # LLVM keeps inline assembly among a function's own constants. Other writers need not.
     if bodies.module.stated_release is None:
         yield from (
-            (None, template(c.record)) for c in bodies.constants.with_code(*INLINE_ASSEMBLY)
+            (None, _template(c.record)) for c in bodies.constants.with_code(*INLINE_ASSEMBLY)
         )
     for body in bodies.with_constants(INLINE_ASSEMBLY):
-        yield from ((body.function, template(c.record)) for c in body.constants(*INLINE_ASSEMBLY))
+        yield from ((body.function, _template(c.record)) for c in body.constants(*INLINE_ASSEMBLY))
 
 
-def template(record: Record) -> str:
-    """The text of inline assembly."""
+def inline_assembly(value: object) -> str | None:
+    """The text, if the value is inline assembly."""
+    if isinstance(value, Constant) and value.record.code in INLINE_ASSEMBLY:
+        return _template(value.record)
+    return None
+
+
+def _template(record: Record) -> str:
     at = 1 + (record.code == CstCode.INLINEASM)
     length, *characters = record.ops[at:] or [0]
     return text(characters[:length])

@@ -72,7 +72,10 @@ _LINKED = node("scope", "name", "linkage_name", "file") + _LINE + node("type")
 _ANNOTATIONS = node("annotations", since=14)
 _ATTACHMENTS = repeat(number("kinds"), metadata("nodes"))
 
-_SP_FLAGS = has("version", 4)
+# Bits of a node's version, of a subprogram's, and of its spFlags.
+DISTINCT, HAS_SP_FLAGS, SP_DEFINITION = 1, 4, 8
+
+_SP_FLAGS = has("version", HAS_SP_FLAGS)
 _BOUNDS_ARE_NODES = between("version", 4, 5)
 _HAS_TEMPLATE_PARAMETERS = between("version", 4)
 _HAS_ALIGN = has("version", 2)

@@ -170,6 +170,15 @@ def test_random_integers_compute_the_same(target, tmp_path):
     assert results(codes, random_code.INPUTS, target, target % 2) == wanted
 
 
+@pytest.mark.parametrize("target", sample([13, 15, 16, 17, 18, 19, 20, 21, 22], 3))
+def test_an_old_module_computes_the_same_for_a_newer_reader_and_settles(target, tmp_path):
+    codes = [random_code.code(f"amdgpu {n}", 2, (8, 16, 32, 64), wider=True) for n in range(40)]
+    text = "".join(kernel(code, f"k{n}") for n, code in enumerate(codes))
+    code = compiled(down(module(AMDGPU, text), 10).data, target)
+    got = [gcn.result(f"k{n}", code, *row) for row in random_code.INPUTS for n in range(len(codes))]
+    assert got == random_code.printed(random_code.program(codes), 22, tmp_path)
+
+
 LIBRARY = """%x = bitcast i32 %a to float\n%y = call float @{}(float %x)
     %r = bitcast float %y to i32"""
 FUNCTIONS = {
