@@ -9,6 +9,7 @@ shares    migrates the modules of one container in several processes
 turns     which of them takes which modules
 groups    gives jobs to workers, small ones several at a time
 pool      worker processes
+packing   the form in which their results travel
 signals   held back around a fork
 runner    a whole run
 """

@@ -8,6 +8,7 @@ from functools import partial
 from formats.containers import magic
 from migrate.batch.inputs import kind_of
 from migrate.batch.job import Worker, is_in_place
+from migrate.batch.packing import Plain, pack_outcome, unpack_outcome
 from migrate.batch.pool import Pool
 from migrate.outcome import Failure, Job, Outcome
 from migrate.output import files
@@ -27,7 +28,7 @@ def first_pass(
     gc.freeze()
     with closing(Pool(partial(_work, worker), partial(_died, worker), groups, processes)) as pool:
         for outcomes in pool:
-            yield from outcomes
+            yield from (unpack_outcome(packed) if packed else None for packed in outcomes)
 
 
 def _groups(jobs: Sequence[Job], most: int) -> Iterator[list[Job]]:
@@ -49,9 +50,9 @@ def _size(job: Job) -> int:
     return _MOST_BYTES + 1 if size is None or is_in_place(job) else size
 
 
-def _work(worker: Worker, group: list[Job]) -> Sequence[Outcome | None]:
+def _work(worker: Worker, group: list[Job]) -> Sequence[Plain | None]:
     gc.collect(1)  # Frees the previous files, whose objects form cycles.
-    return [None] if _has_to_wait(group[0]) else worker.run_together(group)
+    return [None] if _has_to_wait(group[0]) else [*map(pack_outcome, worker.run_together(group))]
 
 
 def _has_to_wait(job: Job) -> bool:
@@ -61,8 +62,8 @@ def _has_to_wait(job: Job) -> bool:
     return False
 
 
-def _died(worker: Worker, group: list[Job], cause: str) -> Sequence[Outcome | None]:
+def _died(worker: Worker, group: list[Job], cause: str) -> Sequence[Plain | None]:
     """Each job of a group is done again alone, so that only the one at fault fails."""
     if len(group) == 1:
-        return [Outcome(group[0], "failed", failure=Failure(cause))]
-    return list(first_pass(group, worker, 1))
+        return [pack_outcome(Outcome(group[0], "failed", failure=Failure(cause)))]
+    return [outcome and pack_outcome(outcome) for outcome in first_pass(group, worker, 1)]

@@ -11,16 +11,14 @@ import marshal
 import os
 
 from formats.containers import Rewritten
-from formats.light import Any, BinaryIO, partial, signal, suppress
+from formats.light import Any, BinaryIO, signal, suppress
 from migrate.batch import signals
+from migrate.batch.packing import pack, unpack
 from migrate.batch.turns import FIRST, MOST_PROCESSES, TURN_BYTES, Turns
-from migrate.engine import Edit, Migration, ModuleInfo, Result
-from rules import Finding, Options
-from rules.finding import named
+from migrate.engine import Edit, Migration, Result
+from rules import Options
 
 _PIPE_BYTES = 1 << 20
-# Results travel as plain tuples. These make them whole again without a call in Python.
-_finding, _module_info = partial(tuple.__new__, Finding), partial(tuple.__new__, ModuleInfo)
 
 
 class SharedMigration(Migration):
@@ -112,10 +110,8 @@ class SharedMigration(Migration):
         self.edits = None if self.edits is None else []
         new, renames = super().bitcode(data, member)
         changed = None if new is data else new
-        findings = [*map(tuple, self.findings)]
-        names = {at: f.warning_name for at, f in enumerate(self.findings) if type(f) is not Finding}
-        modules, edits = [*map(tuple, self.modules[earlier:])], [*map(tuple, self.edits or ())]
-        return changed, renames, findings, names, modules, self.kernels, edits
+        found = pack(self.findings, self.modules[earlier:])
+        return changed, renames, found, self.kernels, [*map(tuple, self.edits or ())]
 
     def _take(self, turns: Turns, data: bytes) -> Rewritten | None:
         # An earlier turn is one that another process took too.
@@ -127,12 +123,10 @@ class SharedMigration(Migration):
             self._received, self._results = marshal.loads(message)
         if self._received != turns.number or not self._results:
             return None
-        changed, renames, fields, names, modules, kernels, edits = self._results.pop()
-        findings = [*map(_finding, fields)]
-        for at, name in names.items():
-            findings[at] = named(findings[at], name)
+        changed, renames, found, kernels, edits = self._results.pop()
+        findings, modules = unpack(found)
         self.findings += findings
-        self.modules += map(_module_info, modules)
+        self.modules += modules
         self.kernels |= kernels
         if self.edits is not None:
             self.edits += map(Edit._make, edits)
