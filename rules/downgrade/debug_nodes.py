@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from formats.bitstream import Record
 from formats.ir import Constant, Module
 from formats.ir.body import debug_info
-from formats.ir.body.debug_info import field, named_by
+from formats.ir.body.debug_info import field, named_by, with_field
 from formats.ir.schema import MetadataCode
 from formats.ir.tables.metadata import Scope
 from rules import Findings, Options, change, rule
@@ -104,7 +104,7 @@ def _bare_constant(record: Record, place: debug_info.Place) -> list[int] | None:
     """A member's value, discriminant or offset, which Numba writes as a list of one."""
     listed = named_by(place.scope, field(record, _EXTRA), MetadataCode.NODE)
     if listed and listed.size() == 1 and named_by(place.scope, listed.get(0), MetadataCode.VALUE):
-        return [*record.ops[:_EXTRA], listed.get(0), *record.ops[_EXTRA + 1 :]]
+        return with_field(record, _EXTRA, listed.get(0))
     return None
 
 
@@ -116,7 +116,7 @@ def _out_of_blocks(record: Record, place: debug_info.Place) -> list[int] | None:
         seen.add(outer)
         if block := named_by(place.scope, outer, *_BLOCKS):
             outer = field(block, _SCOPE_AT[block.code])
-    return None if outer == field(record, at) else [*record.ops[:at], outer, *record.ops[at + 1 :]]
+    return None if outer == field(record, at) else with_field(record, at, outer)
 
 
 def _misplaced(scope: Scope, subprogram: Record, release: int) -> Iterator[tuple[int, str]]:

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from formats.bitstream import Record
 from formats.ir import Constant, Module
-from formats.ir.body.debug_info import Place, edit_nodes
+from formats.ir.body.debug_info import Place, edit_nodes, with_field
 from formats.ir.schema import MetadataCode
 from formats.ir.schema.metadata import DISTINCT, HAS_SP_FLAGS, SP_DEFINITION
 from rules import Findings, Options, change, rule
@@ -123,14 +123,14 @@ def _class_without_file(record: Record, place: Place) -> list[int] | None:
     if isinstance(file, Record) and any(file.ops[1:2]):
         return None
     unknown = metadata.intern((MetadataCode.FILE, 0, metadata.intern("<unknown>") + 1, 0, 0, 0))
-    return [*ops[:_FILE], unknown + 1, *ops[_FILE + 1 :]]
+    return with_field(record, _FILE, unknown + 1)
 
 
 def _unnamed_variable(record: Record, place: Place) -> list[int] | None:
     ops = record.ops
     if len(ops) <= _NAME or ops[_NAME]:
         return None
-    return [*ops[:_NAME], place.bodies.metadata.intern(".unnamed") + 1, *ops[_NAME + 1 :]]
+    return with_field(record, _NAME, place.bodies.metadata.intern(".unnamed") + 1)
 
 
 def _main_subprogram(record: Record, _: Place) -> list[int] | None:
@@ -161,7 +161,7 @@ def _variant(record: Record, place: Place) -> list[int] | None:
     kind = (scope.code, *scope.ops[1:2]) if isinstance(scope, Record) else None
     if kind != (MetadataCode.COMPOSITE_TYPE, _VARIANT_PART):
         return None
-    return [*ops[:_EXTRA], 0, *ops[_EXTRA + 1 :]]
+    return with_field(record, _EXTRA, 0)
 
 
 def _global_variable(record: Record, _: Place) -> list[int] | None:

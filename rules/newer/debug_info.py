@@ -1,6 +1,13 @@
 from formats.bitstream import Record
 from formats.ir import Module
-from formats.ir.body.debug_info import Place, edit_nodes, field, move_to_module, named_by
+from formats.ir.body.debug_info import (
+    Place,
+    edit_nodes,
+    field,
+    move_to_module,
+    named_by,
+    with_field,
+)
 from formats.ir.schema import MetadataCode
 from formats.ir.schema.metadata import DISTINCT, HAS_SP_FLAGS, SP_DEFINITION
 from formats.ir.tables.metadata import Scope
@@ -84,14 +91,10 @@ def _may_define(subprogram: Record) -> bool:
     return field(subprogram, 0) & (DISTINCT | _HAS_UNIT) == DISTINCT | _HAS_UNIT
 
 
-def _with(record: Record, at: int, operand: int) -> list[int]:
-    return [*record.ops[:at], operand, *record.ops[at + 1 :]]
-
-
 def _without_byref(record: Record, _: Place) -> list[int] | None:
     if not field(record, _FLAGS) & _BLOCK_BYREF_STRUCT:
         return None
-    return _with(record, _FLAGS, record.get(_FLAGS) ^ _BLOCK_BYREF_STRUCT)
+    return with_field(record, _FLAGS, record.get(_FLAGS) ^ _BLOCK_BYREF_STRUCT)
 
 
 def _with_type(record: Record, place: Place) -> list[int] | None:
@@ -100,7 +103,7 @@ def _with_type(record: Record, place: Place) -> list[int] | None:
     intern = place.bodies.metadata.intern
     types = intern((MetadataCode.NODE,)) + 1
     type = intern((MetadataCode.SUBROUTINE_TYPE, _WITHOUT_OLD_TYPE_NAMES, 0, types, 0))
-    return _with(record, _TYPE, type + 1)
+    return with_field(record, _TYPE, type + 1)
 
 
 def _lacks_declaration(scope: Scope, record: Record) -> bool:
@@ -137,7 +140,7 @@ def _with_declaration(record: Record, place: Place) -> list[int] | None:
         ops[_IS_DEFINITION] = 0
     ops[_at(record, "flags")] &= ~_ALL_CALLS_DESCRIBED
     declaration = place.bodies.metadata.intern((_SUBPROGRAM, *ops))
-    return _with(record, _at(record, "declaration"), declaration + 1)
+    return with_field(record, _at(record, "declaration"), declaration + 1)
 
 
 def _retained(record: Record, scope: Scope) -> list[int]:
@@ -148,14 +151,14 @@ def _retained(record: Record, scope: Scope) -> list[int]:
 
 def _without_strays(record: Record, place: Place) -> list[int] | None:
     owners = {_owner(place.scope, operand) for operand in _retained(record, place.scope)}
-    return _with(record, _at(record, "retained_nodes"), 0) if owners - {place.id + 1} else None
+    return with_field(record, _at(record, "retained_nodes"), 0) if owners - {place.id + 1} else None
 
 
 def _without_doubles(record: Record, place: Place) -> list[int] | None:
     nodes = (named_by(place.scope, op, _VARIABLE) for op in {*_retained(record, place.scope)})
     numbers = [number for node in nodes if node and (number := field(node, _ARGUMENT))]
     has_doubles = len(set(numbers)) < len(numbers)
-    return _with(record, _at(record, "retained_nodes"), 0) if has_doubles else None
+    return with_field(record, _at(record, "retained_nodes"), 0) if has_doubles else None
 
 
 def _owner(scope: Scope, operand: int) -> int:

@@ -51,6 +51,11 @@ def field(record: Record, position: int) -> int:
     return record.get(position) if record.size() > position else 0
 
 
+def with_field(record: Record, position: int, operand: int) -> list[int]:
+    """The record's operands, with another in one place."""
+    return [*record.ops[:position], operand, *record.ops[position + 1 :]]
+
+
 def named_by(scope: Scope, operand: int, *codes: int) -> Record | None:
     """What an operand that may be null names, if that is a record with one of the codes."""
     entry = scope.entry(operand - 1) if operand else None
@@ -172,7 +177,7 @@ def state_space(bodies: Bodies, space: int) -> int:
         ops = record.ops
         if ops[_ADDRESS_SPACE : _ADDRESS_SPACE + 1] != [0] or ops[_TAG] not in _POINTER_TAGS:
             return None
-        return [*ops[:_ADDRESS_SPACE], space + 1, *ops[_ADDRESS_SPACE + 1 :]]
+        return with_field(record, _ADDRESS_SPACE, space + 1)
 
     return edit_nodes(bodies, [MetadataCode.DERIVED_TYPE], edit)
 
@@ -186,6 +191,6 @@ def rename_linkage_names(bodies: Bodies, rename: Callable[[str], str]) -> int:
         old = place.scope.entry(id - 1) if id else None
         if not isinstance(old, str) or (new := rename(old)) == old:
             return None
-        return [*record.ops[:at], bodies.metadata.intern(new) + 1, *record.ops[at + 1 :]]
+        return with_field(record, at, bodies.metadata.intern(new) + 1)
 
     return edit_nodes(bodies, _LINKED, edit)
