@@ -6,6 +6,18 @@ to import than most files take to migrate. A type checker sees the real things.
 
 import sys
 
+# `collections.abc` only passes these on, and would load `collections`.
+from _collections_abc import (
+    Callable,
+    Collection,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+)
+
 __all__ = [
     "EXTENSION_SUFFIXES",
     "MAGIC_NUMBER",
@@ -53,16 +65,6 @@ if TYPE_CHECKING:
     import re
     import signal
     from collections import defaultdict, deque
-    from collections.abc import (
-        Callable,
-        Collection,
-        Generator,
-        Iterable,
-        Iterator,
-        Mapping,
-        Sequence,
-        Set,
-    )
     from contextlib import contextmanager, suppress
     from enum import Enum
     from functools import cache, cached_property, lru_cache, partial
@@ -81,16 +83,6 @@ else:
     # All that `signal` adds to this is enums for the numbers.
     import _signal as signal
     from _collections import _tuplegetter, defaultdict, deque
-    from _collections_abc import (
-        Callable,
-        Collection,
-        Generator,
-        Iterable,
-        Iterator,
-        Mapping,
-        Sequence,
-        Set,
-    )
     from _frozen_importlib import ModuleSpec
     from _frozen_importlib_external import (
         EXTENSION_SUFFIXES,
