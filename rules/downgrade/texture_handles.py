@@ -3,6 +3,7 @@ from rules import Findings, Options, rule, warning
 from rules.downgrade.intrinsics.declared import declared
 from rules.downgrade.miscompiled import MISCOMPILED
 from rules.downgrade.promise import BACKEND, promised
+from rules.nvvm.annotations import is_nvptx
 
 _FAULTY = (20, 21)
 _USERS = tuple(f"llvm.nvvm.{name}." for name in ("tex", "tld4", "txq", "suld", "sust", "suq"))
@@ -19,8 +20,8 @@ def texture_handles(module: Module, options: Options) -> Findings:
     These backends trace each handle back to a parameter or a variable. At any other, they may crash
     or write a name that does not exist. The warning is `miscompiled`.
     """
-    release, target = promised(options), options.target
-    if release not in _FAULTY or release == module.format or not target or target.is_libnvvm:
+    release, is_libnvvm = promised(options), options.target and options.target.is_libnvvm
+    if release not in _FAULTY or release == module.format or is_libnvvm or not is_nvptx(module):
         return
     for call in module.bodies.calls(declared(module, _USERS)):
         # A texture may be followed by its sampler.
