@@ -103,7 +103,7 @@ def test_intels_list_of_guids_follows_the_ids_and_keeps_its_code():
 
 def test_only_intels_record_21_is_taken_for_guids():
     data = with_guids(variable="v", declared="d", local="l", function="f")
-    older = upgrade(in_dialect(data, INTEL), Options(target="llvm-19")).data
+    older = llvm.migrated(in_dialect(data, INTEL), target="llvm-19").data
     llvm.verify(older, 19)
     assert not records(older, BlockId.MODULE, 21)
     with pytest.raises(Refusal, match="record 21 of the MODULE block is not known"):

@@ -4,7 +4,8 @@ import pytest
 
 from tests import llvm
 from tests.rules.downgrade.gpu import down as migrate
-from tests.rules.downgrade.gpu import refusal
+from tests.rules.downgrade.gpu import llc, refusal
+from tests.tools import run, tool
 
 X86 = 'target triple = "x86_64-unknown-linux-gnu"\n'
 AMDGPU = 'target triple = "amdgcn-amd-amdhsa"\n'
@@ -12,6 +13,13 @@ AMDGPU = 'target triple = "amdgcn-amd-amdhsa"\n'
 
 def function(code, parameters="", head="", tail=""):
     return f"define {head} void @f({parameters}) {tail} {{\n{code}\nret void\n}}\n"
+
+
+def assembly(data, release):
+    if release != llvm.LIBRARY_ONLY:
+        return llc(data, release, "-mcpu=gfx900")
+    options = ["-triple", "amdgcn-amd-amdhsa", "-target-cpu", "gfx900", "-O2", "-S", "-x", "ir"]
+    return run(tool("clang", release), "-cc1", *options, "-", "-o", "-", stdin=data).decode()
 
 
 def only_before(data, since):

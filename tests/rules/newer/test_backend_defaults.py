@@ -6,19 +6,12 @@ import pytest
 
 from tests import llvm
 from tests.rules.downgrade.gpu import clang, llc, refusal
-from tests.rules.newer.readers import AMDGPU, migrate
-from tests.tools import attempt, run, tool
+from tests.rules.newer.readers import AMDGPU, assembly, migrate
+from tests.tools import attempt, tool
 
 HSA = "-x cl --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2"
 HIDDEN = "((constant long *)__builtin_amdgcn_implicitarg_ptr())"
 OFFSET = f"kernel void k(global long *r) {{ *r = {HIDDEN}[0]; }}"
-
-
-def assembly(data, release):
-    if release != llvm.LIBRARY_ONLY:
-        return llc(data, release, "-mcpu=gfx900")
-    options = ["-triple", "amdgcn-amd-amdhsa", "-target-cpu", "gfx900", "-O2", "-S", "-x", "ir"]
-    return run(tool("clang", release), "-cc1", *options, "-", "-o", "-", stdin=data).decode()
 
 
 def first_hidden_argument(data, release):

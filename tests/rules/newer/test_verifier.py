@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from tests import llvm
+from tests import gcn, llvm
 from tests.rules.downgrade.gpu import clang, llc
-from tests.rules.newer.readers import AMDGPU, X86, function, mended, migrate, refused
+from tests.rules.newer.readers import AMDGPU, X86, assembly, function, mended, migrate, refused
 from tests.tools import attempt, tool
 
 GLOBALS = f"{X86}@g = global i8 0\n@h = global i8 0\n"
@@ -202,9 +202,10 @@ def test_a_hint_for_loads_goes_from_other_instructions(kind):
 
 
 def test_clang_16_may_ask_for_a_work_items_id():
-    source = "kernel void k(global int *p) { *p = __builtin_amdgcn_workitem_id_x(); }"
+    source = "kernel void k(global int *p, int a) { *p = __builtin_amdgcn_workitem_id_x() + a; }"
     data = clang(source, 16, "-x cl --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2")
     assert "call i32 @llvm.amdgcn.workitem.id.x()" in mended(data, 23)
+    assert gcn.result("k", gcn.Module(assembly(migrate(data, 23).data, 23)), 41) == 41
 
 
 @pytest.mark.parametrize("type", ["%v4f", "<{ float, float, float, float }>"])
