@@ -1,7 +1,5 @@
 """Writes a name again with other address spaces. All other characters are copied."""
 
-from bisect import bisect_left, bisect_right
-
 from formats.light import Iterator, Mapping
 from formats.mangling.cursor import SEQ_ID_DIGITS
 from formats.mangling.dialects import Dialect, qualifier
@@ -50,6 +48,8 @@ def rewrite(
 
 def renumber(parsed: Tree, added: list[int], removed: list[int]) -> Iterator[Edit]:
     """For the dialects in which a qualifier has a slot only if it is written."""
+    from bisect import bisect_left, bisect_right
+
     for node in parsed.nodes:
         if node.kind is SUBSTITUTION:
             gone = bisect_left(removed, node.number)

@@ -11,6 +11,8 @@ import gc
 import os
 import sys
 
+from formats import finder
+
 _NEED_FULL_EXIT = ("atexit", "migrate.cli.plugins")
 
 
@@ -26,6 +28,7 @@ def main() -> None:
 
 def script() -> None:
     """The `bcmigrate` script. Freeing every object at exit would take a tenth of a short run."""
+    finder.load_directly()
     try:
         main()
     except SystemExit as end:
