@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from formats.ir import Module
 from formats.light import re
+from formats.text import is_number
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
@@ -143,14 +144,16 @@ def _undone(module: Module, parts: list[str], release: int) -> list[str]:
         # z/OS has had its vector alignment from the start.
         is_exempt = new == "v128:64" and "zos" in module.triple
         if module.backend.startswith(architectures) and not is_exempt:
-            string = re.sub(f"-{new}-", f"-{old}-" if old else "-", string)
+            # Few are patterns, and `re` takes long to load.
+            words = f"-{new}-", f"-{old}-" if old else "-"
+            string = re.sub(*words, string) if "[" in new else string.replace(*words)
     return string.split("-")[1:-1]
 
 
 def _without_marks(module: Module, parts: list[str], release: int) -> Iterator[str]:
     """Without the names and flags of address spaces that came in this release."""
     for part in parts:
-        if re.match(r"p([a-z]|[0-9]*\()", part):
+        if part.startswith("p") and (part[1:2].isalpha() or "(" in part):
             from formats.ir.tables.type_layout import PointerPart
 
             if pointer := PointerPart.parse(part):
@@ -176,7 +179,8 @@ def _check_new_spaces(module: Module, release: int) -> None:
 
 def _check_new_parts(module: Module, release: int) -> None:
     for part in module.layout.parts:
-        pointer = re.match(r"p[^:]*:([0-9]{1,8})", part)
-        since = _ODD_POINTERS_SINCE if pointer and int(pointer[1]) % 8 else _NEW_PARTS.get(part, 0)
+        bits = part.partition(":")[2].partition(":")[0]
+        is_odd = part.startswith("p") and is_number(bits, 8) and int(bits) % 8
+        since = _ODD_POINTERS_SINCE if is_odd else _NEW_PARTS.get(part, 0)
         if release < since:
             obstruct(module, "data layout", part, None, since)

@@ -9,7 +9,7 @@ from formats.ir.tables.records import chars, require
 from formats.ir.tables.string_table import StringTable
 from formats.ir.tables.types import Types
 from formats.ir.tables.values import Value
-from formats.light import cached_property, lru_cache, re
+from formats.light import cached_property, lru_cache
 from formats.text import is_number
 
 # Blocks that belong before one that is added.
@@ -87,9 +87,9 @@ class ModuleBlock:
     @property
     def first_producer(self) -> str:
         """The producer, or for a module that was written for another release, the one before."""
-        pattern = rf"LLVM[0-9.]+{re.escape(_FROM)}(.*)\)"
-        match = _FROM in self.producer and re.fullmatch(pattern, self.producer, re.DOTALL)
-        return match[1] if match else self.producer
+        named, _, first = self.producer.partition(_FROM)
+        is_ours = named.rstrip("0123456789.") == "LLVM" and first.endswith(")")
+        return first.removesuffix(")") if is_ours else self.producer
 
     def name_release(self, release: int) -> None:
         """Makes the identification name a release, and the first producer after it."""

@@ -3,7 +3,8 @@
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import TypeCode
 from formats.ir.tables.types import Type
-from formats.light import NamedTuple, re
+from formats.light import NamedTuple
+from formats.text import is_number
 
 _FLOAT_BITS: dict[int, int] = {
     **dict.fromkeys((TypeCode.HALF, TypeCode.BFLOAT), 16),
@@ -13,9 +14,14 @@ _FLOAT_BITS: dict[int, int] = {
     TypeCode.X86_FP80: 80,
 }
 _DEFAULTS = "i8:8-i16:16-i32:32-i64:32-p:64:64-a:0"
-_ALIGNMENT = r"([ifva])([0-9]{0,8}):([0-9]{1,8})(?::[0-9]+)?"
-_POINTER = r"p([a-z]*)([0-9]{0,8})(\([^)]*\))?((?::[0-9]{1,8}){2,4})"
 _DEEPEST = 200
+
+
+def _numbers(text: str) -> list[int]:
+    """Those of `1:64:64`. The first is 0 if it is left out. None at all if one is malformed."""
+    first, *others = text.split(":")
+    words = [first or "0", *others]
+    return [*map(int, words)] if all(is_number(word, 8) for word in words) else []
 
 
 class PointerPart(NamedTuple):
@@ -28,8 +34,14 @@ class PointerPart(NamedTuple):
 
     @staticmethod
     def parse(part: str) -> "PointerPart | None":
-        match = re.fullmatch(_POINTER, part)
-        return match and PointerPart(match[1], int(match[2] or 0), match[3] or "", match[4])
+        before, bracket, rest = part.partition("(")
+        name, closing, after = rest.partition(")")
+        plain = before + after
+        flags = plain[1:].partition(":")[0].rstrip("0123456789")
+        numbers = _numbers(plain[1 + len(flags) :])
+        if not part.startswith("p") or not 3 <= len(numbers) <= 5 or not f"p{flags}".isalpha():
+            return None
+        return PointerPart(flags, numbers[0], bracket + name + closing, plain[plain.index(":") :])
 
     def __str__(self) -> str:
         return f"p{self.flags}{self.space or ''}{self.name}{self.bits}"
@@ -54,8 +66,8 @@ class TypeLayout:
                 bits, align, *others = map(int, pointer.bits.split(":")[1:])
                 self._pointers[pointer.space] = bits, align // 8 or 1
                 self._indices[pointer.space] = others[1] if others[1:] else bits
-            elif match := re.fullmatch(_ALIGNMENT, part):
-                self._aligns[match[1]][int(match[2] or 0)] = int(match[3]) // 8 or 1
+            elif part[:1] in self._aligns and len(numbers := _numbers(part[1:])) in (2, 3):
+                self._aligns[part[0]][numbers[0]] = numbers[1] // 8 or 1
 
     def pointer(self, space: int) -> tuple[int, int]:
         """The width in bits, and the alignment. A space that is not listed is like space 0."""

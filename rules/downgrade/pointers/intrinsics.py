@@ -4,7 +4,6 @@ from formats.intrinsics import Pattern, lookup, overloaded_types
 from formats.ir import Function, Module, Type
 from formats.ir.schema import TypeCode
 from formats.ir.tables.types import Types
-from formats.light import re
 from rules.downgrade.intrinsics.declared import declared
 from rules.downgrade.obstacles import obstruct
 
@@ -12,9 +11,10 @@ _OPAQUE_SINCE = 15
 # The table lets these take any pointer, but the verifier or a backend wants one to the data. This
 # is the place of the data: 0 is the result, and -1 the last parameter.
 _DATA = {
-    r"llvm\.((masked|vp)\.load|nvvm\.(ld[gu]\.global|atomic)|amdgcn\.atomic)\.": 0,
-    r"llvm\.(masked|vp)\.store\.": 1,
-    r"llvm\.amdgcn\.(flat|global)\.atomic\.": -1,
+    ("llvm.masked.load.", "llvm.vp.load.", "llvm.amdgcn.atomic."): 0,
+    ("llvm.nvvm.ldg.global.", "llvm.nvvm.ldu.global.", "llvm.nvvm.atomic."): 0,
+    ("llvm.masked.store.", "llvm.vp.store."): 1,
+    ("llvm.amdgcn.flat.atomic.", "llvm.amdgcn.global.atomic."): -1,
 }
 _SIMPLE = {
     "half": TypeCode.HALF,
@@ -37,7 +37,7 @@ def pointees(function: Function, release: int) -> dict[int, Type]:
             found[place] = _type(types, pattern.parts[0], chosen)
         elif pattern.kind == "anyptr" and place:
             for names, data in _DATA.items():
-                found |= {place: parts[data]} if re.match(names, function.name) else {}
+                found |= {place: parts[data]} if function.name.startswith(names) else {}
     return found
 
 
