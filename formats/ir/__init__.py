@@ -26,7 +26,7 @@ from formats.ir.schema import (
 from formats.ir.tables.attributes import FUNCTION, RESULT, Attributes, parameter
 from formats.ir.tables.constants import Constant
 from formats.ir.tables.data_layout import DataLayout
-from formats.ir.tables.globals import Alias, Function, Global, Variable, strip_aliases
+from formats.ir.tables.globals import Alias, Function, Global, Variable, strip_aliases, where
 from formats.ir.tables.metadata import Metadata, Node
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
@@ -68,6 +68,7 @@ __all__ = [
     "Variable",
     "parameter",
     "strip_aliases",
+    "where",
 ]
 
 

@@ -197,7 +197,8 @@ def _drop_partial_sources(module: Module) -> int:
 
 def _undescribe_declarations(module: Module) -> int:
     metadata, count = module.metadata, 0
-    declared = {function.id for function in module.symbols.functions if function.is_declaration}
+    functions = module.symbols.functions if metadata.attachments() else ()
+    declared = {function.id for function in functions if function.is_declaration}
     kind = metadata.kind("dbg")
     emptied = set()
     for record in metadata.attachments():

@@ -1,7 +1,7 @@
 from functools import cache
 
 from formats.errors import FormatError
-from formats.ir import Cast, Constant, CstCode, Global, Module, Type, Value, Variable
+from formats.ir import Cast, Constant, CstCode, Global, Module, Type, Value, Variable, where
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import BLANK
 from formats.ir.tables.constants import GEPS
@@ -63,7 +63,7 @@ def variables(module: Module, options: Options) -> Findings:
 def _wrap_addresses(module: Module) -> Findings:
     """The backend has other code for what is in an array, and only that knows generic addresses."""
     retyped: dict[Global, Type] = {}
-    for variable in module.symbols.variables:
+    for variable in module.bodies.holders():
         value = variable.initializer
         if isinstance(value, Constant) and _is_computed_address(value):
             retyped[variable] = variable.type
@@ -94,7 +94,7 @@ def _is_odd_vector(type: Type) -> bool:
 def spell_out(module: Module, release: int) -> Findings:
     backend = _Backend(module, release)
     retyped: dict[Global, Type] = {}
-    for variable in module.symbols.variables:
+    for variable in where(module.symbols.variables, backend.may_fail_at):
         type = variable.value_type
         is_defined = not variable.is_declaration
         if is_defined and backend.is_too_large(type):
@@ -123,6 +123,10 @@ class _Backend:
         self._release, self._is_nvptx = release, module.backend.startswith("nvptx")
         self.misprints, self._as_part = cache(self._misprints), cache(self._misprints_as_part)
         self._has_address = cache(self._holds_address)
+
+    def may_fail_at(self, variable: Variable) -> bool:
+        tests = () if variable.is_declaration else (self.is_too_large, self.misprints)
+        return any(test(variable.value_type) for test in (self.lacks, *tests))
 
     def is_too_large(self, type: Type) -> bool:
         is_limited = self._is_nvptx and self._release < _HUGE_SINCE

@@ -1,6 +1,6 @@
 from functools import cache
 
-from formats.ir import BinaryOp, Module, Type
+from formats.ir import BinaryOp, Module, Type, Variable, where
 from formats.ir.schema import MetadataCode, TypeCode
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct, obstruct_unwritable_addresses
@@ -54,12 +54,14 @@ def unsupported(module: Module, options: Options) -> Findings:
 
 
 def _variables(module: Module) -> None:
-    for variable in module.symbols.variables:
-        if variable.name in ("llvm.global_ctors", "llvm.global_dtors") and has_value(variable):
-            obstruct(module, "list", f"{variable}, which nothing would run", None, None)
-        elif variable.is_thread_local:
+    for array in module.symbols.with_names(("llvm.global_ctors", "llvm.global_dtors")):
+        if isinstance(array, Variable) and has_value(array):
+            obstruct(module, "list", f"{array}, which nothing would run", None, None)
+    variables, blank = module.symbols.variables, (NvptxSpace.SHARED, NvptxSpace.LOCAL)
+    for variable in where(variables, lambda v: v.is_thread_local or v.space in blank):
+        if variable.is_thread_local:
             obstruct(module, "variable", f"{variable}, which is thread-local", None, None)
-        elif variable.space in (NvptxSpace.SHARED, NvptxSpace.LOCAL) and has_value(variable):
+        elif has_value(variable):
             what = f"{variable}, which has a value in address space {variable.space}"
             obstruct(module, "variable", what, None, None)
 
@@ -119,7 +121,7 @@ def _signatures(module: Module, reader: Compiler) -> Findings:
         return None
 
     doubts = []
-    for function in module.symbols.functions:
+    for function in where(module.symbols.functions, lambda function: fault(function.value_type)):
         if not function.name.startswith("llvm.") and (what := fault(function.value_type)):
             if function.linkage in LOCAL:
                 doubts.append((function, what))

@@ -11,6 +11,7 @@ from formats.ir import (
     Linkage,
     Module,
     Variable,
+    where,
 )
 from formats.ir.schema import ModuleCode
 from formats.ir.tables.attributes import Key
@@ -85,8 +86,8 @@ def verifier(module: Module, options: Options) -> Findings:
     for symbol in (symbol for symbol in weak if not isinstance(symbol, Alias)):
         _without_extern_weak(module, symbol)
         counts["extern_weak", "weak or external"] += 1
-    for variable in module.symbols.variables:
-        value = variable.initializer if variable.space == NvptxSpace.SHARED else None
+    for variable in where(module.symbols.variables, lambda v: v.space == NvptxSpace.SHARED):
+        value = variable.initializer
         if isinstance(value, Constant) and value.record.code == CstCode.NULL:
             variable.initializer = module.constants.get(variable.value_type, CstCode.UNDEF)
             if variable.linkage == Linkage.COMMON:

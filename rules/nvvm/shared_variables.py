@@ -1,4 +1,4 @@
-from formats.ir import Linkage, Module
+from formats.ir import Linkage, Module, where
 from rules import Findings, Options, change, rule
 from rules.maps import NvptxSpace
 from rules.nvvm.annotations import reader
@@ -23,7 +23,7 @@ def shared_variables(module: Module, options: Options) -> Findings:
     backend = reader(module, options)
     if backend is None or backend.demotes_private:
         return
-    for variable in module.symbols.variables:
-        if variable.space == NvptxSpace.SHARED and variable.linkage == Linkage.PRIVATE:
+    for variable in where(module.symbols.variables, lambda v: v.linkage == Linkage.PRIVATE):
+        if variable.space == NvptxSpace.SHARED:
             variable.linkage = Linkage.INTERNAL
             yield change(variable, "linkage", "private", "internal")

@@ -13,6 +13,7 @@ from formats.ir import (
     Variable,
     parameter,
     strip_aliases,
+    where,
 )
 from formats.light import Collection, Iterator, NamedTuple, lru_cache
 from rules.maps import CONSTANT, GENERIC, PRIVATE_ZERO, SPIR_SPACES, AddressMap
@@ -76,7 +77,7 @@ def illegal_casts(module: Module, pairs: Pairs) -> Iterator[IllegalCast]:
 
 def variables_in(module: Module, spaces: Collection[int]) -> list[Variable]:
     """Without LLVM's own, which reach no SPIR-V."""
-    found = (variable for variable in module.symbols.variables if variable.space in spaces)
+    found = where(module.symbols.variables, lambda variable: variable.space in spaces)
     return [v for v in found if not is_llvm_array(v) and v.section != "llvm.metadata"]
 
 

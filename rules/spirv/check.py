@@ -11,6 +11,7 @@ from formats.ir import (
     Type,
     Variable,
     strip_aliases,
+    where,
 )
 from formats.ir.body.body import codes_of
 from formats.ir.body.strings import inline_assembly
@@ -164,11 +165,11 @@ def _symbols(module: Module, reader: Reader) -> None:
     symbols = module.symbols
     if any(record.text().strip() for record in module.records.get(ModuleCode.ASM, ())):
         obstruct(module, "module's", "assembly", None, None)
-    for variable in symbols.variables:
-        if variable.is_thread_local:
-            obstruct(module, "variable", "of each thread", variable, None)
-        if reader.is_backend and variable.name in _NO_CONSTRUCTORS and variable.value_type.length:
-            obstruct(module, "constructors", "or destructors", variable, None)
+    for variable in where(symbols.variables, lambda variable: variable.is_thread_local):
+        obstruct(module, "variable", "of each thread", variable, None)
+    for array in symbols.with_names(_NO_CONSTRUCTORS) if reader.is_backend else ():
+        if array.value_type.length:
+            obstruct(module, "constructors", "or destructors", array, None)
     obstruct_unwritable_addresses(module)
     for alias in symbols.aliases:
         is_taken = reader.release >= _ALIASES[reader.is_backend] or not (
@@ -178,11 +179,12 @@ def _symbols(module: Module, reader: Reader) -> None:
         if alias.is_ifunc or not is_taken:
             obstruct(module, "symbol", "ifunc" if alias.is_ifunc else "alias", alias, None)
     if reader.is_backend and reader.release < _ENQUEUES:
-        declarations = (f for f in symbols.functions if f.is_declaration)
+        declarations = where(symbols.functions, lambda function: function.is_declaration)
         for call in module.bodies.calls([f for f in declarations if re.match(_ENQUEUE, f.name)]):
             obstruct(module, "builtin", f"{call.callee}, on a device queue,", call.caller, None)
     if not reader.is_backend or reader.release < _VARARGS:
-        variadic = [f for f in symbols.functions if f.value_type.is_vararg and not _is_builtin(f)]
+        variadic = where(symbols.functions, lambda function: function.value_type.is_vararg)
+        variadic = [function for function in variadic if not _is_builtin(function)]
         called = {call.callee for call in module.bodies.calls(variadic)}
         for function in variadic:
             if function in called or not function.is_declaration:

@@ -50,8 +50,7 @@ def initialisers(module: Module, options: Options) -> Findings:
     reader = spirv_reader(module, options)
     if not reader or not (target := options.target):
         return
-    variables = (v for v in module.symbols.variables if not v.is_declaration)
-    holders = [v for v in variables if not v.name.startswith("llvm.")]
+    holders = [v for v in module.bodies.holders() if not v.name.startswith("llvm.")]
     if not holders:
         return
     with_address = module.bodies.parts.above(symbol.id for symbol in module.symbols)

@@ -43,7 +43,8 @@ def names(module: Module, options: Options) -> Findings:
         if not is_kernel and (name := _today(symbol.name, is_old, is_early)) != symbol.name:
             renames[symbol] = name
     # A library may define both spellings, for users of either.
-    defined = {s.name for s in module.symbols if not s.is_declaration and s not in renames}
+    namesakes = module.symbols.with_names({*renames.values()})
+    defined = {s.name for s in namesakes if not s.is_declaration and s not in renames}
     renames = {s: name for s, name in renames.items() if s.is_declaration or name not in defined}
     if renames and is_old:
         metadata.add_kind(_MODERN_KIND)

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from formats.ir import FUNCTION, Function, Linkage, Module, Variable
+from formats.ir import FUNCTION, Function, Global, Linkage, Module, Variable, where
 from formats.ir.tables.attributes import Key
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
@@ -37,7 +37,7 @@ def symbols(module: Module, options: Options) -> Findings:
         return
     counts: Counter[tuple[str, str | None]] = Counter()
     copies: list[Function] = []
-    for symbol in (*module.symbols.functions, *module.symbols.variables):
+    for symbol in where((*module.symbols.functions, *module.symbols.variables), _is_unusual):
         linkage = symbol.linkage
         if isinstance(symbol, Variable):
             if linkage == Linkage.AVAILABLE_EXTERNALLY:
@@ -61,3 +61,7 @@ def symbols(module: Module, options: Options) -> Findings:
         counts[f"attribute {_FOR_A_CPU[key]}", None] += 1
     for (before, after), count in counts.items():
         yield change(None, f"{before} ({count})", before, after)
+
+
+def _is_unusual(symbol: Global) -> bool:
+    return symbol.is_hidden or symbol.linkage in (Linkage.AVAILABLE_EXTERNALLY, Linkage.PRIVATE)

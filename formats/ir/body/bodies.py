@@ -10,12 +10,13 @@ from formats.errors import FormatError
 from formats.ir.body.index import Index
 from formats.ir.schema import AttachmentCode, BlockId, Cast, CstCode, FuncCode
 from formats.ir.schema.blocks import WITH_IDS
+from formats.ir.schema.constants import COMPOSED
 from formats.ir.schema.fields import equals
 from formats.ir.schema.instructions import CALLS
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.constants import POINTER_CASTS, Constants
-from formats.ir.tables.globals import Function, Global, strip_aliases
+from formats.ir.tables.globals import Function, Global, Variable, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.light import (
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from formats.ir.body.reshape import Reshape
 
 _LARGE_BYTES = 1 << 17
+_COMPOSED = sum(1 << code for code in COMPOSED)
 
 
 def _is_large(block: Block) -> bool:
@@ -150,6 +152,12 @@ class Bodies:
             self._parts = self.module.revision, Parts(self)
         return self._parts[1]
 
+    def holders(self) -> dict[Variable, int]:
+        """The variables that may hold an address, each with the id of its initialiser."""
+        constants = self.constants
+        are_plain = not constants.may_have(_COMPOSED)
+        return self.symbols.initializers(constants.first, constants.end * are_plain)
+
     def _keep(self, body: Body) -> None:
         self.edited[body.editor.place_in_module] = body
 
@@ -233,16 +241,7 @@ class Bodies:
 
     def arenas(self, places: Iterable[int]) -> Iterator[tuple[int, Arena]]:
         """For a compiled pass. Most bodies share one arena, so each is soon gone."""
-        decoder, edited = self.decoder, self.edited
-        for place in places:
-            if body := edited.get(place):
-                arena = body.editor.arena
-            elif _is_large(block := self.blocks[place]):
-                arena = self.at(place).editor.arena
-            else:
-                arena = decoder.body(block, self.function_types[place], decoder.scratch)
-            arena.owner = self.functions[place]
-            yield place, arena
+        return self.decoder.arenas(self, places, _LARGE_BYTES)
 
     def kept(self) -> dict[int, Body]:
         """By place, those that need not be decoded to be written."""

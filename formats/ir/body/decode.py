@@ -46,6 +46,7 @@ from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, describe
+from formats.light import Any, Iterable, Iterator
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
@@ -85,6 +86,21 @@ class Decoder:
     def start_block(self) -> cython.void:
         """Comes before the records of each block: a summary has a version of its own."""
         self.module_reader.version = self.scratch.module.version
+
+    def arenas(
+        self, bodies: Any, places: Iterable[int], large: cython.Py_ssize_t
+    ) -> Iterator[tuple[int, Arena]]:
+        """See `Bodies.arenas`, which keeps a body that was edited or is `large`, in bytes."""
+        arena: Arena
+        edited, blocks, functions = bodies.edited, bodies.blocks, bodies.functions
+        for place in places:
+            block: Block = blocks[place]
+            if place in edited or block.end - block.start > large:
+                arena = bodies.at(place).editor.arena
+            else:
+                arena = self.body(block, bodies.function_types[place], self.scratch)
+            arena.owner = functions[place]
+            yield place, arena
 
     def body(self, block: Block, function_type: cython.ulonglong, arena: Arena) -> Arena:
         i: cython.ulonglong

@@ -27,7 +27,7 @@ cdef class TypeNumbers:
     cdef readonly u64 count
     cdef u64 steady
     cdef dict merged
-    cdef readonly list appended
+    cdef readonly Operands appended
     cdef Operands waiting
     cdef int wait_for(self, u64 id) except -1
     cpdef u64 number(self, u64 id) except? 0

@@ -59,7 +59,7 @@ class TypeNumbers:
         self.count = 0
         self.steady = types.original
         self.merged = merged
-        self.appended: list[int] = []
+        self.appended = Operands()
         self.kept = bytearray(b"\1") * types.original
         for id in set_aside:
             self.kept[id] = False
@@ -78,7 +78,6 @@ class TypeNumbers:
         waiting: Operands = self.waiting
         waiting.size = 0
         self.wait_for(id)
-        begun: set[int] | None = None
         while waiting.size:
             size: cython.Py_ssize_t = waiting.size
             last: cython.ulonglong = waiting.at[size - 1]
@@ -95,16 +94,15 @@ class TypeNumbers:
                 for i in range(first, end):
                     self.wait_for(type_record(self.types, last)[2 + i])
             if waiting.size > size:
-                begun = begun or set()
-                if last in begun:
+                # Without a circle, each word of the table waits once at most.
+                if waiting.size > self.types.words.size:
                     raise FormatError("a type is made of itself")
-                begun.add(last)
             elif is_merged:
                 numbers[last] = numbers[cython.cast(cython.Py_ssize_t, self.merged[last])]
             else:
                 self.count += 1
                 numbers[last] = self.count
-                self.appended.append(last)
+                self.appended.push(last)
         return numbers[id] - 1
 
     def wait_for(self, id: cython.ulonglong) -> cython.int:

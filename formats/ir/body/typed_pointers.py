@@ -55,6 +55,7 @@ from formats.ir.body.passes import Pass
 from formats.ir.schema import SHAPES, BlockId, Cast, CstCode, FuncCode, TypeCode
 from formats.ir.schema.constants import COMPOSED
 from formats.ir.tables.constants import ConstantTypes
+from formats.ir.tables.globals import Variable, where
 from formats.light import Mapping
 
 
@@ -95,6 +96,10 @@ addrspacecast = cython.declare(cython.ulonglong, Cast.ADDRSPACECAST)
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
 # In an alloca's flags. Such a slot has to keep its type.
 inalloca_or_swifterror = cython.declare(cython.ulonglong, 1 << 5 | 1 << 7)
+
+
+def _holds_pointer(variable: Variable) -> bool:
+    return variable.value_type.space is not None
 
 
 class TypedPointers(Pass):
@@ -141,8 +146,8 @@ class TypedPointers(Pass):
                 casts.module_constant(decoder.record(block, record), record, id)
 
         arena = bodies.decoder.empty()
-        for variable in bodies.symbols.variables:
-            if variable.value_type.space is not None and (value := variable.initializer):
+        for variable in where(bodies.symbols.variables, _holds_pointer):
+            if value := variable.initializer:
                 id = casts.module_value(arena, value.id, variable.value_type.id)
                 variable.initializer = module.value(id)
         for alias in bodies.symbols.aliases:

@@ -167,8 +167,7 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
     if not functions:
         return set()
     parts, ids = bodies.parts, {function.id for function in functions}
-    variables = (v for v in bodies.symbols.variables if not v.name.startswith("llvm."))
-    escaping = {id for variable in variables if (id := variable.initializer_id) is not None}
+    escaping = {id for one, id in bodies.holders().items() if not one.name.startswith("llvm.")}
     search = ValueSearch(list(parts.above(ids)), bodies.constants.end)
     for body, handle, _, kind, id in _in_bodies(bodies, search, callees=False):
         if id not in escaping and _escapes(body, handle, kind):
@@ -179,7 +178,7 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
 
 def variables_in_cycle(bodies: Bodies) -> list[Variable]:
     """Some whose initialisers lead from one to the next and back, if there are any."""
-    values = {v.id: id for v in bodies.symbols.variables if (id := v.initializer_id) is not None}
+    values = {holder.id: id for holder, id in bodies.holders().items()}
     if not values:
         return []
     from graphlib import CycleError, TopologicalSorter

@@ -218,12 +218,14 @@ class Constants:
         return int(found)
 
     def may_have(self, wanted: cython.ulonglong) -> bool:
-        """By a bit for each code. The scan tells, until a block is decoded and can be edited."""
+        """By a bit for each code. Once a block is decoded, its records may have been edited."""
         block: Block
-        for block in self._blocks:
-            if block.decoded is not None:
-                return True
-        return bool(cython.cast(ConstantTypes, self.scanned).codes & wanted)
+        record: Record
+        codes: cython.ulonglong = cython.cast(ConstantTypes, self.scanned).codes
+        if any([block.decoded is not None for block in self._blocks]):  # noqa: C419
+            for record in self.records:
+                codes |= cython.cast(cython.ulonglong, 1) << min(record.code, 63)
+        return bool(codes & wanted)
 
     def ids(self, *codes: int, opcode: int | None = None) -> list[int]:
         """Of those with one of the codes. With an `opcode`, only the expressions that have it."""

@@ -28,3 +28,4 @@ cdef class Alias(Global):
     cdef u64 _stated_space(self, u64 program_space) except? 0xFFFFFFFFFF
 
 cdef Py_ssize_t name_fields, type_field, convention_field, is_declaration_field, attributes_field
+cdef Py_ssize_t initializer_field

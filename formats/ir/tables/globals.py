@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.formats.bitstream.tree import Record
 from cython.cimports.formats.ir.tables.type_table import TypeTable
+from cython.cimports.libc.string import memcmp, memcpy
 
 from formats import limits
 from formats.errors import FormatError
@@ -12,16 +13,19 @@ from formats.ir.tables.attributes import Attributes
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
+from formats.light import Callable, Iterable, TypeVar
+
+_G = TypeVar("_G", bound="Global")
 
 # Positions count the two fields of the name, which only modules with a string table have.
 name_fields = type_field = ModuleCode.FUNCTION.position("type")
 convention_field = ModuleCode.FUNCTION.position("calling_conv")
 is_declaration_field = ModuleCode.FUNCTION.position("is_declaration")
 attributes_field = ModuleCode.FUNCTION.position("attributes")
+initializer_field = ModuleCode.GLOBALVAR.position("initializer")
 space_field = cython.declare(cython.Py_ssize_t, ModuleCode.FUNCTION.position("address_space"))
 flags_field = cython.declare(cython.Py_ssize_t, ModuleCode.GLOBALVAR.position("flags"))
 alias_space_field = cython.declare(cython.Py_ssize_t, ModuleCode.ALIAS.position("address_space"))
-_INITIALIZER = ModuleCode.GLOBALVAR.position("initializer")
 _SECTION = ModuleCode.GLOBALVAR.position("section")
 _EXTERNALLY_INITIALIZED = ModuleCode.GLOBALVAR.position("externally_initialized")
 _THREAD_LOCAL = ModuleCode.GLOBALVAR.position("thread_local")
@@ -169,7 +173,7 @@ class Variable(Global):
 
     @property
     def is_declaration(self) -> bool:
-        return not self._get(_INITIALIZER)
+        return not self._get(initializer_field)
 
     @property
     def attribute_list(self) -> int:
@@ -192,7 +196,7 @@ class Variable(Global):
 
     @property
     def initializer_id(self) -> int | None:
-        return None if self.is_declaration else int(self._get(_INITIALIZER) - 1)
+        return None if self.is_declaration else int(self._get(initializer_field) - 1)
 
     @property
     def initializer(self) -> Value | None:
@@ -201,11 +205,11 @@ class Variable(Global):
 
     @initializer.setter
     def initializer(self, value: Value) -> None:
-        self._set(_INITIALIZER, value.module_id + 1)
+        self._set(initializer_field, value.module_id + 1)
 
     def make_declaration(self) -> None:
         self.linkage = Linkage.EXTERNAL
-        self._set(_INITIALIZER, 0)
+        self._set(initializer_field, 0)
 
     @property
     def section(self) -> str:
@@ -305,6 +309,42 @@ class Alias(Global):
     @target.setter
     def target(self, value: Value) -> None:
         self._set(_TARGET[self.record.code], value.module_id)
+
+
+def where(symbols: Iterable[_G], test: Callable[[_G], object]) -> list[_G]:
+    """Those that pass a test, which runs only once for all that are alike.
+
+    It may look at a symbol's class, types, space, linkage, section, visibility and convention, and
+    at whether it is a declaration, constant or thread-local. It may not look at anything else.
+    """
+    i: cython.Py_ssize_t
+    key = cython.declare(cython.ulonglong[10])
+    last = cython.declare(cython.ulonglong[10])
+    known: dict[bytes, bool] = {}
+    passes: cython.bint = False
+    found = []
+    for each in symbols:
+        symbol: Global = each
+        record: Record = symbol.record
+        first: cython.Py_ssize_t = type_field - symbol._shift
+        size: cython.Py_ssize_t = record.size()
+        # The first eight fields have all that, but for a function's space.
+        for i in range(8):
+            key[i] = record.get(first + i) if first + i < size else 0
+        key[8], key[9] = record.code, 0
+        if isinstance(symbol, Function):
+            key[attributes_field - type_field], key[9] = 0, symbol._stated_space(1 << 32)
+        elif isinstance(symbol, Variable):
+            key[initializer_field - type_field] = key[initializer_field - type_field] != 0
+        if not known or memcmp(key, last, cython.sizeof(key)):
+            memcpy(last, key, cython.sizeof(key))
+            spelled = cython.cast(cython.p_char, key)[: cython.sizeof(key)]
+            if spelled not in known:
+                known[spelled] = bool(test(each))
+            passes = known[spelled]
+        if passes:
+            found.append(each)
+    return found
 
 
 def strip_aliases(value: Value) -> Value:

@@ -4,7 +4,7 @@ from formats.bitstream.abbrev cimport u64
 from formats.bitstream.tree cimport Record
 from formats.ir.tables.globals cimport (
     Alias, Function, Global, Variable,
-    attributes_field, convention_field, is_declaration_field, name_fields, type_field,
+    attributes_field, convention_field, initializer_field, is_declaration_field, name_fields, type_field,
 )
 
 @cython.final

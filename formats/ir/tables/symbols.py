@@ -5,6 +5,7 @@ from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.ir.tables.globals import (
     attributes_field,
     convention_field,
+    initializer_field,
     is_declaration_field,
     name_fields,
     type_field,
@@ -17,7 +18,7 @@ from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, Linkage, ModuleCode, Shape, VstCode
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
-from formats.ir.tables.globals import Alias, Function, Global, Variable
+from formats.ir.tables.globals import Alias, Function, Global, Variable, where
 from formats.ir.tables.records import chars, require, text
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW
@@ -139,15 +140,13 @@ class Symbols:
         return [f for f in self.functions if _field(f, convention_field) == convention]
 
     def with_linkage(self, linkage: int) -> list[Global]:
-        symbol: Global
-        return [symbol for symbol in self._present if symbol.linkage == linkage]
+        return where(self._present, lambda symbol: symbol.linkage == linkage)
 
     def stating(self, shape: Shape, name: str) -> list[Global]:
-        """Those with a record of this shape, whose field of this name is not 0."""
+        """The functions or the variables, by their shape, whose field of this name is not 0."""
         s: Global
-        code: cython.ulonglong = shape
         field: cython.Py_ssize_t = shape.position(name)
-        among = [s for s in self._present if s.record.code == code]
+        among = self.functions if shape is ModuleCode.FUNCTION else self.variables
         return [s for s in among if field - s._shift < s.record.size() and s._get(field)]
 
     def functions_with(self, keys: Collection[Key], on_parameters: bool) -> list[Function]:
@@ -157,6 +156,15 @@ class Symbols:
 
     def definitions(self) -> list[Function]:
         return [f for f in self.functions if not _field(f, is_declaration_field)]
+
+    def initializers(self, first: cython.ulonglong, end: cython.ulonglong) -> dict[Variable, int]:
+        """The id of each variable's initialiser, unless it lies from `first` up to `end`."""
+        found = {}
+        for variable in self.variables:
+            stated: cython.ulonglong = _field(variable, initializer_field)
+            if stated and not first < stated <= end:
+                found[variable] = stated - 1
+        return found
 
     def functions_by_space(self) -> dict[int, list[Global]]:
         function: Function

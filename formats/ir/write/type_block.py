@@ -35,17 +35,19 @@ class TypeWriter:
         self.is_counted = numbering is None
 
     def write(self, writer: Writer) -> None:
-        id: cython.Py_ssize_t
+        i: cython.Py_ssize_t
         self.writer = writer
         writer.enter(self.types.block)
         self.types.block.hand_over(self.take)
         self.write_count(0)
         self.write_name(self.name)
         added_names = self.types.added_names
-        for id in self.numbering.appended if self.numbering else ():
+        appended: Operands = self.numbering.appended if self.numbering else Operands()
+        for i in range(appended.size):
+            id: cython.Py_ssize_t = appended.at[i]
             if id < self.abbrev_ids.size:
                 self.write_name(self.names[id])
-            elif id in added_names:
+            elif added_names and id in added_names:
                 self.write_name(Record(struct_name, chars(added_names[id])))
             self.write_type(id, self.abbrev_ids.at[id] if id < self.abbrev_ids.size else 0)
         writer.exit()

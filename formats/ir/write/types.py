@@ -96,7 +96,7 @@ def numbered(module: Module, numbers: "TypeNumbers", aside: Collection[int]) -> 
     if types.become_typed:
         # LLVM 15 and 16 take a module without any pointer type for an opaque one.
         numbers.number(types.pointer(types.integer(8), 0).id)
-    if not aside and not numbers.appended:
+    if not aside and numbers.count == types.table.original:
         return in_place(module)
     numbers.number_parts()
     return TypeWriter(types, numbers)
