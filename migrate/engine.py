@@ -7,7 +7,7 @@ from formats.containers import Rewritten
 from formats.errors import BcmigrateError, Crash, FormatError, Refusal
 from formats.ir import BitcodeFile, Module
 from formats.ir.file import Pieces, joined
-from formats.light import Callable, Iterable, Mapping, NamedTuple, Sequence, partial
+from formats.light import TYPE_CHECKING, Callable, Iterable, Mapping, NamedTuple, Sequence, partial
 from formats.text import encode
 from migrate import text
 from migrate.rule_run import Run
@@ -15,6 +15,9 @@ from rules import Finding, Options, Rule, WarningKind, change, note, warning
 from rules.finding import any_change
 from rules.general import file_warnings
 from rules.registry import is_downgrade
+
+if TYPE_CHECKING:
+    from formats.ir.write.batches import Share
 
 THIN_ARCHIVE = (
     "a thin archive's members are other files: upgrade it --in-place, or make a regular one"
@@ -96,6 +99,8 @@ class Migration:
         self.is_only_input = True
         # Set it to a list to have the modules of each changed bitcode file kept.
         self.edits: list[Edit] | None = None
+        # Set it to let other processes encode some bodies of a large module.
+        self.share: Share | None = None
 
     def run(self, data: bytes, is_text: bool = False, as_bitcode: bool = False) -> Result:
         if containers.identify(data[: containers.HEAD_BYTES]):
@@ -187,7 +192,7 @@ class Migration:
                 self.modules.append(ModuleInfo(place, module.producer, module.triple))
                 if module.has_ir:
                     _in_module(module, place, partial(self._run_rules, file, module, place))
-            result = file.pieces()
+            result = file.pieces(self.share)
             for run in self._runs:
                 if run.waits:
                     _in_module(run.module, run.member, run.go_on)

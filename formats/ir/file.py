@@ -6,7 +6,10 @@ from formats.ir.module import Module
 from formats.ir.schema import MAGIC, BlockId
 from formats.ir.tables.string_table import StringTable
 from formats.ir.write.module import write_module
-from formats.light import Sequence
+from formats.light import TYPE_CHECKING, Sequence
+
+if TYPE_CHECKING:
+    from formats.ir.write.batches import Share
 
 Piece = bytes | memoryview
 Pieces = Sequence[Piece]
@@ -54,7 +57,7 @@ class BitcodeFile:
         """The file with its edits, or the same bytes if there are none. It ends the editing."""
         return joined(self.pieces())
 
-    def pieces(self) -> Pieces:
+    def pieces(self, share: "Share | None" = None) -> Pieces:
         """The same, without copying the long parts that have not changed."""
         if not any(module.revision for module in self.modules):
             return [self.data]
@@ -66,7 +69,7 @@ class BitcodeFile:
         for block in self.blocks:
             module = modules.get(block)
             if module and module.revision:
-                write_module(module, writer)
+                write_module(module, writer, share)
             elif block.id != BlockId.SYMTAB or not symbols_changed:
                 # Readers rebuild a missing symbol table, but trust a stale one.
                 if module:

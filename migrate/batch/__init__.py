@@ -5,6 +5,7 @@ inputs    says where each file goes
 job       reads, migrates and writes one file
 mapped    a large file, without reading it
 thin      follows a thin archive to its members
+helpers   processes that work ahead on one file
 shares    migrates the modules of one container in several processes
 turns     which of them takes which modules
 groups    gives jobs to workers, small ones several at a time

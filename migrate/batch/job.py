@@ -6,7 +6,7 @@ from formats import containers
 from formats.containers import magic
 from formats.errors import Refusal
 from formats.ir.file import Pieces
-from formats.light import TYPE_CHECKING, Generator, Iterable, NamedTuple, Sequence
+from formats.light import TYPE_CHECKING, Any, Generator, Iterable, NamedTuple, Sequence
 from migrate import text
 from migrate.batch.inputs import compressed_kind_of, kind_of
 from migrate.engine import THIN_ARCHIVE, Migration
@@ -36,7 +36,7 @@ class Worker(NamedTuple):
     diffs: bool = False
     is_only_input: bool = False
     processes: int = 1
-    """How many may share the modules of one container."""
+    """How many may share the modules of one container, or the bodies of one module."""
 
     def run(self, job: Job) -> Outcome:
         return self.run_together([job])[0]
@@ -131,7 +131,14 @@ class Worker(NamedTuple):
             from migrate.batch.shares import SharedMigration
 
             return SharedMigration(self.options, self.processes)
-        return Migration(self.options)
+        migration = Migration(self.options)
+        migration.share = self._share if may_share else None
+        return migration
+
+    def _share(self, most: int, *work: Any) -> None:
+        from migrate.batch.helpers import share
+
+        share(min(self.processes, most), *work)
 
     def _write(
         self,

@@ -5,7 +5,8 @@ Every process meets the same modules in the same order, and cuts them into the s
 
 import mmap
 
-FIRST = 1
+from migrate.batch.helpers import FIRST
+
 MOST_PROCESSES = 255
 # A turn lasts for this much bitcode, since each message takes time.
 TURN_BYTES = 1 << 14

@@ -14,7 +14,7 @@ from formats.ir.body.reshape import Reshape
 from formats.ir.schema import BlockId, Shape
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.schema.fields import between, fields_in, has
-from formats.light import NamedTuple, cached_property
+from formats.light import NamedTuple
 from rules import Findings, Options, Rule, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import CHECKS, FORMAT_RULE, going_down
@@ -71,36 +71,35 @@ class Reshaping:
         self._module, self._release = module, release
         self._finds_newer = options.runs(FORMAT_RULE)
         self._steps: list[tuple[str, Lowering | Lack | Counted]] = []
-        self._by_shape: dict[tuple[int, int], list[Lowering | Lack]] = {}
+        # Each step with its index.
+        self._by_shape: dict[tuple[int, int], list[tuple[int, Lowering | Lack]]] = {}
         for name, steps in _FAMILIES.items():
             for step in steps(module, release) if options.runs(name) else ():
-                self._steps.append((name, step))
                 if not isinstance(step, Counted):
-                    self._by_shape.setdefault(_key(step.edit.shape), []).append(step)
+                    listed = self._by_shape.setdefault(_key(step.edit.shape), [])
+                    listed.append((len(self._steps), step))
+                self._steps.append((name, step))
         self._pass = Reshape(self._edits_of)
         module.bodies.add_pass(self._pass)
 
-    def _edits_of(self, shape: Shape) -> Iterator[tuple[Edit, Lowering | Lack, bool]]:
+    def _edits_of(self, shape: Shape) -> Iterator[tuple[Edit, int | Lack, bool]]:
         """What is still lacking is sought after all the lowerings."""
         steps = self._by_shape.get(_key(shape), [])
-        lowerings = [step for step in steps if isinstance(step, Lowering)]
-        lacks = [step for step in steps if isinstance(step, Lack)]
-        if self._finds_newer and not any(_takes_all(step.edit) for step in lowerings):
+        lowerings = {index: step.edit for index, step in steps if isinstance(step, Lowering)}
+        lacks = [step for _, step in steps if isinstance(step, Lack)]
+        if self._finds_newer and not any(map(_takes_all, lowerings.values())):
             lacks += _newer_than(shape.block_id, shape, self._release)
-        yield from ((step.edit, step, False) for step in lowerings)
+        yield from ((edit, index, False) for index, edit in lowerings.items())
         yield from ((step.edit, step, True) for step in lacks)
-
-    @cached_property
-    def _counts(self) -> dict[int, int]:
-        return {id(step): count for step, count in self._pass.counts()}
 
     def reports(self, rule: str) -> Counter[tuple[str, str | None]]:
         found: Counter[tuple[str, str | None]] = Counter()
-        for step in (step for name, step in self._steps if name == rule):
-            if isinstance(step, Counted):
+        counts = self._pass.counts()
+        for index, (name, step) in enumerate(self._steps):
+            if name == rule and isinstance(step, Counted):
                 found[step.what, step.after] += step.total()
-            elif isinstance(step, Lowering) and step.what:
-                found[step.what, step.after] += self._counts.get(id(step), 0)
+            elif name == rule and isinstance(step, Lowering) and step.what:
+                found[step.what, step.after] += counts.get(index, 0)
         return +found
 
     def run_without_writing(self) -> None:

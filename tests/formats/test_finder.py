@@ -9,6 +9,7 @@ import pytest
 from tests.tools import ROOT, run
 
 SHOW = "import formats.sample as s; print(s.value(), s.value.__code__.co_filename, s.__file__)"
+DIRECTLY = "from formats import finder; finder.load_directly()\n"
 
 
 @pytest.fixture
@@ -50,6 +51,29 @@ def test_another_pythons_bytecode_is_not_run(tree):
     cached.write_bytes(b"\0\0" + cached.read_bytes()[2:])
     write(tree, 2, 1000)
     assert value(tree) == "2"
+
+
+def test_modules_that_load_directly_are_as_the_import_system_makes_them():
+    show = """
+import sys, rules.spirv.check
+for name, module in sorted(sys.modules.items()):
+    if name.startswith(("formats.", "rules.")):
+        package, _, stem = name.rpartition(".")
+        own = sorted(vars(module).keys() - {"__cached__"})
+        places = module.__file__, module.__spec__.origin, getattr(module, "__path__", None)
+        print(name, module.__package__, places, own, type(getattr(sys.modules[package], stem)))
+"""
+    usual = run(sys.executable, "-c", show)
+    assert b"formats.ir.body.editor" in usual
+    assert run(sys.executable, "-c", DIRECTLY + show) == usual
+
+
+def test_a_module_that_fails_to_load_directly_is_tried_again(tree):
+    (tree / "formats/sample.py").write_text("print('runs'); 1 / 0")
+    twice = "try: import formats.sample\nexcept ZeroDivisionError: pass\n" * 2
+    missing = "try: import formats.missing\nexcept ModuleNotFoundError: print('missing')"
+    said = run(sys.executable, "-S", "-c", DIRECTLY + twice + missing, cwd=tree)
+    assert said.split() == [b"runs", b"runs", b"missing"]
 
 
 def test_a_missing_module_is_an_import_error():

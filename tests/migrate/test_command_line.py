@@ -11,7 +11,7 @@ from migrate.cli import syntax
 from migrate.cli.typer_app import parse_and_run
 from tests import llvm
 from tests.migrate.helpers import audited, error, on_terminal, snapshot
-from tests.tools import BCMIGRATE, FROZEN, bcmigrate, frozen, run, tool
+from tests.tools import BCMIGRATE, CORPUS, FROZEN, bcmigrate, frozen, run, tool
 
 
 def test_one_file_that_succeeds_prints_nothing(here):
@@ -269,19 +269,25 @@ def test_a_plugins_thread_may_finish_after_the_run(here):
     assert (here / "finished").is_dir()
 
 
+def packages_loaded(*words):
+    script = "from migrate.cli import script; script()"  # An older pip's own imports `re`.
+    command = [sys.executable, "-X", "importtime", "-c", script, "upgrade", *words, "-o", "x"]
+    lines = subprocess.run(command, capture_output=True, check=True).stderr.decode().splitlines()
+    loaded = {line.split("|")[-1].strip().split(".")[0] for line in lines}
+    assert {"formats", "rules"} <= loaded
+    return loaded
+
+
+@pytest.mark.parametrize("target", ["llvm-18", "llvm-14"])
+def test_a_usual_downgrade_compiles_no_pattern(target, here):
+    source = CORPUS / "bitcode" / "llvm-22" / "image_ann_cuda.bc"
+    assert not packages_loaded(source, "--target", target) & {"typing", "re", "enum"}
+
+
 @pytest.mark.parametrize("name", ["old.bc", "old.a"])
 def test_one_small_file_loads_nothing_heavy(name, here):
     run(tool("llvm-ar", 22), "qcs", "old.a", "old.bc")
-    script = "from migrate.cli import script; script()"  # An older pip's own imports `re`.
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-c", script, "upgrade", name, "-o", "x"],
-        capture_output=True,
-        check=True,
-    )
-    loaded = {
-        line.split("|")[-1].strip().split(".")[0] for line in done.stderr.decode().splitlines()
-    }
-    assert "formats" in loaded
+    loaded = packages_loaded(name)
     assert not loaded & {"typer", "rich", "construct", "llvmlite", "multiprocessing", "json"}
     assert not loaded & {"typing", "re", "enum", "collections"}
     assert run(sys.executable, "-m", "migrate", "--version")

@@ -243,10 +243,10 @@ class Bodies:
         """For a compiled pass. Most bodies share one arena, so each is soon gone."""
         return self.decoder.arenas(self, places, _LARGE_BYTES)
 
-    def kept(self) -> dict[int, Body]:
-        """By place, those that need not be decoded to be written."""
+    def kept(self, places: Iterable[int]) -> dict[int, Body]:
+        """By place, those of these that need not be decoded to be written."""
         large = {self._large.editor.place_in_module: self._large} if self._large else {}
-        return large | self.edited
+        return large | {place: self.edited[place] for place in self.edited.keys() & places}
 
     def add_pass(self, new: Pass) -> None:
         """It will visit every record of the module and of its bodies, as they are written."""

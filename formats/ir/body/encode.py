@@ -61,6 +61,8 @@ gone = cython.declare(cython.ulonglong, GONE)
 _ONLY_NAMES = (BlockId.VALUE_SYMTAB, BlockId.USELIST, BlockId.METADATA)
 only_names = cython.declare(cython.ulonglong, sum([1 << id for id in _ONLY_NAMES]))
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
+# The scratch arena keeps this much room for the next batch.
+MOST_IDLE_NODES = cython.declare(cython.Py_ssize_t, 1 << 15)
 same_location = cython.declare(cython.ulonglong, FuncCode.DEBUG_LOC_AGAIN)
 
 
@@ -105,6 +107,20 @@ def block_numbers(arena: Arena) -> list[int]:
     return [arena.nodes[arena.boundaries.at[i]].number for i in range(arena.boundaries.size)]
 
 
+def in_batches(blocks: list[Block], places: list[int], size: cython.Py_ssize_t) -> list[list[int]]:
+    """The places, in runs whose bodies have about this many bytes."""
+    batches: list[list[int]] = []
+    room: cython.Py_ssize_t = 0
+    for place in places:
+        if room <= 0:
+            batches.append([])
+            room = size
+        block: Block = blocks[place]
+        batches[-1].append(place)
+        room -= block.end - block.start
+    return batches
+
+
 class Encoder:
     """`block_numbers` has those of each function, by its id, whose blocks have moved.
 
@@ -122,20 +138,21 @@ class Encoder:
     ) -> None:
         self.values, self.metadata, self.lists, self.types = values, metadata, lists, types
         self.block_numbers = dict(block_numbers)
-        self.emitter = Emitter()
         self.ops, self.pending = Operands(), Operands()
 
-    def bodies(self, decoder: Decoder, bodies: Any, places: Sequence[int]) -> None:
-        """Gives some of the `Bodies` their new bytes, after the passes have seen them."""
+    def bodies(self, bodies: Any, places: Sequence[int]) -> tuple[bytes, list[int]]:
+        """Some of the `Bodies` after the passes have seen them, and where each starts and ends."""
         block: Block
         each: Pass
         arena: Arena
-        blocks, kept, passes = bodies.blocks, bodies.kept(), bodies.passes
+        decoder: Decoder = bodies.decoder
+        blocks, kept, passes = bodies.blocks, bodies.kept(places), bodies.passes
         functions, function_types = bodies.functions, bodies.function_types
         size: cython.Py_ssize_t = 0
         for place in places:
             block = blocks[place]
             size += block.end - block.start
+        self.emitter = Emitter()
         self.emitter.reserve(size + size // 4)
         spans: Operands = Operands()
         outer_width: cython.int = bodies.module.block.width
@@ -158,13 +175,21 @@ class Encoder:
             self.emitter.store_length(start, self.emitter.size - start)
             spans.push(start)
             spans.push(self.emitter.size)
-        decoder.scratch.release()
-        source: Source = Source(self.emitter.take())
-        for size, place in enumerate(places):
-            block = blocks[place]
-            block.start, block.end = spans.at[2 * size], spans.at[2 * size + 1]
+        if decoder.scratch.node_capacity > MOST_IDLE_NODES:
+            decoder.scratch.release()
+        return self.emitter.take(), spans.as_list()
+
+    def store(self, bodies: Any, places: Sequence[int], data: bytes, spans: list[int]) -> None:
+        """Gives the bodies the bytes that `bodies` has made of them."""
+        i: cython.Py_ssize_t
+        source: Source = Source(data)
+        blocks = bodies.blocks
+        outer_width: cython.int = bodies.module.block.width
+        for i, place in enumerate(places):
+            block: Block = blocks[place]
+            block.start, block.end = spans[2 * i], spans[2 * i + 1]
             block.source, block.decoded = source, None
-            header: cython.Py_ssize_t = spans.at[2 * size - 1] if size else 0
+            header: cython.Py_ssize_t = spans[2 * i - 1] if i else 0
             block.outer_width = outer_width if block.start - header == 8 else 0
 
     def module_block(

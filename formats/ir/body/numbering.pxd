@@ -26,6 +26,7 @@ cdef class TypeNumbers:
     cdef readonly bytearray kept
     cdef readonly u64 count
     cdef u64 steady
+    cdef public bint is_closed
     cdef dict merged
     cdef readonly Operands appended
     cdef Operands waiting

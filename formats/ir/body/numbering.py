@@ -6,7 +6,7 @@ from cython.cimports.formats.ir.body.arena import NEW
 from cython.cimports.formats.ir.body.numbering import type_number
 from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 
-from formats.errors import FormatError
+from formats.errors import FormatError, Refusal
 from formats.ir.tables.values import GONE
 from formats.light import Collection, Sequence
 
@@ -47,7 +47,7 @@ class TypeNumbers:
     """The module's own types are `kept` in their order, without those that are set aside.
 
     Any other type is appended when its number is first asked for. `numbers` has each plus 1, or 0.
-    The first `steady` types keep their ids.
+    The first `steady` types keep their ids. Once it `is_closed`, it refuses to append one.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class TypeNumbers:
         id: cython.Py_ssize_t
         self.types = types
         self.numbers, self.waiting = Operands(), Operands()
-        self.count = 0
+        self.count, self.is_closed = 0, False
         self.steady = types.original
         self.merged = merged
         self.appended = Operands()
@@ -71,6 +71,8 @@ class TypeNumbers:
 
     def number(self, id: cython.ulonglong) -> cython.ulonglong:
         i: cython.Py_ssize_t
+        if self.is_closed:
+            raise Refusal(f"type {id} has no number yet")
         while self.numbers.size < self.types.starts.size:
             self.numbers.push(0)
         # A type's parts come before it.

@@ -26,7 +26,7 @@ from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 from formats.ir.body.plans import KIND_NAMES, STEPS
 from formats.ir.schema import BlockId, CstCode, FuncCode
 from formats.ir.schema.fields import Field, Shape
-from formats.light import Collection, Iterable, Iterator
+from formats.light import Any, Collection, Iterable, Iterator
 
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
@@ -39,6 +39,14 @@ class Pass:
     order = 0
     # Whether it clears `bits` in each node that it changes, so that the others may be copied.
     marks_edits = False
+    # Whether all that it keeps of a body is in `take_tally`, so that another process may visit one.
+    has_tally = False
+
+    def take_tally(self) -> Any:
+        """What it has counted, as plain data. It then starts afresh. None if it has found more."""
+
+    def add_tally(self, tally: Any) -> None:
+        """Counts what another process has."""
 
     def prepare(self) -> None:
         """Comes before the module's values are numbered, and is the last chance to add one."""

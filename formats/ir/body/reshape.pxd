@@ -51,7 +51,7 @@ cdef class Reshape(Pass):
     cdef Action* actions
     cdef Span spans[MOST_PLANS]
     cdef list tags
-    cdef dict placed
+    cdef dict placed, counted
     cdef list matched
     cdef u64 constant_type
     cdef int add_actions(self, Plan* plan, shape) except -1

@@ -94,15 +94,17 @@ class Reshape(Pass):
     """Applies edits to each record, in order. `edits_of` is asked when a shape is first met.
 
     It gives each edit with a tag for `counts`, and whether `places` is to list where it applied.
+    If not, the tag has to be plain data.
     """
 
     # It changes codes and cuts operands, after which a record no longer fits its plan.
     order = 2
-    marks_edits = True
+    marks_edits = has_tally = True
 
     def __init__(self, edits_of: Callable[[Shape], Iterable[tuple[Edit, Any, bool]]]) -> None:
         self.edits_of = edits_of
         self.tags: list[Any] = []
+        self.counted: dict[Any, int] = {}
         self.placed: dict[tuple[int, object], None] = {}
         self.constant_type = NO_TYPE
         self.matched: list[int] | None = None
@@ -110,11 +112,22 @@ class Reshape(Pass):
     def __dealloc__(self) -> None:
         PyMem_Free(self.actions)
 
-    def counts(self) -> list[tuple[Any, int]]:
-        """The tag of each edit that applied, and how often."""
+    def counts(self) -> dict[Any, int]:
+        """How often the edits with each tag applied."""
         i: cython.Py_ssize_t
-        found = [(self.tags[i], self.actions[i].count) for i in range(len(self.tags))]
-        return [(tag, count) for tag, count in found if count]
+        for i in range(len(self.tags)):
+            if self.actions[i].count:
+                self.add_tally({self.tags[i]: self.actions[i].count})
+                self.actions[i].count = 0
+        return self.counted
+
+    def take_tally(self) -> dict[Any, int] | None:
+        counts, self.counted = self.counts(), {}
+        return None if self.placed else counts
+
+    def add_tally(self, tally: dict[Any, int]) -> None:
+        for tag, count in tally.items():
+            self.counted[tag] = self.counted.get(tag, 0) + count
 
     def places(self) -> list[tuple[Any, object]]:
         """Each tag, with the owner of each arena in which its edit applied."""

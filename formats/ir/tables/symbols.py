@@ -195,6 +195,10 @@ class Symbols:
         for function in functions:
             ids.push(_field(function, type_field))
 
+    def types_stated(self) -> list[int]:
+        """Those ids for all globals, each once."""
+        return list({_field(symbol, type_field): None for symbol in self._present})
+
     def attribute_lists(self) -> set[int]:
         """Those that functions and variables have."""
         lists = {_field(function, attributes_field) for function in self.functions}

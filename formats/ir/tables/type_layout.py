@@ -41,7 +41,9 @@ class PointerPart(NamedTuple):
         numbers = _numbers(plain[1 + len(flags) :])
         if not part.startswith("p") or not 3 <= len(numbers) <= 5 or not f"p{flags}".isalpha():
             return None
-        return PointerPart(flags, numbers[0], bracket + name + closing, plain[plain.index(":") :])
+        bits = after if bracket else part[part.index(":") :]
+        is_whole = bits.startswith(":") and plain.count(":") == bits.count(":")
+        return PointerPart(flags, numbers[0], bracket + name + closing, bits) if is_whole else None
 
     def __str__(self) -> str:
         return f"p{self.flags}{self.space or ''}{self.name}{self.bits}"

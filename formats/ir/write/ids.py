@@ -20,13 +20,14 @@ from formats.light import TYPE_CHECKING, Collection, Sequence
 
 if TYPE_CHECKING:
     from formats.ir.body.encode import Encoder
+    from formats.ir.write.batches import Share
 
 _INDEX = (MetadataCode.INDEX_OFFSET, MetadataCode.INDEX)
 # The ids of one kind as they are written, in runs.
 Order = list[Sequence[int]]
 
 
-def number(module: Module) -> TypeWriter | None:
+def number(module: Module, share: "Share | None") -> TypeWriter | None:
     """Gives what writes the type block, if that changes."""
     metadata, bodies = module.metadata, module.bodies
     for body in bodies.edited.values():
@@ -52,7 +53,7 @@ def number(module: Module) -> TypeWriter | None:
         module.types.released or metadata.changed
     )
     if all_move or bodies.edited or metadata.added or module.attributes.added or names_new_types:
-        return _encode(module, metadata_order, lists, aside, all_move)
+        return _encode(module, metadata_order, lists, aside, all_move, share)
     return types.in_place(module)
 
 
@@ -62,9 +63,11 @@ def _encode(
     lists: ListNumbers,
     aside: Collection[int],
     all_move: bool,
+    share: "Share | None",
 ) -> TypeWriter | None:
     from formats.ir.body.encode import Encoder, block_numbers
     from formats.ir.body.numbering import Shift, TypeNumbers
+    from formats.ir.write import batches
 
     metadata, bodies = module.metadata, module.bodies
     split = [body for body in bodies.edited.values() if body.editor.moved_blocks]
@@ -87,7 +90,7 @@ def _encode(
         if moved := lists.moved:
             places.update(bodies.call_index.with_attribute_lists(moved))
         places.update(bodies.index.with_constants([CstCode.BLOCKADDRESS]) if split else ())
-    encoder.bodies(bodies.decoder, bodies, sorted(places))
+    batches.encode(bodies, sorted(places), encoder, type_numbers, share)
 
     _encode_block(module, encoder, module.block, all_move)
     others = (id for id in module.block_ids if id != BlockId.FUNCTION)

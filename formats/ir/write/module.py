@@ -7,13 +7,17 @@ from formats.ir.schema import BlockId, ModuleCode
 from formats.ir.write.guids import follow_renames
 from formats.ir.write.ids import number
 from formats.ir.write.offsets import write_symbol_table
+from formats.light import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from formats.ir.write.batches import Share
 
 _FIXED_32 = (1, 32)
 
 
-def write_module(module: Module, writer: Writer) -> None:
+def write_module(module: Module, writer: Writer, share: "Share | None") -> None:
     follow_renames(module)
-    types = number(module)
+    types = number(module, share)
     for guids in module.records.get(ModuleCode.GUIDLIST, ()):
         guids.code = module.guid_list_code
     items = module.block.items
