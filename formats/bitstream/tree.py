@@ -1,6 +1,7 @@
 """Blocks and records as objects. What is read and written back unchanged keeps every bit."""
 
 import cython
+from cython.cimports.cpython.list import PyList_GET_ITEM
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.formats.bitstream.abbrev import (
     DEFINE_ABBREV,
@@ -190,7 +191,8 @@ class Block:
         at: cython.Py_ssize_t
         items: list[object] = self.items
         for at in range(len(items)):
-            if items[at] is item:
+            # By address, since touching each item would wait for the memory.
+            if PyList_GET_ITEM(items, at) == cython.cast(cython.p_void, item):
                 return int(at)
         raise ValueError(f"{item} is not in block {self.id}")
 
