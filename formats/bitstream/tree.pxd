@@ -35,4 +35,4 @@ cdef class Block:
     cdef list decoded
     cdef list[Abbrev] inherited(self)
     cdef Block child(self, Cursor cursor, blockinfo)
-    cdef list decode(self, take)
+    cdef list decode(self)

@@ -14,7 +14,7 @@ from cython.cimports.formats.bitstream.cursor import Cursor, Source, prefetch
 
 from formats import limits
 from formats.errors import FormatError
-from formats.light import Callable, Mapping
+from formats.light import Mapping
 
 BLOCKINFO_BLOCK_ID = 0
 BLOCKINFO_CODE_SETBID = 1
@@ -23,7 +23,6 @@ TOP_LEVEL_WIDTH = 2
 TRAILING_BYTES = 8
 
 block_depth = cython.declare(cython.int, limits.BLOCK_DEPTH)
-HANDFUL = cython.declare(cython.Py_ssize_t, 256)
 nothing = cython.declare(Source, Source(b""))
 
 
@@ -146,7 +145,7 @@ class Block:
     def items(self) -> list[object]:
         """Records, abbreviations and blocks, in order."""
         if self.decoded is None:
-            self.decoded = self.decode(None)
+            self.decoded = self.decode()
         return self.decoded
 
     @items.setter
@@ -221,12 +220,7 @@ class Block:
         cursor.position = cursor.block_end
         return block
 
-    def hand_over(self, take: Callable[[list[object]], None]) -> None:
-        """Gives the items a few at a time. If they have to be decoded, they are not kept."""
-        take(self.decode(take) if self.decoded is None else self.decoded)
-
-    def decode(self, take: Callable[[list[object]], None] | None) -> list[object]:
-        """Returns the items that `take` has not had."""
+    def decode(self) -> list[object]:
         cursor: Cursor = Cursor()
         cursor.open(self.source, self.start, self.end)
         abbrevs = self.inherited()
@@ -261,15 +255,12 @@ class Block:
                 record.blob = cursor.blob
                 record.abbrev_id = abbrev_id
                 items.append(record)
-                if take is not None and len(items) >= HANDFUL:
-                    take(items)
-                    items = []
 
 
 def _blockinfo(block: Block) -> dict[int, list[Abbrev]]:
     blockinfo: dict[int, list[Abbrev]] = {}
     abbrevs: list[Abbrev] = []
-    for item in block.decode(None):
+    for item in block.decode():
         if isinstance(item, Abbrev):
             abbrevs.append(item)
             if len(abbrevs) > limits.ABBREVS_PER_BLOCK:

@@ -1,7 +1,7 @@
 cimport cython
 
-from formats.bitstream.abbrev cimport Abbrev, Operands
-from formats.bitstream.cursor cimport Source
+from formats.bitstream.abbrev cimport Abbrev, Operands, u64
+from formats.bitstream.cursor cimport Cursor, Source
 from formats.bitstream.emitter cimport Emitter
 from formats.bitstream.tree cimport Block
 
@@ -21,3 +21,14 @@ cdef class Writer:
     cdef int flush(self) except -1
     cdef list pieces(self, bytes own, Py_ssize_t start, Py_ssize_t first_lent)
     cpdef Abbrev abbrev(self, Py_ssize_t abbrev_id)
+    cdef int emit(self, Py_ssize_t abbrev_id, u64 code, Operands ops, bytes blob) except -1
+
+@cython.final
+cdef class Relay:
+    cdef Writer writer
+    cdef Block block
+    cdef Cursor cursor
+    cdef Py_ssize_t abbrev_id, passed
+    cdef bint next(self) except -1
+    cdef bint next_item(self) except -1
+    cdef int emit(self) except -1

@@ -1,8 +1,15 @@
 """Blocks and records to a file. Long runs of blocks that are as they were read are not copied."""
 
 import cython
-from cython.cimports.formats.bitstream.abbrev import FIRST_APPLICATION_ABBREV, Abbrev, Operands
-from cython.cimports.formats.bitstream.cursor import Source
+from cython.cimports.formats.bitstream.abbrev import (
+    DEFINE_ABBREV,
+    END_BLOCK,
+    ENTER_SUBBLOCK,
+    FIRST_APPLICATION_ABBREV,
+    Abbrev,
+    Operands,
+)
+from cython.cimports.formats.bitstream.cursor import Cursor, Source
 from cython.cimports.formats.bitstream.emitter import Emitter
 from cython.cimports.formats.bitstream.tree import Block, Record
 
@@ -58,11 +65,8 @@ class Writer:
             self.flush()
             if isinstance(item, Record):
                 record = item
-                abbrev = self.abbrev(record.abbrev_id)
                 record.load_into(self.ops)
-                self.emitter.record(
-                    self.width, record.abbrev_id, abbrev, record.code, self.ops, record.blob
-                )
+                self.emit(record.abbrev_id, record.code, self.ops, record.blob)
             elif isinstance(item, Block):
                 self.enter(item)
                 self.write(item.items)
@@ -71,6 +75,15 @@ class Writer:
                 self.emitter.define_abbrev(self.width, item)
                 self.abbrevs.append(item)
         self.flush()
+
+    def emit(
+        self,
+        abbrev_id: cython.Py_ssize_t,
+        code: cython.ulonglong,
+        ops: Operands,
+        blob: bytes | None,
+    ) -> cython.int:
+        return self.emitter.record(self.width, abbrev_id, self.abbrev(abbrev_id), code, ops, blob)
 
     def keep(self, block: Block) -> cython.int:
         """It joins the run if it follows it, with a header that is right here too."""
@@ -128,6 +141,51 @@ class Writer:
             found += view[start:end], run
             start = end
         return [*found, view[start:] if start else own]
+
+
+class Relay:
+    """Steps through the records of the block that a writer has entered, without making objects.
+
+    The current one is in `cursor`, and is only written by `emit`. All else is written as it is.
+    """
+
+    def __init__(self, writer: Writer, block: Block) -> None:
+        self.writer, self.block, self.cursor = writer, block, Cursor()
+        self.abbrev_id = self.passed = 0
+        self.cursor.open(block.source, block.start, block.end)
+
+    def next(self) -> cython.bint:
+        """False at the end."""
+        cursor: Cursor = self.cursor
+        if self.block.decoded is not None:
+            return self.next_item()
+        while True:
+            self.abbrev_id = cursor.next(self.block.width, self.writer.abbrevs)
+            if self.abbrev_id == END_BLOCK:
+                cursor.end_block()
+                return False
+            if self.abbrev_id == ENTER_SUBBLOCK:
+                self.writer.write([self.block.child(cursor, self.block.blockinfo)])
+            elif self.abbrev_id == DEFINE_ABBREV:
+                self.writer.write(cursor.define_abbrev(self.writer.abbrevs)[-1:])
+            else:
+                return True
+
+    def next_item(self) -> cython.bint:
+        while self.passed < len(self.block.decoded):
+            item = self.block.decoded[self.passed]
+            self.passed += 1
+            if isinstance(item, Record):
+                record: Record = item
+                self.abbrev_id, self.cursor.code = record.abbrev_id, record.code
+                self.cursor.blob = record.blob
+                record.load_into(self.cursor.ops)
+                return True
+            self.writer.write([item])
+        return False
+
+    def emit(self) -> cython.int:
+        return self.writer.emit(self.abbrev_id, self.cursor.code, self.cursor.ops, self.cursor.blob)
 
 
 def pack_vbr6(numbers: Iterable[int]) -> bytes:

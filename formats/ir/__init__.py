@@ -26,8 +26,9 @@ from formats.ir.schema import (
 from formats.ir.tables.attributes import FUNCTION, RESULT, Attributes, parameter
 from formats.ir.tables.constants import Constant
 from formats.ir.tables.data_layout import DataLayout
-from formats.ir.tables.globals import Alias, Function, Global, Variable, strip_aliases, where
+from formats.ir.tables.globals import Alias, Function, Global, Variable, strip_aliases
 from formats.ir.tables.metadata import Metadata, Node
+from formats.ir.tables.selection import where
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
 from formats.light import TYPE_CHECKING

@@ -13,11 +13,20 @@ from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW, Value
-from formats.light import TYPE_CHECKING, Callable, Collection, Iterator, Mapping, cached_property
+from formats.light import (
+    TYPE_CHECKING,
+    Callable,
+    Collection,
+    Iterator,
+    Mapping,
+    TypeVar,
+    cached_property,
+)
 
 if TYPE_CHECKING:
     from formats.ir.body.body import Body, Call
 
+_V = TypeVar("_V", bound=Value)
 _NVPTX_LAYOUT = "v16:16-v32:32-n16:32:64"
 
 
@@ -104,8 +113,8 @@ class Module(ModuleBlock):
         self.symbols.make_definition(function)
         return bodies.add(function)
 
-    def address_taken(self, functions: Collection[Function]) -> set[Function]:
-        """Those that something could call through a pointer."""
+    def address_taken(self, functions: Collection[_V]) -> set[_V]:
+        """Those that something could call through a pointer. Of constants, those that are used."""
         from formats.ir.body.uses import address_taken
 
         return address_taken(self.bodies, functions)

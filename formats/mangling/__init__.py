@@ -16,6 +16,6 @@ renamer, interface   the way in
 
 from formats.mangling.dialects import Dialect
 from formats.mangling.interface import ManglingError, Parameter
-from formats.mangling.renamer import PREFIXES, Renamer
+from formats.mangling.renamer import PREFIXES, SIGNS, Renamer
 
-__all__ = ["PREFIXES", "Dialect", "ManglingError", "Parameter", "Renamer"]
+__all__ = ["PREFIXES", "SIGNS", "Dialect", "ManglingError", "Parameter", "Renamer"]

@@ -8,6 +8,8 @@ from formats.mangling.shapes import Signs, shape_of
 
 # A block is named after the function that it is in, and a kernel's body after the kernel.
 PREFIXES = ("_Z", "___Z", "__clang_ocl_kern_imp__Z")
+# A name that may change has one of these letters. `Signs` says why.
+SIGNS = b"UPRONIM"
 # The host finds a SYCL kernel by this string, and a type's name is a constant that stays too.
 TYPE_NAME = "_ZTS"
 GLOBAL, GENERIC = 1, 4
@@ -37,14 +39,13 @@ class Renamer:
             self._moves.setdefault(0, 0)
         self._global, self._generic = source[GLOBAL], source[GENERIC]
         self._written = [qualifier(space) for space in self._moves]
-        # The second half of `may_change`, for a loop over many names.
-        self.find_sign = Signs(self._written, 0 in self._moves).are_in
+        self._signs = Signs(self._written, 0 in self._moves)
         self._renamed: dict[object, str] = {}
         self._remembered = 0
 
     def may_change(self, name: str) -> bool:
         """False only if `rename` returns the name as it is, whatever the signature."""
-        return name.startswith(PREFIXES) and bool(self.find_sign(name))
+        return name.startswith(PREFIXES) and bool(self._signs.are_in(name))
 
     def rename(self, name: str, signature: Signature, prefer: Dialect | None = None) -> str:
         """The name in the target map, in the dialect that it has.

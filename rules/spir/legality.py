@@ -15,9 +15,12 @@ from formats.ir import (
     strip_aliases,
     where,
 )
-from formats.light import Collection, Iterator, NamedTuple, lru_cache
+from formats.light import TYPE_CHECKING, Collection, Iterator, NamedTuple, lru_cache
 from rules.maps import CONSTANT, GENERIC, PRIVATE_ZERO, SPIR_SPACES, AddressMap
 from rules.spir.arrays import is_llvm_array
+
+if TYPE_CHECKING:
+    from formats.ir import Body
 
 Pairs = frozenset[tuple[int, int]]
 
@@ -58,21 +61,24 @@ def illegal_casts(module: Module, pairs: Pairs) -> Iterator[IllegalCast]:
     bodies = module.bodies
     suspects = [cast for cast in bodies.address_space_casts() if cast[1:] in pairs]
     found = [cast for cast in constant_casts(module) if cast_spaces(cast) in pairs]
-    if not suspects and not found:
-        return
-    from formats.ir.body.uses import address_taken, is_operand
-
+    # Only there may a suspect be a constant, which nothing need use.
+    places = (*bodies.index.with_constants([CstCode.CE_CAST]), *bodies.edited) if suspects else ()
+    doubtful = {bodies.functions[place] for place in places}
     for function, source, result in suspects:
-        body = bodies[function]
-        casts = (c for c in body.instructions("cast") if c["opcode"] == Cast.ADDRSPACECAST)
-        constants = (c for c in body.constants(CstCode.CE_CAST) if cast_spaces(c) in pairs)
-        if any(map(is_operand, constants)) or any(
-            (cast["source"].type.scalar.space, cast.type.scalar.space) == (source, result)
-            for cast in casts
-        ):
+        if function not in doubtful or _uses_cast(bodies[function], (source, result), pairs):
             yield IllegalCast(function, source or 0, result or 0)
-    used = {cast_spaces(constant) for constant in address_taken(bodies, found)}
+    used = {cast_spaces(constant) for constant in module.address_taken(found)} if found else ()
     yield from (IllegalCast(None, *pair) for pair in sorted(pairs) if pair in used)
+
+
+def _uses_cast(body: "Body", spaces: tuple[int | None, int | None], pairs: Pairs) -> bool:
+    from formats.ir.body.uses import is_operand
+
+    casts = (c for c in body.instructions("cast") if c["opcode"] == Cast.ADDRSPACECAST)
+    constants = (c for c in body.constants(CstCode.CE_CAST) if cast_spaces(c) in pairs)
+    return any(map(is_operand, constants)) or any(
+        (cast["source"].type.scalar.space, cast.type.scalar.space) == spaces for cast in casts
+    )
 
 
 def variables_in(module: Module, spaces: Collection[int]) -> list[Variable]:

@@ -1,7 +1,8 @@
 from formats.ir import AttrKind, Function, Global, Module, Type, parameter
 from formats.ir.body import debug_info
+from formats.ir.tables.selection import having_letters
 from formats.light import cached_property, lru_cache
-from formats.mangling import PREFIXES, Dialect, ManglingError, Parameter, Renamer
+from formats.mangling import PREFIXES, SIGNS, Dialect, ManglingError, Parameter, Renamer
 from rules import Finding, Findings, Options, WarningKind, change, rule, warning
 from rules.maps import AMDGPU, PRIVATE, AddressMap
 from rules.spir import marker
@@ -143,9 +144,10 @@ class _Names:
         return any(old != new for old, new in self._renamed.items())
 
     def rename(self) -> Findings:
-        find_sign, known = self._forward.find_sign, self._known
+        may_change, known = self._forward.may_change, self._known
         mangled = self._module.symbols.with_prefix(PREFIXES)
-        symbols = [s for s in mangled if find_sign(s.name) or (known and s.name in known)]
+        suspects = mangled if known else having_letters(mangled, SIGNS)
+        symbols = [s for s in suspects if may_change(s.name) or s.name in known]
         names = {s: new for s in symbols if (new := self._new_name(s.name, s)) != s.name}
         changes = [change(symbol, "name", symbol.name, new) for symbol, new in names.items()]
         count = debug_info.rename_linkage_names(

@@ -55,7 +55,8 @@ from formats.ir.body.passes import Pass
 from formats.ir.schema import SHAPES, BlockId, Cast, CstCode, FuncCode, TypeCode
 from formats.ir.schema.constants import COMPOSED
 from formats.ir.tables.constants import ConstantTypes
-from formats.ir.tables.globals import Variable, where
+from formats.ir.tables.globals import Variable
+from formats.ir.tables.selection import where
 from formats.light import Mapping
 
 

@@ -5,7 +5,10 @@ from formats.ir.tables.values cimport Value
 
 cdef class Global(Value):
     cdef readonly Record record
-    cdef public str name
+    cdef str _name
+    cdef bytes _text
+    cdef Py_ssize_t _start
+    cdef int _length
     cdef bint is_erased
     cdef int _shift
     cdef u64 _get(self, Py_ssize_t field) except? 0xFFFFFFFFFF

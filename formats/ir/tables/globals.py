@@ -3,7 +3,6 @@
 import cython
 from cython.cimports.formats.bitstream.tree import Record
 from cython.cimports.formats.ir.tables.type_table import TypeTable
-from cython.cimports.libc.string import memcmp, memcpy
 
 from formats import limits
 from formats.errors import FormatError
@@ -13,9 +12,7 @@ from formats.ir.tables.attributes import Attributes
 from formats.ir.tables.block import ModuleBlock
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import Value
-from formats.light import Callable, Iterable, TypeVar
-
-_G = TypeVar("_G", bound="Global")
+from formats.text import encode
 
 # Positions count the two fields of the name, which only modules with a string table have.
 name_fields = type_field = ModuleCode.FUNCTION.position("type")
@@ -50,15 +47,35 @@ _OLD_LINKAGES = {13: Linkage.PRIVATE, 14: Linkage.PRIVATE}
 
 
 class Global(Value):
-    """The setters change the global alone. `Module` has the edits that also mend its uses."""
+    """The setters change the global alone. `Module` has the edits that also mend its uses.
+
+    Its name is `_length` bytes of `_text`, from `_start` on. Most are never asked for as a string.
+    """
 
     def __init__(self, module: ModuleBlock, record: Record, id: int, name: str) -> None:
         self.module: ModuleBlock = module
         self.record = record
         self.id = id
         self._shift = 0 if module.version >= 2 else name_fields
+        self._name: str | None = None
+        self._text: bytes = b""
+        self._start: int = 0
+        self._length: int = 0
         self.name = name
         self.is_erased = False
+
+    @property
+    def name(self) -> str:
+        if self._name is None:
+            characters: cython.p_const_char = self._text
+            start: cython.Py_ssize_t = self._start
+            self._name = characters[start : start + self._length].decode("utf-8", "surrogateescape")
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name, self._text = name, encode(name)
+        self._start, self._length = 0, len(self._text)
 
     def __str__(self) -> str:
         return f"@{self.name or self.id}"
@@ -309,42 +326,6 @@ class Alias(Global):
     @target.setter
     def target(self, value: Value) -> None:
         self._set(_TARGET[self.record.code], value.module_id)
-
-
-def where(symbols: Iterable[_G], test: Callable[[_G], object]) -> list[_G]:
-    """Those that pass a test, which runs only once for all that are alike.
-
-    It may look at a symbol's class, types, space, linkage, section, visibility and convention, and
-    at whether it is a declaration, constant or thread-local. It may not look at anything else.
-    """
-    i: cython.Py_ssize_t
-    key = cython.declare(cython.ulonglong[10])
-    last = cython.declare(cython.ulonglong[10])
-    known: dict[bytes, bool] = {}
-    passes: cython.bint = False
-    found = []
-    for each in symbols:
-        symbol: Global = each
-        record: Record = symbol.record
-        first: cython.Py_ssize_t = type_field - symbol._shift
-        size: cython.Py_ssize_t = record.size()
-        # The first eight fields have all that, but for a function's space.
-        for i in range(8):
-            key[i] = record.get(first + i) if first + i < size else 0
-        key[8], key[9] = record.code, 0
-        if isinstance(symbol, Function):
-            key[attributes_field - type_field], key[9] = 0, symbol._stated_space(1 << 32)
-        elif isinstance(symbol, Variable):
-            key[initializer_field - type_field] = key[initializer_field - type_field] != 0
-        if not known or memcmp(key, last, cython.sizeof(key)):
-            memcpy(last, key, cython.sizeof(key))
-            spelled = cython.cast(cython.p_char, key)[: cython.sizeof(key)]
-            if spelled not in known:
-                known[spelled] = bool(test(each))
-            passes = known[spelled]
-        if passes:
-            found.append(each)
-    return found
 
 
 def strip_aliases(value: Value) -> Value:

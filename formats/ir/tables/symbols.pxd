@@ -4,7 +4,8 @@ from formats.bitstream.abbrev cimport u64
 from formats.bitstream.tree cimport Record
 from formats.ir.tables.globals cimport (
     Alias, Function, Global, Variable,
-    attributes_field, convention_field, initializer_field, is_declaration_field, name_fields, type_field,
+    attributes_field, convention_field, initializer_field, is_declaration_field, name_fields,
+    type_field,
 )
 
 @cython.final
@@ -13,9 +14,7 @@ cdef class Names:
     cdef object offset
     cdef u64 longest
     cdef u64 left
-    cpdef str of(self, Record record)
+    cdef int check(self, Record record) except -1
 
 cdef u64 _field(Global symbol, Py_ssize_t field) except? 0xFFFFFFFFFF
-cdef u64 _bit(u64 number) noexcept
 cdef Py_ssize_t _name_start(Record entry) noexcept
-cdef Py_ssize_t _glance(str name) except -1

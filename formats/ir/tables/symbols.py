@@ -10,7 +10,6 @@ from cython.cimports.formats.ir.tables.globals import (
     name_fields,
     type_field,
 )
-from cython.cimports.libc.string import memset
 
 from formats import limits
 from formats.bitstream.tree import Block, Record
@@ -18,11 +17,13 @@ from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, Linkage, ModuleCode, Shape, VstCode
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
-from formats.ir.tables.globals import Alias, Function, Global, Variable, where
+from formats.ir.tables.globals import Alias, Function, Global, Variable
 from formats.ir.tables.records import chars, require, text
+from formats.ir.tables.selection import having_names, starting, where
 from formats.ir.tables.types import Type
 from formats.ir.tables.values import NEW
 from formats.light import Any, Collection, Iterator, Mapping, cached_property, re
+from formats.text import decode
 
 entry_code = cython.declare(cython.ulonglong, VstCode.ENTRY)
 function_entry_code = cython.declare(cython.ulonglong, VstCode.FNENTRY)
@@ -46,7 +47,7 @@ class Names:
         self.longest = limits.NAME_BYTES
         self.left = limits.STRING_REUSE * module.file_size
 
-    def of(self, record: Record) -> str:
+    def check(self, record: Record) -> cython.int:
         start: cython.ulonglong = record.get(0)
         size: cython.ulonglong = record.get(1)
         length: cython.ulonglong = len(self.strtab)
@@ -55,9 +56,11 @@ class Names:
         if size > self.longest or size > self.left:
             raise FormatError("a name, or all names together, are too long", self.offset)
         self.left -= size
-        characters: cython.p_const_char = self.strtab
-        name: str = characters[start : start + size].decode("utf-8", "surrogateescape")
-        return name
+        return 0
+
+    def of(self, record: Record) -> str:
+        self.check(record)
+        return decode(self.strtab[record.get(0) : record.get(0) + record.get(1)])
 
 
 def _read_globals(module: ModuleBlock, base: cython.Py_ssize_t) -> list[Global]:
@@ -69,7 +72,10 @@ def _read_globals(module: ModuleBlock, base: cython.Py_ssize_t) -> list[Global]:
     kind: Any = None
     symbols: list[Global] = []
     names: Names = Names(module)
-    for record in module.block.records:
+    for item in module.block.items:
+        if not isinstance(item, Record):
+            continue
+        record = item
         if record.code != code:
             code = record.code
             kind, fields = _KINDS.get(code, (None, 0))
@@ -80,7 +86,10 @@ def _read_globals(module: ModuleBlock, base: cython.Py_ssize_t) -> list[Global]:
             symbol = Function.__new__(Function) if kind is Function else kind.__new__(kind)
             symbol.module, symbol.record, symbol.id = module, record, len(symbols)
             symbol._shift = name_fields - base
-            symbol.name = names.of(record) if base else ""
+            symbol._text = names.strtab
+            if base:
+                names.check(record)
+                symbol._start, symbol._length = record.get(0), record.get(1)
             symbols.append(symbol)
     return symbols
 
@@ -116,25 +125,18 @@ class Symbols:
     def with_prefix(self, prefix: str | tuple[str, ...]) -> list[Global]:
         prefixes = (prefix,) if isinstance(prefix, str) else prefix
         if not all([each.startswith(_RESERVED) for each in prefixes]):  # noqa: C419
-            return _starting(self._present, prefixes)
+            return starting(self._present, prefixes)
         # Rules ask for families of intrinsics over and over.
         if self._reserved is None:
-            self._reserved = _starting(self._present, (_RESERVED,))
-        return _starting(self._reserved, prefixes)
+            self._reserved = starting(self._present, (_RESERVED,))
+        return starting(self._reserved, prefixes)
 
     # Its name in the first release.
     named = with_prefix
 
     def with_names(self, names: Collection[str]) -> list[Global]:
-        s: Global
         are_reserved = all([name.startswith(_RESERVED) for name in names])  # noqa: C419
-        among = self.with_prefix(_RESERVED) if are_reserved else self._present
-        # Most names are told apart at a glance, and need no hash.
-        sieve = cython.declare(cython.char[4096])
-        memset(sieve, 0, 4096)
-        for name in names:
-            sieve[_glance(name)] = True
-        return [s for s in among if sieve[_glance(s.name)] != 0 and s.name in names]
+        return having_names(self.with_prefix(_RESERVED) if are_reserved else self._present, names)
 
     def with_convention(self, convention: cython.ulonglong) -> list[Function]:
         return [f for f in self.functions if _field(f, convention_field) == convention]
@@ -379,32 +381,6 @@ class Symbols:
 
 def _field(symbol: Global, field: cython.Py_ssize_t) -> cython.ulonglong:
     return symbol._get(field)
-
-
-def _bit(number: cython.ulonglong) -> cython.ulonglong:
-    return cython.cast(cython.ulonglong, 1) << (number & 63)
-
-
-def _glance(name: str) -> cython.Py_ssize_t:
-    """A number below 4096, from the length and a few letters."""
-    size: cython.Py_ssize_t = len(name)
-    if size < 4:
-        return size
-    letters: cython.Py_ssize_t = ord(name[size // 2]) * 67 + ord(name[size - 3]) * 7
-    return (size * 521 + letters + ord(name[size - 1]) * 131) & 4095
-
-
-def _starting(symbols: list[Global], prefixes: tuple[str, ...]) -> list[Global]:
-    s: Global
-    if "" in prefixes:
-        return list(symbols)
-    # Most names are told apart by their first character.
-    firsts: cython.ulonglong = sum({_bit(ord(prefix[0])) for prefix in prefixes})
-    return [
-        s
-        for s in symbols
-        if s.name and firsts & _bit(ord(s.name[0])) and s.name.startswith(prefixes)
-    ]
 
 
 def _name_start(entry: Record) -> cython.Py_ssize_t:

@@ -3,11 +3,11 @@
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands
 from cython.cimports.formats.bitstream.tree import Block, Record
+from cython.cimports.formats.bitstream.writer import Relay, Writer
 
-from formats.bitstream import Writer
 from formats.ir.schema import VstCode
 from formats.ir.tables.globals import Function, Global
-from formats.ir.tables.records import require
+from formats.ir.tables.records import too_short
 
 function_entry = cython.declare(cython.ulonglong, VstCode.FNENTRY)
 
@@ -27,28 +27,30 @@ def write_symbol_table(
     """
     function: Function
     body: Block
+    place: cython.Py_ssize_t
     if erased:
         from bisect import bisect
     # By id. No body is written at 0.
     words: Operands = Operands()
-    for function, body in zip(functions, bodies, strict=True):
-        id: cython.Py_ssize_t = added.get(function, function.id) if added else function.id
+    for place in range(len(bodies)):
+        function, body = functions[place], bodies[place]
+        id: cython.Py_ssize_t = function.id
+        if added:
+            id = added.get(function, id)
         if erased:
             id -= bisect(erased, id)
         while words.size <= id:
             words.push(0)
         words.at[id] = (body.written_at - origin) // 4
 
-    def write(items: list[object]) -> None:
-        for item in items:
-            if isinstance(item, Record) and cython.cast(Record, item).code == function_entry:
-                record: Record = item
-                if record.size() < 2:
-                    require(symtab, record, 2)
-                if record.get(0) < words.size and words.at[record.get(0)]:
-                    record.set(1, words.at[record.get(0)])
-        writer.write(items)
-
     writer.enter(symtab)
-    symtab.hand_over(write)
+    relay: Relay = Relay(writer, symtab)
+    ops: Operands = relay.cursor.ops
+    while relay.next():
+        if relay.cursor.code == function_entry:
+            if ops.size < 2:
+                raise too_short(symtab.id, Record(function_entry, []), symtab.start)
+            if ops.at[0] < words.size and words.at[ops.at[0]]:
+                ops.at[1] = words.at[ops.at[0]]
+        relay.emit()
     writer.exit()

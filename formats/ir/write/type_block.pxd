@@ -1,8 +1,9 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Operands, u64
+from formats.bitstream.cursor cimport Cursor
 from formats.bitstream.tree cimport Record
-from formats.bitstream.writer cimport Writer
+from formats.bitstream.writer cimport Relay, Writer
 from formats.ir.tables.type_table cimport TypeTable
 
 @cython.final
@@ -16,9 +17,9 @@ cdef class TypeWriter:
     cdef dict blobs
     cdef Record name
     cdef bint is_counted
-    cdef int take_type(self, Record record) except -1
+    cdef int take(self, Relay relay) except -1
+    cdef int take_type(self, Cursor cursor, Py_ssize_t abbrev_id) except -1
     cdef int write_count(self, Py_ssize_t abbrev_id) except -1
     cdef int write_name(self, Record name) except -1
     cdef int write_type(self, u64 id, Py_ssize_t abbrev_id) except -1
     cdef u64 number(self, u64 id) except? 0
-    cdef int emit(self, Py_ssize_t abbrev_id, u64 code, bytes blob) except -1

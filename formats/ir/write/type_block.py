@@ -1,9 +1,10 @@
-"""Writes the type block from the table. Its records pass by a few at a time, and are not kept."""
+"""Writes the type block from the table. Its records pass by, and are not kept."""
 
 import cython
 from cython.cimports.formats.bitstream.abbrev import Operands, push
+from cython.cimports.formats.bitstream.cursor import Cursor
 from cython.cimports.formats.bitstream.tree import Record
-from cython.cimports.formats.bitstream.writer import Writer
+from cython.cimports.formats.bitstream.writer import Relay, Writer
 from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 
 from formats.ir.schema import TypeCode
@@ -38,7 +39,9 @@ class TypeWriter:
         i: cython.Py_ssize_t
         self.writer = writer
         writer.enter(self.types.block)
-        self.types.block.hand_over(self.take)
+        relay: Relay = Relay(writer, self.types.block)
+        while relay.next():
+            self.take(relay)
         self.write_count(0)
         self.write_name(self.name)
         added_names = self.types.added_names
@@ -52,50 +55,44 @@ class TypeWriter:
             self.write_type(id, self.abbrev_ids.at[id] if id < self.abbrev_ids.size else 0)
         writer.exit()
 
-    def take(self, items: list[object]) -> None:
-        for item in items:
-            if not isinstance(item, Record):
-                self.writer.write([item])
-                continue
-            record: Record = item
-            if record.code == struct_name:
-                self.write_name(self.name)
-                self.name = record
-            elif record.code != numentry:
-                self.take_type(record)
-            elif self.numbers is None:
-                self.writer.write([record])
-            else:
-                self.write_count(record.abbrev_id)
+    def take(self, relay: Relay) -> cython.int:
+        cursor: Cursor = relay.cursor
+        if cursor.code == struct_name:
+            self.write_name(self.name)
+            self.name = Record(struct_name, [], cursor.blob, relay.abbrev_id)
+            return self.name.store(cursor.ops)
+        if cursor.code != numentry:
+            return self.take_type(cursor, relay.abbrev_id)
+        return relay.emit() if self.numbers is None else self.write_count(relay.abbrev_id)
 
-    def take_type(self, record: Record) -> cython.int:
+    def take_type(self, cursor: Cursor, abbrev_id: cython.Py_ssize_t) -> cython.int:
         id: cython.Py_ssize_t = self.abbrev_ids.size
         name: Record | None = self.name
         self.name = None
-        if record.code == target_type != type_record(self.table, id)[0]:
+        if cursor.code == target_type != type_record(self.table, id)[0]:
             name = None
-        push(self.abbrev_ids, record.abbrev_id)
-        if record.blob is not None:
-            self.blobs[id] = record.blob
+        push(self.abbrev_ids, abbrev_id)
+        if cursor.blob is not None:
+            self.blobs[id] = cursor.blob
         is_kept: cython.bint = self.kept is None or self.kept[id]
         self.names.append(None if is_kept else name)
         if is_kept:
             self.write_count(0)
             self.write_name(name)
-            self.write_type(id, record.abbrev_id)
+            self.write_type(id, abbrev_id)
         return 0
 
     def write_count(self, abbrev_id: cython.Py_ssize_t) -> cython.int:
         if not self.is_counted:
             self.is_counted, self.ops.size = True, 0
             push(self.ops, self.numbering.count)
-            self.emit(abbrev_id, numentry, None)
+            self.writer.emit(abbrev_id, numentry, self.ops, None)
         return 0
 
     def write_name(self, name: Record | None) -> cython.int:
         if name is not None:
             name.load_into(self.ops)
-            self.emit(name.abbrev_id, struct_name, name.blob)
+            self.writer.emit(name.abbrev_id, struct_name, self.ops, name.blob)
         return 0
 
     def write_type(self, id: cython.ulonglong, abbrev_id: cython.Py_ssize_t) -> cython.int:
@@ -106,11 +103,13 @@ class TypeWriter:
         if table.becomes_typed(id):
             push(self.ops, self.number(table.default_pointee))
             push(self.ops, words[2])
-            return self.emit(abbrev_id, typed_pointer, None)
+            return self.writer.emit(abbrev_id, typed_pointer, self.ops, None)
         first, end = table.part_range(id)
         for i in range(words[1]):
             push(self.ops, self.number(words[2 + i]) if first <= i < end else words[2 + i])
-        return self.emit(abbrev_id, words[0], self.blobs.get(id) if self.blobs else None)
+        return self.writer.emit(
+            abbrev_id, words[0], self.ops, self.blobs.get(id) if self.blobs else None
+        )
 
     def number(self, id: cython.ulonglong) -> cython.ulonglong:
         if self.numbers is None:
@@ -118,10 +117,3 @@ class TypeWriter:
         if id >= cython.cast(cython.ulonglong, self.numbers.size) or not self.numbers.at[id]:
             raise ValueError(f"type {id} has no number")
         return self.numbers.at[id] - 1
-
-    def emit(
-        self, abbrev_id: cython.Py_ssize_t, code: cython.ulonglong, blob: bytes | None
-    ) -> cython.int:
-        writer: Writer = self.writer
-        abbrev = writer.abbrev(abbrev_id)
-        return writer.emitter.record(writer.width, abbrev_id, abbrev, code, self.ops, blob)
