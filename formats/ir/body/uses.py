@@ -179,14 +179,15 @@ def address_taken(bodies: Bodies, functions: Collection[_V]) -> set[_V]:
 def variables_in_cycle(bodies: Bodies) -> list[Variable]:
     """Some whose initialisers lead from one to the next and back, if there are any."""
     values = {holder.id: id for holder, id in bodies.holders().items()}
-    if not values:
+    held = bodies.parts.below(values.values()) if values else ()
+    named = [id for id in values if id in held]
+    if not named:
         return []
     from graphlib import CycleError, TopologicalSorter
 
     from formats.ir.body.parts import Parts
 
     parts = Parts(bodies, values)
-    named = list(filter(parts.below(values.values()).__contains__, values))
     between = filter(parts.above(named).__contains__, parts.below(values[id] for id in named))
     try:
         TopologicalSorter({id: parts.of(id) for id in between}).prepare()

@@ -222,7 +222,8 @@ class Constants:
         block: Block
         record: Record
         codes: cython.ulonglong = cython.cast(ConstantTypes, self.scanned).codes
-        if any([block.decoded is not None for block in self._blocks]):  # noqa: C419
+        are_decoded = any([block.decoded is not None for block in self._blocks])  # noqa: C419
+        if are_decoded and not codes & wanted:
             for record in self.records:
                 codes |= cython.cast(cython.ulonglong, 1) << min(record.code, 63)
         return bool(codes & wanted)
