@@ -30,6 +30,7 @@ class Encoding:
 class AttrKind:
     ALIGNMENT = 1
     BY_VAL = 3
+    NO_INLINE = 14
     NO_UNWIND = 18
     READ_NONE = 20
     READ_ONLY = 21

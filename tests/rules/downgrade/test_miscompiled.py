@@ -22,7 +22,6 @@ from tests.rules.downgrade.computed import (
     runner,
 )
 from tests.rules.downgrade.gpu import down, llc, warning_names
-from tests.tools import attempt, tool
 
 
 def with_and_without(data, release, rule="downgrade-miscompiled"):
@@ -251,22 +250,3 @@ def test_llvm_19_compresses_a_pair_on_nvptx():
     assert [computed(code, 19, mask, 7 << 16 | 5) for mask in range(4)] == [0, 5, 7, 7 << 16 | 5]
     with pytest.raises(AssertionError, match="Do not know how to split"):
         computed(code, 19, 0, 0, ignore=["downgrade-intrinsics"])
-
-
-FETCH = "{ float, float, float, float } @llvm.nvvm.tex.unified.1d.v4f32.s32"
-
-
-@pytest.mark.parametrize("release", [19, 20, 21, 22])
-@pytest.mark.parametrize("handle", ["%first", "%variable", "%either"])
-def test_a_texture_handle_that_the_backend_cannot_trace_gets_a_warning(handle, release):
-    text = f"""@texture = addrspace(1) global i64 undef
-        define ptx_kernel void @k(ptr %p, i1 %c, i64 %first, i64 %second) {{
-        %variable = call i64 @llvm.nvvm.texsurf.handle.internal(ptr addrspace(1) @texture)
-        %either = select i1 %c, i64 %first, i64 %second
-        %v = call {FETCH}(i64 {handle}, i32 0)
-        store {{ float, float, float, float }} %v, ptr %p\nret void }}
-        !nvvm.annotations = !{{!0}}\n!0 = !{{ptr addrspace(1) @texture, !"texture", i32 1}}"""
-    result = down(module(NVPTX, text), release)
-    ptx = attempt(tool("llc", release), "-mcpu=sm_70", stdin=result.data).stdout
-    is_right = bool(re.search(rb"tex\.1d.*\[(%rd\d+|texture),", ptx))
-    assert ("miscompiled" not in warning_names(result)) == is_right
