@@ -53,7 +53,7 @@ def verifier(module: Module, options: Options) -> Findings:
     | 19 | `llvm.va_start` in a function without `...` |
     | 20 | a `naked` function that uses its parameters |
     | 21 | on AMDGPU, an `alloca` outside address space 5, and code for `gfx940` or `gfx941`, which the backend has lost |
-    | 22; 23 | in a coroutine that is not split yet, `llvm.coro.end`; a promise that is cast |
+    | 22; 23 | in a coroutine that is not split yet, an `llvm.coro.end` whose result has a name or a use; a promise that is cast |
     """  # noqa: E501
     releases = later_releases(module, options)
     for since, kind, what, find in _REJECTED:
@@ -133,7 +133,9 @@ def _for_lost_gpus(module: Module) -> Iterator[Function]:
 
 
 def _ends_with_result(module: Module) -> Iterator[Function]:
-    return (call.caller for call in _calls(module, "llvm.coro.end") if call.has_result)
+    """The reader takes the result away, and leaves its name and its uses."""
+    ends = _calls(module, "llvm.coro.end")
+    return (call.caller for call in ends if call.has_result and call.mentions)
 
 
 def _cast_promises(module: Module) -> Iterator[Function]:
@@ -154,7 +156,7 @@ _REJECTED: list[tuple[int, str, str, Search]] = [
     (20, "naked function", "that uses its parameters", _naked_with_uses),
     (21, "alloca", f"outside address space {_PRIVATE_SPACE}", _stray_allocas),
     (21, "processor", " or ".join(_LOST_GPUS), _for_lost_gpus),
-    (22, "call", "to llvm.coro.end that gives a result", _ends_with_result),
+    (22, "call", "to llvm.coro.end whose result has a name or a use", _ends_with_result),
     (23, "call", f"to {_CORO_ID} whose promise is no alloca", _cast_promises),
 ]
 

@@ -89,6 +89,7 @@ def promising(promise):
     return f"declare token @llvm.coro.id(i32, i8*, i8*, i8*)\n{code}"
 
 
+END = "call i1 @llvm.coro.end(i8* null, i1 0)"
 BYVAL = "{i32, i32} addrspace(5)* byval %p"
 # The first release that rejects it, its producer, a word of the cause, and its sound twin.
 REJECTED = [
@@ -100,7 +101,8 @@ REJECTED = [
     (19, 14, "va_start", starting(""), starting(", ...")),
     (20, 14, "naked", naked("%a"), naked("1")),
     (21, 14, "alloca", AMDGPU + function("alloca i32"), X86 + function("alloca i32")),
-    (22, 14, "coro.end", ending("%r = call i1 @llvm.coro.end(i8* null, i1 0)"), ending("")),
+    (22, 14, "coro.end", ending(f"%r = {END}"), ending(END)),
+    (22, 14, "a use", ending(f"%1 = {END}\nzext i1 %1 to i8"), ending(END)),
     (23, 14, "promise", promising("%cast"), promising("%byte")),
 ]
 
