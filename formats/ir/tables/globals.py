@@ -157,15 +157,23 @@ class Global(Value):
         self._set(shape.position(name), 0)
 
     @property
-    def is_hidden(self) -> bool:
+    def visibility(self) -> int:
         field = _VISIBILITY[self.record.code]
-        return bool(field - self._shift < self.record.size() and self._get(field) == _HIDDEN)
+        return int(self._get(field)) if field - self._shift < self.record.size() else 0
+
+    @visibility.setter
+    def visibility(self, visibility: int) -> None:
+        self.module.symbols_changed = True
+        self._set(_VISIBILITY[self.record.code], visibility)
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.visibility == _HIDDEN
 
     def unhide(self) -> bool:
         """Gives a hidden one the default visibility, and tells whether it was hidden."""
         if is_hidden := self.is_hidden:
-            self.module.symbols_changed = True
-            self._set(_VISIBILITY[self.record.code], 0)
+            self.visibility = 0
         return is_hidden
 
     @property

@@ -69,6 +69,7 @@ def wrap_called(
         del module.symbols.former_names[function]
         function.leave_comdat()
         wrapper.linkage, wrapper.convention = function.linkage, convention
+        wrapper.visibility, function.visibility = function.visibility, 0
         function.linkage, function.convention = Linkage.INTERNAL, plain
         for call in calls[function]:
             call.convention = function.convention

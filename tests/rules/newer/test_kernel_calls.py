@@ -33,6 +33,7 @@ def test_both_of_clangs_kernels_keep_their_metadata(producer, debug):
 def test_both_kernels_compute_on_amdgpu(target, optimised):
     data = clang(KERNELS, 19, f"{OPENCL} {GFX900}")
     assert "define internal void @inner.body(" in mended(data, 21)
+    assert "define protected amdgpu_kernel void @inner(" in mended(data, 21)
     data = migrate(data, target).data
     data = llvm.opt(data, target, "-O2") if optimised else data
     code = gcn.Module(llc(data, target, "-mcpu=gfx900"))
