@@ -24,8 +24,8 @@ class Scanner:
         """A list is quicker than the dictionary, and a module has tens of thousands of blocks."""
         if block.blockinfo is not self.blockinfo:
             self.blockinfo = block.blockinfo
-            self.by_id = [block.blockinfo.get(usual) or [] for usual in range(32)]
-        self.abbrevs = self.by_id[id] if id < 32 else block.blockinfo.get(id) or []
+            self.by_id = [block.inherited(usual) for usual in range(32)]
+        self.abbrevs = self.by_id[id] if id < 32 else block.inherited(id)
         return 0
 
     def open(self, block: Block) -> cython.int:

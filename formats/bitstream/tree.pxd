@@ -33,6 +33,6 @@ cdef class Block:
     cdef readonly Py_ssize_t written_at
     cdef readonly dict blockinfo
     cdef list decoded
-    cdef list[Abbrev] inherited(self)
+    cdef list[Abbrev] inherited(self, u64 id)
     cdef Block child(self, Cursor cursor, blockinfo)
     cdef list decode(self)

@@ -199,8 +199,9 @@ class Block:
         """Forgets the items, so that the original bytes are written."""
         self.decoded = None
 
-    def inherited(self) -> list[Abbrev]:
-        return self.blockinfo.get(self.id) or []
+    def inherited(self, id: cython.ulonglong) -> list[Abbrev]:
+        """What BLOCKINFO has defined for this block, by its own id, or for one in it."""
+        return self.blockinfo.get(id) or []
 
     def child(self, cursor: Cursor, blockinfo: Mapping[int, list[Abbrev]]) -> "Block":
         """The block whose header is at the cursor. The cursor moves past its end."""
@@ -223,7 +224,7 @@ class Block:
     def decode(self) -> list[object]:
         cursor: Cursor = Cursor()
         cursor.open(self.source, self.start, self.end)
-        abbrevs = self.inherited()
+        abbrevs = self.inherited(self.id)
         blockinfo = self.blockinfo
         items: list[object] = []
         fetched: cython.Py_ssize_t = 0

@@ -48,7 +48,7 @@ class Writer:
         start: cython.Py_ssize_t = self.emitter.enter_block(self.width, block.id, block.width)
         block.written_at = start + self.lent_size
         self.outer.append((block, self.width, self.abbrevs, start, len(self.lent)))
-        self.width, self.abbrevs = block.width, list(block.inherited())
+        self.width, self.abbrevs = block.width, list(block.inherited(block.id))
 
     def exit(self) -> None:
         block: Block

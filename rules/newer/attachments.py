@@ -1,6 +1,7 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from formats.ir import Call, Instruction, Metadata, Module, Node
+from formats.ir.body.body import Attachment
 from formats.ir.body.edits import CODE_OF, Edit
 from formats.ir.schema import AttachmentCode, FuncCode
 from formats.ir.schema.fields import equals
@@ -31,39 +32,43 @@ def attachments(module: Module, options: Options) -> Findings:
     """
     releases = later_releases(module, options)
     for name, (since, is_sound) in _CHECKED.items():
-        kind = module.metadata.kind(name) if since in releases else None
-        if kind is not None and (count := _drop(module, kind, is_sound)):
-            yield change(None, f"attachments of a wrong form ({count})", f"!{name}", None)
+        if since in releases and (kind := module.metadata.kind(name)) is not None:
+            yield from _drop(_malformed(module, kind, is_sound), name, "of a wrong form")
     for name, may_have in _PLACES.items() if _ONLY_ON_LOADS_SINCE in releases else ():
-        kind = module.metadata.kind(name)
-        if kind is not None and (count := _drop_misplaced(module, kind, may_have)):
-            yield change(None, f"attachments in a wrong place ({count})", f"!{name}", None)
+        if (kind := module.metadata.kind(name)) is not None:
+            yield from _drop(_misplaced(module, kind, may_have), name, "in a wrong place")
 
 
-def _drop(module: Module, kind: int, is_sound: Callable[[Node], bool]) -> int:
-    count = 0
+def _drop(attachments: Iterable[Attachment], name: str, why: str) -> Findings:
+    found = list(attachments)
+    for attachment in found:
+        attachment.remove()
+    if found:
+        yield change(None, f"attachments {why} ({len(found)})", f"!{name}", None)
+
+
+def _malformed(module: Module, kind: int, is_sound: Callable[[Node], bool]) -> Iterator[Attachment]:
     for body in module.bodies.with_attachment(kind):
+        # The ids of a function's own nodes come again in the next.
         verdicts: dict[int, bool] = {}
-        for attachment in list(body.attachments(kind)):
+        for attachment in body.attachments(kind):
             if node := attachment.node:
                 if node.id not in verdicts:
                     verdicts[node.id] = is_sound(node)
                 if not verdicts[node.id]:
-                    attachment.remove()
-                    count += 1
-    return count
+                    yield attachment
 
 
-def _drop_misplaced(module: Module, kind: int, may_have: Callable[[Instruction], bool]) -> int:
+def _misplaced(
+    module: Module, kind: int, may_have: Callable[[Instruction], bool]
+) -> Iterator[Attachment]:
     """Compiled code passes over the loads, since rustc puts `!noundef` on nearly all."""
-    bodies, count = module.bodies, 0
+    bodies = module.bodies
     with_kind = Edit(_ATTACHMENT, "find", when=equals("kinds", kind))
     for body, _ in bodies.having([with_kind], [_ON_NO_LOAD], bodies.index.with_attachment(kind)):
-        for attachment in list(body.attachments(kind)):
+        for attachment in body.attachments(kind):
             if (instruction := attachment.instruction) and not may_have(instruction):
-                attachment.remove()
-                count += 1
-    return count
+                yield attachment
 
 
 def _may_read(instruction: Instruction) -> bool:

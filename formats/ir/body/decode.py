@@ -135,7 +135,7 @@ class Decoder:
         handle: cython.int
         cursor: Cursor = self.cursor
         arena: Arena = self.arena
-        abbrevs: list[Abbrev] = body.blockinfo.get(block_id) or []
+        abbrevs: list[Abbrev] = body.inherited(block_id)
         self.constant_type = arena.module.i32
         while True:
             start: cython.Py_ssize_t = cursor.position

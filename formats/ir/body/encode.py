@@ -228,7 +228,7 @@ class Encoder:
         self.in_order = _number(arena) and self.relative
         self.first_local = arena.first_local + self.values.growth
         self.next_value = self.first_local + arena.arguments.size
-        self.width, self.abbrevs = block.width, block.inherited()
+        self.width, self.abbrevs = block.width, block.inherited(block.id)
         self.pending.size = self.run_start = self.run_end = 0
         # A node counts bits in 32, and the emitter reads 8 bytes at a time.
         fits: cython.bint = not block.end - block.start >> 29
@@ -277,7 +277,7 @@ class Encoder:
         node: NodePointer = arena.nodes + handle
         outer = self.abbrevs
         self.flush()
-        self.width, self.abbrevs = node.code, body.blockinfo.get(node.block_id) or []
+        self.width, self.abbrevs = node.code, body.inherited(node.block_id)
         start: cython.Py_ssize_t = self.emitter.enter_block(body.width, node.block_id, node.code)
         type_id: cython.ulonglong = NO_TYPE
         while arena.nodes[node.next].role != EXIT:
