@@ -1,5 +1,6 @@
 """Older NVPTX backends pass some structs and arrays wrongly."""
 
+from collections.abc import Iterator
 from functools import cache
 
 from formats.ir import AttrKind, Module, Type
@@ -67,15 +68,18 @@ class _Faults:
     def may_be_met(self) -> bool:
         """By the types alone, which spares most modules a look at their calls."""
         types = self._module.types
-        passed = {
-            part for id in types.table.with_code(TypeCode.FUNCTION) for part in types[id].parts
-        }
+        ordinary = types.table.ordinary()
+
+        def unusual(*codes: int) -> Iterator[Type]:
+            ids = (id for code in codes for id in types.table.with_code(code))
+            return (types[id] for id in ids if not ordinary[id])
+
+        passed = {part for signature in unusual(TypeCode.FUNCTION) for part in signature.parts}
         if any(map(self.is_met, passed)):
             return True
         if not self._module.attributes.lists_with([AttrKind.BY_VAL]):
             return False
-        codes = (TypeCode.STRUCT_ANON, TypeCode.STRUCT_NAMED, TypeCode.ARRAY)
-        copied = (types[id] for code in codes for id in types.table.with_code(code))
+        copied = unusual(TypeCode.STRUCT_ANON, TypeCode.STRUCT_NAMED, TypeCode.ARRAY)
         return any(self.is_met(type) or (self._booleans and self._has(type, 1)) for type in copied)
 
     def is_met(self, type: Type) -> bool:
@@ -103,7 +107,8 @@ class _Faults:
         if type.is_struct:
             fields = zip(type.parts, place.offsets, strict=True)
         elif type.code == TypeCode.ARRAY:
-            (element,), count = type.parts, min(type.length or 0, _MOST_ALIGNED)
+            # If two elements in a row are aligned, all are.
+            (element,), count = type.parts, min(type.length or 0, 2)
             size = self._layout.place(element).size
             fields = zip([element] * count, (size * at for at in range(count)), strict=True)
         else:

@@ -42,8 +42,9 @@ def one_of_each(
     function's attributes and `with_funclets`, but at no other instruction. It may change or replace
     the instruction, and add others around it. One that is an obstacle has no likes.
 
-    `was_blind` tells, after each, that no constant's value mattered. Then it has more likes.
-    So it has with `copied`, a field whose number the caller only gives to whatever it adds.
+    `was_blind` tells, after each, that it only mattered of a constant which code its record has,
+    and whether it is zero. Then it has more likes. So it has with `copied`, a field whose number
+    the caller only gives to whatever it adds.
     """
     from formats.ir.body.recipes import Recipes
 

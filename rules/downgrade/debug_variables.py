@@ -145,7 +145,8 @@ def _nowhere(module: Module) -> int:
 def _argument_lists(module: Module) -> Findings:
     """Those that are left have an expression that reads only the first value."""
     bodies, count = module.bodies, 0
-    listing = bodies.among(bodies.index.with_metadata([MetadataCode.ARG_LIST]))
+    places = bodies.index.with_metadata([MetadataCode.ARG_LIST])
+    listing = bodies.among(places, [(BlockId.METADATA, MetadataCode.ARG_LIST)])
     for site in _sites(module, listing, [_VALUE, _DECLARE]):
         entry = site.body.metadata.entry(site.fields["value"])
         if isinstance(entry, Record) and entry.code == MetadataCode.ARG_LIST:

@@ -5,6 +5,7 @@ from formats.ir import Cast, Constant, CstCode, Global, Module, Type, Value, Var
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import BLANK
 from formats.ir.tables.constants import GEPS
+from formats.ir.tables.selection import of_unusual_type
 from formats.light import TYPE_CHECKING
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
@@ -94,7 +95,8 @@ def _is_odd_vector(type: Type) -> bool:
 def spell_out(module: Module, release: int) -> Findings:
     backend = _Backend(module, release)
     retyped: dict[Global, Type] = {}
-    for variable in where(module.symbols.variables, backend.may_fail_at):
+    unusual = of_unusual_type(module.symbols.variables, module.types)
+    for variable in where(unusual, backend.may_fail_at, by_type=True):
         type = variable.value_type
         is_defined = not variable.is_declaration
         if is_defined and backend.is_too_large(type):

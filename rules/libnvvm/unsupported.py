@@ -2,6 +2,7 @@ from functools import cache
 
 from formats.ir import BinaryOp, Module, Type, Variable, where
 from formats.ir.schema import MetadataCode, TypeCode
+from formats.ir.tables.selection import of_unusual_type
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct, obstruct_unwritable_addresses
 from rules.downgrade.promise import DETAILS
@@ -121,7 +122,7 @@ def _signatures(module: Module, reader: Compiler) -> Findings:
         return None
 
     doubts = []
-    for function in where(module.symbols.functions, lambda function: fault(function.value_type)):
+    for function in of_unusual_type(module.symbols.functions, module.types):
         if not function.name.startswith("llvm.") and (what := fault(function.value_type)):
             if function.linkage in LOCAL:
                 doubts.append((function, what))

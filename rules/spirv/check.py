@@ -15,7 +15,7 @@ from formats.ir import (
 )
 from formats.ir.body.body import codes_of
 from formats.ir.body.strings import inline_assembly
-from formats.ir.schema import FuncCode, TypeCode
+from formats.ir.schema import TypeCode
 from formats.ir.schema.instructions import CALLS
 from formats.ir.schema.module import ModuleCode
 from formats.light import re
@@ -183,7 +183,9 @@ def _symbols(module: Module, reader: Reader) -> None:
         for call in module.bodies.calls([f for f in declarations if re.match(_ENQUEUE, f.name)]):
             obstruct(module, "builtin", f"{call.callee}, on a device queue,", call.caller, None)
     if not reader.is_backend or reader.release < _VARARGS:
-        variadic = where(symbols.functions, lambda function: function.value_type.is_vararg)
+        variadic = where(
+            symbols.functions, lambda function: function.value_type.is_vararg, by_type=True
+        )
         variadic = [function for function in variadic if not _is_builtin(function)]
         called = {call.callee for call in module.bodies.calls(variadic)}
         for function in variadic:
@@ -222,7 +224,7 @@ def _instructions(module: Module, reader: Reader) -> Iterator[str]:
                 widths = {type.scalar.width == 1 for type in (cast.type, cast["source"].type)}
                 if cast["opcode"] == Cast.BITCAST and len(widths) > 1:
                     obstruct(module, "instruction", "bitcast of booleans", body.function, None)
-    for body in bodies.with_records([FuncCode.INST_ALLOCA]):
+    for body in bodies.with_unusual_allocas():
         if set(alloca_counts(body).values()) - {1}:
             yield _VARIABLE_LENGTH
     for instruction in one_of_each(module, sites_of(module, codes_of(["atomicrmw"]))):

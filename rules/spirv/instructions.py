@@ -45,7 +45,7 @@ def instructions(module: Module, options: Options) -> Findings:
             idle.replace_uses(idle["pointer"])
             idle.erase()
             counts["getelementptr without indices", "its pointer"] += 1
-    for body in module.bodies.with_records([FuncCode.INST_ALLOCA]):
+    for body in module.bodies.with_unusual_allocas():
         _allocas(module, body, reader, counts)
         if not reader.is_backend:
             counts[_LATE] += _overtake_debug_records(body)

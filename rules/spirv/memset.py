@@ -35,7 +35,7 @@ def memset(module: Module, options: Options) -> Findings:
         return
     counts: Counter[tuple[str, str | None]] = Counter()
     plain = [f for f in declared(module, _NAMES) if "pattern" not in f.name]
-    for call in one_of_each(module, module.bodies.call_sites(plain), counts):
+    for call in one_of_each(module, module.bodies.call_sites(plain), counts, lambda: True):
         assert isinstance(call, Call)
         counts.update(_mend(call, reader))
     for (before, after), count in counts.items():

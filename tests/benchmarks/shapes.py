@@ -1,10 +1,23 @@
 """Modules that have very much of one thing, as LLVM 22's text. A size of 1 gives over 1 MB."""
 
 X86, NVPTX, SPIR = "x86_64-unknown-linux-gnu", "nvptx64-nvidia-cuda", "spir64"
+UNIT = (
+    "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!2}\n"
+    "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)\n"
+    '!1 = !DIFile(filename: "a.c", directory: "/")\n'
+    '!2 = !{i32 2, !"Debug Info Version", i32 3}\n'
+)
 
 
 def _function(lines, parameters="i32 %v0, ptr %p0, float %f0", tail=""):
     return f"define void @f({parameters}){tail} {{\n" + "\n".join(lines) + "\nret void\n}\n"
+
+
+def _described(number):
+    """A function's node, and after it that of its variable."""
+    fields = 'name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition'
+    variable = f'!{number + 1} = !DILocalVariable(name: "v", scope: !{number})\n'
+    return f"!{number} = distinct !DISubprogram({fields})\n{variable}"
 
 
 def huge_function(size):
@@ -34,6 +47,13 @@ def types(size):
     return structs + _function(fields)
 
 
+def signatures(size):
+    return "".join(
+        f"%t{n} = type {{ ptr, [{n + 1} x i8] }}\ndeclare void @function_{n}(%t{n}, ptr)\n"
+        for n in range(18_000 * size)
+    )
+
+
 def debug_records(size):
     count = 40_000 * size
     lines = (
@@ -41,13 +61,16 @@ def debug_records(size):
         f"!DILocation(line: {n + 1}, scope: !3))"
         for n in range(count)
     )
-    return _function(lines, tail=" !dbg !3") + (
-        "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!2}\n"
-        "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)\n"
-        '!1 = !DIFile(filename: "a.c", directory: "/")\n'
-        '!2 = !{i32 2, !"Debug Info Version", i32 3}\n'
-        '!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)\n'
-        '!4 = !DILocalVariable(name: "v", scope: !3)\n!5 = !DILocation(line: 1, scope: !3)\n'
+    nodes = _described(3) + "!5 = !DILocation(line: 1, scope: !3)\n"
+    return _function(lines, tail=" !dbg !3") + UNIT + nodes
+
+
+def described_functions(size):
+    return UNIT + "".join(
+        f"define void @function_{n}(i32 %v) !dbg !{n} {{\n%a = alloca i32\n"
+        f"#dbg_declare(ptr %a, !{n + 1}, !DIExpression(), !DILocation(line: 1, scope: !{n}))\n"
+        f"store i32 %v, ptr %a\nret void\n}}\n{_described(n)}"
+        for n in range(4, 17_000 * size, 2)
     )
 
 
@@ -65,6 +88,11 @@ def allocas(size):
         f"store i32 %v0, ptr %a{n}\ncall void @llvm.lifetime.end.p0(ptr %a{n})"
         for n in range(30_000 * size)
     )
+
+
+def fills(size):
+    call = "call void @llvm.memset.p0.i64(ptr %p0, i8 0, i64 {}, i1 false)"
+    return _function(map(call.format, range(50_000 * size)))
 
 
 def cast_chains(size):
@@ -144,6 +172,7 @@ SHAPES = (
     *(huge_function, constant_expressions, types, debug_records, intrinsic_calls, allocas),
     *(cast_chains, newer_instructions, functions, edited_functions, atomics, variables),
     *(attribute_sets, launch_bounds, mangled_names, image_reads, private_variables),
+    *(signatures, described_functions, fills),
 )
 # Each triple with the options to try on it.
 WORK = (

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from formats.ir import BitcodeFile, Function, Variable, where
+from formats.ir.tables.selection import of_unusual_type
 from tests import llvm
 
 VARIABLES = itertools.product(
@@ -48,7 +49,9 @@ def read(text):
 @pytest.mark.parametrize("name", TESTS)
 def test_where_finds_what_a_loop_would_with_fewer_questions(name):
     symbols, asked = list(read(TEXT).symbols), []
-    found = where(symbols, lambda symbol: asked.append(symbol) or TESTS[name](symbol))
+    found = where(
+        symbols, lambda symbol: asked.append(symbol) or TESTS[name](symbol), name == "type"
+    )
     assert found == list(filter(TESTS[name], symbols))
     assert 0 < len(found) < len(symbols)
     assert len(asked) <= len(symbols) // 2
@@ -66,3 +69,22 @@ def test_holders_has_every_variable_with_an_address(extra, expected):
     holders = module.bodies.holders()
     assert {holder.name for holder in holders} == expected
     assert all(holder.initializer.id == id for holder, id in holders.items())
+
+
+ORDINARY = ("i8", "double", "ptr", "{ i64, [3 x { float, ptr }] }", "[100000 x i32]")
+UNUSUAL = (
+    *("i1", "i128", "half", "<2 x i32>", "{}", "[0 x i8]", "<{ i8, i32 }>", "{ i8, [2 x i24] }"),
+    *("[4294967296 x i8]", "[65536 x [65536 x i8]]", "[1 x " * 200 + "i8" + "]" * 200),
+)
+
+
+def test_only_the_symbols_of_ordinary_types_are_passed_over():
+    types = (*ORDINARY, *UNUSUAL)
+    module = read(
+        "".join(
+            f"@v{number} = external global {type}\ndeclare void @f{number}(i32, {type})\n"
+            for number, type in enumerate(types)
+        )
+    )
+    found = {symbol.name for symbol in of_unusual_type(module.symbols, module.types)}
+    assert found == {f"{kind}{at}" for kind in "vf" for at in range(len(ORDINARY), len(types))}

@@ -313,3 +313,19 @@ def test_the_translator_gets_only_expressions_that_it_has(operator, is_kept, rea
     data = llvm.migrated(module(text), target=reader).data
     assert (operator in llvm.dis(data, 22)) == is_kept
     assert "DebugValue" in disassemble(translate(data, reader, is_checked=False))
+
+
+SUM = "add (i64 ptrtoint (ptr addrspace(1) @g to i64), i64 8)"
+
+
+@pytest.mark.parametrize("lengths", [*itertools.permutations(("0", "24", "undef", SUM), 3)])
+def test_each_fill_keeps_its_own_length_among_its_likes(lengths):
+    """The first of those that are alike is edited, and compiled code repeats that."""
+    lengths = [*lengths, "40", *lengths]
+    calls = (f"call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 {n}, i1 false)\n" for n in lengths)
+    text = f"""target triple = "spir64"\n@g = addrspace(1) global i8 0
+        define spir_func void @f(ptr %p) {{\n{"".join(calls)}ret void }}"""
+    options = Options(target="llvm-spirv-19", select=["spirv-memset"])
+    lines = llvm.dis(upgrade(llvm.assemble(text), options).data).splitlines()
+    sums = [line.partition(" = add i64 ")[2].removesuffix(", 0") for line in lines]
+    assert [n for n in sums if n] == [n for n in lengths if n not in ("0", "undef")]

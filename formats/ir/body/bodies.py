@@ -15,7 +15,7 @@ from formats.ir.schema.fields import equals
 from formats.ir.schema.instructions import CALLS
 from formats.ir.tables.attributes import Key
 from formats.ir.tables.block import ModuleBlock
-from formats.ir.tables.constants import POINTER_CASTS, Constants
+from formats.ir.tables.constants import POINTER_CASTS, Constant, Constants
 from formats.ir.tables.globals import Function, Global, Variable, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
@@ -27,6 +27,7 @@ from formats.light import (
     Iterator,
     Sequence,
     attrgetter,
+    cache,
     cached_property,
     partial,
     ref,
@@ -367,6 +368,19 @@ class Bodies:
             for space in edited[place].editor.numbers_of(FuncCode.INST_ALLOCA, "address_space"):
                 first.setdefault(default if space is None else space, place)
         return {space: self.functions[first[space]] for space in sorted(first)} if first else {}
+
+    def with_unusual_allocas(self) -> Iterator[Body]:
+        """Those in which one may have a count, or does not stand at the very start."""
+        from formats.ir.body.passes import AllocaSearch
+
+        @cache
+        def is_one(id: int) -> bool:
+            return isinstance(value := self.module.value(id), Constant) and value.integer == 1
+
+        gained = self._news.get((BlockId.FUNCTION, FuncCode.INST_ALLOCA), ())
+        places = sorted({*self.index.with_records([FuncCode.INST_ALLOCA]), *gained})
+        finds = AllocaSearch(is_one).finds
+        return map(self.at, [place for place, arena in self.arenas(places) if finds(arena)])
 
     def move_allocas(self, moves: dict[int, int]) -> None:
         """Moves the allocas that name their space. The others follow the layout."""

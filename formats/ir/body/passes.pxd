@@ -20,6 +20,10 @@ cdef class CastSearch(Pass):
     cdef public set found
     cdef int node(self, Arena arena, Node* node) except -1
 
+cdef class AllocaSearch:
+    cdef object is_one
+    cdef bint is_single(self, Arena arena, Node* node) except -1
+
 cdef class TypeSearch(Pass):
     cdef TypeTable types
     cdef readonly set unseen

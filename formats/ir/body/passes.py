@@ -7,15 +7,19 @@ from cython.cimports.formats.ir.body.arena import (
     NEW,
     NONE,
     Arena,
+    LocalPointer,
     NodePointer,
     OperandPointer,
+    find_local,
     type_of,
 )
 from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.plans import (
     CALLEE,
     CONSTANT,
+    DEBUG_RECORD,
     ERASED,
+    INSTRUCTION,
     MOST_STEPS,
     TYPE,
     TYPE_OF_NEXT,
@@ -26,9 +30,11 @@ from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 from formats.ir.body.plans import KIND_NAMES, STEPS
 from formats.ir.schema import BlockId, CstCode, FuncCode
 from formats.ir.schema.fields import Field, Shape
-from formats.light import Any, Collection, Iterable, Iterator
+from formats.light import Any, Callable, Collection, Iterable, Iterator
 
 inst_cast = cython.declare(cython.ulonglong, FuncCode.INST_CAST)
+inst_alloca = cython.declare(cython.ulonglong, FuncCode.INST_ALLOCA)
+alloca_size = cython.declare(cython.int, FuncCode.INST_ALLOCA.position("size"))
 ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 integer = cython.declare(cython.ulonglong, CstCode.INTEGER)
 constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
@@ -152,6 +158,39 @@ class CastSearch(Pass):
         elif node.code == inst_cast and ops[2].value == self.opcode:
             self.found.add((type_of(arena, ops[0].value), result))
         return 0
+
+
+class AllocaSearch:
+    """`is_one` tells whether the module's value with an id is the integer 1."""
+
+    def __init__(self, is_one: Callable[[int], bool]) -> None:
+        self.is_one = is_one
+
+    def finds(self, arena: Arena) -> bool:
+        """Whether one has a count, or follows another kind of instruction or a debug record."""
+        is_late: cython.bint = False
+        handle: cython.int = arena.head
+        while handle != NONE:
+            node: NodePointer = arena.nodes + handle
+            if node.role != INSTRUCTION or node.code != inst_alloca:
+                is_late |= node.role in (INSTRUCTION, DEBUG_RECORD)
+            elif is_late or not self.is_single(arena, node):
+                return True
+            handle = node.next
+        return False
+
+    def is_single(self, arena: Arena, node: NodePointer) -> cython.bint:
+        if node.count <= alloca_size:
+            return False
+        id: cython.ulonglong = arena.operands[node.first + alloca_size].value
+        local: LocalPointer = find_local(arena, id)
+        if not local:
+            return self.is_one(id)
+        if local.node == NONE or arena.nodes[local.node].role != CONSTANT:
+            return False
+        size: NodePointer = arena.nodes + local.node
+        # The lowest bit is the sign.
+        return size.code == integer and size.count and arena.operands[size.first].value == 1 << 1
 
 
 class TypeSearch(Pass):

@@ -5,8 +5,9 @@ is what stood in one's place after its edit. Its steps name things by *slot*: fi
 the instruction used, then each step's result or boundary, and then the constants.
 
 A *blind* recipe is of an edit that did not look at the constants that the function was read with.
-Those may then differ too. An added one may not, since the edit may have asked for the same.
-So may a *copied* field: a number that the edit only hands on to each field of that name.
+Those may then differ too, but not in their record's code or in being zero. An added one may not
+differ, since the edit may have asked for the same.
+A *copied* field may differ: a number that the edit only hands on to each field of that name.
 """
 
 from collections.abc import Hashable, Iterator
@@ -317,6 +318,9 @@ class Recipes:
             words.push(local.type)
             if is_constant and not (is_blind and local.node < editor.nodes_read):
                 rest = rest, i, _describe(arena, operands[i].value, DEPTH)
+            elif is_constant:
+                made: NodePointer = arena.nodes + local.node
+                words.push(2 * made.code + (made.count and arena.operands[made.first].value != 0))
         return cython.cast(cython.p_char, words.at)[: 8 * words.size], rest
 
     def follow(self, body: Any, handles: list[int], context: Hashable) -> Iterator[int]:

@@ -147,7 +147,7 @@ class TypedPointers(Pass):
                 casts.module_constant(decoder.record(block, record), record, id)
 
         arena = bodies.decoder.empty()
-        for variable in where(bodies.symbols.variables, _holds_pointer):
+        for variable in where(bodies.symbols.variables, _holds_pointer, by_type=True):
             if value := variable.initializer:
                 id = casts.module_value(arena, value.id, variable.value_type.id)
                 variable.initializer = module.value(id)

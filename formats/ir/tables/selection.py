@@ -10,19 +10,25 @@ from cython.cimports.formats.ir.tables.globals import (
     initializer_field,
     type_field,
 )
+from cython.cimports.formats.ir.tables.type_table import TypeTable
 from cython.cimports.libc.string import memcmp, memcpy, memset
 
+from formats.ir.schema.module import EXPLICIT_TYPE
+from formats.ir.tables.types import Types
 from formats.light import Callable, Collection, Iterable, TypeVar
 from formats.text import encode
 
+explicit_type = cython.declare(cython.ulonglong, EXPLICIT_TYPE)
 _G = TypeVar("_G", bound="Global")
 
 
-def where(symbols: Iterable[_G], test: Callable[[_G], object]) -> list[_G]:
+def where(
+    symbols: Iterable[_G], test: Callable[[_G], object], by_type: cython.bint = False
+) -> list[_G]:
     """Those that pass a test, which runs only once for all that are alike.
 
-    It may look at a symbol's class, types, space, linkage, section, visibility and convention, and
-    at whether it is a declaration, constant or thread-local. It may not look at anything else.
+    It may look at a symbol's class, space, linkage, section, visibility and convention, and at
+    whether it is a declaration, constant or thread-local. With `by_type`, also at its types.
     """
     i: cython.Py_ssize_t
     key = cython.declare(cython.ulonglong[10])
@@ -41,8 +47,11 @@ def where(symbols: Iterable[_G], test: Callable[[_G], object]) -> list[_G]:
         key[8], key[9] = record.code, 0
         if isinstance(symbol, Function):
             key[attributes_field - type_field], key[9] = 0, symbol._stated_space(1 << 32)
+            key[0] *= by_type
         elif isinstance(symbol, Variable):
             key[initializer_field - type_field] = key[initializer_field - type_field] != 0
+            # In an old record, only the type tells the space.
+            key[0] *= by_type or not key[1] & explicit_type
         if not known or memcmp(key, last, cython.sizeof(key)):
             memcpy(last, key, cython.sizeof(key))
             spelled = cython.cast(cython.p_char, key)[: cython.sizeof(key)]
@@ -50,6 +59,20 @@ def where(symbols: Iterable[_G], test: Callable[[_G], object]) -> list[_G]:
                 known[spelled] = bool(test(each))
             passes = known[spelled]
         if passes:
+            found.append(each)
+    return found
+
+
+def of_unusual_type(symbols: Iterable[_G], types: Types) -> list[_G]:
+    """All but those whose value or signature is one that `TypeTable.ordinary` flags."""
+    table: TypeTable = types.table
+    ordinary: bytearray = table.ordinary()
+    found = []
+    for each in symbols:
+        symbol: Global = each
+        id: cython.ulonglong = symbol._get(type_field)
+        id = table.pointee(id) if symbol._has_pointer_type(table) else id
+        if id >= len(ordinary) or not ordinary[id]:
             found.append(each)
     return found
 

@@ -29,6 +29,15 @@ named_struct = cython.declare(cython.ulonglong, TypeCode.STRUCT_NAMED)
 opaque_struct = cython.declare(cython.ulonglong, TypeCode.OPAQUE)
 target_type = cython.declare(cython.ulonglong, TypeCode.TARGET_TYPE)
 integer = cython.declare(cython.ulonglong, TypeCode.INTEGER)
+_SCALARS = (
+    TypeCode.VOID,
+    TypeCode.FLOAT,
+    TypeCode.DOUBLE,
+    TypeCode.POINTER,
+    TypeCode.OPAQUE_POINTER,
+)
+plain_scalars = cython.declare(cython.ulonglong, sum([1 << code for code in _SCALARS]))
+MOST_SCALARS = cython.declare(cython.ulonglong, 1 << 22)
 byte = cython.declare(cython.ulonglong, TypeCode.BYTE)
 
 
@@ -221,6 +230,37 @@ class TypeTable:
                     found.add(part)
                     waiting.append(part)
         return {each for each in found if each < self.original}
+
+    def ordinary(self) -> bytearray:
+        """A flag for each type that every backend takes as it is.
+
+        It is void, a pointer, a `float`, a `double` or an integer of 8, 16, 32 or 64 bits. Or it is
+        an array, a struct or a signature of such types, and is not packed, empty, deep or huge.
+        """
+        id: cython.Py_ssize_t
+        i: cython.Py_ssize_t
+        flags = bytearray(self.starts.size)
+        # Each level adds an eighth to the count, which so bounds the depth too.
+        scalars: Operands = Operands()
+        for id in range(self.starts.size):
+            record: cython.p_ulonglong = type_record(self, id)
+            count: cython.ulonglong = 1
+            is_ordinary: cython.bint = plain_scalars & _bit(record[0]) != 0
+            if record[0] == integer:
+                is_ordinary = record[2] in (8, 16, 32, 64)
+            elif record[0] in (array, literal_struct, named_struct, function):
+                first, end = self.part_range(id)
+                is_packed: cython.bint = record[0] not in (array, function) and record[2]
+                is_ordinary, count = first < end and not is_packed, 0
+                for i in range(first, end):
+                    part: cython.ulonglong = record[2 + i]
+                    is_ordinary = is_ordinary and part < id and flags[part]
+                    count += scalars.at[part] if is_ordinary else 0
+                count *= min(record[2], MOST_SCALARS) if record[0] == array else 1
+                count += (count >> 3) + (count != 0)
+            flags[id] = is_ordinary and 0 < count < MOST_SCALARS
+            push(scalars, count)
+        return flags
 
     def with_code(self, code: cython.ulonglong) -> list[int]:
         id: cython.Py_ssize_t

@@ -81,9 +81,10 @@ def sign_of(type: Type) -> Sign | None:
 def signs(module: Module) -> Iterator[tuple[Function, dict[int, list[Sign]]]]:
     """Each function that has some, but for intrinsics."""
     from_signature = cache(_from_signature)
+    has_types = any(map(module.types.table.with_code, (TypeCode.TARGET_TYPE, TypeCode.OPAQUE)))
     kernels = set(module.symbols.with_convention(CallingConv.SPIR_KERNEL))
     for function in module.symbols.functions:
-        name, typed = function.name, from_signature(function.value_type)
+        name, typed = function.name, from_signature(function.value_type) if has_types else []
         may_have = typed or "ocl_" in name or function in kernels or _ANY_BUILTIN.fullmatch(name)
         if may_have and not name.startswith("llvm."):
             stated = [*_from_name(function), *_from_metadata(module, function)]
