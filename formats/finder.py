@@ -80,7 +80,7 @@ class Finder:
 
 
 def load_directly() -> None:
-    """Leaves out the import system's locks and lookups for these modules: a tenth of a short run.
+    """Spares these modules the import system's locks and lookups, which take milliseconds in all.
 
     It is for a process in which only one thread loads them.
     """

@@ -24,7 +24,7 @@ data_layout     the layout that the target's backend has
 padding         keeps fields in place where that layout aligns a type less
 wide_arguments  the arguments that it would pass elsewhere
 byte_pairs      a kernel's `<2 x i8>` parameters, which some NVPTX backends misread
-texture_handles the handles that some cannot trace
+texture_handles parameters for the handles that some cannot trace
 aggregates      the structs and arrays that some pass wrongly
 passing         the other types as which these, and libNVVM's halves, are passed
 size_hints      `optsize`, with which some would call `memcpy`
