@@ -53,6 +53,13 @@ class Record:
     def ops(self, ops: list[int]) -> None:
         self.listed = ops
 
+    def pack(self) -> None:
+        """Frees the list that `ops` has made, which takes ten times the memory."""
+        if self.listed is not None:
+            ops: Operands = Operands()
+            ops.load(self.listed)
+            self.store(ops)
+
     def unpacked(self, index: cython.Py_ssize_t) -> cython.ulonglong:
         if self.is_wide:
             return cython.cast(cython.p_ulonglong, self.packed)[index]

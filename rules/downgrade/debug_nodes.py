@@ -134,14 +134,14 @@ def _misplaced(scope: Scope, subprogram: Record, release: int) -> Iterator[tuple
 def _unlist(module: Module, release: int) -> int:
     bodies, metadata = module.bodies, module.metadata
     # A unit can only list the module's own nodes.
-    for body in bodies.among(bodies.index.with_metadata([_SUBPROGRAM])):
+    for place in debug_info.own_places(bodies, [_SUBPROGRAM]):
         own = [
             id
-            for id, _, record in body.own_metadata([_SUBPROGRAM])
-            if field(record, _RETAINED) and any(_misplaced(body.metadata, record, release))
+            for id, record in place.nodes([_SUBPROGRAM]).items()
+            if field(record, _RETAINED) and any(_misplaced(place.scope, record, release))
         ]
         if own:
-            debug_info.move_to_module(body, own, metadata)
+            debug_info.move_to_module(place.body, own, metadata)
     moved: dict[tuple[int, str], list[int]] = {}
     count = 0
     for record in metadata.records([_SUBPROGRAM]):

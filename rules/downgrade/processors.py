@@ -131,9 +131,10 @@ def processors(module: Module, options: Options) -> Findings:
         since = _since(AMD_GPUS if architecture == "amdgcn" else X86_CPUS, cpu)
         if not cpu or (since <= release if since else architecture != "amdgcn"):
             continue
+        generic = attributes.set(FUNCTION, _CPU, "x86-64")
         for function in functions:
             if architecture != "amdgcn" and ("+sse2" in features or "-sse2" in features):
-                function.attributes = attributes.set(FUNCTION, _CPU, "x86-64")
+                function.attributes = generic
                 replaced[cpu] += 1
             elif not function.is_declaration:
                 obstruct(module, "processor", cpu, function, since)

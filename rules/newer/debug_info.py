@@ -6,6 +6,7 @@ from formats.ir.body.debug_info import (
     field,
     move_to_module,
     named_by,
+    own_places,
     with_field,
 )
 from formats.ir.schema import MetadataCode
@@ -118,11 +119,11 @@ def _declare_methods(module: Module) -> int:
     bodies, metadata = module.bodies, module.metadata
     is_needed = any(_lacks_declaration(metadata, r) for r in metadata.records([_SUBPROGRAM]))
     # A new node is the module's, and can name none of a function's own.
-    for body in bodies.among(bodies.index.with_metadata([_SUBPROGRAM])):
-        records = (record for _, _, record in body.own_metadata([_SUBPROGRAM]))
-        lacking = [record for record in records if _lacks_declaration(body.metadata, record)]
+    for place in own_places(bodies, [_SUBPROGRAM]):
+        records = place.nodes([_SUBPROGRAM]).values()
+        lacking = [record for record in records if _lacks_declaration(place.scope, record)]
         if named := [field(r, _at(r, name)) for r in lacking for name in _SHARED]:
-            move_to_module(body, [operand - 1 for operand in named if operand], metadata)
+            move_to_module(place.body, [operand - 1 for operand in named if operand], metadata)
             is_needed = True
     return edit_nodes(bodies, [_SUBPROGRAM], _with_declaration) if is_needed else 0
 

@@ -1,6 +1,7 @@
 """Function bodies. A body stays bytes until something needs it, and then goes this way:
 
 index           one skipping scan of all bodies: which opcodes, callees and attribute lists each has
+own_metadata    reads a body's metadata, and nothing else of it
 origins         tells that scan which values are floating-point
 decode          one body into the flat arrays of an `arena`. `operands` takes each record apart by
                 the `plans` that are made from the schema, and `result_types` types each result

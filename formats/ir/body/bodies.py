@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from formats.ir.body.body import Body, Call, Instruction
     from formats.ir.body.decode import Decoder
     from formats.ir.body.edits import Edit
+    from formats.ir.body.own_metadata import Rewritten
     from formats.ir.body.parts import Parts
     from formats.ir.body.passes import Pass
     from formats.ir.body.reshape import Reshape
@@ -82,6 +83,8 @@ class Bodies:
         self._decoded: dict[int, ref[Body]] = {}
         # The last large body is kept, since the next rule would have to decode it again.
         self._large: Body | None = None
+        # Edits to the metadata of bodies that are still bytes. Decoding applies them.
+        self.rewritten: Rewritten = {}
         self.function_types = Operands()
         symbols.stated_types(self.functions, self.function_types)
         self._retypings, self._generation, self._added_values = -1, 0, 0
@@ -125,7 +128,7 @@ class Bodies:
     def _decoder(self) -> Decoder:
         from formats.ir.body.decode import Decoder
 
-        return Decoder(self._values)
+        return Decoder(self._values, self.rewritten)
 
     @property
     def decoder(self) -> Decoder:
@@ -185,12 +188,16 @@ class Bodies:
     def __iter__(self) -> Iterator[Body]:
         return map(self.at, range(len(self.blocks)))
 
+    def held(self, place: int) -> Body | None:
+        """The body, if it is decoded now."""
+        held = self._decoded.get(place)
+        return held() if held else None
+
     def at(self, place: int) -> Body:
         if body := self.edited.get(place):
             return body
-        held, block = self._decoded.get(place), self.blocks[place]
-        body = held() if held else None
-        if is_large := _is_large(block):
+        body = self.held(place)
+        if is_large := _is_large(self.blocks[place]):
             self._large = None  # before the next takes its memory
         if body is None:
             body = self._decode(place)
@@ -222,11 +229,14 @@ class Bodies:
         With `added`, only those that gained one of these: a record by block id and code, or a call
         by its callee's id.
         """
+        return map(self.at, self.places_among(places, added))
+
+    def places_among(self, places: Iterable[int], added: Iterable[object] | None) -> list[int]:
         edited, found = self.edited, set(places)
         if edited:
             news = [edited] if added is None else [self._news.get(key, ()) for key in added]
             found.update(*news)
-        return map(self.at, sorted(found))
+        return sorted(found)
 
     def with_records(self, codes: Collection[int]) -> Iterator[Body]:
         """Those that may have one of these records in the function's own block."""

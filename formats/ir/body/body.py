@@ -448,9 +448,11 @@ class Body:
 
     @cached_property
     def metadata(self) -> Scope:
+        return Scope(self.module, self.value, self._own_entries, self._module_metadata)
+
+    def _own_entries(self) -> list[Record | str]:
         records: list[object] = [record for _, record in self.records(BlockId.METADATA, None)]
-        entries = read_entries(self.module, RawBlock(BlockId.METADATA, records))
-        return Scope(self.module, self.value, entries, self._module_metadata)
+        return read_entries(self.module, [RawBlock(BlockId.METADATA, records)])
 
     def attachments(self, kind: int) -> Iterator[Attachment]:
         for handle, record in self.records(

@@ -9,10 +9,20 @@ from formats.errors import Refusal
 from formats.ir.body.bodies import Bodies
 from formats.ir.schema import SHAPES, BlockId, MetadataCode
 from formats.ir.tables.metadata import ModuleMetadata, Scope
-from formats.light import TYPE_CHECKING, Callable, Iterable, Iterator, Sequence
+from formats.ir.tables.values import NEW, Value
+from formats.light import (
+    TYPE_CHECKING,
+    Callable,
+    Iterable,
+    Iterator,
+    Sequence,
+    cached_property,
+    partial,
+)
 
 if TYPE_CHECKING:
     from formats.ir.body.body import Body
+    from formats.ir.body.own_metadata import OwnMetadata
 
 _ADDRESS_SPACE = MetadataCode.DERIVED_TYPE.position("address_space")
 _TAG = MetadataCode.DERIVED_TYPE.position("tag")
@@ -34,16 +44,72 @@ _OLD_OPERANDS = {**_OPERANDS, 0x22: 1, 0x1C: 1}
 
 
 class Place:
-    """Where a node is: its id, and the body that has it, or None for the module."""
+    """Where a node is: its id, and its scope."""
 
-    def __init__(self, bodies: Bodies, body: Body | None) -> None:
-        self.bodies = bodies
-        self.body = body
-        self.id = 0
+    body: Body | None = None
+
+    def __init__(self, bodies: Bodies) -> None:
+        self.bodies, self.id = bodies, 0
+
+    @cached_property
+    def scope(self) -> Scope:
+        return self.bodies.metadata
+
+
+class OwnPlace(Place):
+    """In a function, which is only decoded if its `body` is asked for."""
+
+    def __init__(self, bodies: Bodies, at: int, reader: OwnMetadata) -> None:
+        self.bodies, self.id, self._at, self._reader = bodies, 0, at, reader
 
     @property
+    def body(self) -> Body:  # type: ignore[override]
+        return self.bodies.at(self._at)
+
+    @cached_property
     def scope(self) -> Scope:
-        return self.body.metadata if self.body else self.bodies.metadata
+        bodies = self.bodies
+        if self._at in bodies.edited:
+            return self.body.metadata
+        read = partial(self._reader.entries, bodies.module, bodies.blocks[self._at])
+        return Scope(bodies.module, partial(_value, bodies, self._at), read, bodies.metadata)
+
+    def nodes(self, codes: Sequence[int]) -> dict[int, Record]:
+        """A copy of each with one of the codes, by id."""
+        if self._at in self.bodies.edited:
+            return {id: record for id, _, record in self.body.own_metadata(codes)}
+        first = len(self.bodies.metadata.entries)
+        return self._reader.nodes(self.bodies.blocks[self._at], codes, first)
+
+    def rewrite(self, nodes: dict[int, Record]) -> None:
+        bodies = self.bodies
+        if body := bodies.held(self._at):
+            for id, handle, _ in body.own_metadata([node.code for node in nodes.values()]):
+                if id in nodes:
+                    body.edit().rewrite(handle, nodes[id].code, nodes[id].ops)
+            body.forget_metadata()
+            return
+        bodies.module.touch()
+        first = len(bodies.metadata.entries)
+        rewritten = bodies.rewritten.setdefault(bodies.blocks[self._at], {})
+        for id, node in nodes.items():
+            node.pack()
+            rewritten[id - first] = node
+
+
+def _value(bodies: Bodies, place: int, id: int) -> Value:
+    is_own = bodies.constants.end <= id < NEW
+    return bodies.at(place).value(id) if is_own else bodies.module.value(id)
+
+
+def own_places(bodies: Bodies, codes: Sequence[int]) -> Iterator[OwnPlace]:
+    """One for each function that may have nodes with these codes."""
+    added = product([BlockId.METADATA], codes)
+    if places := bodies.places_among(bodies.index.with_metadata(codes), added):
+        from formats.ir.body.own_metadata import OwnMetadata
+
+        reader = OwnMetadata(bodies.rewritten)
+        yield from (OwnPlace(bodies, at, reader) for at in places)
 
 
 def field(record: Record, position: int) -> int:
@@ -68,20 +134,22 @@ Edit = Callable[[Record, Place], list[int] | None]
 
 def edit_nodes(bodies: Bodies, codes: Sequence[int], edit: Edit) -> int:
     """Edits the nodes with these codes in their slots. Returns how many changed."""
-    metadata, place, count = bodies.metadata, Place(bodies, None), 0
+    metadata, place, count = bodies.metadata, Place(bodies), 0
     for place.id in metadata.ids(codes):
         if ops := edit(entry := metadata.record(place.id), place):
             metadata.touch()
             entry.ops = ops
             count += 1
-    for body in bodies.among(bodies.index.with_metadata(codes), product([BlockId.METADATA], codes)):
-        place, before = Place(bodies, body), count
-        for place.id, handle, record in body.own_metadata(codes):
-            if ops := edit(record, place):
-                body.edit().rewrite(handle, record.code, ops)
-                count += 1
-        if count > before:
-            body.forget_metadata()
+        entry.pack()
+    for own in own_places(bodies, codes):
+        edited = {}
+        for id, record in own.nodes(codes).items():
+            own.id = id
+            if ops := edit(record, own):
+                edited[id] = Record(record.code, ops)
+        if edited:
+            own.rewrite(edited)
+            count += len(edited)
     return count
 
 

@@ -15,6 +15,7 @@ cdef class Decoder:
     cdef OperandReader module_reader
     cdef Operands ops
     cdef Operands instructions
+    cdef dict rewritten
     cdef int location
     cdef int bundles
     cdef int anchor
@@ -23,6 +24,7 @@ cdef class Decoder:
     cpdef void start_block(self) noexcept
     cpdef Arena record(self, Block block, Record record)
     cdef int block(self, Block body, u64 block_id, int width) except -1
+    cdef int rewrite(self, nodes) except -1
     cdef int nested(self, Block body, u64 outer_id) except -1
     cdef int place(self, int handle) except -1
     cdef inline int place_instruction(self, int handle) except -1

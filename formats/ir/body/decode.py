@@ -46,7 +46,7 @@ from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import BlockId, describe
-from formats.light import Any, Iterable, Iterator
+from formats.light import Any, Iterable, Iterator, Mapping
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
 constants_block = cython.declare(cython.ulonglong, BlockId.CONSTANTS)
@@ -58,9 +58,13 @@ in_bodies = cython.declare(cython.ulonglong, sum([1 << id for id in _IN_BODIES])
 
 
 class Decoder:
-    """`scratch` is an arena for whatever is done with before the next thing is decoded."""
+    """`scratch` is an arena for whatever is done with before the next thing is decoded.
 
-    def __init__(self, module: ModuleValues) -> None:
+    `rewritten` is as in `own_metadata`.
+    """
+
+    def __init__(self, module: ModuleValues, rewritten: dict[Block, dict[int, Record]]) -> None:
+        self.rewritten = rewritten
         self.scratch = self.arena = Arena(module)
         self.cursor = Cursor()
         self.reader = OperandReader(self.scratch, True)
@@ -128,7 +132,19 @@ class Decoder:
         count: cython.Py_ssize_t = self.instructions.size
         if count and not is_terminator(arena.nodes + self.instructions.at[count - 1]):
             raise FormatError("a block has no terminator", block.start)
+        if self.rewritten and block in self.rewritten:
+            self.rewrite(self.rewritten[block])
         return arena
+
+    def rewrite(self, nodes: Mapping[int, Record]) -> cython.int:
+        record: Record
+        entries: Operands = Operands()
+        self.arena.metadata_entries(entries)
+        handles = entries.as_list()
+        for index, record in nodes.items():
+            record.load_into(self.ops)
+            self.reader.read_over(handles[index], record.code, self.ops)
+        return 0
 
     def block(self, body: Block, block_id: cython.ulonglong, width: cython.int) -> cython.int:
         """Reads up to the end of the body's block, or of one nested in it."""

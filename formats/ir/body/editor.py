@@ -304,21 +304,15 @@ class Editor(Queries):
     def rewrite(self, handle: cython.int, code: int, ops: list[int]) -> None:
         """Gives a record that defines no value another code and operands. Its handle stays."""
         i: cython.Py_ssize_t
-        arena: Arena = self.arena
         node: NodePointer = self.node(handle)
         if node.role not in (PLAIN, DEBUG_RECORD, LOCATION):
             raise ValueError("an instruction or a constant cannot be rewritten so")
         for i in range(node.count):
             self.forget(handle, i)
         self.ops.load(ops)
-        made: cython.int = self.reader.read(
-            node.block_id, code, find_plan(node.block_id, code), self.ops
-        )
-        node, new = arena.nodes + handle, arena.nodes + made
-        node.plan, node.code, node.first, node.count = new.plan, new.code, new.first, new.count
-        new.role = ERASED
+        self.reader.read_over(handle, code, self.ops)
         self.take_in(handle)
-        for i in range(node.count):
+        for i in range(self.node(handle).count):
             self.users.note(handle, i)
 
     def drop(self, handle: cython.int) -> None:

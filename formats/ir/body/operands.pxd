@@ -22,6 +22,7 @@ cdef class OperandReader:
     cdef u64 steady_types
     cdef bint may_move
     cdef int read(self, u64 block_id, u64 code, Plan* plan, Operands ops) except -1
+    cdef int read_over(self, int handle, u64 code, Operands ops) except -1
     cdef int run(self, int at, int end) except -1
     cdef inline void put(self, u64 value, int kind, int field) noexcept
     cdef bint holds(self, Step* step) noexcept

@@ -16,6 +16,7 @@ from cython.cimports.formats.ir.body.plans import (
     CALLEE,
     COUNT,
     COUNTED,
+    ERASED,
     MENTION,
     METADATA,
     NUMBER,
@@ -38,6 +39,7 @@ from cython.cimports.formats.ir.body.plans import (
     WIDE_INTEGER,
     PlanPointer,
     StepPointer,
+    find_plan,
     plans,
     steps,
 )
@@ -99,6 +101,16 @@ class OperandReader:
         node.plan, node.code, node.count = plan - plans if plan else 0, code, self.out - first
         arena.operand_count += node.count
         return handle
+
+    def read_over(self, handle: cython.int, code: cython.ulonglong, ops: Operands) -> cython.int:
+        """Gives a node another record, in its place."""
+        block_id: cython.ulonglong = self.arena.nodes[handle].block_id
+        made: cython.int = self.read(block_id, code, find_plan(block_id, code), ops)
+        node: NodePointer = self.arena.nodes + handle
+        new: NodePointer = self.arena.nodes + made
+        node.plan, node.code, node.first, node.count = new.plan, new.code, new.first, new.count
+        node.bits, new.role = 0, ERASED
+        return 0
 
     def run(self, at: cython.int, end: cython.int) -> cython.int:
         """Follows the steps from `at` to `end`, for as long as there are operands."""

@@ -7,7 +7,7 @@ from formats.ir.schema import AttributeCode, AttrKind, GroupCode
 from formats.ir.schema.attributes import Encoding
 from formats.ir.tables.records import chars, require, text
 from formats.ir.tables.values import NEW
-from formats.light import Callable, Collection, Iterable, Iterator
+from formats.light import Callable, Collection, Iterable, Iterator, partial
 
 # The slots of a list.
 RESULT, FUNCTION = 0, 0xFFFFFFFF
@@ -128,6 +128,15 @@ class Attributes:
         return {other: ops for other, ops in group.items() if other != key}
 
 
+def _edit_once(
+    edit: Callable[[int, Group], Group], known: dict[object, Group], slot: int, group: Group
+) -> Group:
+    key = slot, *group.values()
+    if key not in known:
+        known[key] = edit(slot, group)
+    return known[key]
+
+
 def _check_slot(slot: int) -> None:
     """LLVM would cut it to 32 bits, and find an attribute where our searches find none."""
     if slot > FUNCTION:
@@ -160,7 +169,7 @@ class AttributeTable:
             self.groups[record.get(0)] = record
         self.added: list[Attributes] = []
         self.released: set[int] = set()
-        # The added lists that several calls have.
+        # The added lists that several calls or functions have.
         self.shared: set[int] = set()
         self._parsed: dict[int, Group] = {}
         self._views = {0: Attributes({})}
@@ -217,7 +226,10 @@ class AttributeTable:
             self.added[id - NEW] = attributes
             return id
         self.released.add(id)
-        self.added.append(attributes)
+        if self.added and self.added[-1] is attributes:
+            self.shared.add(NEW + len(self.added) - 1)
+        else:
+            self.added.append(attributes)
         return NEW + len(self.added) - 1
 
     def everywhere(self, key: Key) -> Iterator[int]:
@@ -289,6 +301,8 @@ class AttributeTable:
         A reader parses the groups that nothing uses too, and rejects an empty one.
         """
         changed, emptied = False, set()
+        # Added lists repeat the same few groups.
+        edit = partial(_edit_once, edit, {}) if self.added else edit
         for id, record in self.groups.items():
             old = self.group(id)
             if keys and not _has_any(old, keys):

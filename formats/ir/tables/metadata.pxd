@@ -15,7 +15,7 @@ cdef class Scope:
     cdef readonly object module, value
     cdef readonly list entries, added
     cdef Scope _outer
-    cdef object _first
+    cdef object _first, _read
     cpdef bint is_own(self, id) except -1
     cpdef object entry(self, id)
     cdef object at(self, id)

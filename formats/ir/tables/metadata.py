@@ -17,7 +17,7 @@ from formats.ir.tables.metadata_entries import (
 )
 from formats.ir.tables.records import chars
 from formats.ir.tables.values import NEW, Value
-from formats.light import Callable, Collection, Iterable, Sequence, cached_property
+from formats.light import Callable, Collection, Iterable, Sequence, cached_property, partial
 
 # What has a metadata id: a string, or the record of anything else.
 Entry = Record | str
@@ -64,18 +64,22 @@ Metadata = Node | Value | str | None
 
 
 class Scope:
-    """The metadata that the module, or one function, can refer to."""
+    """The metadata that the module, or one function, can refer to.
+
+    A function's own entries are only `read` when one is asked for.
+    """
 
     def __init__(
         self,
         module: ModuleBlock,
         value: Callable[[int], Value],
-        entries: list[Entry],
+        read: Callable[[], list[Entry]],
         outer: "Scope | None",
     ) -> None:
         self.module = module
         self.value = value
-        self.entries = entries
+        self.entries = read() if outer is None else []
+        self._read = None if outer is None else read
         self._outer = outer
         self._first = 0 if outer is None else len(outer.entries)
         self.added: list[Entry] = []
@@ -86,6 +90,8 @@ class Scope:
     def entry(self, id: int) -> Entry:
         if self._outer is not None and not self.is_own(id):
             return self._outer.entry(id)
+        if self._read is not None:
+            self.entries, self._read = self._read(), None
         entries, index = (self.added, id - NEW) if id >= NEW else (self.entries, id - self._first)
         if not 0 <= index < len(entries):
             raise FormatError(f"metadata {id} is not defined", self.module.block.start)
@@ -107,10 +113,7 @@ class Scope:
 class ModuleMetadata(Scope):
     def __init__(self, module: ModuleBlock, constants: Callable[[], Constants]) -> None:
         self.blocks = module.find_blocks(BlockId.METADATA)
-        entries: list[Entry] = []
-        for block in self.blocks:
-            entries += read_entries(module, block)
-        Scope.__init__(self, module, module.value, entries, None)
+        Scope.__init__(self, module, module.value, partial(read_entries, module, self.blocks), None)
         self._constants = constants
         self.changed = False
         self._named = named_lists(self.blocks)

@@ -29,7 +29,11 @@ def adds_entries(record: Record) -> bool:
     return bool(record.code == strings or _takes_id(record.code))
 
 
-def read_entries(module: ModuleBlock, block: Block) -> list[Record | str]:
+def read_entries(module: ModuleBlock, blocks: list[Block]) -> list[Record | str]:
+    return [entry for block in blocks for entry in _entries(module, block)]
+
+
+def _entries(module: ModuleBlock, block: Block) -> list[Record | str]:
     record: Record
     entries: list[Record | str] = []
     for record in block.records:

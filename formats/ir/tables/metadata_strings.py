@@ -1,10 +1,13 @@
 """The METADATA_STRINGS record: a count, an offset, and a blob of VBR6 lengths and characters."""
 
-from formats.bitstream import Block, Record, pack_vbr6, unpack_vbr6
+import cython
+from cython.cimports.formats.bitstream.tree import Block, Record
+
+from formats.bitstream import pack_vbr6, unpack_vbr6
 from formats.errors import FormatError
 from formats.ir.tables.records import require
 from formats.light import Sequence
-from formats.text import decode, encode
+from formats.text import encode
 
 
 def _lengths(block: Block, record: Record) -> tuple[list[int], bytes]:
@@ -18,10 +21,13 @@ def _lengths(block: Block, record: Record) -> tuple[list[int], bytes]:
 
 
 def unpack(block: Block, record: Record) -> list[str]:
+    length: cython.Py_ssize_t
+    characters: bytes
     lengths, characters = _lengths(block, record)
-    strings, start = [], 0
+    start: cython.Py_ssize_t = 0
+    strings = []
     for length in lengths:
-        strings.append(decode(characters[start : start + length]))
+        strings.append(characters[start : start + length].decode("utf-8", "surrogateescape"))
         start += length
     return strings
 

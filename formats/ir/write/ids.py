@@ -52,7 +52,8 @@ def number(module: Module, share: "Share | None") -> TypeWriter | None:
     names_new_types = len(module.types.table) > module.types.table.original and (
         module.types.released or metadata.changed
     )
-    if all_move or bodies.edited or metadata.added or module.attributes.added or names_new_types:
+    has_edits = bodies.edited or bodies.rewritten
+    if all_move or has_edits or metadata.added or module.attributes.added or names_new_types:
         return _encode(module, metadata_order, lists, aside, all_move, share)
     return types.in_place(module)
 
@@ -85,6 +86,8 @@ def _encode(
 
     places = {*range(len(bodies.blocks) if all_move else 0), *bodies.edited}
     if not all_move:
+        if rewritten := bodies.rewritten:
+            places.update(at for at, block in enumerate(bodies.blocks) if block in rewritten)
         # Nodes go last, so they move only the ids that a function adds.
         places.update(bodies.index.with_metadata() if metadata.added else ())
         if moved := lists.moved:
