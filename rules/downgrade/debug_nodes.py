@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import partial
 
 from formats.bitstream import Record
 from formats.ir import Constant, Module
@@ -28,6 +29,7 @@ _BLOCKS = (MetadataCode.LEXICAL_BLOCK, MetadataCode.LEXICAL_BLOCK_FILE)
 _SCOPE_AT: dict[int, int] = {
     shape: shape.position("scope") for shape in (*_TYPES, *_BLOCKS, MetadataCode.GLOBAL_VAR)
 }
+_ONCE_UNLISTED = (*_TYPES, MetadataCode.GLOBAL_VAR_EXPR, MetadataCode.IMPORTED_ENTITY)
 _ENUMERATION = 4
 _EXTRA = MetadataCode.DERIVED_TYPE.position("extra_data")
 
@@ -56,7 +58,7 @@ def debug_nodes(module: Module, options: Options) -> Findings:
         return
     bodies, since = module.bodies, module.format
     if release < _SIZES_AS_NODES_SINCE <= since and (
-        count := debug_info.edit_nodes(bodies, list(_SIZED), _with_numbers)
+        count := debug_info.edit_nodes(bodies, list(_SIZED), partial(_with_numbers, {0: 0}))
     ):
         yield change(None, f"sizes of debug types ({count})", "nodes", "numbers")
     if release < _OPEN_SUBRANGES_SINCE <= since and (count := _close_subranges(module)):
@@ -71,17 +73,22 @@ def debug_nodes(module: Module, options: Options) -> Findings:
         yield change(None, f"retained nodes ({count})", "in a function", "in the compile unit")
 
 
-def _with_numbers(record: Record, place: debug_info.Place) -> list[int] | None:
+def _with_numbers(
+    known: dict[int, int], record: Record, place: debug_info.Place
+) -> list[int] | None:
+    """`known` has the number for each of the module's own nodes that was met."""
     bit, positions = _SIZED[record.code]
     ops = list(record.ops)
     if len(ops) <= positions[-1] or not ops[0] & bit:
         return None
     ops[0] &= ~bit
     for at in positions:
-        size = place.scope[ops[at] - 1] if ops[at] else None
-        number = size.integer if isinstance(size, Constant) else None if size else 0
-        if number is None:
-            return None
+        if (number := known.get(ops[at])) is None:
+            size = place.scope[ops[at] - 1]
+            if not isinstance(size, Constant) or (number := size.integer) is None:
+                return None
+            if ops[at] <= len(place.bodies.metadata.entries):
+                known[ops[at]] = number
         ops[at] = number
     return ops
 
@@ -123,12 +130,13 @@ def _misplaced(scope: Scope, subprogram: Record, release: int) -> Iterator[tuple
     """Each retained node that the release has elsewhere, and the unit's list for it, if any."""
     listed = named_by(scope, field(subprogram, _RETAINED), MetadataCode.NODE)
     for operand in listed.ops if listed else ():
-        if release < 17 and named_by(scope, operand, MetadataCode.IMPORTED_ENTITY):
-            yield operand, "imports"
-        elif named_by(scope, operand, MetadataCode.GLOBAL_VAR_EXPR):
+        node = named_by(scope, operand, *_ONCE_UNLISTED)
+        if node and node.code in _TYPES:
+            yield operand, "enums" if field(node, 1) == _ENUMERATION else ""
+        elif node and node.code == MetadataCode.GLOBAL_VAR_EXPR:
             yield operand, "globals"
-        elif type := named_by(scope, operand, *_TYPES):
-            yield operand, "enums" if field(type, 1) == _ENUMERATION else ""
+        elif node and release < 17:
+            yield operand, "imports"
 
 
 def _unlist(module: Module, release: int) -> int:

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from formats.bitstream import Record
 from formats.ir import Constant, Module
-from formats.ir.body.debug_info import Place, edit_nodes, with_field
+from formats.ir.body.debug_info import Place, edit_nodes, field, named_by, with_field
 from formats.ir.schema import MetadataCode
 from formats.ir.schema.metadata import DISTINCT, HAS_SP_FLAGS, SP_DEFINITION
 from rules import Findings, Options, change, rule
@@ -133,35 +133,36 @@ def _unnamed_variable(record: Record, place: Place) -> list[int] | None:
     return with_field(record, _NAME, place.bodies.metadata.intern(".unnamed") + 1)
 
 
+def _has_sp_flags(record: Record) -> bool:
+    return bool(record.size() > _FLAGS and record.get(0) & HAS_SP_FLAGS)
+
+
 def _main_subprogram(record: Record, _: Place) -> list[int] | None:
-    ops = list(record.ops)
-    if len(ops) <= _FLAGS or not ops[0] & HAS_SP_FLAGS or not ops[_SP_FLAGS] & _MAIN:
+    if not field(record, _SP_FLAGS) & _MAIN or not _has_sp_flags(record):
         return None
+    ops = list(record.ops)
     ops[_SP_FLAGS] ^= _MAIN
     ops[_FLAGS] |= _OLD_MAIN
     return ops
 
 
 def _subprogram(record: Record, _: Place) -> list[int] | None:
-    ops = record.ops
-    if len(ops) <= _FLAGS or not ops[0] & HAS_SP_FLAGS:
+    if not _has_sp_flags(record):
         return None
+    ops = record.ops
     line, containing_type, packed, index, flags = ops[_SP_FLAGS - 2 : _FLAGS + 1]
-    local, defined, optimized = (int(bool(packed & b)) for b in (_LOCAL, SP_DEFINITION, _OPTIMIZED))
+    local, defined = packed // _LOCAL & 1, packed // SP_DEFINITION & 1
+    optimized = packed // _OPTIMIZED & 1
     middle = [local, defined, line, containing_type, packed & _VIRTUALITY, index, flags, optimized]
     return [ops[0] & ~HAS_SP_FLAGS, *ops[1 : _SP_FLAGS - 2], *middle, *ops[_FLAGS + 1 :]]
 
 
 def _variant(record: Record, place: Place) -> list[int] | None:
     """LLVM 7 does not read a discriminator, and its backend crashes on a value without one."""
-    ops = record.ops
-    if len(ops) <= _EXTRA or not (ops[_EXTRA] and ops[_SCOPE]):
+    if not field(record, _EXTRA):
         return None
-    scope = place.scope.entry(ops[_SCOPE] - 1)
-    kind = (scope.code, *scope.ops[1:2]) if isinstance(scope, Record) else None
-    if kind != (MetadataCode.COMPOSITE_TYPE, _VARIANT_PART):
-        return None
-    return with_field(record, _EXTRA, 0)
+    scope = named_by(place.scope, record.get(_SCOPE), MetadataCode.COMPOSITE_TYPE)
+    return with_field(record, _EXTRA, 0) if scope and field(scope, 1) == _VARIANT_PART else None
 
 
 def _global_variable(record: Record, _: Place) -> list[int] | None:

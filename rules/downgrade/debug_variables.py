@@ -1,4 +1,4 @@
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from formats.bitstream import Record
 from formats.ir import Body, Builder, Call, Constant, CstCode, Instruction, Module
@@ -98,22 +98,32 @@ class _Site:
         old.erase()
 
 
-def _sites(module: Module, bodies: Iterable[Body], codes: Iterable[Shape]) -> Iterator[_Site]:
+def _sites(
+    module: Module,
+    bodies: Iterable[Body],
+    codes: Iterable[Shape],
+    naming: Callable[[Body], Collection[int]] | None = None,
+) -> Iterator[_Site]:
+    """With `naming`, only those that name one of the ids that it gives for their body."""
     wanted = set(codes)
     names = [name for name, code in _BY_NAME.items() if code in wanted]
     callees = {symbol.id: _BY_NAME[symbol.name] for symbol in module.symbols.with_names(names)}
     for body in bodies:
-        for handle, record in body.records(BlockId.FUNCTION, list(wanted)):
-            code = _RECORDS[record.code]
-            if record.size() >= len(code.repeats):
-                yield _Site(body, code, handle, dict(zip(code.repeats, record.ops, strict=False)))
-        for handle, callee in body.editor.calls(set(callees)) if callees else ():
-            call = body.instruction(handle) if callee in callees else None
-            if isinstance(call, Call):
+        editor = body.editor
+        calls = dict(editor.calls(set(callees)) if callees else ())
+        handles = [*editor.find(BlockId.FUNCTION, list(wanted)), *calls]
+        for handle in editor.naming(handles, naming(body)) if naming else handles:
+            if handle not in calls:
+                record = editor.record(handle)
+                code = _RECORDS[record.code]
+                if record.size() >= len(code.repeats):
+                    named = dict(zip(code.repeats, record.ops, strict=False))
+                    yield _Site(body, code, handle, named)
+            elif calls[handle] in callees and isinstance(call := body.instruction(handle), Call):
+                code = callees[calls[handle]]
                 ids = [a.id for a in call["arguments"] if isinstance(a, MetadataArgument)]
-                fields = INTRINSICS[callees[callee]][1]
-                if len(ids) == len(fields):
-                    yield _Site(body, callees[callee], call, dict(zip(fields, ids, strict=True)))
+                if len(ids) == len(fields := INTRINSICS[code][1]):
+                    yield _Site(body, code, call, dict(zip(fields, ids, strict=True)))
 
 
 def _with_sites(module: Module, codes: Iterable[Shape]) -> Iterator[Body]:
@@ -147,7 +157,11 @@ def _argument_lists(module: Module) -> Findings:
     bodies, count = module.bodies, 0
     places = bodies.index.with_metadata([MetadataCode.ARG_LIST])
     listing = bodies.among(places, [(BlockId.METADATA, MetadataCode.ARG_LIST)])
-    for site in _sites(module, listing, [_VALUE, _DECLARE]):
+
+    def lists_of(body: Body) -> set[int]:
+        return {id for id, _, _ in body.own_metadata([MetadataCode.ARG_LIST])}
+
+    for site in _sites(module, listing, [_VALUE, _DECLARE], lists_of):
         entry = site.body.metadata.entry(site.fields["value"])
         if isinstance(entry, Record) and entry.code == MetadataCode.ARG_LIST:
             site.become(module, site.code, value=entry.get(0) if entry.ops else _nowhere(module))
@@ -174,7 +188,11 @@ def drop_other_operators(module: Module, known: Collection[int]) -> Findings:
     shared, codes, count = emptied.pop(None, set()), list(_RECORDS.values()), 0
     bodies = _with_sites(module, codes) if shared else [body for body in emptied if body]
     nowhere = _nowhere(module)
-    for site in _sites(module, bodies, codes):
+
+    def emptied_for(body: Body) -> set[int]:
+        return shared | emptied[body] if body in emptied else shared
+
+    for site in _sites(module, bodies, codes, emptied_for):
         for expression, location in (("expression", "value"), ("address_expression", "address")):
             id = site.fields.get(expression)
             if id in shared or id in emptied.get(site.body, ()):

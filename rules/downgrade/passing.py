@@ -86,11 +86,15 @@ class Passing:
         module = self._module
         if module.format < EXPLICIT_TYPES_LLVM and self._obstruct_calls():
             return 0
-        old, new = {}, {}
+        old, new, idle = {}, {}, set()
         for function in (f for f in module.symbols.functions if f.id not in self._exempt):
+            if (key := (function.value_type, function.attribute_list)) in idle:
+                continue
             signature = self._signature(function.value_type, function)
             if self._set_attributes(function, signature) or signature is not function.value_type:
                 self._counts["functions"] += 1
+            else:
+                idle.add(key)
             if signature is not function.value_type:
                 old[function], new[function] = function.value_type, signature
         module.set_signatures(new)

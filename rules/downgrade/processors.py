@@ -1,7 +1,7 @@
 from collections import Counter
 
 from formats.ir import FUNCTION, Function, Module
-from formats.light import re
+from formats.light import cache, partial, re
 from rules import Findings, Options, WarningKind, change, rule, warning
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE, going_down
@@ -116,14 +116,16 @@ def processors(module: Module, options: Options) -> Findings:
     doubts: dict[str, None] = {}
     replaced: Counter[str] = Counter()
     trimmed = 0
+    implied = AMD_FEATURES if architecture == "amdgcn" else X86_FEATURES
+    later = {name for since in implied if since > release for name in implied[since].split()}
+    without_later = cache(partial(_without, later))
     for functions in groups.values():
         attributes = functions[0].attributes
         cpu, features = (str(attributes.get(FUNCTION, key) or "") for key in (_CPU, _FEATURES))
         if architecture.startswith("nvptx"):
             doubts.update(dict.fromkeys(_nvptx_doubts(cpu, features, release)))
             continue
-        implied = AMD_FEATURES if architecture == "amdgcn" else X86_FEATURES
-        if (known := _known_features(implied, features, release)) != features:
+        if (known := without_later(features)) != features:
             attributes = attributes.set(FUNCTION, _FEATURES, known)
             for function in functions:
                 function.attributes = attributes
@@ -155,9 +157,8 @@ def _since(table: dict[int, str], name: str) -> int | None:
     return next((release for release, names in table.items() if name in names.split()), None)
 
 
-def _known_features(table: dict[int, str], features: str, release: int) -> str:
-    listed = features.split(",")
-    return ",".join(f for f in listed if (_since(table, f[1:]) or 0) <= release)
+def _without(later: set[str], features: str) -> str:
+    return ",".join([feature for feature in features.split(",") if feature[1:] not in later])
 
 
 def _nvptx_doubts(gpu: str, features: str, release: int) -> list[str]:

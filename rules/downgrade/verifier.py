@@ -159,7 +159,8 @@ def _unalign_tail_calls(module: Module) -> int:
     """It is a hint, except beside `byval`, where every release wants the same on both."""
     count, kind = 0, AttrKind.ALIGNMENT
     search = Edit(FuncCode.INST_CALL, "find", when=has("flags", CALL_MUSTTAIL))
-    for body, handles in module.bodies.having([search]):
+    among = module.bodies.call_index.with_musttail()
+    for body, handles in module.bodies.having([search], among=among):
         calls = [call for call in map(body.instruction, handles) if isinstance(call, Call)]
         users: list[Function | Call] = [body.function, *calls]
         for slot in {slot for user in users for slot in user.attributes.slots(kind)}:

@@ -1,10 +1,10 @@
 from functools import partial
 
-from formats.ir import Function, Module
+from formats.ir import Function, Module, Value
 from rules import Findings, Options, change, rule, warning
 from rules.downgrade.intrinsics.check import UNKNOWN_INTRINSIC
 from rules.downgrade.intrinsics.declared import base_name, declared
-from rules.downgrade.intrinsics.lowering import Lowering, lower, refused
+from rules.downgrade.intrinsics.lowering import Lowering, Site, lower, refused
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import MODULE
 from rules.libnvvm import expansions, inline_ptx, table
@@ -53,17 +53,23 @@ def intrinsics(module: Module, options: Options) -> Findings:
         return
     left: set[Function] = set(refused(module))
     for _ in range(_ROUNDS):
-        families: dict[tuple[str, object], tuple[Lowering, list[Function]]] = {}
+        families: dict[tuple[str, str | None], dict[Function, Lowering]] = {}
         for function in _lacking(module, reader):
             if function not in left and (found := _lowering(function)):
                 base, lowering = found
-                families.setdefault((base, function.value_type), (lowering, []))[1].append(function)
+                families.setdefault((base, lowering.after), {})[function] = lowering
         if not families:
             break
-        for (base, _), (lowering, functions) in families.items():
-            yield from lower(module, reader.release, base, functions, lowering)
+        for (base, after), family in families.items():
+            by_callee = Lowering(after, partial(_by_callee, family))
+            yield from lower(module, reader.release, base, list(family), by_callee)
         left |= refused(module)
     yield from _refuse(module, reader, [f for f in _lacking(module, reader) if f not in left])
+
+
+def _by_callee(family: dict[Function, Lowering], site: Site) -> Value | None:
+    assert site.old.callee
+    return family[site.old.callee].build(site)
 
 
 def _lacking(module: Module, reader: Compiler) -> list[Function]:

@@ -1,10 +1,11 @@
+# cython: annotation_typing=False
 """Edits debug info nodes, in the module and in its functions."""
 
 from __future__ import annotations
 
 from itertools import product
 
-from formats.bitstream import Record
+from formats.bitstream.tree import Record
 from formats.errors import Refusal
 from formats.ir.body.bodies import Bodies
 from formats.ir.schema import SHAPES, BlockId, MetadataCode

@@ -25,7 +25,7 @@ from cython.cimports.formats.ir.tables.type_table import TypeTable, type_record
 from cython.cimports.libc.string import memset
 
 from formats.ir.schema import SHAPES, BinaryOp, BlockId, CstCode, FuncCode, TypeCode
-from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH, CALLS
+from formats.ir.schema.instructions import CALL_EXPLICIT_TYPE, CALL_FAST_MATH, CALL_MUSTTAIL, CALLS
 from formats.light import Collection, Iterable
 
 
@@ -77,6 +77,7 @@ opcode_at = cython.declare(cython.Py_ssize_t, FuncCode.INST_CAST.position("opcod
 call_type = cython.declare(cython.Py_ssize_t, FuncCode.INST_CALL.position("function_type"))
 explicit_type = cython.declare(cython.ulonglong, CALL_EXPLICIT_TYPE)
 fast_math = cython.declare(cython.ulonglong, CALL_FAST_MATH)
+musttail = cython.declare(cython.ulonglong, CALL_MUSTTAIL)
 settype = cython.declare(cython.ulonglong, CstCode.SETTYPE)
 constant_casts = cython.declare(cython.ulonglong, _bit(CstCode.CE_CAST))
 void = cython.declare(cython.ulonglong, TypeCode.VOID)
@@ -89,9 +90,11 @@ low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 # The doubts about a body: its callees cannot be told without decoding it; it has an unknown record.
 ANY_CALLEE = cython.declare(cython.ulonglong, 1)
 UNKNOWN_RECORD = cython.declare(cython.ulonglong, 2)
-# And what it may have: an `sdiv` that is no `fdiv`; an `insertelement` by a variable index.
+# And what it may have: an `sdiv` that is no `fdiv`; an `insertelement` by a variable index;
+# a `musttail` call.
 SDIV = cython.declare(cython.ulonglong, 4)
 VARIABLE_INSERT = cython.declare(cython.ulonglong, 8)
+MUSTTAIL = cython.declare(cython.ulonglong, 16)
 
 
 class Index:
@@ -212,6 +215,7 @@ class Index:
         if ops.size and ops.at[0]:
             _pair(self.lists, ops.at[0], index)
         flags: cython.ulonglong = ops.at[1] if ops.size > 1 else 0
+        self.current[DOUBTS] |= MUSTTAIL if flags & musttail else 0
         at: cython.Py_ssize_t = call_type - (not flags & fast_math)
         signature: cython.p_ulonglong = cython.NULL
         if self.scanner.cursor.code == inst_call and flags & explicit_type and ops.size > at + 1:
@@ -317,6 +321,10 @@ class Index:
 
     def with_variable_insert(self) -> list[int]:
         return self.doubting(VARIABLE_INSERT, OPCODES, _bit(inst_insertelt))
+
+    def with_musttail(self) -> list[int]:
+        self.require_calls()
+        return self.having(DOUBTS, MUSTTAIL)
 
     def with_metadata(self, codes: Iterable[int] | None = None) -> list[int]:
         return self.having(METADATA, everything if codes is None else _bits(codes))

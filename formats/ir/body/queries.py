@@ -23,6 +23,8 @@ from cython.cimports.formats.ir.body.plans import (
     DEBUG_RECORD,
     ERASED,
     INSTRUCTION,
+    METADATA,
+    RELATIVE_METADATA,
     RETURNED,
     TYPE,
 )
@@ -197,6 +199,19 @@ class Queries:
     def numbers(self, handles: Collection[int], name: str) -> list[int | None]:
         """For each node, the number in a field that does not repeat, if it has the field."""
         return [_number(self.arena, self.node(handle), name) for handle in handles]
+
+    def naming(self, handles: Collection[int], ids: Collection[int]) -> list[int]:
+        """Those of the nodes that name one of these metadata ids."""
+        i: cython.Py_ssize_t
+        found = []
+        for handle in handles:
+            node: NodePointer = self.node(handle)
+            ops: OperandPointer = self.arena.operands + node.first
+            for i in range(node.count):
+                if ops[i].kind in (METADATA, RELATIVE_METADATA) and ops[i].value in ids:
+                    found.append(handle)
+                    break
+        return found
 
     def numbers_of(self, code: cython.ulonglong, name: str) -> list[int | None]:
         """The same for all instructions with a code. Each number comes once."""

@@ -7,7 +7,8 @@ from formats.ir.schema import AttributeCode, AttrKind, GroupCode
 from formats.ir.schema.attributes import Encoding
 from formats.ir.tables.records import chars, require, text
 from formats.ir.tables.values import NEW
-from formats.light import Callable, Collection, Iterable, Iterator, partial
+from formats.light import Callable, Collection, Iterable, Iterator, Sequence, partial
+from formats.text import encode
 
 # The slots of a list.
 RESULT, FUNCTION = 0, 0xFFFFFFFF
@@ -20,8 +21,9 @@ def parameter(index: int) -> int:
 
 # An `AttrKind`, or the name of a string attribute.
 Key = int | str
-# The operands of each attribute in a slot, by key.
-Group = dict[Key, tuple[int, ...]]
+# The operands of each attribute in a slot, by key. A string's are bytes, since one that lists a
+# processor's features may have thousands.
+Group = dict[Key, Sequence[int]]
 
 # Stands for everything from an encoding that is not known to the end of its group.
 UNREAD = -1
@@ -43,6 +45,19 @@ _LENGTHS = {Encoding.ENUM: 2, Encoding.WITHOUT_TYPE: 2, Encoding.INTEGER: 3, Enc
 
 def _range_end(ops: list[int], at: int, width: int) -> int:
     return at + 2 if width <= 64 else at + 1 + (ops[at] & 0xFFFFFFFF) + (ops[at] >> 32)
+
+
+def _packed(ops: list[int]) -> Sequence[int]:
+    try:
+        return bytes(ops)
+    except ValueError:
+        return tuple(ops)  # LLVM cuts each to 8 bits, but ends the string only at a whole 0.
+
+
+def _string(key: str, value: str) -> bytes:
+    words = (key, value) if value else (key,)
+    encoding = Encoding.STRING_WITH_VALUE if value else Encoding.STRING
+    return bytes([encoding]) + encode("\0".join(words)) + b"\0"
 
 
 def _parse(ops: list[int]) -> Group:
@@ -67,7 +82,7 @@ def _parse(ops: list[int]) -> Group:
             key, end = UNREAD, len(ops)
         if end > len(ops):
             raise IndexError(end)
-        group[key] = tuple(ops[at:end])
+        group[key] = _packed(ops[at:end]) if isinstance(key, str) else tuple(ops[at:end])
         at = end
     return group
 
@@ -99,13 +114,11 @@ class Attributes:
         return sorted(slot for slot, group in self.groups.items() if key in group)
 
     def set(self, slot: int, key: Key, value: str | int | None = None) -> "Attributes":
-        ops: tuple[int, ...]
+        ops: Sequence[int]
         if isinstance(key, int):
             ops = (Encoding.ENUM, key) if value is None else (Encoding.INTEGER, key, int(value))
-        elif value in (None, ""):
-            ops = (Encoding.STRING, *chars(key), 0)
         else:
-            ops = (Encoding.STRING_WITH_VALUE, *chars(key), 0, *chars(str(value)), 0)
+            ops = _string(key, "" if value is None else str(value))
         # It goes first: a reader from before LLVM 9 loses a byval(T) that a string follows.
         return Attributes({**self.groups, slot: {key: ops, **self._without(slot, key)}})
 
@@ -183,6 +196,7 @@ class AttributeTable:
         if id not in self._parsed:
             try:
                 self._parsed[id] = _parse(self.groups[id].ops)
+                self.groups[id].pack()
             except (LookupError, ValueError):
                 cause = f"attribute group {id} is missing or cut short"
                 raise FormatError(
@@ -234,7 +248,7 @@ class AttributeTable:
 
     def everywhere(self, key: Key) -> Iterator[int]:
         """The slot of each group that has the attribute, whichever function or call uses it."""
-        yield from (record.ops[1] for id, record in self.groups.items() if key in self.group(id))
+        yield from (record.get(1) for id, record in self.groups.items() if key in self.group(id))
         yield from (slot for added in self.added for slot in added.slots(key))
 
     def type_positions(self, id: int) -> list[int] | None:
@@ -272,11 +286,11 @@ class AttributeTable:
     def edit_strings(self, part: str, edit: Callable[[str], str]) -> None:
         """Edits each string attribute's key and value. Only those with `part` can change."""
 
-        def edited(key: Key, ops: tuple[int, ...]) -> tuple[Key, tuple[int, ...]]:
+        def edited(key: Key, ops: Sequence[int]) -> tuple[Key, Sequence[int]]:
             if isinstance(key, int):
                 return key, ops
             words = [edit(word) for word in text(ops[1:-1]).split("\0")]
-            return words[0], (ops[0], *chars("\0".join(words)), 0)
+            return words[0], _packed([ops[0], *chars("\0".join(words)), 0])
 
         # Most modules have no such string, and their groups need not be parsed.
         if self.added or any(part in record.text() for record in self.groups.values()):
@@ -309,12 +323,16 @@ class AttributeTable:
                 continue
             if (new := edit(record.get(1), old)) != old:
                 changed, self._parsed[id] = True, new
-                record.ops[2:] = group_operands(new)
+                record.ops = [id, record.get(1), *group_operands(new)]
+                record.pack()
                 emptied |= set() if new else {id}
         for at, added in enumerate(self.added):
-            groups = {slot: edit(slot, group) for slot, group in added.groups.items()}
-            changed |= groups != added.groups
-            self.added[at] = Attributes(groups)
+            groups = {
+                slot: group if keys and not _has_any(group, keys) else edit(slot, group)
+                for slot, group in added.groups.items()
+            }
+            if groups != added.groups:
+                changed, self.added[at] = True, Attributes(groups)
         if emptied and self._group_block:
             records = {self.groups.pop(id) for id in emptied}
             # A group that is added may take one of these ids.
@@ -351,4 +369,7 @@ def mask_operands(attributes: Attributes) -> tuple[int, ...]:
 
 
 def group_operands(group: Group) -> list[int]:
-    return [op for ops in group.values() for op in ops]
+    operands: list[int] = []
+    for ops in group.values():
+        operands += ops
+    return operands

@@ -4,7 +4,7 @@ from formats.bitstream import Block, Record
 from formats.errors import FormatError
 from formats.ir.schema import describe
 from formats.light import Sequence
-from formats.text import encode
+from formats.text import decode, encode
 
 
 def require(block: Block, record: Record, operands: int) -> None:
@@ -17,7 +17,7 @@ def too_short(block_id: int, record: Record, offset: int | None = None) -> Forma
 
 
 def text(ops: Sequence[int]) -> str:
-    return Record(0, list(ops)).text()
+    return decode(ops) if isinstance(ops, bytes) else Record(0, list(ops)).text()
 
 
 def chars(string: str) -> list[int]:

@@ -7,9 +7,9 @@ list fills any other gap. So hardly any id moves, and bodies can still be copied
 from formats.bitstream import Block, Record
 from formats.ir.module import Module
 from formats.ir.schema import AttributeCode, BlockId, GroupCode
-from formats.ir.tables.attributes import FUNCTION, Attributes, group_operands, mask_operands
+from formats.ir.tables.attributes import FUNCTION, Attributes, Group, group_operands, mask_operands
 from formats.ir.tables.values import NEW
-from formats.light import NamedTuple
+from formats.light import NamedTuple, cached_property
 
 
 class ListNumbers(NamedTuple):
@@ -83,20 +83,25 @@ class _Groups:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._records = module.attributes.groups
-        self._ids = {tuple(record.ops[1:]): id for id, record in self._records.items()}
         self._last = max(self._records, default=0)
+
+    @cached_property
+    def _ids(self) -> dict[tuple[object, ...], int]:
+        group = self._module.attributes.group
+        return {(record.get(1), *group(id).values()): id for id, record in self._records.items()}
 
     def ids_for(self, attributes: Attributes) -> tuple[int, ...]:
         # LLVM's order, which has the function first.
         slots = sorted(attributes.groups.items(), key=lambda item: (item[0] + 1) & FUNCTION)
-        return tuple(self._id((slot, *group_operands(group))) for slot, group in slots if group)
+        return tuple(self._id(slot, group) for slot, group in slots if group)
 
-    def _id(self, ops: tuple[int, ...]) -> int:
-        if ops not in self._ids:
-            id = self._ids[ops] = self._last = self._last + 1
-            self._records[id] = Record(GroupCode.ENTRY, [id, *ops])
+    def _id(self, slot: int, group: Group) -> int:
+        key = slot, *group.values()
+        if key not in self._ids:
+            id = self._ids[key] = self._last = self._last + 1
+            self._records[id] = Record(GroupCode.ENTRY, [id, slot, *group_operands(group)])
             _block(self._module, BlockId.PARAMATTR_GROUP).items.append(self._records[id])
-        return self._ids[ops]
+        return self._ids[key]
 
     def drop(self, dropped: list[Record], kept: list[Record]) -> None:
         """Drops the groups that only the dropped lists had."""

@@ -56,6 +56,7 @@ class Code(Builder):
         self.module: Module = anchor.module
         self.types: Types = self.module.types
         self.release = release
+        self._declared: dict[tuple[object, ...], Function] = {}
 
     def vector_type(self, element: Type, length: int) -> Type:
         return self.types.get(TypeCode.VECTOR, length, element.id)
@@ -144,8 +145,12 @@ class Code(Builder):
 
     def declared(self, base: str, result: Type, arguments: Sequence[Argument]) -> Function:
         metadata = self.types.get(TypeCode.METADATA)
-        parameters = (a.type if isinstance(a, Value) else metadata for a in arguments)
-        return declare(self.module, self.release, base, self.types.function(result, *parameters))
+        parameters = [a.type if isinstance(a, Value) else metadata for a in arguments]
+        # Each lane of a vector asks again.
+        if (key := (base, result, *parameters)) not in self._declared:
+            type = self.types.function(result, *parameters)
+            self._declared[key] = declare(self.module, self.release, base, type)
+        return self._declared[key]
 
     def temporary(self, type: Type) -> Value:
         """An alloca at the function's start, where it is part of the frame."""
