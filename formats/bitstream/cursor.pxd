@@ -39,7 +39,9 @@ cdef class Cursor:
     cdef u64 start_mask
     cdef u64 next_start
     cdef Operands ops
+    cdef Operands definition
     cdef bytes blob
+    cdef dict defined
     cdef u64 block_id
     cdef int block_width
     cdef Py_ssize_t block_end
@@ -64,6 +66,7 @@ cdef class Cursor:
     cdef int block_header(self) except -1
     cdef int end_block(self) except -1
     cdef list[Abbrev] define_abbrev(self, list[Abbrev] abbrevs)
+    cdef Abbrev abbrev_of(self, Operands fields)
     cdef Py_ssize_t skip_records(self, int width, list[Abbrev] abbrevs, u64 wanted, u64 counted) except -1
     cdef inline u64 skip_abbreviated(self, Abbrev abbrev, int most_fields) noexcept
     cdef inline bint note(self, Plain* plain, u64 word, Py_ssize_t fixed_start) noexcept

@@ -31,6 +31,7 @@ from formats.light import Any
 alphabet = cython.declare(cython.p_const_uchar, CHAR6_ALPHABET)
 operands_per_bit = cython.declare(cython.Py_ssize_t, limits.OPERANDS_PER_BIT)
 abbrev_fields = cython.declare(cython.Py_ssize_t, limits.ABBREV_FIELDS)
+abbrevs_per_block = cython.declare(cython.Py_ssize_t, limits.ABBREVS_PER_BLOCK)
 
 
 def _joined(chunks: cython.ulonglong) -> cython.ulonglong:
@@ -61,6 +62,8 @@ class Cursor:
         self.starts: cython.p_ulonglong = cython.NULL
         self.start_mask = self.next_start = 0
         self.blob: bytes | None = None
+        self.definition = Operands()
+        self.defined: dict[bytes, Abbrev] = {}
 
     def open(self, source: Source, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
         self.source, self.at, self.length = source, source.at, source.length
@@ -260,24 +263,38 @@ class Cursor:
     def define_abbrev(self, abbrevs: list[Abbrev]) -> list[Abbrev]:
         """A new list, since blocks share the one from BLOCKINFO."""
         count: cython.ulonglong = self.vbr(5)
-        if count > limits.ABBREV_FIELDS:
+        if count > cython.cast(cython.ulonglong, abbrev_fields):
             self.fail(f"an abbreviation has more than {limits.ABBREV_FIELDS} fields")
-        if len(abbrevs) >= limits.ABBREVS_PER_BLOCK:
+        if len(abbrevs) >= abbrevs_per_block:
             self.fail(f"a block has more than {limits.ABBREVS_PER_BLOCK} abbreviations")
-        fields = []
+        fields: Operands = self.definition
+        fields.size = 0
         for _ in range(count):
             if self.fixed(1):
-                fields.append((LITERAL, self.vbr(8)))
+                fields.push(LITERAL)
+                fields.push(self.vbr(8))
                 continue
             encoding: cython.int = self.fixed(3)
             if not FIXED <= encoding <= BLOB:
                 self.fail(f"an abbreviation has the unknown encoding {encoding}")
-            fields.append((encoding, self.vbr(5) if encoding in (FIXED, VBR) else 0))
+            fields.push(encoding)
+            fields.push(self.vbr(5) if encoding in (FIXED, VBR) else 0)
         self.check()
-        try:
-            return [*abbrevs, Abbrev(fields)]
-        except ValueError as error:
-            raise FormatError(str(error), self.position // 8) from None
+        return [*abbrevs, self.abbrev_of(fields)]
+
+    def abbrev_of(self, fields: Operands) -> Abbrev:
+        """With debug info, every function defines the same few again."""
+        key = cython.cast(cython.p_char, fields.at)[: 8 * fields.size] if fields.size else b""
+        abbrev: Abbrev = self.defined.get(key)
+        if abbrev is None:
+            if len(self.defined) >= abbrevs_per_block:
+                self.defined.clear()
+            words = fields.as_list()
+            try:
+                abbrev = self.defined[key] = Abbrev(list(zip(words[::2], words[1::2], strict=True)))
+            except ValueError as error:
+                raise FormatError(str(error), self.position // 8) from None
+        return abbrev
 
     def skip_records(
         self,

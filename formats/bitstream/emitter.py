@@ -176,10 +176,13 @@ class Emitter:
         memcpy(self.start() + start - 4, cython.address(words), 4)
 
     def define_abbrev(self, width: cython.int, abbrev: Abbrev) -> cython.int:
-        self.reserve(WIDEST_FIELD_BYTES * len(abbrev.fields))
+        i: cython.Py_ssize_t
+        self.reserve(WIDEST_FIELD_BYTES * abbrev.encodings.size)
         self.fixed(DEFINE_ABBREV, width)
-        self.vbr(len(abbrev.fields), 5)
-        for encoding, value in abbrev.fields:
+        self.vbr(abbrev.encodings.size, 5)
+        for i in range(abbrev.encodings.size):
+            encoding: cython.ulonglong = abbrev.encodings.at[i]
+            value: cython.ulonglong = abbrev.values.at[i]
             self.fixed(encoding == LITERAL, 1)
             if encoding == LITERAL:
                 self.vbr(value, 8)

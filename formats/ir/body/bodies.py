@@ -91,6 +91,7 @@ class Bodies:
         # What edits have added, as `Editor` lists it.
         self._news: dict[object, set[int]] = {}
         self.passes: list[Pass] = []
+        self._with_usual_allocas: set[int] = set()
         self._with_calls: Index | None = None
         self._parts: tuple[int, Parts] | None = None
 
@@ -388,9 +389,12 @@ class Bodies:
             return isinstance(value := self.module.value(id), Constant) and value.integer == 1
 
         gained = self._news.get((BlockId.FUNCTION, FuncCode.INST_ALLOCA), ())
-        places = sorted({*self.index.with_records([FuncCode.INST_ALLOCA]), *gained})
+        places = {*self.index.with_records([FuncCode.INST_ALLOCA]), *gained}
+        places -= self._with_usual_allocas - self.edited.keys()
         finds = AllocaSearch(is_one).finds
-        return map(self.at, [place for place, arena in self.arenas(places) if finds(arena)])
+        found = [place for place, arena in self.arenas(sorted(places)) if finds(arena)]
+        self._with_usual_allocas |= places.difference(found)
+        return map(self.at, found)
 
     def move_allocas(self, moves: dict[int, int]) -> None:
         """Moves the allocas that name their space. The others follow the layout."""
