@@ -70,7 +70,7 @@ def described_functions(size):
         f"define void @function_{n}(i32 %v) !dbg !{n} {{\n%a = alloca i32\n"
         f"#dbg_declare(ptr %a, !{n + 1}, !DIExpression(), !DILocation(line: 1, scope: !{n}))\n"
         f"store i32 %v, ptr %a\nret void\n}}\n{_described(n)}"
-        for n in range(4, 17_000 * size, 2)
+        for n in range(4, int(17_000 * size), 2)
     )
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from tests import llvm
+from tests.benchmarks.shapes import described_functions
 from tests.tools import bcmigrate, real_inputs
 
 COUNT = 60
@@ -54,12 +55,12 @@ def write(here, extra=lambda number: ""):
     (here / "in.bc").write_bytes(llvm.assemble(text, 22))
 
 
-def outcome(here, jobs, **options):
+def outcome(here, jobs, target="llvm-15", **options):
     """What was said, what was written, and the log."""
     paths = here / "out.bc", here / "log"
     for path in paths:
         path.write_bytes(b"")
-    words = ("in.bc", "-o", "out.bc", "--target", "llvm-15", "-v", "--plugin", "plugin.py")
+    words = ("in.bc", "-o", "out.bc", "--target", target, "-v", "--plugin", "plugin.py")
     done = bcmigrate("upgrade", *words, f"-j{jobs}", **options)
     return done.stdout + done.stderr, paths[0].read_bytes(), paths[1].read_text()
 
@@ -81,6 +82,30 @@ def test_a_body_that_brings_a_type_is_left_to_the_first_process(here):
     assert "<23 x i32>" in llvm.dis(written, 15)
     log = "".join("+" if number % 2 and number not in (21, 23) else "-" for number in range(COUNT))
     assert outcome(here, 2) == (said, written, log)
+
+
+def test_typed_pointers_are_shared_once_a_sample_has_brought_their_types(here):
+    """A helper has bodies 11 and 15. The sample has one that is like the first of them."""
+    loaded = {0: "i16", 11: "i16", 15: "half"}
+    load = "%p = alloca i64\n%x = load {}, ptr %p"
+    write(here, lambda number: load.format(loaded.get(number, "i32")))
+    said, written, _ = outcome(here, 1, "llvm-14")
+    assert f"with {COUNT} cast(s)".encode() in said
+    assert "load half, half* " in llvm.dis(written, 14)
+    others = [number for number in range(COUNT) if number % 8]
+    log = "".join("+" if turn % 2 and number != 15 else "-" for turn, number in enumerate(others))
+    assert outcome(here, 2, "llvm-14") == (said, written, log)
+
+
+def test_debug_records_are_counted_in_every_process(here):
+    text = described_functions(0.01)
+    (here / "in.bc").write_bytes(llvm.assemble(text, 22))
+    said, written, _ = outcome(here, 1, "llvm-18")
+    count = text.count("#dbg_declare")
+    assert f"#dbg_declare ({count})".encode() in said
+    assert llvm.dis(written, 18).count("call void @llvm.dbg.declare") == count
+    *result, log = outcome(here, 2, "llvm-18")
+    assert (result, log.count("+")) == ([said, written], count // 2)
 
 
 def test_a_refusal_is_the_same_whoever_meets_its_cause(here):
@@ -112,9 +137,10 @@ def test_it_makes_do_with_the_pipes_that_it_can_open(here):
     assert 0 < log.count("+") < COUNT // 2
 
 
-def test_a_real_library_is_the_same_too(here):
+@pytest.mark.parametrize("release", [15, 14])
+def test_a_real_library_is_the_same_too(here, release):
     (source,) = (path for path in real_inputs("libclc-22") if "amdgcn-amd-amdhsa" in path.name)
-    words = ("upgrade", source, "-o", "-", "--target", "llvm-15", "-v")
+    words = ("upgrade", source, "-o", "-", "--target", f"llvm-{release}", "-v")
     one, several = (bcmigrate(*words, f"-j{jobs}") for jobs in (1, 3))
     assert (one.stdout, one.stderr) == (several.stdout, several.stderr)
-    llvm.verify(several.stdout, 15)
+    llvm.verify(several.stdout, release)

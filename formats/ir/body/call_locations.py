@@ -25,6 +25,13 @@ class CallLocations(Pass):
         self.callees, self.kind = set(callees), kind
         self.count = 0
 
+    def take_tally(self) -> int:
+        count, self.count = self.count, 0
+        return count
+
+    def add_tally(self, tally: int) -> None:
+        self.count += tally
+
     def visit(self, arena: Arena) -> cython.int:
         handle: cython.Py_ssize_t
         location: cython.int = NONE

@@ -73,6 +73,15 @@ class DebugCalls(Pass):
         self.ops, self.entry = Operands(), Operands()
         self.entries, self.wrapped = Operands(), Operands()
 
+    def take_tally(self) -> dict[int, int]:
+        counts = dict(self.counts)
+        self.counts.update(dict.fromkeys(counts, 0))
+        return counts
+
+    def add_tally(self, tally: dict[int, int]) -> None:
+        for code, count in tally.items():
+            self.counts[code] += count
+
     def visit(self, arena: Arena) -> cython.int:
         self.reader: OperandReader = None
         must_return: cython.bint = False

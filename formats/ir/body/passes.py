@@ -45,11 +45,12 @@ class Pass:
     order = 0
     # Whether it clears `bits` in each node that it changes, so that the others may be copied.
     marks_edits = False
-    # Whether all that it keeps of a body is in `take_tally`, so that another process may visit one.
-    has_tally = False
 
     def take_tally(self) -> Any:
-        """What it has counted, as plain data. It then starts afresh. None if it has found more."""
+        """What it has counted, as plain data. It then starts afresh.
+
+        None if it keeps more of a body than that, so that no other process may visit one for it.
+        """
 
     def add_tally(self, tally: Any) -> None:
         """Counts what another process has."""

@@ -99,7 +99,7 @@ class Reshape(Pass):
 
     # It changes codes and cuts operands, after which a record no longer fits its plan.
     order = 2
-    marks_edits = has_tally = True
+    marks_edits = True
 
     def __init__(self, edits_of: Callable[[Shape], Iterable[tuple[Edit, Any, bool]]]) -> None:
         self.edits_of = edits_of

@@ -126,6 +126,13 @@ class TypedPointers(Pass):
         self.call_types: dict[tuple[int, int], int] = {}
         self.handles, self.blocks = Operands(), Operands()
 
+    def take_tally(self) -> int:
+        count, self.casts.count = self.casts.count, 0
+        return count
+
+    def add_tally(self, tally: int) -> None:
+        self.casts.count += tally
+
     def prepare(self) -> None:
         """Casts the operands of the module's constants and globals."""
         bodies, casts = self.bodies, self.casts

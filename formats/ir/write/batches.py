@@ -10,9 +10,11 @@ from formats.ir.body.encode import Encoder, in_batches
 from formats.ir.body.numbering import TypeNumbers
 from formats.light import Any, Callable
 
-BATCH_BYTES = 1 << 17
+BATCH_BYTES = 1 << 15
 # With fewer for each process, starting one costs more than it gains.
-BATCHES_EACH = 8
+BATCHES_EACH = 32
+# Typed pointers bring new types. One in this many batches goes first, to number the usual ones.
+SAMPLE = 8
 
 # As `migrate.batch.helpers.share`, but it may use fewer processes.
 Share = Callable[[int, int, Callable[[int], Any], Callable[[int, Any], None]], None]
@@ -41,10 +43,19 @@ def encode(
             each.add_tally(tally)
 
     most = len(batches) // BATCHES_EACH
-    if most > 1 and all(each.has_tally for each in bodies.passes):
+    if most > 1:
         # Their records are written anyway, and they are most of the types that calls name.
         for id in bodies.symbols.types_stated():
             numbers.number(id)
+        if bodies.module.types.become_typed:
+            counts = []
+            for turn in range(0, len(batches), SAMPLE):
+                take(turn, None)
+                counts.append(numbers.count)
+            del batches[::SAMPLE]
+            # Where types keep coming, as in C++, helpers would give up most batches.
+            late = counts[len(counts) // 2 :]
+            share = share if 4 * len(set(late)) <= 3 * len(late) else None
         if share:
             share(most, len(batches), ahead, take)
             return
