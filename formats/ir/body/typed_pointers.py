@@ -127,7 +127,7 @@ class TypedPointers(Pass):
         self.handles, self.blocks = Operands(), Operands()
 
     def take_tally(self) -> int:
-        count, self.casts.count = self.casts.count, 0
+        count, self.casts.count = int(self.casts.count), 0
         return count
 
     def add_tally(self, tally: int) -> None:
