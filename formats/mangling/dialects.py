@@ -1,6 +1,6 @@
 """The producers' ways to mangle a pointer that shows no address space."""
 
-from formats.light import TYPE_CHECKING, Enum
+from formats.light import TYPE_CHECKING, Enum, cache
 
 if TYPE_CHECKING:
     from formats.mangling.tree import Tree
@@ -20,6 +20,7 @@ SPIRV_PREFIX = "__spirv_"
 BUILTIN_SIGNS = (SPIRV_PREFIX, "U7_Atomic", "ocl_")
 
 
+@cache
 def qualifier(space: int) -> str:
     word = f"AS{space}"
     return f"U{len(word)}{word}"

@@ -12,8 +12,8 @@ Each node is a list of strings that starts with the version, so linking joins ma
     "v1", "flat", MAP                 it was flat code, and was taken to MAP
 """
 
-from formats.ir import Module
-from formats.light import NamedTuple
+from formats.ir import Module, Node
+from formats.light import Iterable, NamedTuple
 from rules import Findings, Refusal, change, maps
 from rules.maps import AddressMap
 
@@ -41,9 +41,17 @@ class Fact(NamedTuple):
 
 
 def read(module: Module, kind: str | None = None) -> list[Fact]:
-    facts: list[Fact] = []
     if not (nodes := module.metadata.named(NAME)):
-        return facts
+        return []
+    # C++ may have a fact for every name, and several rules ask.
+    known = module.views.get(NAME)
+    if not isinstance(known, tuple) or known[0] is not nodes:
+        known = module.views[NAME] = nodes, _parse(nodes)
+    return [fact for fact in known[1] if kind in (None, fact.kind)]
+
+
+def _parse(nodes: Iterable[Node]) -> list[Fact]:
+    facts = []
     for node in nodes:
         words = [word if isinstance(word, str) else "" for word in node.operands]
         if words[:1] != [VERSION]:
@@ -54,7 +62,7 @@ def read(module: Module, kind: str | None = None) -> list[Fact]:
             facts.append(Fact(words[1], maps.parse(words[2]), tuple(words[3:])))
         except (LookupError, ValueError):
             raise Refusal(f"!{NAME} is damaged") from None
-    return [fact for fact in dict.fromkeys(facts) if kind in (None, fact.kind)]
+    return list(dict.fromkeys(facts))
 
 
 def only(module: Module, kind: str) -> AddressMap | None:
