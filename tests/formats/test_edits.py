@@ -314,6 +314,15 @@ def test_attributes_that_an_edit_left_unused_are_not_written():
     assert re.findall(r'attributes #\d = \{ "(\w+)" \}', text) == ["shared", "last"]
 
 
+def test_functions_that_got_the_same_attributes_can_part_again():
+    file, module, _ = opened("define void @f() { ret void }\ndefine void @g() { ret void }")
+    f, g = module.symbols.functions
+    f.attributes = g.attributes = f.attributes.set(FUNCTION, "both")
+    f.attributes = f.attributes.set(FUNCTION, "one", "é")
+    text = llvm.dis(file.write(), 22)
+    assert re.findall(r"#\d = \{ (.*) \}", text) == ['"both" "one"="\\C3\\A9"', '"both"']
+
+
 def test_a_module_that_an_edit_broke_is_refused():
     for cause, edit in {
         "erased, but is still used": lambda module, body: body.instructions("load")[0].erase(),

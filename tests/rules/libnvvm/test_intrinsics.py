@@ -42,6 +42,17 @@ def function(number, name, types, instruction):
     return re.search(r"define.*ret void\n\}\n", text, re.DOTALL)[0].replace("@f(", f"@f{number}(")
 
 
+def test_an_intrinsics_overloads_are_reported_together():
+    calls = "".join(
+        f"call <{n} x float> @llvm.floor.v{n}f32(<{n} x float> poison)\n" for n in (2, 3, 4)
+    )
+    data = llvm.assemble(f"{llvm.NVPTX}define void @f() {{\n{calls}ret void\n}}", 22)
+    result = llvm.migrated(data, target=MODERN)
+    said = [finding.message for finding in result.findings if finding.before == "llvm.floor"]
+    assert [message.split(":")[0] for message in said] == ["calls to llvm.floor (3)"]
+    assert llvm.dis(result.data, 22).count("call float @llvm.floor.f32") == 2 + 3 + 4
+
+
 @pytest.mark.parametrize(("target", "calls"), sample(list(batches()), 6))
 def test_a_lacking_intrinsic_becomes_llvms_instruction(target, calls):
     text = "".join(function(number, *call) for number, call in enumerate(calls))
