@@ -1,5 +1,5 @@
 from formats.bitstream.abbrev cimport Operands, u64
-from formats.ir.body.arena cimport Arena
+from formats.ir.body.arena cimport Arena, Operand
 from formats.ir.body.passes cimport Pass
 from formats.ir.body.pointer_casts cimport PointerCasts
 
@@ -27,6 +27,8 @@ cdef class TypedPointers(Pass):
     cdef int infer(self, int handle, bint is_last) except -1
     cdef u64 merged(self, int handle, bint is_last) except? 0
     cdef u64 call_type(self, int handle) except? 0
+    cdef bint is_assembly(self, u64 id) except -1
+    cdef u64 with_functions(self, u64 signature, Operand* arguments, Py_ssize_t count) except? 0
     cdef int need(self, int handle, Py_ssize_t index, u64 type_id) except -1
     cdef int prefer(self, Py_ssize_t index, u64 type_id) except -1
     cdef int need_pointer(self, int handle, Py_ssize_t index, u64 pointee) except -1

@@ -46,17 +46,19 @@ from cython.cimports.formats.ir.body.pointer_casts import (
 )
 from cython.cimports.formats.ir.body.result_types import _member
 from cython.cimports.formats.ir.body.typed_pointers import CAST, WISH
-from cython.cimports.formats.ir.tables.constants import check_length
+from cython.cimports.formats.ir.tables.constants import check_length, source_at
 from cython.cimports.formats.ir.tables.type_table import NO_TYPE, type_record
 
+from formats import limits
 from formats.errors import FormatError
 from formats.ir.body.bodies import Bodies
 from formats.ir.body.passes import Pass
 from formats.ir.schema import SHAPES, BlockId, Cast, CstCode, FuncCode, TypeCode
 from formats.ir.schema.constants import COMPOSED
-from formats.ir.tables.constants import ConstantTypes
-from formats.ir.tables.globals import Variable
+from formats.ir.tables.constants import Constant, ConstantTypes
+from formats.ir.tables.globals import Function, Variable
 from formats.ir.tables.selection import where
+from formats.ir.tables.values import Value
 from formats.light import Mapping
 
 
@@ -93,6 +95,7 @@ inst_phi = cython.declare(cython.ulonglong, FuncCode.INST_PHI)
 inst_ret = cython.declare(cython.ulonglong, FuncCode.INST_RET)
 inst_extractelement = cython.declare(cython.ulonglong, FuncCode.INST_EXTRACTELT)
 inst_catchswitch = cython.declare(cython.ulonglong, FuncCode.INST_CATCHSWITCH)
+inline_asm = cython.declare(cython.ulonglong, CstCode.INLINEASM)
 addrspacecast = cython.declare(cython.ulonglong, Cast.ADDRSPACECAST)
 metadata_block = cython.declare(cython.ulonglong, BlockId.METADATA)
 # In an alloca's flags. Such a slot has to keep its type.
@@ -101,6 +104,15 @@ inalloca_or_swifterror = cython.declare(cython.ulonglong, 1 << 5 | 1 << 7)
 
 def _holds_pointer(variable: Variable) -> bool:
     return variable.value_type.space is not None
+
+
+def _base(value: Value) -> Value:
+    """What an address is computed from. Zig names a function by a getelementptr of 0 bytes."""
+    for _ in range(limits.CAST_DEPTH):
+        if not isinstance(value, Constant) or not (at := source_at(value.record)):
+            break
+        value = value.operand(value.record.get(at))
+    return value
 
 
 class TypedPointers(Pass):
@@ -367,6 +379,9 @@ class TypedPointers(Pass):
             stated.value = self.merged_types.get(stated.value, stated.value)
         if self.former_types and self.former_types.get(callee) == stated.value:
             stated.value = casts.pointee(casts.typed(callee))
+        if self.is_assembly(callee):
+            count: cython.Py_ssize_t = arena.operands + node.first + node.count - stated - 2
+            stated.value = self.with_functions(stated.value, stated + 2, count)
         attributes: cython.ulonglong = arena.operands[node.first].value
         if attributes and self.pointees and attributes in self.pointees:
             key = stated.value, attributes
@@ -380,6 +395,30 @@ class TypedPointers(Pass):
         if arena.types.code(stated.value) != TypeCode.FUNCTION:
             raise FormatError("a call has no function type", arena.offset)
         return stated.value
+
+    def is_assembly(self, id: cython.ulonglong) -> cython.bint:
+        local: LocalPointer = find_local(self.arena, id)
+        if not local:
+            return bool(self.casts.assembly) and id in self.casts.assembly
+        return self.casts.is_constant(id) and self.arena.nodes[local.node].code == inline_asm
+
+    def with_functions(
+        self, signature: cython.ulonglong, arguments: OperandPointer, count: cython.Py_ssize_t
+    ) -> cython.ulonglong:
+        """The constraint `X` gives assembly a function's name, but a register for a cast of it."""
+        i: cython.Py_ssize_t
+        casts: PointerCasts = self.casts
+        ops = casts.types.operands(signature)
+        for i in range(min(count, len(ops) - 2)):
+            if arguments[i].kind < VALUE or find_local(self.arena, arguments[i].value):
+                continue
+            function = _base(self.bodies.module.value(arguments[i].value))
+            if isinstance(function, Function) and casts.is_alike(
+                casts.typed(function.id), ops[2 + i]
+            ):
+                ops[2 + i] = casts.typed(function.id)
+        is_same = ops == casts.types.operands(signature)
+        return signature if is_same else casts.types.get(casts.types.code(signature), ops)
 
     # From users to operands. `index` is that of an operand in the arena.
 

@@ -219,6 +219,22 @@ def test_zigs_blockaddresses_state_a_pointer():
     assert "blockaddress(" in llvm.dis(down(producers.produce("zig-host-O2").data), 14)
 
 
+@pytest.mark.parametrize("target", [14, 7])
+def test_assembly_gets_a_function_by_its_name(target):
+    source = """target triple = "x86_64-unknown-linux-gnu"
+        declare void @g(i32)
+        define void @f(ptr %p) {
+          call void asm sideeffect "callq ${1:P}", "r,X"(ptr %p, ptr @g)
+          ret void }"""
+    assert b"callq\tg" in run(*llvm.command("llc", target), stdin=down(source, target))
+
+
+def test_zigs_start_calls_a_function_from_assembly(tmp_path):
+    (tmp_path / "a.zig").write_text("pub fn main() void {}")
+    data = down(producers.compile_zig(tmp_path / "a.zig", "-OReleaseSmall").data)
+    assert b"callq\t.Lstart.posixCallMainAndExit" in run(*llvm.command("llc", 14), stdin=data)
+
+
 def test_libclc_differs_only_in_its_casts():
     for path in sample(real_inputs("libclc-22")[1:], 9):
         down(path.read_bytes())
