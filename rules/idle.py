@@ -54,9 +54,10 @@ def for_module(module: Module, options: "Options") -> Names:
     idle: Names = () if is_nvptx(module) else _FOR_NVPTX
     if not module.metadata.named(NAME):
         idle += ("rules.nvvm.repair.",)
-    if options.target and (module.stated_release or 0) >= options.target.llvm:
+    target = options.target
+    if target and (module.stated_release or 0) >= max(target.llvm, target.later_llvm):
         idle += (NEWER,)
     is_spir = module.triple.startswith("spir") or options.from_map is not None
-    if not (is_spir or options.kernel or (options.target and options.target.spirv)):
+    if not (is_spir or options.kernel or (target and target.spirv)):
         idle += ("rules.spir.",)
     return idle

@@ -52,6 +52,8 @@ class Target(NamedTuple):
     """A module is written so that this reader loads it, or is refused."""
     spirv: Spirv | None = None
     is_libnvvm: bool = False
+    later_llvm: int = 0
+    """The LLVM that its newest release is built on, where that is later than `llvm`."""
 
 
 _ONLY_LIBNVVM = ("nvvm.kernel", "nvvm.local_maxnreg")
@@ -123,7 +125,7 @@ TARGETS = {
         *map(_llvm, range(7, NEWEST_LLVM + 1)),
         *(_spirv("llvm", version) for version in range(14, NEWEST_LLVM + 1)),
         *(_spirv("llc", version) for version in range(20, NEWEST_LLVM + 1)),
-        Target("libnvvm", 20, True, _LIBNVVM, is_promise=True, is_libnvvm=True),
+        Target("libnvvm", 20, True, _LIBNVVM, is_promise=True, is_libnvvm=True, later_llvm=23),
         Target("libnvvm-legacy", 7, False, _LEGACY, is_promise=True, is_libnvvm=True),
         Target("adaptivecpp", address_map=GENERIC_ZERO, functions_in_zero=True),
     )

@@ -6,7 +6,7 @@ from formats.errors import FormatError, Refusal
 from formats.ir.body.bodies import Bodies
 from formats.ir.schema import CallingConv
 from formats.ir.schema.fields import OLDEST_LLVM
-from formats.ir.tables.block import ModuleBlock
+from formats.ir.tables.block import ModuleBlock, llvm_of_zig
 from formats.ir.tables.constants import Constants
 from formats.ir.tables.globals import Alias, Function, Global
 from formats.ir.tables.metadata import ModuleMetadata
@@ -33,10 +33,15 @@ _NVPTX_LAYOUT = "v16:16-v32:32-n16:32:64"
 class Module(ModuleBlock):
     @cached_property
     def format(self) -> float:
-        """The LLVM release whose records it has, such as 3.8 or 19.
+        """The LLVM release that it was written for, such as 3.8 or 19.
 
-        For a producer that is not LLVM, it is the oldest release that has all of them.
+        Zig writes older records than its code is meant for, so it counts as its own LLVM's.
         """
+        return max(self._release_needed, llvm_of_zig(self.producer))
+
+    @cached_property
+    def _release_needed(self) -> float:
+        """For a producer that is not LLVM, the oldest release that has all of its records."""
         if self.stated_release is not None:
             return self.stated_release
         if not self.producer or not self.has_ir:
@@ -47,8 +52,8 @@ class Module(ModuleBlock):
 
     @cached_property
     def llvm(self) -> int:
-        """The major release whose meaning the producer had. It may be set where that is known."""
-        return int(self.format)
+        """The major release that the producer was, or needs. It may be set where that is known."""
+        return int(self._release_needed)
 
     @property
     def backend(self) -> str:
@@ -72,7 +77,7 @@ class Module(ModuleBlock):
 
     def name_release(self, release: int) -> None:
         super().name_release(release)
-        self.format = release
+        self.format = self._release_needed = release
 
     @cached_property
     def views(self) -> dict[object, object]:

@@ -150,6 +150,10 @@ def _unlist(module: Module, release: int) -> int:
         ]
         if own:
             debug_info.move_to_module(place.body, own, metadata)
+            # The nodes that are left behind would seem to retain another function's variables.
+            left = place.nodes([_SUBPROGRAM])
+            emptied = {id: Record(_SUBPROGRAM, with_field(left[id], _RETAINED, 0)) for id in own}
+            place.rewrite(emptied)
     moved: dict[tuple[int, str], list[int]] = {}
     count = 0
     for record in metadata.records([_SUBPROGRAM]):

@@ -4,6 +4,7 @@ LLVM reads older bitcode, but each release rejects a few things that the one bef
 rules give them a form that it takes, or make obstacles of them, as those in `rules.downgrade` do.
 
 releases        which releases lie between the module and its reader
+wide_constants  integers that a later reader would extend by their sign
 initialisers    constant expressions that are gone
 verifier        calls, parameters and symbols that a later verifier rejects
 kernel_calls    kernels that are called like functions

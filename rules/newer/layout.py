@@ -32,7 +32,9 @@ def layout(module: Module, options: Options) -> Findings:
     releases = later_releases(module, options)
     if _TODAYS_SPACES_SINCE in releases and module.architecture in ("amdgcn", "r600"):
         _check_spaces(module)
-    widths = set(module.types.widths()) if releases else set()
+    # libNVVM keeps to the layout that `libnvvm-data-layout` states.
+    imposes_layout = releases and options.target and not options.target.is_libnvvm
+    widths = set(module.types.widths()) if imposes_layout else set()
     for release in releases if max(widths, default=0) > 64 else ():
         if added := new_alignments(module, release):
             _check_offsets(module, added, release)

@@ -7,9 +7,11 @@ from rules.options import Options
 
 
 def later_releases(module: Module, options: Options) -> range:
-    """Those after the module's own, up to and including the reader's."""
-    release = promised(options)
-    return range(int(module.format) + 1, release + 1) if release else range(0)
+    """Those after the module's own, up to and including the reader's newest."""
+    release, target = promised(options), options.target
+    if not release or not target:
+        return range(0)
+    return range(int(module.format) + 1, max(release, target.later_llvm) + 1)
 
 
 def outdated(module: Module, kind: str, what: str, where: Global | None, since: int) -> None:

@@ -356,6 +356,7 @@ class Bodies:
         casts = (self.constants.with_code(CstCode.CE_CAST, opcode=each) for each in POINTER_CASTS)
         others = chain(self.symbols.aliases, *casts)
         ids = {value.id for value in (*wanted, *(v for v in others if strip_aliases(v) in wanted))}
+        ids.update(gep.id for gep in self.constants.geps_on(ids) if gep.same_as)
         for body in self.among(self.call_index.calling(ids), [*ids, None]):
             if handles := body.editor.calls_to(ids, partial(_is_one_of, wanted, body)):
                 yield body, handles

@@ -2,7 +2,7 @@
 
 from formats.bitstream import Block, Record
 from formats.errors import FormatError, Refusal
-from formats.ir.schema import AttributeCode, BlockId, IdentificationCode, ModuleCode
+from formats.ir.schema import NEWEST_LLVM, AttributeCode, BlockId, IdentificationCode, ModuleCode
 from formats.ir.tables.attributes import AttributeTable
 from formats.ir.tables.data_layout import DataLayout
 from formats.ir.tables.records import chars, require
@@ -31,6 +31,13 @@ def release_in(producer: str) -> float | None:
     if not (producer.startswith("LLVM") and dot and is_number(major, 4)):
         return None
     return float(f"3.{rest[0]}") if major == "3" and is_number(rest[:1], 1) else int(major)
+
+
+def llvm_of_zig(producer: str) -> int:
+    """Zig 0.13 comes with LLVM 18, and each later Zig with the next. 0 for another producer."""
+    minor = producer.removeprefix("zig 0.").partition(".")[0]
+    is_zig = producer.startswith("zig 0.") and is_number(minor, 4)
+    return min(int(minor) + 5, NEWEST_LLVM) if is_zig else 0
 
 
 class ModuleBlock:

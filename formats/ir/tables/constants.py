@@ -133,6 +133,17 @@ class Constant(Value):
         return self.record.get(0), self.operand(self.record.get(2))
 
     @property
+    def same_as(self) -> Value | None:
+        if self.record.code not in GEPS:
+            return None
+        at = source_at(self.record)
+        for id in self.record.ops[at + 2 :: 2]:
+            if not isinstance(index := self.operand(id), Constant) or index.integer != 0:
+                return None
+        pointer = self.operand(self.record.get(at))
+        return pointer if pointer.type is self.type else None
+
+    @property
     def operands(self) -> list[Value]:
         """An aggregate's elements."""
         ids = self.record.ops if self.record.code == CstCode.AGGREGATE else []
@@ -243,6 +254,18 @@ class Constants:
             if is_wanted and (is_certain or _is_like(record, codes, opcode)):
                 found.append(id)
         return found + [c.id for c in self.added if _is_like(c.record, codes, opcode)]
+
+    def geps_on(self, ids: Collection[int]) -> list[Constant]:
+        """The getelementptrs that were read, and start from one of these values."""
+        id: cython.Py_ssize_t
+        record: Record
+        found: list[Any] = []
+        for id, record in enumerate(self.records if self.may_have(geps) else (), self.first):
+            if geps >> min(record.code, 63) & 1:
+                check_length(record)
+                if record.get(source_at(record)) in ids:
+                    found.append(self._module.value(id))
+        return found
 
     def with_code(self, *codes: int, opcode: int | None = None) -> list[Constant]:
         """The same as objects."""

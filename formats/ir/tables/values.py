@@ -38,13 +38,19 @@ class Value:
         """The opcode and the operand, if this is a constant cast."""
         return None
 
+    @property
+    def same_as(self) -> "Value | None":
+        """The pointer of a getelementptr that changes nothing, as Zig writes and LLVM folds."""
+        return None
+
     def strip_casts(self, address_spaces: bool = True) -> "Value":
         """The value under any constant bitcasts, and addrspacecasts unless told otherwise."""
         opcodes = (Cast.BITCAST, Cast.ADDRSPACECAST) if address_spaces else (Cast.BITCAST,)
         value = self
         for _ in range(limits.CAST_DEPTH):
             cast = value.cast_source
-            if not cast or cast[0] not in opcodes:
+            inner = cast[1] if cast and cast[0] in opcodes else value.same_as
+            if inner is None:
                 return value
-            value = cast[1]
+            value = inner
         raise FormatError(f"casts nest more than {limits.CAST_DEPTH} deep", self.module.block.start)
