@@ -72,7 +72,8 @@ def debug_info(module: Module, options: Options) -> Findings:
     # First, so that a new declaration has the type too.
     if 23 in releases and (count := edit_nodes(bodies, [_SUBPROGRAM], _with_type)):
         yield change(None, f"types of functions in debug info ({count})", None, "an empty one")
-    if 18 in releases and (count := _declare_methods(module)):
+    # Only a linker checks this, so D's compiler still writes it with later releases.
+    if releases[-1] >= 18 and (count := _declare_methods(module)):
         yield change(None, f"declarations of methods in debug info ({count})", None, "added")
     if 22 in releases and (count := edit_nodes(bodies, [_SUBPROGRAM], _without_strays)):
         yield change(None, f"lists of retained nodes ({count})", "with another function's", None)

@@ -51,6 +51,13 @@ def test_a_method_gets_a_declaration(producer):
     assert re.search(r"distinct !DISubprogram.*DISPFlagDefinition, unit: .*declaration: ", text)
 
 
+def test_so_it_does_from_a_release_whose_own_linker_asks_for_one(tmp_path):
+    data = module(*METHOD, 19)
+    with pytest.raises(AssertionError, match="cannot be nested"):
+        llvm.link([data], 22, tmp_path)
+    assert "declaration: " in llvm.dis(llvm.link([migrate(data, 22).data], 22, tmp_path), 22)
+
+
 def test_the_methods_of_an_old_rustc_link_and_keep_their_places(tmp_path):
     rustc = shutil.which("rustc", path="/usr/bin") or missing("Debian's rustc")
     options = ["--crate-type=lib", "--edition=2021", "-g", "--emit=llvm-bc"]
