@@ -39,9 +39,7 @@ cdef class Cursor:
     cdef u64 start_mask
     cdef u64 next_start
     cdef Operands ops
-    cdef Operands definition
     cdef bytes blob
-    cdef dict defined
     cdef u64 block_id
     cdef int block_width
     cdef Py_ssize_t block_end

@@ -32,6 +32,10 @@ alphabet = cython.declare(cython.p_const_uchar, CHAR6_ALPHABET)
 operands_per_bit = cython.declare(cython.Py_ssize_t, limits.OPERANDS_PER_BIT)
 abbrev_fields = cython.declare(cython.Py_ssize_t, limits.ABBREV_FIELDS)
 abbrevs_per_block = cython.declare(cython.Py_ssize_t, limits.ABBREVS_PER_BLOCK)
+# Abbreviations by their fields. Every module, and with debug info every function, has the same few.
+defined = cython.declare(dict, {})
+# It bounds their number, and the bytes of each one's fields.
+MOST_DEFINED = cython.declare(cython.Py_ssize_t, 1024)
 
 
 def _joined(chunks: cython.ulonglong) -> cython.ulonglong:
@@ -62,8 +66,6 @@ class Cursor:
         self.starts: cython.p_ulonglong = cython.NULL
         self.start_mask = self.next_start = 0
         self.blob: bytes | None = None
-        self.definition = Operands()
-        self.defined: dict[bytes, Abbrev] = {}
 
     def open(self, source: Source, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
         self.source, self.at, self.length = source, source.at, source.length
@@ -267,7 +269,7 @@ class Cursor:
             self.fail(f"an abbreviation has more than {limits.ABBREV_FIELDS} fields")
         if len(abbrevs) >= abbrevs_per_block:
             self.fail(f"a block has more than {limits.ABBREVS_PER_BLOCK} abbreviations")
-        fields: Operands = self.definition
+        fields: Operands = self.ops
         fields.size = 0
         for _ in range(count):
             if self.fixed(1):
@@ -283,17 +285,16 @@ class Cursor:
         return [*abbrevs, self.abbrev_of(fields)]
 
     def abbrev_of(self, fields: Operands) -> Abbrev:
-        """With debug info, every function defines the same few again."""
         key = cython.cast(cython.p_char, fields.at)[: 8 * fields.size] if fields.size else b""
-        abbrev: Abbrev = self.defined.get(key)
+        abbrev: Abbrev = defined.get(key)
         if abbrev is None:
-            if len(self.defined) >= abbrevs_per_block:
-                self.defined.clear()
             words = fields.as_list()
             try:
-                abbrev = self.defined[key] = Abbrev(list(zip(words[::2], words[1::2], strict=True)))
+                abbrev = Abbrev(list(zip(words[::2], words[1::2], strict=True)))
             except ValueError as error:
                 raise FormatError(str(error), self.position // 8) from None
+            if len(defined) < MOST_DEFINED and len(key) < MOST_DEFINED:
+                defined[key] = abbrev
         return abbrev
 
     def skip_records(
