@@ -8,7 +8,10 @@ from pathlib import Path
 from formats.ir import BitcodeFile
 from migrate import Options, upgrade
 from tests import llvm
+from tests.benchmarks.shapes import described_functions
 from tests.formats.containers import samples
+from tests.producers import compile_zig
+from tests.rules import test_zig
 from tests.rules.downgrade import computed, test_alike, test_bfloat, test_variables, test_verifier
 from tests.rules.newer import test_debug_info as newer_debug_info
 from tests.rules.newer import test_verifier as newer_verifier
@@ -65,6 +68,15 @@ def _for_newer_readers():
     yield from (debug.module(*case, v) for case in (debug.METHOD, debug.STRAY) for v in (7, 14))
 
 
+def _from_zig(scratch):
+    """Its writer has records that LLVM's has not."""
+    assembly = """fn g() callconv(.c) void {}
+        export fn f() void { asm volatile ("call %[g]" :: [g] "X" (&g)); }"""
+    for source in (test_zig.PACKED, test_zig.WIDE, assembly):
+        (scratch / "a.zig").write_text(source)
+        yield compile_zig(scratch / "a.zig", *test_zig.NVPTX, "-OReleaseFast", "-fstrip").data
+
+
 def _arithmetic():
     """What GPU backends lack or get wrong."""
     codes = [*test_bfloat.CODE.values()][::2]
@@ -107,15 +119,16 @@ def main(root):
     }
     with tempfile.TemporaryDirectory() as scratch:
         nested = list(_containers(frozen("llvm-14/typed"), Path(scratch)))
+        zig = list(_from_zig(Path(scratch)))
     likes = _with_likes(test_alike.HOST, test_alike.AMDGPU, llvm.NVPTX)
     newer = [*small_modules("downgrade", "libnvvm"), *likes, *_for_later_verifiers()]
-    newer += _arithmetic()
+    newer += [*_arithmetic(), *zig, llvm.assemble(described_functions(0.001), 22)]
     small = [data for data in modules if len(data) < SMALL]
     seeds = {
         **dict.fromkeys(("bitstream", "module"), modules),
         **dict.fromkeys(("renumbering", "editing"), small),
         **dict.fromkeys(("downgrading", "pointers"), newer),
-        "newer": [*_for_newer_readers()],
+        "newer": [*_for_newer_readers(), *zig],
         "spirv": [
             *small_modules("flat", "spir", "spirv"),
             *_with_likes(llvm.SPIR),
