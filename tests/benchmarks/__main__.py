@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks [speed] [scaling] [shapes]
 
-It needs Debian's llvm-14, llvm-22, clang-19 and time, and real inputs in $BCMIGRATE_REAL_INPUTS.
+It needs Debian's llvm-14, llvm-22, clang-19, clang-22 and time, and $BCMIGRATE_REAL_INPUTS.
 """
 
 import shutil
@@ -95,6 +95,10 @@ def speed(scratch):
     for release in (15, 14):
         title = f"libclc's 8 MB module from 22 to {release}"
         compare(title, newest, scratch, 9, "--target", f"llvm-{release}")
+    described = inputs.described_templates(scratch)
+    for release in (14, 7):
+        title = f"C++ with debug info from 22 to {release}"
+        compare(title, described, scratch, 7, "--target", f"llvm-{release}")
     compare("C++ with some 700 long names", inputs.long_names(scratch), scratch, 7)
     archive = inputs.archive(scratch, 1000)
     one, two = (upgrade(archive, scratch, f"-j{n}") for n in (1, 2))

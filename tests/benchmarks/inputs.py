@@ -41,6 +41,16 @@ std::size_t tally(Table &table, std::function<bool(const Cell *, const Cell *)> 
   return std::visit([](auto &cell) { return sizeof cell; }, row.back());
 }
 """
+PATTERNS = """
+#include <regex>
+
+bool narrow(const std::string &text, const char *pattern) {
+  return std::regex_search(text, std::regex(pattern));
+}
+bool wide(const std::wstring &text, const wchar_t *pattern) {
+  return std::regex_match(text, std::wregex(pattern));
+}
+"""
 SMALL = CORPUS / "bitcode" / "llvm-19" / "pointers.bc"
 
 
@@ -90,6 +100,14 @@ def long_names(scratch):
     source, path = scratch / "templates.cpp", scratch / "templates.bc"
     source.write_text(TEMPLATES)
     path.write_bytes(compile_spir(source, 19, *host))
+    return path
+
+
+def described_templates(scratch):
+    """Thousands of small functions, each with debug info of its own."""
+    path = scratch / "patterns.bc"
+    command = ["clang++-22", "-x", "c++", "-", "-g", "-c", "-emit-llvm", "-o", path]
+    subprocess.run(command, input=PATTERNS.encode(), check=True)
     return path
 
 
