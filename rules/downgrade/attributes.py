@@ -159,7 +159,8 @@ def _obstruct(module: Module, key: int) -> None:
 class _Lowering:
     def __init__(self, module: Module, release: int) -> None:
         self._module, self._release = module, release
-        self._first_lacked = min(first for first, since in KINDS_ADDED.items() if since > release)
+        lacked = (first for first, since in KINDS_ADDED.items() if since > release)
+        self._first_lacked = min(lacked, default=max(KINDS_ADDED))
         self.counts: Counter[tuple[str, str | None]] = Counter()
         self.left: dict[int, None] = {}
         self.doubts: dict[str, None] = {}

@@ -28,6 +28,7 @@ def write_format(module: Module, options: Options) -> Findings:
         return
     if module.format > NEWEST_LLVM:
         obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
+        _refuse_obstacles(module, options)
     before = module.producer
     if obstacles(module):
         shared.run_without_writing()

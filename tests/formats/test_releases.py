@@ -155,5 +155,6 @@ def test_a_release_that_the_schema_does_not_know_gets_a_warning_and_no_promise()
     data = from_producer(f"LLVM{NEWEST_LLVM + 1}.1.0")
     (warning,) = llvm.warnings(llvm.migrated(data))
     assert f"is later than LLVM {NEWEST_LLVM}" in warning
-    with pytest.raises(Refusal, match="which is not known"):
-        upgrade(data, Options(target="llvm-22"))
+    for release in (NEWEST_LLVM, 22, 14):
+        with pytest.raises(Refusal, match="which is not known"):
+            upgrade(data, Options(target=f"llvm-{release}"))
