@@ -9,7 +9,7 @@ _SIGN_EXTENDED_SINCE = 22
 
 @rule("newer-wide-constants", order=INSTRUCTIONS)
 def wide_constants(module: Module, options: Options) -> Findings:
-    """Spells out the high word of a wide integer, where LLVM 22 would fill it with the sign.
+    """Keeps the high bits of a wide integer 0, where LLVM 22 would fill them with the sign.
 
     Before, as LLVM 22 reads what Zig 0.13 to 0.16 write:
 

@@ -74,7 +74,9 @@ def test_a_call_through_a_constant_pointer_is_a_call_of_the_function(build):
             const pointer: *const fn (u32) callconv(.c) u32 = @ptrCast(any);
             return pointer(x);
         }"""
-    module = BitcodeFile(build(source, *HOST).data).modules[0]
+    data, own = build(source, *HOST)
+    assert re.search(r"call .*@a\.twice\(", llvm.dis(data, own))
+    module = BitcodeFile(data).modules[0]
     (twice,) = module.symbols.with_names(["a.twice"])
     (call,) = module.bodies.calls([twice])
     assert call["callee"] is not twice
