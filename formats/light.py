@@ -54,6 +54,7 @@ __all__ = [
     "partial",
     "pickle",
     "re",
+    "reduce",
     "ref",
     "signal",
     "suppress",
@@ -67,7 +68,7 @@ if TYPE_CHECKING:
     from collections import defaultdict, deque
     from contextlib import contextmanager, suppress
     from enum import Enum
-    from functools import cache, cached_property, lru_cache, partial
+    from functools import cache, cached_property, lru_cache, partial, reduce
     from importlib.machinery import (
         EXTENSION_SUFFIXES,
         ExtensionFileLoader,
@@ -90,7 +91,7 @@ else:
         ExtensionFileLoader,
         SourceFileLoader,
     )
-    from _functools import _lru_cache_wrapper, partial
+    from _functools import _lru_cache_wrapper, partial, reduce
     from _operator import attrgetter
     from _weakref import ref
 

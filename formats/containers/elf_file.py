@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from construct import Array, Bytes, FormatField, Struct, this
 
@@ -10,7 +9,7 @@ from formats.containers.slices import StringTable, cut
 from formats.containers.splice import Part
 from formats.containers.structs import build, parse
 from formats.errors import FormatError
-from formats.light import Any, NamedTuple
+from formats.light import Any, NamedTuple, cache
 
 ET_REL = 1
 EM_MIPS = 8

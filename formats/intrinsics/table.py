@@ -6,10 +6,9 @@ prefetch 7-9#11 10-23#12        llvm.prefetch, with its signature in each run of
 
 import os
 from collections.abc import Iterator
-from functools import cache, lru_cache
 
 from formats.intrinsics.pattern import Pattern
-from formats.light import NamedTuple
+from formats.light import NamedTuple, cache, lru_cache
 
 RELEASES = range(7, 24)
 PATH = os.path.join(os.path.dirname(__file__), "table.txt")

@@ -5,12 +5,12 @@ lifetime.end 22,23 void i64 anyptr:0        a base name, those readers, and the 
 
 import os
 from collections.abc import Iterator
-from functools import cache
 
 from formats.intrinsics.matching import overloaded_types
 from formats.intrinsics.pattern import Pattern
 from formats.intrinsics.table import LONGEST_NAME, Intrinsic
 from formats.ir import Type
+from formats.light import cache
 
 PATH = os.path.join(os.path.dirname(__file__), "upgrades.txt")
 

@@ -1,11 +1,9 @@
 """Gives a batch's jobs to workers. Small files go in groups, since each message takes time."""
 
 import gc
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from functools import partial
 
 from formats.containers import magic
+from formats.light import Generator, Iterator, Sequence, partial, suppress
 from migrate.batch.inputs import kind_of
 from migrate.batch.job import Worker, is_in_place
 from migrate.batch.packing import Plain, pack_outcome, unpack_outcome
@@ -26,9 +24,12 @@ def first_pass(
     groups = list(_groups(jobs, most)) if most > 1 else [[job] for job in jobs]
     # A worker's collector would otherwise write to every page that it shares with this process.
     gc.freeze()
-    with closing(Pool(partial(_work, worker), partial(_died, worker), groups, processes)) as pool:
+    pool = Pool(partial(_work, worker), partial(_died, worker), groups, processes)
+    try:
         for outcomes in pool:
             yield from (unpack_outcome(packed) if packed else None for packed in outcomes)
+    finally:
+        pool.close()
 
 
 def _groups(jobs: Sequence[Job], most: int) -> Iterator[list[Job]]:

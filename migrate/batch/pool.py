@@ -3,11 +3,18 @@
 import io
 import os
 import select
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
-from formats.light import Generic, TypeVar, pickle, signal
+from formats.light import (
+    Callable,
+    Generic,
+    Iterator,
+    Sequence,
+    TypeVar,
+    deque,
+    pickle,
+    signal,
+    suppress,
+)
 from migrate.batch import signals
 
 J = TypeVar("J")

@@ -69,13 +69,15 @@ def replacing(path: str, precious: bool = False) -> Iterator[BinaryIO]:
     It keeps the old file's permissions. A `precious` file cannot be made again, so it is on disk
     before the switch. A stream, a device or a pipe is written to, not replaced.
     """
-    stream = None if precious else streams.open_output(path)
-    old = None if stream else _stat(path)
+    # Most outputs are new, which one look tells.
+    exists = streams.may_be_descriptor(path) or os.path.lexists(path)
+    stream = streams.open_output(path) if exists and not precious else None
+    old = _stat(path) if exists and not stream else None
     if stream or (old and not stat.S_ISREG(old.st_mode)):
         with stream or open(path, "wb") as device:
             yield device
         return
-    path = resolve(path) if os.path.islink(path) else path
+    path = resolve(path) if exists and os.path.islink(path) else path
     temporary = os.path.join(os.path.dirname(path), f"{_PREFIX}{os.urandom(8).hex()}{_SUFFIX}")
     # The old file may be secret, so its successor is too until it has the same permissions.
     opener = partial(os.open, mode=0o600 if old else 0o666)

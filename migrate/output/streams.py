@@ -78,6 +78,11 @@ def _descriptor(path: str) -> tuple[int, bool] | None:
     return None
 
 
+def may_be_descriptor(path: str) -> bool:
+    """Going by the path alone. A link may lead to one too."""
+    return path == STANDARD_STREAM or path[-1:].isdigit()
+
+
 def is_stream(path: str) -> bool:
     return _descriptor(path) is not None
 

@@ -1,10 +1,10 @@
 """Older NVPTX backends pass some structs and arrays wrongly."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from formats.ir import AttrKind, Module, Type
 from formats.ir.schema import TypeCode
+from formats.light import cache
 from rules import Findings, Options, change, rule
 from rules.downgrade.passing import Passing, is_aggregate, twins
 from rules.downgrade.promise import MODULE, promised

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from functools import partial
 
 from formats.bitstream import Record
 from formats.ir import Constant, Module
@@ -7,6 +6,7 @@ from formats.ir.body import debug_info
 from formats.ir.body.debug_info import field, named_by, with_field
 from formats.ir.schema import MetadataCode
 from formats.ir.tables.metadata import Scope
+from formats.light import partial
 from rules import Findings, Options, change, rule
 from rules.downgrade.promise import DETAILS, going_down
 

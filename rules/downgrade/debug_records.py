@@ -1,10 +1,10 @@
 from collections.abc import Iterator
-from functools import partial
 
 from formats.ir import Function, Linkage, Module
 from formats.ir.body.debug_calls import INTRINSICS, DebugCalls
 from formats.ir.body.edits import Edit
 from formats.ir.schema import FuncCode, Shape, TypeCode
+from formats.light import partial
 from rules.downgrade.reshaping import Counted, Lowering, reshapes
 
 RECORDS_SINCE = 19

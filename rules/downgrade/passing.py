@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
 
 from formats.ir import AttrKind, Call, Function, Module, Type, Value
 from formats.ir.body.strings import inline_assembly
@@ -10,6 +9,7 @@ from formats.ir.memory_types import attribute_type, with_attribute_type
 from formats.ir.schema import TypeCode
 from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM
 from formats.ir.schema.instructions import CALL_FAST_MATH, CALL_MUSTTAIL, CALLS
+from formats.light import cache
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code
 from rules.downgrade.obstacles import obstruct

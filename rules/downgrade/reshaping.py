@@ -6,7 +6,6 @@ schema says is newer than the target and no edit takes away. So they report afte
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 
 from formats.ir import Module
 from formats.ir.body.edits import Edit
@@ -14,7 +13,7 @@ from formats.ir.body.reshape import Reshape
 from formats.ir.schema import BlockId, Shape
 from formats.ir.schema.blocks import WITH_IDS
 from formats.ir.schema.fields import between, fields_in, has
-from formats.light import NamedTuple
+from formats.light import NamedTuple, cache
 from rules import Findings, Options, Rule, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import CHECKS, FORMAT_RULE, going_down

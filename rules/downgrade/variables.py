@@ -1,12 +1,10 @@
-from functools import cache
-
 from formats.errors import FormatError
 from formats.ir import Cast, Constant, CstCode, Global, Module, Type, Value, Variable, where
 from formats.ir.schema import TypeCode
 from formats.ir.schema.constants import BLANK
 from formats.ir.tables.constants import GEPS
 from formats.ir.tables.selection import of_unusual_type
-from formats.light import TYPE_CHECKING
+from formats.light import TYPE_CHECKING, cache
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 
 from formats.ir import BinaryOp, Cast, Instruction, Module, Predicate, Type, Value
 from formats.ir.body.edits import WIDTH_OF, Edit, with_opcode
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.fields import between
+from formats.light import partial
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
 from rules.downgrade.intrinsics.code import Code, FloatPredicate, Loop, NoLowering

@@ -1,9 +1,8 @@
 """Intrinsics that a compiler lacks, in terms of instructions and of other intrinsics."""
 
-from functools import partial
-
 from formats.ir import Type, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial
 from rules.downgrade.intrinsics import general, libm, signatures
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.hints import DROPPED, OPERAND, unknown_size

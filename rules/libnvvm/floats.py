@@ -1,9 +1,8 @@
 """Intrinsics on floating-point numbers that a compiler gets wrong, or that its verifier rejects."""
 
-from functools import partial
-
 from formats.ir import BinaryOp, Cast, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial
 from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 

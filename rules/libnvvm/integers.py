@@ -1,9 +1,8 @@
 """Intrinsics on integers of a width that a compiler, or its verifier, does not take."""
 
-from functools import partial, reduce
-
 from formats import limits
 from formats.ir import BinaryOp, Predicate, Value
+from formats.light import partial, reduce
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.integers import checked, funnel_shift
 from rules.downgrade.intrinsics.lowering import Lowering, Site

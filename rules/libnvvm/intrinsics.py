@@ -1,6 +1,5 @@
-from functools import partial
-
 from formats.ir import Function, Module, Value
+from formats.light import partial
 from rules import Findings, Options, change, rule, warning
 from rules.downgrade.intrinsics.check import UNKNOWN_INTRINSIC
 from rules.downgrade.intrinsics.declared import base_name, declared

@@ -1,8 +1,8 @@
 from collections.abc import Callable
-from functools import partial
 
 from formats.ir import FUNCTION, AttrKind, Cast, Function, Module, Predicate, Type, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial
 from rules import Findings, Options, Refusal, note, rule
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.declared import base_name, declared

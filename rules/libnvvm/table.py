@@ -8,12 +8,11 @@ Its operands are the results and then the parameters. `#N` is one that has to be
 """
 
 import os
-from functools import cache
 
 from formats.intrinsics import mangle
 from formats.intrinsics.table import LONGEST_NAME
 from formats.ir import Type
-from formats.light import NamedTuple, re
+from formats.light import NamedTuple, cache, re
 from rules.libnvvm.reader import Compiler
 
 PATH = os.path.join(os.path.dirname(__file__), "intrinsics.txt")

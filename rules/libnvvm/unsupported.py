@@ -1,8 +1,7 @@
-from functools import cache
-
 from formats.ir import BinaryOp, Module, Type, Variable, where
 from formats.ir.schema import MetadataCode, TypeCode
 from formats.ir.tables.selection import of_unusual_type
+from formats.light import cache
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.obstacles import obstruct, obstruct_unwritable_addresses
 from rules.downgrade.promise import DETAILS

@@ -1,8 +1,8 @@
 from collections.abc import Callable
-from functools import cache
 
 from formats.ir import Function, Module, Type
 from formats.ir.schema import TypeCode
+from formats.light import cache
 from rules import Findings, Options, change, rule
 from rules.downgrade.data_layout import new_alignments
 from rules.downgrade.obstacles import obstruct

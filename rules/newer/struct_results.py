@@ -1,8 +1,7 @@
-from functools import partial
-
 from formats.intrinsics import lookup
 from formats.ir import Function, Module, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial
 from rules import Findings, Options, rule
 from rules.downgrade.intrinsics.declared import declared, has
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower

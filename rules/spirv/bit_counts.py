@@ -1,8 +1,7 @@
 """Lowerings of the intrinsics on bits, for the widths that SPIR-V lacks them for."""
 
-from functools import partial
-
 from formats.ir import BinaryOp, Value
+from formats.light import partial
 from rules.downgrade.intrinsics.integers import funnel_shift, on_a_word
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 

@@ -1,6 +1,5 @@
 from collections import Counter
 from collections.abc import Iterator
-from functools import reduce
 
 from formats.ir import (
     FUNCTION,
@@ -20,7 +19,7 @@ from formats.ir import (
 from formats.ir.body.body import USES
 from formats.ir.schema import TypeCode
 from formats.ir.schema.fields import EXPLICIT_TYPES_LLVM
-from formats.light import re
+from formats.light import re, reduce
 from formats.mangling import overloads
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics.code import Code

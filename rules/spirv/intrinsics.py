@@ -1,11 +1,9 @@
 """SPIR-V's readers take far fewer intrinsics than their LLVM has."""
 
-from functools import partial
-
 from formats.intrinsics import RELEASES, lookup
 from formats.ir import BinaryOp, CallingConv, Function, Module, Predicate, Value
 from formats.ir.schema import TypeCode
-from formats.light import re
+from formats.light import partial, re
 from formats.mangling.overloads import Layers, Overload
 from rules import Findings, Options, rule
 from rules.downgrade.intrinsics import floats, hints, integers, vectors

@@ -1,10 +1,9 @@
 """Finds the types that a reader would lay out otherwise than the module does."""
 
-from functools import cache
-
 from formats.ir import Module, Type
 from formats.ir.schema import TypeCode
 from formats.ir.tables.type_layout import TypeLayout
+from formats.light import cache
 from rules.downgrade.obstacles import obstruct
 from rules.spirv.reader import Reader
 

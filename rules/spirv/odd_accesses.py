@@ -1,10 +1,10 @@
 """Loads and stores an odd integer, such as the `i24` of C's bit fields, in pieces."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 from formats.ir import BinaryOp, Cast, Instruction, Type, Value
 from formats.ir.schema import FuncCode
+from formats.light import reduce
 from rules.downgrade.atomics import type_in_memory
 from rules.downgrade.intrinsics.code import Code
 from rules.spir.flat.pointers import erase_if_unused, is_cast

@@ -99,7 +99,9 @@ class Decoder:
         edited, blocks, functions = bodies.edited, bodies.blocks, bodies.functions
         for place in places:
             block: Block = blocks[place]
-            if place in edited or block.end - block.start > large:
+            if place in edited:
+                arena = edited[place].editor.arena
+            elif block.end - block.start > large:
                 arena = bodies.at(place).editor.arena
             else:
                 arena = self.body(block, bodies.function_types[place], self.scratch)

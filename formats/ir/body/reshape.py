@@ -137,7 +137,7 @@ class Reshape(Pass):
         """Visits an arena, and gives the nodes to which an edit applied."""
         self.matched = []
         self.visit(arena)
-        return list(dict.fromkeys(self.matched))
+        return list(dict.fromkeys(self.matched)) if self.matched else []
 
     def add_actions(self, plan: PlanPointer, shape: Shape) -> cython.int:
         edits = list(self.edits_of(shape))

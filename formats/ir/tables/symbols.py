@@ -104,6 +104,8 @@ class Symbols:
         self.erased: list[Global] = []
         self._present = list(symbols)
         self._reserved: list[Global] | None = None
+        # For a prefix, the globals that have it, by name. Most lookups are of intrinsics.
+        self._by_name: dict[str, dict[str, Global]] = {}
         self.former_names: dict[Global, str] = {}
         if not base:
             self._read_symbol_table()
@@ -255,10 +257,7 @@ class Symbols:
         for symbol, name in names.items():
             self.former_names.setdefault(symbol, symbol.name)
             self._name(symbol, name)
-        if by_name := vars(self).get("_by_name"):
-            for old in renames:
-                by_name.pop(old, None)
-            by_name.update({name: symbol for symbol, name in names.items()})
+        self._list_names(renames, names)
         for record, old in self._comdat_names.items():
             self._comdat_names[record] = renames.get(old, old)
             if old in renames and self._base:
@@ -283,14 +282,22 @@ class Symbols:
         entry = self._entries[symbol.id]
         entry.ops[_name_start(entry) :] = chars(name)
 
-    @cached_property
-    def _by_name(self) -> dict[str, Global]:
-        return {symbol.name: symbol for symbol in self}
+    def _find(self, name: str) -> Global | None:
+        prefix = _RESERVED if name.startswith(_RESERVED) else ""
+        if prefix not in self._by_name:
+            self._by_name[prefix] = {symbol.name: symbol for symbol in self.with_prefix(prefix)}
+        return self._by_name[prefix].get(name)
+
+    def _list_names(self, freed: Collection[str], named: Collection[Global] = ()) -> None:
+        for by_name in self._by_name.values():
+            for name in freed:
+                by_name.pop(name, None)
+            by_name.update({symbol.name: symbol for symbol in named})
 
     def declare(self, name: str, type: Type) -> Function:
         """The function of this name and type, declared if the module has none."""
         module = self._module
-        if symbol := self._by_name.get(name):
+        if symbol := self._find(name):
             if isinstance(symbol, Function) and symbol.value_type is type:
                 return symbol
             raise Refusal(f"cannot declare {symbol}: the name is taken")
@@ -307,7 +314,7 @@ class Symbols:
     def copy(self, variable: Variable, name: str) -> Variable:
         """Adds a variable that is like another in all but its name."""
         module = self._module
-        if name in self._by_name:
+        if self._find(name):
             raise Refusal(f"cannot add @{name}: the name is taken")
         record = Record(ModuleCode.GLOBALVAR, list(variable.record.ops))
         copy = Variable(module, record, NEW + len(module.added_values), name)
@@ -325,12 +332,12 @@ class Symbols:
         if self._reserved is not None and symbol.name.startswith(_RESERVED):
             self._reserved.append(symbol)
         self._name(symbol, symbol.name)
-        self._by_name[symbol.name] = symbol
+        self._list_names((), [symbol])
 
     def free_name(self, name: str) -> str:
         """This name, with a number after it if it is taken."""
         number = 0
-        while (free := f"{name}.{number}" if number else name) in self._by_name:
+        while self._find(free := f"{name}.{number}" if number else name):
             number += 1
         return free
 
@@ -357,7 +364,7 @@ class Symbols:
             module.symbols_changed = True
             module.types.released.add(_field(symbol, type_field))
             module.attributes.released.add(symbol.attribute_list)
-            vars(self).get("_by_name", {}).pop(symbol.name, None)
+            self._list_names([symbol.name])
             self.former_names.pop(symbol, None)
             self.erased += [symbol] * (symbol.id < NEW)
             cython.cast(Global, symbol).is_erased = True
@@ -374,7 +381,7 @@ class Symbols:
         self._present = [symbol for symbol in self._present if symbol not in gone]
         self._reserved = None
         for alias in aliases:
-            self._by_name.pop(alias.name, None)
+            self._list_names([alias.name])
             self.former_names.pop(alias, None)
         self.erased += aliases
 

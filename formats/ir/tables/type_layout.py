@@ -3,7 +3,7 @@
 from formats.errors import FormatError, Refusal
 from formats.ir.schema import TypeCode
 from formats.ir.tables.types import Type
-from formats.light import NamedTuple
+from formats.light import NamedTuple, lru_cache
 from formats.text import is_number
 
 _FLOAT_BITS: dict[int, int] = {
@@ -33,6 +33,7 @@ class PointerPart(NamedTuple):
     bits: str
 
     @staticmethod
+    @lru_cache(maxsize=256)
     def parse(part: str) -> "PointerPart | None":
         before, bracket, rest = part.partition("(")
         name, closing, after = rest.partition(")")

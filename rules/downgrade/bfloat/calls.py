@@ -1,10 +1,10 @@
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 
 from formats.ir import BinaryOp, Cast, Instruction, Module, Type, Value
 from formats.ir.schema import FuncCode, TypeCode
 from formats.ir.schema.instructions import AtomicOp
+from formats.light import partial
 from rules import Findings, Options, change, rule
 from rules.downgrade import atomics
 from rules.downgrade.alike import one_of_each, sites_of

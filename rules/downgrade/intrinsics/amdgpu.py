@@ -1,8 +1,7 @@
-from functools import partial
-
 from formats.intrinsics import RELEASES, lookup
 from formats.ir import BinaryOp, Cast, Function, Module, Predicate, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial
 from rules import Findings, Options, WarningKind, rule, warning
 from rules.downgrade.intrinsics.code import FloatPredicate, NoLowering, declare
 from rules.downgrade.intrinsics.declared import base_name, declared, has, lacking, module_of

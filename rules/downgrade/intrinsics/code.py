@@ -1,7 +1,6 @@
 """Builds the instructions of a lowering. Most methods take scalars and vectors alike."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 from formats import limits
 from formats.intrinsics import lookup
@@ -22,6 +21,7 @@ from formats.ir.body.body import MetadataArgument
 from formats.ir.schema import TypeCode
 from formats.ir.tables.constants import signed_operand
 from formats.ir.tables.types import Types
+from formats.light import reduce
 from rules.downgrade.intrinsics.declared import name_for
 
 Argument = Value | MetadataArgument

@@ -1,10 +1,9 @@
 """Expands intrinsics on floating-point numbers that need no library, for any target."""
 
-from functools import partial, reduce
-
 from formats.intrinsics.matching import bits
 from formats.ir import AttrKind, BinaryOp, Cast, Predicate, Type, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial, reduce
 from rules.downgrade.intrinsics.code import Code, FloatPredicate, NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 

@@ -1,12 +1,11 @@
 """Intrinsics that kept their name and signature, while what they may be given grew."""
 
 from collections.abc import Callable
-from functools import partial
 
 from formats.intrinsics.matching import bits
 from formats.ir import BinaryOp, Body, Call, Constant, Function, Module, Value
 from formats.ir.schema import TypeCode
-from formats.light import NamedTuple
+from formats.light import NamedTuple, partial
 from rules import Findings, change
 from rules.downgrade.bfloat.backends import is_bfloat
 from rules.downgrade.intrinsics import exponents, floats, integers, libm, moves, signatures, vectors

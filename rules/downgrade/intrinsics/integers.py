@@ -1,9 +1,8 @@
 """Expands intrinsics on integers, and on vectors of them."""
 
-from functools import partial
-
 from formats import limits
 from formats.ir import FUNCTION, BinaryOp, Cast, Predicate, Value
+from formats.light import partial
 from rules.downgrade.intrinsics.code import Code, NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 

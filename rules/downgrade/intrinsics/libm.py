@@ -1,10 +1,8 @@
 """Calls the C library for a math intrinsic, as the backend of a release that has it would."""
 
-from functools import partial
-
 from formats.ir import FUNCTION, AttrKind, Cast, Function, Module, Type, Value, parameter
 from formats.ir.schema import TypeCode
-from formats.light import re
+from formats.light import partial, re
 from rules.downgrade.alike import with_funclets
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.integers import pick

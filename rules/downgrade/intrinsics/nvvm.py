@@ -1,8 +1,8 @@
 from collections.abc import Callable
-from functools import partial
 
 from formats.ir import Module, Predicate, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial
 from rules import Findings, Options, rule
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.inline_ptx import inline_ptx

@@ -1,6 +1,5 @@
-from functools import partial
-
 from formats.ir import Module
+from formats.light import partial
 from rules import Findings, Options, rule
 from rules.downgrade.intrinsics.declared import base_name, lacking
 from rules.downgrade.intrinsics.lowering import Lowering, lower

@@ -1,7 +1,6 @@
-from functools import partial
-
 from formats.ir import FUNCTION, Call, Module, Value
 from formats.ir.schema import TypeCode
+from formats.light import partial
 from rules import Findings, Options, change, rule
 from rules.downgrade.intrinsics import exponents
 from rules.downgrade.intrinsics.code import NoLowering

@@ -1,8 +1,7 @@
 """Intrinsics that an older release has with other operands."""
 
-from functools import partial
-
 from formats.ir import AttrKind, CstCode, Value, parameter
+from formats.light import partial
 from rules.downgrade.intrinsics.code import NoLowering
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 

@@ -1,8 +1,7 @@
 """Expands intrinsics that move or search the elements of vectors, whose length must be fixed."""
 
-from functools import partial, reduce
-
 from formats.ir import BinaryOp, Predicate, Value
+from formats.light import partial, reduce
 from rules.downgrade.intrinsics.code import Loop, NoLowering
 from rules.downgrade.intrinsics.integers import PICKS, pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site

@@ -1,10 +1,9 @@
-from functools import partial
-
 from formats.ir import FUNCTION, RESULT, AttrKind, Module, Type
 from formats.ir.memory_types import attribute_type
 from formats.ir.schema import TypeCode
 from formats.ir.schema.attributes import Encoding
 from formats.ir.tables.attributes import Group
+from formats.light import partial
 from rules import Findings, Options, change, rule
 from rules.downgrade.promise import POINTERS, going_down
 

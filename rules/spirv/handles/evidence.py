@@ -4,11 +4,10 @@ Place 0 is the result, and parameters count from 1.
 """
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
 
 from formats.ir import AttrKind, CallingConv, Function, Module, Type
 from formats.ir.schema import TypeCode
-from formats.light import NamedTuple, re
+from formats.light import NamedTuple, cache, lru_cache, re
 from formats.mangling import overloads
 from rules.spirv.handles.kinds import (
     ACCESS_NAMES,

@@ -5,12 +5,11 @@ clang 15 has `ptr` for everything. A value's depth is the number of pointers bef
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 from formats.ir import Call, Cast, Constant, Function, Instruction, Local, Module, Type, Value
 from formats.ir import Variable as GlobalVariable
 from formats.ir.schema import TypeCode
-from formats.light import NamedTuple, cached_property
+from formats.light import NamedTuple, cache, cached_property
 from rules.spirv.handles.evidence import (
     DEEPEST,
     PIPE_QUERIES,
