@@ -18,4 +18,5 @@ cdef class Cursor:
     cdef index(self, base=*)
     cdef str source_name(self)
     cdef descend(self)
-    cdef Node add(self, kind, start, text=*, children=*, slot=*)
+    @cython.locals(node=Node)
+    cdef Node add(self, kind, Py_ssize_t start, text=*, children=*, bint slot=*)

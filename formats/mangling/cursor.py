@@ -81,6 +81,6 @@ class Cursor:
         children: Sequence[Node] = (),
         slot: bool = True,
     ) -> Node:
-        node = Node(kind, start, text, children, slot)
+        node = Node.fill(Node.__new__(Node), kind, start, text, tuple(children), slot)
         self.tree.nodes.append(node)
         return node

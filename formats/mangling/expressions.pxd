@@ -1,6 +1,8 @@
 from formats.mangling.tree cimport Name, Node
 from formats.mangling.types cimport Types
 
+cdef object ARGUMENT, CALLEE, INSTANCE, NAME, OPERAND, OTHER, PACK, TEMPLATE
+
 cdef class Expressions(Types):
     cdef list mentioned
     cdef Name encoding(self)

@@ -1,9 +1,19 @@
 # cython: annotation_typing=False
 """The <expression> and <template-args> productions."""
 
-from formats.mangling import tree
 from formats.mangling.cursor import DIGITS
-from formats.mangling.tree import Name, Node
+from formats.mangling.tree import (
+    ARGUMENT,
+    CALLEE,
+    INSTANCE,
+    NAME,
+    OPERAND,
+    OTHER,
+    PACK,
+    TEMPLATE,
+    Name,
+    Node,
+)
 from formats.mangling.types import Types
 
 UNARY = "ps ng ad de co nt pp mm aw dl da"
@@ -46,11 +56,11 @@ class Expressions(Types):
         raise NotImplementedError
 
     def instance(self, template: Node) -> Node:
-        if template.kind is tree.NAME:
-            template.kind = tree.TEMPLATE
-        template.place = tree.CALLEE
+        if template.kind is NAME:
+            template.kind = TEMPLATE
+        template.place = CALLEE
         self.expect("I")
-        return self.add(tree.INSTANCE, template.start, "", (template, *self.template_args()))
+        return self.add(INSTANCE, template.start, "", (template, *self.template_args()))
 
     def template_args(self) -> list[Node]:
         """Up to and including the E."""
@@ -67,11 +77,11 @@ class Expressions(Types):
                 arguments.append(self.expression())
                 self.expect("E")
             elif self.take("J"):
-                arguments.append(self.add(tree.PACK, start, "", self.template_args(), False))
+                arguments.append(self.add(PACK, start, "", self.template_args(), False))
             elif self.peek() == "L":
                 arguments.append(self.expression())
             else:
-                arguments.append(self.put(self.type(), tree.ARGUMENT))
+                arguments.append(self.put(self.type(), ARGUMENT))
         self.in_conversion = in_conversion
         self.depth -= 1
         return arguments
@@ -123,7 +133,7 @@ class Expressions(Types):
         else:
             self.unresolved_name(parts)
         self.depth -= 1
-        return self.add(tree.OTHER, start, "", parts, False)
+        return self.add(OTHER, start, "", parts, False)
 
     def operands(self, operands: str, parts: list[Node]) -> None:
         for operand in operands:
@@ -174,7 +184,7 @@ class Expressions(Types):
             self.at += 2
             self.number()
             self.expect("p")
-        node = self.add(tree.OPERAND, self.at, "", (), False)
+        node = self.add(OPERAND, self.at, "", (), False)
         node.qualifiers = self.qualifiers()
         node.number = self.index()
         self.mentioned.append(node)

@@ -3,6 +3,8 @@ cimport cython
 from formats.mangling.reading cimport Reading, Type
 from formats.mangling.tree cimport Name, Node
 
+cdef object BUILTIN, DECLTYPE, EXPANSION, FUNCTION, INSTANCE, NAME, NAMED_SPACE, PACK, PARAM, POINTER, VECTOR
+
 @cython.final
 cdef class Lowering:
     cdef Reading reading

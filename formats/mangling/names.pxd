@@ -3,6 +3,8 @@ cimport cython
 from formats.mangling.expressions cimport Expressions
 from formats.mangling.tree cimport Name, Node, Tree
 
+cdef object INSTANCE, NAME, PREFIX
+
 @cython.locals(parser=Names)
 cpdef Tree parse(str text, start)
 

@@ -1,10 +1,9 @@
 # cython: annotation_typing=False
 """The <encoding> and <name> productions, and the way into the grammar."""
 
-from formats.mangling import tree
 from formats.mangling.cursor import DIGITS, SEQ_ID_DIGITS
 from formats.mangling.expressions import PARAM_DECLS, Expressions
-from formats.mangling.tree import Name, Node, Tree
+from formats.mangling.tree import INSTANCE, NAME, PREFIX, Name, Node, Tree
 
 # Operators that no namespace can declare.
 METHOD_OPERATORS = frozenset(("cl", "ix", "aS", "pt"))
@@ -21,7 +20,7 @@ def parse(text: str, start: int) -> Tree:
         parser.special_name()
     else:
         name = parser.encoding()
-        found.plain = name.node.kind is tree.NAME and len(found.functions) == 1 and not name.scope
+        found.plain = name.node.kind is NAME and len(found.functions) == 1 and not name.scope
         if name.parameters and start == len("_Z"):
             found.entity = name
     if parser.peek() not in ("", ".") and not parser.take(BLOCK):
@@ -63,7 +62,7 @@ class Names(Expressions):
             if name.qualifiers and name.qualifiers.space is not None:
                 raise self.error("the parameters of a qualified name")
             return name
-        if name.node.kind is tree.INSTANCE and not name.names_result:
+        if name.node.kind is INSTANCE and not name.names_result:
             self.type()
         parameters = [self.parameter()]
         while self.peek() not in ENCODING_ENDS:
@@ -99,7 +98,7 @@ class Names(Expressions):
         self.expect("E")
         if self.take("s"):
             name = Name()
-            name.node = self.add(tree.NAME, self.at)
+            name.node = self.add(NAME, self.at)
         else:
             if self.take("d"):
                 self.index()
@@ -122,9 +121,9 @@ class Names(Expressions):
             if self.peek() == "I":
                 node = self.instance(node)
             elif not self.take("M"):
-                node.place = tree.PREFIX
+                node.place = PREFIX
                 name.scope = node
-                name.in_class |= node.kind is tree.INSTANCE
+                name.in_class |= node.kind is INSTANCE
                 node = self.unqualified_name(name)
         name.node = node
         name.has_this &= not explicit_object
@@ -171,7 +170,7 @@ class Names(Expressions):
             self.operator_name(name)
         while self.take("B"):
             self.source_name()
-        return self.add(tree.NAME, start, identifier, (name.scope,) if name.scope else ())
+        return self.add(NAME, start, identifier, (name.scope,) if name.scope else ())
 
     def unnamed_type_name(self) -> None:
         if self.take("l"):

@@ -2,29 +2,31 @@
 """A tree as one dialect means it: what fills each slot, and where the address spaces are."""
 
 from formats.light import Sequence
-from formats.mangling import tree
 from formats.mangling.dialects import Dialect
-from formats.mangling.tree import Name, Node, Qualifiers, Tree
-
-# Bound here, since compiled code reaches its own module's names faster.
-ARGUMENT = tree.ARGUMENT
-ARRAY = tree.ARRAY
-BUILTIN = tree.BUILTIN
-CALLEE = tree.CALLEE
-DECLTYPE = tree.DECLTYPE
-EXPANSION = tree.EXPANSION
-FUNCTION = tree.FUNCTION
-INSTANCE = tree.INSTANCE
-NAME = tree.NAME
-OPERAND = tree.OPERAND
-PARAM = tree.PARAM
-POINTEE = tree.POINTEE
-POINTER = tree.POINTER
-PREFIX = tree.PREFIX
-QUALIFIED = tree.QUALIFIED
-SUBSTITUTION = tree.SUBSTITUTION
-TEMPLATE = tree.TEMPLATE
-VALUE = tree.VALUE
+from formats.mangling.tree import (
+    ARGUMENT,
+    ARRAY,
+    BUILTIN,
+    CALLEE,
+    DECLTYPE,
+    EXPANSION,
+    FUNCTION,
+    INSTANCE,
+    NAME,
+    OPERAND,
+    PARAM,
+    POINTEE,
+    POINTER,
+    PREFIX,
+    QUALIFIED,
+    SUBSTITUTION,
+    TEMPLATE,
+    VALUE,
+    Name,
+    Node,
+    Qualifiers,
+    Tree,
+)
 
 SCOPES = frozenset((NAME, INSTANCE, PARAM, DECLTYPE))
 TEMPLATES = frozenset((NAME, TEMPLATE, PARAM, DECLTYPE))

@@ -1,20 +1,25 @@
 cimport cython
 
 @cython.final
+@cython.no_gc
 cdef class Qualifiers:
     cdef public object start, end, space, others
 
 @cython.final
+@cython.no_gc
 cdef class Node:
-    cdef public object kind, start, text, place, number, read_as, last_read
+    cdef public Py_ssize_t start
+    cdef public object kind, text, place, number, read_as, last_read
     cdef public tuple children
     cdef public Qualifiers qualifiers
     cdef public bint slot
     cdef public Qualifiers invisible
+    cdef Node fill(self, kind, Py_ssize_t start, text, tuple children, bint slot)
     @cython.locals(node=Node)
     cdef Node element(self)
 
 @cython.final
+@cython.no_gc
 cdef class Name:
     cdef public Node node, scope
     cdef public Qualifiers qualifiers

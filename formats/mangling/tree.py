@@ -1,7 +1,7 @@
 # cython: annotation_typing=False
 """A parsed name. Nothing here depends on the dialect: substitutions are still numbers."""
 
-from formats.light import Any, Sequence
+from formats.light import Any
 
 # Kinds of node.
 BUILTIN = "builtin-type"
@@ -48,21 +48,22 @@ class Node:
     `read_as` is its type in the current reading, and `last_read` that without an invisible space.
     """
 
-    def __init__(
-        self, kind: str, start: int, text: str, children: Sequence["Node"], slot: bool
-    ) -> None:
+    def fill(
+        self, kind: str, start: int, text: str, children: tuple["Node", ...], slot: bool
+    ) -> "Node":
         self.read_as: Any = None
         self.last_read: Any = None
         self.kind = kind
         self.start = start
         self.text = text
-        self.children = tuple(children)
+        self.children = children
         self.slot = slot  # whether it is a substitution candidate
         self.place = ""
         self.number = 0
         self.qualifiers: Qualifiers = None  # type: ignore[assignment]
         # The place for a qualifier that it does not show, once a reading has needed that.
         self.invisible: Qualifiers | None = None
+        return self
 
     def element(self) -> "Node":
         """Itself, or the element of an array, which is where its qualifiers are mangled."""

@@ -3,6 +3,8 @@ cimport cython
 from formats.mangling.cursor cimport Cursor
 from formats.mangling.tree cimport Name, Node, Qualifiers
 
+cdef object ARRAY, BUILTIN, DECLTYPE, EXPANSION, FUNCTION, NAME, NAMED_SPACE, OTHER, PARAM, POINTEE, POINTER, QUALIFIED, SUBSTITUTION, VALUE, VECTOR
+
 cdef class Types(Cursor):
     cdef bint in_conversion
     cdef Name name(self)

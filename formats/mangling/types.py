@@ -1,9 +1,27 @@
 # cython: annotation_typing=False
 """The <type> productions."""
 
-from formats.mangling import tree
 from formats.mangling.cursor import DIGITS, NUMBER_DIGITS, Cursor
-from formats.mangling.tree import Name, Node, Qualifiers
+from formats.mangling.tree import (
+    ARRAY,
+    BUILTIN,
+    DECLTYPE,
+    EXPANSION,
+    FUNCTION,
+    NAME,
+    NAMED_SPACE,
+    OTHER,
+    PARAM,
+    POINTEE,
+    POINTER,
+    QUALIFIED,
+    SUBSTITUTION,
+    VALUE,
+    VECTOR,
+    Name,
+    Node,
+    Qualifiers,
+)
 
 BUILTINS = frozenset("vwbcahstijlmxynofdegz")
 D_BUILTINS = frozenset("defhisuacn")
@@ -38,11 +56,11 @@ class Types(Cursor):
         code = self.text[start : start + 1]
         if code in BUILTINS:
             self.at += 1
-            return self.add(tree.BUILTIN, start, code, (), False)
+            return self.add(BUILTIN, start, code, (), False)
         self.descend()
         if code in ("P", "R", "O"):
             self.at += 1
-            node = self.add(tree.POINTER, start, code, (self.put(self.type(), tree.POINTEE),))
+            node = self.add(POINTER, start, code, (self.put(self.type(), POINTEE),))
         elif code == "D" and not self.text.startswith(FUNCTION_STARTS, start):
             node = self.d_type()
         elif code == "S" and self.peek(2) != "St":
@@ -52,8 +70,8 @@ class Types(Cursor):
         elif self.text.startswith(CONSTRUCTORS, start):
             self.at += 1
             word = self.source_name()
-            place = tree.POINTEE if word == "block_pointer" else ""
-            node = self.add(tree.OTHER, start, word, (self.put(self.type(), place),))
+            place = POINTEE if word == "block_pointer" else ""
+            node = self.add(OTHER, start, word, (self.put(self.type(), place),))
         elif code in CV_QUALIFIERS or self.at_vendor_qualifier():
             node = self.qualified_type()
         else:
@@ -71,13 +89,13 @@ class Types(Cursor):
             return self.instance(node) if self.peek() == "I" and not self.in_conversion else node
         if self.take("A"):
             size = self.dimension()
-            return self.add(tree.ARRAY, start, self.text[start : self.at], (*size, self.type()))
+            return self.add(ARRAY, start, self.text[start : self.at], (*size, self.type()))
         if self.take("M"):
-            return self.add(tree.OTHER, start, "", (self.type(), self.type()))
+            return self.add(OTHER, start, "", (self.type(), self.type()))
         if self.take("C") or self.take("G"):
-            return self.add(tree.OTHER, start, "", (self.type(),))
+            return self.add(OTHER, start, "", (self.type(),))
         if self.take("u"):
-            node = self.add(tree.NAME, start, self.source_name())
+            node = self.add(NAME, start, self.source_name())
             if self.peek() != "I":
                 return node
             node = self.instance(node)
@@ -90,7 +108,7 @@ class Types(Cursor):
         name = self.name()
         if name.qualifiers and name.qualifiers.space is not None:
             raise self.error("a function after a qualified name")
-        name.node.slot = name.node.kind is not tree.SUBSTITUTION
+        name.node.slot = name.node.kind is not SUBSTITUTION
         name.node.start = start
         return name.node
 
@@ -100,24 +118,24 @@ class Types(Cursor):
         self.at += 2
         if code == "v":
             size = self.dimension()
-            return self.add(tree.VECTOR, start, self.text[start : self.at], (*size, self.type()))
+            return self.add(VECTOR, start, self.text[start : self.at], (*size, self.type()))
         if code == "p":
-            return self.add(tree.EXPANSION, start, "", (self.type(),))
+            return self.add(EXPANSION, start, "", (self.type(),))
         if code in ("t", "T"):
             operand = self.expression()
             self.expect("E")
-            return self.add(tree.DECLTYPE, start, "", (operand,))
+            return self.add(DECLTYPE, start, "", (operand,))
         if code in ("B", "U"):
-            return self.add(tree.OTHER, start, "", self.dimension())
+            return self.add(OTHER, start, "", self.dimension())
         if code in ("k", "K"):
-            return self.add(tree.DECLTYPE, start, "", (self.name().node,), False)
+            return self.add(DECLTYPE, start, "", (self.name().node,), False)
         if code == "F":
             self.number()
             if not (self.take("_") or self.take("b") or self.take("x")):
                 raise self.error("a floating-point type")
         elif code not in D_BUILTINS:
             raise self.error("a type")
-        return self.add(tree.BUILTIN, start, self.text[start : self.at], (), False)
+        return self.add(BUILTIN, start, self.text[start : self.at], (), False)
 
     def dimension(self) -> tuple[Node, ...]:
         size = () if self.skip(DIGITS) or self.peek() == "_" else (self.expression(),)
@@ -146,7 +164,7 @@ class Types(Cursor):
                 if found.space is not None:
                     raise self.error("one address space")
                 found.start, found.end = start, self.at
-                found.space = int(word[2:]) if numbered else tree.NAMED_SPACE
+                found.space = int(word[2:]) if numbered else NAMED_SPACE
             if not numbered:
                 others.append(f"U{word}")
             others.append(self.skip(CV_QUALIFIERS))
@@ -160,7 +178,7 @@ class Types(Cursor):
             return self.function_type(start)  # a method's, whose qualifiers take no slot
         # Qualifiers are no level of their own, or renaming could take a name past the limit.
         self.depth -= 1
-        node = self.add(tree.QUALIFIED, start, "", (self.type(),))
+        node = self.add(QUALIFIED, start, "", (self.type(),))
         self.depth += 1
         node.qualifiers = qualifiers
         return node
@@ -180,11 +198,11 @@ class Types(Cursor):
         parts.append(self.type())
         while not (self.take("E") or self.take("RE") or self.take("OE")):
             parts.append(self.parameter())
-        return self.add(tree.FUNCTION, start, "", parts)
+        return self.add(FUNCTION, start, "", parts)
 
     def parameter(self) -> Node:
         node = self.type()
-        node.place = tree.VALUE
+        node.place = VALUE
         return node
 
     def template_param(self) -> Node:
@@ -194,7 +212,7 @@ class Types(Cursor):
         if outer:
             self.index()
         number = self.index()
-        node = self.add(tree.DECLTYPE if outer else tree.PARAM, start)
+        node = self.add(DECLTYPE if outer else PARAM, start)
         node.number = number
         return node
 
@@ -203,8 +221,8 @@ class Types(Cursor):
         self.at += 1
         if self.peek() in STD_ABBREVIATIONS:
             self.at += 1
-            return self.add(tree.NAME, start, self.text[start : self.at], (), False)
+            return self.add(NAME, start, self.text[start : self.at], (), False)
         number = self.index(36)
-        node = self.add(tree.SUBSTITUTION, start, self.text[start : self.at], (), False)
+        node = self.add(SUBSTITUTION, start, self.text[start : self.at], (), False)
         node.number = number
         return node
