@@ -13,8 +13,8 @@ from formats.mangling.tree import Node
 Layers = tuple[str, ...]
 
 _DEEPEST = 32
-_BUILTIN = re.compile(r"[a-z]|D[a-zF].*")
-_OLD_ORDER = re.compile(r"([rVK]+)(U[0-9]AS[0-9]+)")
+_BUILTIN = r"[a-z]|D[a-zF].*"
+_OLD_ORDER = r"([rVK]+)(U[0-9]AS[0-9]+)"
 
 
 class Overload(NamedTuple):
@@ -33,7 +33,7 @@ def _write(type: Layers, slots: dict[Layers, int]) -> str:
     if type in slots:
         return substitution(slots[type])
     text = type[0] + (_write(type[1:], slots) if type[1:] else "")
-    if type[1:] or not _BUILTIN.fullmatch(text):
+    if type[1:] or not re.fullmatch(_BUILTIN, text):
         slots[type] = len(slots)
     return text
 
@@ -58,7 +58,7 @@ def read(name: str, dialect: Dialect = Dialect.OPENCL) -> Overload | None:
 
 def with_spaces_first(name: str) -> str:
     """Any name, with each address space before `const` and its kin. No slot depends on that."""
-    if not name.startswith("_Z") or not _OLD_ORDER.search(name):
+    if not name.startswith("_Z") or not re.search(_OLD_ORDER, name):
         return name
     try:
         nodes = parse(name, len("_Z")).nodes
@@ -68,7 +68,7 @@ def with_spaces_first(name: str) -> str:
     for node in nodes:
         if node.kind is tree.QUALIFIED and node.qualifiers.space is not None:
             start, middle, end = node.start, node.qualifiers.start, node.qualifiers.end
-            if _OLD_ORDER.fullmatch(name, start, end):
+            if re.fullmatch(_OLD_ORDER, name[start:end]):
                 letters[start:end] = name[middle:end] + name[start:middle]
     return "".join(letters)
 

@@ -9,9 +9,14 @@ from formats.mangling.interface import ManglingError, Parameter, Spaces
 from formats.mangling.reading import Type
 
 
+def may_be_overload(name: str) -> bool:
+    """Not a name with a scope, as most of C++'s are."""
+    return name.startswith("_Z") and name[2:3].isdigit() and len(name) <= limits.NAME_BYTES
+
+
 def parameter_types(name: str, signature: Sequence[Parameter], spaces: Spaces) -> list[Type] | None:
     """None for any other name, and for one that does not fit the IR's signature."""
-    if not name.startswith("_Z") or not name[2:3].isdigit() or len(name) > limits.NAME_BYTES:
+    if not may_be_overload(name):
         return None
     try:
         parsed = names.parse(name, len("_Z"))

@@ -146,7 +146,8 @@ def _undone(module: Module, parts: list[str], release: int) -> list[str]:
         if module.backend.startswith(architectures) and not is_exempt:
             # Few are patterns, and `re` takes long to load.
             words = f"-{new}-", f"-{old}-" if old else "-"
-            string = re.sub(*words, string) if "[" in new else string.replace(*words)
+            may_match = "[" in new and f"-{new[0]}" in string
+            string = re.sub(*words, string) if may_match else string.replace(*words)
     return string.split("-")[1:-1]
 
 

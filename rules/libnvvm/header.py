@@ -1,6 +1,5 @@
 from formats.ir import FUNCTION, Module, Node
 from formats.ir.schema import MetadataCode
-from formats.light import re
 from rules import Findings, Options, change, note, rule
 from rules.downgrade.obstacles import Obstacle, Obstructed
 from rules.downgrade.promise import MODULE
@@ -34,9 +33,10 @@ def triple(module: Module, options: Options) -> Findings:
     if not is_nvptx(module) or module.architecture == "nvptx":
         what = f"{module.triple}: it compiles only nvptx64"
         raise Obstructed(options.target.name, [Obstacle("triple", what, None, None)])
-    if module.triple.split("-")[2:3] == ["nvcl"]:
+    parts = module.triple.split("-")
+    if parts[2:3] == ["nvcl"]:
         yield note(_OPENCL)
-    elif not re.fullmatch(r"nvptx64-[^-]*-(cuda|gpulibs)", module.triple):
+    elif parts[0] != "nvptx64" or parts[2:] not in (["cuda"], ["gpulibs"]):
         yield change(None, "triple", module.triple or None, _TRIPLE)
         module.set_triple(_TRIPLE)
 

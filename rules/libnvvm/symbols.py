@@ -8,7 +8,6 @@ from rules.libnvvm.reader import EARLY, compiler
 from rules.nvvm.kernels import kernels_of
 
 LOCAL = (Linkage.INTERNAL, Linkage.PRIVATE)
-_IDENTIFIER = re.compile(r"[A-Za-z][\w$]*|[_$][\w$]+", re.ASCII)
 _ESCAPE = "_$_"
 
 
@@ -75,7 +74,7 @@ def local_names(module: Module, options: Options) -> Findings:
     """
     if not compiler(module, options):
         return
-    odd = [s for s in module.symbols if s.name and not _IDENTIFIER.fullmatch(s.name)]
+    odd = [s for s in module.symbols if s.name and not _is_identifier(s.name)]
     odd = [symbol for symbol in odd if not symbol.name.startswith("llvm.")]
     has_debug_info = bool(odd and module.metadata.named("llvm.dbg.cu"))
     names = (symbol.name for symbol in (module.symbols if odd else ()))
@@ -86,7 +85,7 @@ def local_names(module: Module, options: Options) -> Findings:
         if symbol.linkage not in LOCAL:
             if _is_emitted(module, symbol):
                 obstruct(module, "name", f"{symbol}, which PTX cannot spell", None, None)
-        elif has_debug_info or not _IDENTIFIER.fullmatch(symbol.name.replace(".", _ESCAPE)):
+        elif has_debug_info or not _is_identifier(symbol.name.replace(".", _ESCAPE)):
             name = stem = re.sub(r"[^\w$]|^(?=\d|.$)", _ESCAPE, symbol.name, flags=re.ASCII)
             while name in taken:
                 repeats[stem] += 1
@@ -97,6 +96,12 @@ def local_names(module: Module, options: Options) -> Findings:
         first, after = next(iter(renames.items()))
         yield change(None, f"names of local symbols ({len(renames)})", first.name, after)
         module.symbols.rename(renames)
+
+
+def _is_identifier(name: str) -> bool:
+    """As in C, and `$` is like `_`. Neither may stand alone."""
+    word = name.replace("$", "_")
+    return word.isascii() and word.isidentifier() and word != "_"
 
 
 def _is_emitted(module: Module, symbol: Global) -> bool:

@@ -16,7 +16,7 @@ from formats.light import NamedTuple, cache, re
 from rules.libnvvm.reader import Compiler
 
 PATH = os.path.join(os.path.dirname(__file__), "intrinsics.txt")
-_SUFFIXES = re.compile(r"(\.(v\d+|p\d+|i\d+|b?f\d+)\w*)*(\.s_.*)?")
+_SUFFIXES = r"(\.(v\d+|p\d+|i\d+|b?f\d+)\w*)*(\.s_.*)?"
 
 
 class Entry(NamedTuple):
@@ -36,7 +36,7 @@ def find(name: str, type: Type) -> Entry | None:
     stem = full[: LONGEST_NAME + 1]
     while stem:
         line = _lines().get((stem, signature))
-        if line and _SUFFIXES.fullmatch(full, len(stem)):
+        if line and (stem == full or re.fullmatch(_SUFFIXES, full[len(stem) :])):
             compilers, kind, instruction, *_ = *line.split(" ", 2), "", ""
             return Entry(f"llvm.{stem}", compilers, kind == "pure", instruction)
         stem = stem.rpartition(".")[0]

@@ -9,7 +9,7 @@ from rules.spirv.reader import NAMES, spirv_reader
 _ATTACHMENTS_SINCE, _PRIVATE_SLOT_SINCE = 3.9, 6
 # A module that has this kind of attachment has been through a later compiler, or through here.
 _MODERN_KIND = "kernel_arg_addr_space"
-_WITH_ACCESS = re.compile(r"ocl_image\w*_(ro|wo|rw)")
+_WITH_ACCESS = r"ocl_image\w*_(ro|wo|rw)"
 
 
 @rule("spirv-names", order=NAMES)
@@ -54,7 +54,7 @@ def names(module: Module, options: Options) -> Findings:
 def _today(name: str, is_old: bool, is_early: bool) -> str:
     ordered = overloads.with_spaces_first(name)
     if is_old or ordered != name or (is_early and not overloads.read(name)):
-        dialect = Dialect.TRANSLATOR if _WITH_ACCESS.search(name) else Dialect.SPIR_1_2
+        dialect = Dialect.TRANSLATOR if re.search(_WITH_ACCESS, name) else Dialect.SPIR_1_2
         return str(overloads.read(name, dialect) or ordered)
     return name
 

@@ -1,5 +1,5 @@
 from formats.ir import Function, Module
-from formats.light import cache, re
+from formats.light import re
 from rules import Findings, Options, change, note, rule
 from rules.maps import GENERIC
 from rules.spirv import used
@@ -7,7 +7,7 @@ from rules.spirv.intrinsics import needs_builtins
 from rules.spirv.reader import TRIPLE, spirv_reader
 
 _VERSION, _SOURCE = "opencl.ocl.version", "spirv.Source"
-_PLAIN_NAME = re.compile(r"_Z([1-9][0-9]{0,5})")
+_PLAIN_NAME = r"_Z([1-9][0-9]{0,5})"
 # The names that the translator takes for OpenCL's, whatever their parameters are.
 _BUILTIN = (
     r"(atom|atomic|async_work_group|convert|enqueue|fast|get|half|intel|native|sub_group"
@@ -58,16 +58,11 @@ def _has_generic_pointers(module: Module) -> bool:
     return GENERIC in module.types.spaces() or any(kept for _, _, kept in used.lists(module))
 
 
-@cache
-def _builtin() -> "re.Pattern[str]":
-    return re.compile(_BUILTIN)
-
-
 def _builtin_parameters(name: str) -> str | None:
     """The mangled parameters, if the function's own name is a builtin's."""
-    size = _PLAIN_NAME.match(name)
+    size = re.match(_PLAIN_NAME, name)
     end = size.end() + int(size[1]) if size else 0
-    return name[end:] if size and _builtin().fullmatch(name[size.end() : end]) else None
+    return name[end:] if size and re.fullmatch(_BUILTIN, name[size.end() : end]) else None
 
 
 def _has_class(parameters: str) -> bool:

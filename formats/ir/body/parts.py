@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import cython
-from cython.cimports.formats.bitstream.abbrev import Operands
+from cython.cimports.formats.bitstream.abbrev import Operands, push
 from cython.cimports.formats.bitstream.tree import Block, Record
 from cython.cimports.formats.ir.body.arena import NEW, Arena
 from cython.cimports.formats.ir.body.decode import Decoder
 from cython.cimports.formats.ir.body.parts import DOWN, UP
 from cython.cimports.formats.ir.body.plans import VALUE
-from cython.cimports.formats.ir.tables.constants import check_length
+from cython.cimports.formats.ir.tables.constants import check_length, source_at
 from cython.cimports.libc.string import memset
 
 from formats.errors import Refusal
-from formats.ir.schema import BlockId
+from formats.ir.schema import BlockId, CstCode
 from formats.ir.schema.constants import COMPOSED
 from formats.light import Any, Iterable, Iterator, Mapping
 
 composed = cython.declare(cython.ulonglong, sum([1 << code for code in COMPOSED]))
+ce_cast = cython.declare(cython.ulonglong, CstCode.CE_CAST)
 low_32_bits = cython.declare(cython.ulonglong, 0xFFFFFFFF)
 
 
@@ -73,6 +74,8 @@ class Parts:
         i: cython.Py_ssize_t
         if record.code < 64 and composed >> record.code & 1:
             check_length(record)
+            if record.code == ce_cast:  # Most are, and need no decoding.
+                return self.join(id, record.get(source_at(record)))
             arena: Arena = decoder.record(block, record)
             for i in range(arena.operand_count):
                 if arena.operands[i].kind >= VALUE:
@@ -95,8 +98,8 @@ class Parts:
             if (edge | whole | part) >> 32:
                 raise Refusal("the module has too many constants")
             firsts: cython.p_ulonglong = self.firsts.at
-            self.edges.push(part << 32 | self.first(whole, DOWN))
-            self.edges.push(whole << 32 | self.first(part, UP))
+            push(self.edges, part << 32 | self.first(whole, DOWN))
+            push(self.edges, whole << 32 | self.first(part, UP))
             firsts[whole] = firsts[whole] & ~low_32_bits | edge
             firsts[part] = firsts[part] & low_32_bits | edge << 32
         return 0
@@ -125,7 +128,7 @@ class Parts:
             found.marks[index] = 1
             edge: cython.ulonglong = self.first(index, direction)
             while edge:
-                waiting.push(self.edges.at[2 * edge + direction] >> 32)
+                push(waiting, self.edges.at[2 * edge + direction] >> 32)
                 edge = self.edges.at[2 * edge + direction] & low_32_bits
         return found
 

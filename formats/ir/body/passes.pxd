@@ -1,6 +1,7 @@
 cimport cython
 
 from formats.bitstream.abbrev cimport Operands, u64
+from formats.bitstream.tree cimport Record
 from formats.ir.body.arena cimport Arena, Node, Operand
 from formats.ir.tables.type_table cimport TypeTable
 
@@ -13,6 +14,10 @@ cdef class ValueSearch(Pass):
     cdef list found
     @cython.final
     cdef bint is_sought(self, Arena arena, Operand* operand) noexcept
+    @cython.final
+    cdef bint has(self, Arena arena, u64 id) noexcept
+    @cython.final
+    cdef bint may_name(self, Arena arena, Record constant) except -1
     cdef int node(self, Arena arena, Node* node) except -1
 
 cdef class CastSearch(Pass):

@@ -96,8 +96,10 @@ class ValueSearch(Pass):
     def is_sought(self, arena: Arena, operand: OperandPointer) -> cython.bint:
         if operand.kind < VALUE_OR_NULL:
             return False
+        return self.has(arena, operand.value - (operand.kind == VALUE_OR_NULL))
+
+    def has(self, arena: Arena, id: cython.ulonglong) -> cython.bint:
         sought: cython.p_const_uchar = self.sought
-        id: cython.ulonglong = operand.value - (operand.kind == VALUE_OR_NULL)
         index: cython.ulonglong = id if id < NEW else arena.first_local + id - NEW
         is_local: cython.bint = arena.first_local <= id < NEW
         return not is_local and index < len(self.sought) and sought[index]
@@ -123,6 +125,12 @@ class ValueSearch(Pass):
                     return True
         return False
 
+    def may_name(self, arena: Arena, constant: Record) -> cython.bint:
+        """Most constants are numbers or casts, and need no decoding."""
+        if constant.code == ce_cast and constant.size() == 3:
+            return self.has(arena, constant.get(2))
+        return constant.code != integer
+
     def in_records(
         self, decoder: Decoder, block_id: int, records: list[Record]
     ) -> list[tuple[int, int, str, int]]:
@@ -133,7 +141,7 @@ class ValueSearch(Pass):
         decoder.start_block()
         for i in range(len(records)):
             record: Record = records[i]
-            if block.id == constants_block and record.code == integer:
+            if block.id == constants_block and not self.may_name(decoder.scratch, record):
                 continue
             self.visit(decoder.record(block, record))
             if self.found:

@@ -99,9 +99,9 @@ class _Builtins:
         return found | self._known[key]
 
     def _of_parameters(self, function: Function) -> Pointees:
-        from formats.mangling.parameters import parameter_types
+        from formats.mangling.parameters import may_be_overload, parameter_types
 
-        if not _has_pointer(function.value_type):
+        if not may_be_overload(function.name) or not _has_pointer(function.value_type):
             return {}
         parts, returned = function.value_type.parts, function.attributes.slots(AttrKind.STRUCT_RET)
         places = [place for place in range(parameter(0), len(parts)) if place not in returned]

@@ -11,9 +11,7 @@ from rules.maps import GENERIC, SPIR_SPACES
 from rules.spir.flat.pointers import space_of
 
 # OpenCL's builtins that take generic pointers. Any other function may lack such an overload.
-_GENERIC_BUILTIN = re.compile(
-    r"_Z[0-9]+(fract|frexp|lgamma_r|modf|remquo|sincos|v(load|store)|atom(ic)?_|__spirv_(ocl|Atomic))"
-)
+_GENERIC_BUILTIN = r"_Z[0-9]+(fract|frexp|lgamma_r|modf|remquo|sincos|v(load|store)|atom(ic)?_|__spirv_(ocl|Atomic))"
 
 
 class Overload(NamedTuple):
@@ -37,7 +35,7 @@ def taking(
         for type in (callee.value_type.with_parts([result, *parts[1:]]) for result in results):
             if name := _intrinsic_name(module, callee.name, type):
                 return Overload(_declare(module, name, type, callee), given)
-    elif _GENERIC_BUILTIN.match(callee.name):
+    elif re.match(_GENERIC_BUILTIN, callee.name):
         moved = [GENERIC if space == old else space for space in SPIR_SPACES]
         signature = [Parameter(part.space) for part in parts[1:]]
         try:

@@ -49,7 +49,7 @@ _BUILTINS = {
     r"__get_pipe_(num|max)_packets_ro": {1: Handle("pipe", READ)},
     r"__get_pipe_(num|max)_packets_wo": {1: Handle("pipe", WRITE)},
 }
-_ANY_BUILTIN = re.compile("|".join(f"(?:{pattern})" for pattern in _BUILTINS))
+_ANY_BUILTIN = "|".join(f"(?:{pattern})" for pattern in _BUILTINS)
 _USES = {r"_Z1[12]read_image(f|i|ui|h)[0-9]": READ, r"_Z1[23]write_image(f|i|ui|h)[0-9]": WRITE}
 
 
@@ -84,7 +84,7 @@ def signs(module: Module) -> Iterator[tuple[Function, dict[int, list[Sign]]]]:
     kernels = set(module.symbols.with_convention(CallingConv.SPIR_KERNEL))
     for function in module.symbols.functions:
         name, typed = function.name, from_signature(function.value_type) if has_types else []
-        may_have = typed or "ocl_" in name or function in kernels or _ANY_BUILTIN.fullmatch(name)
+        may_have = typed or "ocl_" in name or function in kernels or _is_builtin(name)
         if may_have and not name.startswith("llvm."):
             stated = [*_from_name(function), *_from_metadata(module, function)]
             found, types = {place: [sign] for place, sign in typed}, function.value_type.parts
@@ -92,6 +92,10 @@ def signs(module: Module) -> Iterator[tuple[Function, dict[int, list[Sign]]]]:
                 if place < len(types) and _may_be(function, place, types[place], handle):
                     found.setdefault(place, []).append(Sign(handle))
             yield from [(function, found)] * bool(found)
+
+
+def _is_builtin(name: str) -> bool:
+    return name.startswith("_") and bool(re.fullmatch(_ANY_BUILTIN, name))
 
 
 def _from_signature(signature: Type) -> list[tuple[int, Sign]]:
@@ -133,7 +137,7 @@ def _may_be(function: Function, place: int, type: Type, handle: Handle) -> bool:
 
 def _from_name(function: Function) -> Iterator[tuple[int, Handle]]:
     name = function.name
-    if _ANY_BUILTIN.fullmatch(name):
+    if _is_builtin(name):
         for pattern, handles in _BUILTINS.items():
             yield from handles.items() if re.fullmatch(pattern, name) else ()
     if (handles := mangled_handles(name)) and (first := first_mangled(function)):

@@ -37,7 +37,7 @@ _OTHERS = {
 }
 # Producers differ in where they put underscores.
 _KINDS = {kind.replace("_", ""): kind for kind in (*_IMAGES, *_OTHERS)}
-_SPIRV_STRUCT = re.compile(r"(spirv\.[A-Za-z]+)(?:\.(?:_void)?((?:_[0-9]){1,7}))?(?:\.[0-9]+)?")
+_SPIRV_STRUCT = r"(spirv\.[A-Za-z]+)(?:\.(?:_void)?((?:_[0-9]){1,7}))?(?:\.[0-9]+)?"
 
 
 class Handle(NamedTuple):
@@ -103,7 +103,7 @@ def from_type(type: Type) -> Handle | None:
     # Linking adds a number to a struct whose name is taken.
     if match := re.fullmatch(r"opencl\.(\w+)_t(\.?[0-9]+)?", struct.name):
         return from_word(match[1])
-    match = _SPIRV_STRUCT.fullmatch(struct.name)
+    match = re.fullmatch(_SPIRV_STRUCT, struct.name)
     return match and _from_spirv(match[1], [int(digit) for digit in (match[2] or "")[1::2]])
 
 
