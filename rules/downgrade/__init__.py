@@ -22,7 +22,7 @@ backend_defaults
                 what a module leaves to its backend, and an older one would choose otherwise
 data_layout     the layout that the target's backend has
 padding         keeps fields in place where that layout aligns a type less
-wide_arguments  the arguments that it would pass elsewhere
+arguments       the arguments that it would pass elsewhere
 byte_pairs      a kernel's `<2 x i8>` parameters, which some NVPTX backends misread
 texture_handles parameters for the handles that some cannot trace
 aggregates      the structs and arrays that some pass wrongly

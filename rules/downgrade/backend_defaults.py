@@ -1,12 +1,12 @@
 from collections import Counter
 
-from formats.ir import FUNCTION, Attributes, CallingConv, Function, Linkage, Module
+from formats.ir import FUNCTION, Attributes, CallingConv, Function, Module
 from formats.ir.schema import BlockId, TypeCode
 from formats.ir.tables.attributes import Group, value_in, with_attribute
 from formats.ir.tables.records import chars
 from rules import Findings, Options, change, rule, warning
+from rules.downgrade.arguments import obstruct_passed
 from rules.downgrade.module_flags import is_for_version_5
-from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS, INEXACT, going_down, promised
 from rules.downgrade.string_attributes import DENORMAL, DENORMAL_F32
 
@@ -132,12 +132,7 @@ def _uses(module: Module, code: int) -> bool:
 def _check_halves(module: Module, release: int) -> Findings:
     if not _uses(module, TypeCode.HALF):
         return
-    for function in module.symbols.functions:
-        is_own = function.linkage in (Linkage.INTERNAL, Linkage.PRIVATE)
-        has_half = any(part.scalar.code == TypeCode.HALF for part in function.value_type.parts)
-        if has_half and not is_own and not function.name.startswith("llvm."):
-            what = "of type half, which would be passed elsewhere"
-            obstruct(module, "argument", what, function, _HALF_ABI_SINCE)
+    obstruct_passed(module, TypeCode.HALF, "half", _HALF_ABI_SINCE)
     message = (
         f"LLVM {release} may compute half without rounding each step, and calls a runtime "
         "library that passes it as an integer: link that of the same LLVM"

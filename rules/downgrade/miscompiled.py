@@ -1,4 +1,4 @@
-"""Plain instructions of which some GPU backends, or an old optimiser, make wrong code."""
+"""Plain instructions of which some backends, or an old optimiser, make wrong code."""
 
 from formats.ir import BinaryOp, Cast, Constant, Instruction, Module, Predicate, Value
 from formats.ir.body.edits import TYPE_OF, WIDTH_OF, Edit, with_opcode
@@ -9,6 +9,7 @@ from rules.downgrade import amdgpu_faults, shifts
 from rules.downgrade.faults import Fault, mend_all, with_widths
 from rules.downgrade.intrinsics.code import VECTOR_DIVISION_SINCE, Code
 from rules.downgrade.intrinsics.floats import Format
+from rules.downgrade.intrinsics.inline_ptx import assembly
 from rules.downgrade.promise import BACKEND, promised
 
 MISCOMPILED = WarningKind(
@@ -21,7 +22,7 @@ _SIGNED = range(Predicate.SGT, Predicate.SLE + 1)
 
 @rule("downgrade-miscompiled", order=BACKEND)
 def miscompiled(module: Module, options: Options) -> Findings:
-    """Spells an instruction otherwise where the target's GPU backend or optimiser gets it wrong.
+    """Spells an instruction otherwise where the target's backend or optimiser gets it wrong.
 
     Before, of which NVPTX before LLVM 20 makes 1.0:
 
@@ -44,6 +45,7 @@ def miscompiled(module: Module, options: Options) -> Findings:
     | AMDGPU | before 9; 11 to 18 | `sdiv` and `srem` of 33 to 64 bits | the same | the same |
     | AMDGPU | before 14 | `or` of 33 to 64 bits with a constant | an operand that was widened is left out | the same `xor` |
     | AMDGPU | before 11 | `add`, `sub`, `mul` and `icmp` on `i16`, with a constant such as 0x4000 | it is encoded as the `half` with those bits, which the GPU misreads | the same `xor`, of the constant |
+    | x86-64 | 16 to 22, in a later module | `bitcast` of a `bfloat` to `i16` | its sign reads as 0, if no other bit is used | the same, behind inline assembly |
     | any | before 10 | a division or remainder of integer vectors | the optimiser, which libNVVM runs too, may make all of it `undef` | one for each element |
 
     That holds for a module from a later release, from one before the fault began, and for libNVVM
@@ -86,9 +88,24 @@ def _may_become_bfloat(old: Instruction) -> bool:
     return bool(old.module.types.table.with_code(TypeCode.BFLOAT))
 
 
+def _in_register(code: Code, old: Instruction) -> Value:
+    bits = code.bitcast(old["source"], old.type)
+    return assembly(code, "", ["=r", "0"], old.type, [bits], pure=True)
+
+
 _BINOP, _CAST, _CMP = FuncCode.INST_BINOP, FuncCode.INST_CAST, FuncCode.INST_CMP2
 _UP_TO_64 = [Edit(_BINOP, "find", when=between(WIDTH_OF, 33, 64))]
 _FAULTS = (
+    Fault(
+        "x86_64",
+        range(16, 23),
+        "bitcast of bfloat",
+        with_opcode(_CAST, Cast.BITCAST),
+        [Edit(_CAST, "find", when=equals(TYPE_OF + "source", TypeCode.BFLOAT))],
+        _in_register,
+        lambda old: old.type.width == 16,
+        oldest_module=23,
+    ),
     Fault(
         "nvptx",
         range(21, 22),

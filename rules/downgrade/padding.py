@@ -12,8 +12,8 @@ from formats.ir.schema.constants import BLANK
 from formats.ir.tables.constants import GEPS
 from formats.light import TYPE_CHECKING
 from rules import Findings, change
+from rules.downgrade.arguments import check_arguments
 from rules.downgrade.obstacles import obstruct
-from rules.downgrade.wide_arguments import check_arguments
 
 if TYPE_CHECKING:
     from formats.ir.tables.type_layout import TypeLayout

@@ -9,6 +9,7 @@ initialisers    constant expressions that are gone
 verifier        calls, parameters and symbols that a later verifier rejects
 kernel_calls    kernels that are called like functions
 struct_results  intrinsics that give a struct with a name
+signatures      intrinsics that have other types now
 attributes      the values of string attributes
 attachments     hints of a form that is now checked
 work_groups     the size that a kernel requires

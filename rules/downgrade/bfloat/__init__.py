@@ -1,4 +1,4 @@
-"""Older GPU backends stop at `bfloat`, cut off its low bits, or take it for `half`.
+"""Older backends stop at `bfloat`, cut off its low bits, or take it for `half`.
 
 backends        what each of them lacks
 calls           the first rule: intrinsics and atomic operations become plain instructions

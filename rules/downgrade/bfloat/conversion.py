@@ -9,6 +9,7 @@ from formats.ir.tables.constants import signed_operand
 from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.alike import one_of_each
+from rules.downgrade.arguments import obstruct_passed
 from rules.downgrade.bfloat.arithmetic import emulated
 from rules.downgrade.bfloat.backends import became_integer, holds_since, is_bfloat, lacks
 from rules.downgrade.intrinsics.code import Code, NoLowering
@@ -26,7 +27,7 @@ _COMPUTING = (FuncCode.INST_UNOP, FuncCode.INST_BINOP, FuncCode.INST_CMP2, FuncC
 
 @rule("downgrade-bfloat", order=MODULE)
 def bfloat(module: Module, options: Options) -> Findings:
-    """Computes on `bfloat` with `float`, for a GPU backend that cannot, and keeps it in an `i16`.
+    """Computes on `bfloat` with `float`, for a backend that cannot, and keeps it in an `i16`.
 
     Before, for `llvm-16` on NVPTX:
 
@@ -42,9 +43,11 @@ def bfloat(module: Module, options: Options) -> Findings:
     | --- | --- | --- | --- |
     | 19 | AMDGPU | arithmetic and conversions | cuts the low bits off, without rounding |
     | 16; 17 | AMDGPU; NVPTX | the type as well | stops, cuts bits off, or stores a `half` |
+    | 16 | x86-64 | the same | stops, skips roundings, or loses the sign |
 
     Memory and kernel parameters keep their layout. An integer is converted by way of `float`, as
-    by later backends. Where the type goes, an intrinsic that still computes on it is refused.
+    by later backends. Where the type goes, an intrinsic that still computes on it is refused. So
+    is a function on x86-64 that others can call with one, since an `i16` is passed elsewhere.
     """
     lacks_type, lacks_arithmetic = lacks(module, options)
     release, counts = going_down(module, options), Counter[str]()
@@ -61,6 +64,8 @@ def bfloat(module: Module, options: Options) -> Findings:
         yield change(None, f"{opcode} on bfloat ({count})", "bfloat", "float and integers")
     if lacks_type:
         _obstruct_intrinsics(module)
+        if module.backend == "x86_64":
+            obstruct_passed(module, TypeCode.BFLOAT, "bfloat", holds_since(module))
         _retype(module)
         yield change(None, "type", "bfloat", "i16")
 

@@ -11,7 +11,10 @@ from rules.maps import GENERIC, SPIR_SPACES
 from rules.spir.flat.pointers import space_of
 
 # OpenCL's builtins that take generic pointers. Any other function may lack such an overload.
-_GENERIC_BUILTIN = r"_Z[0-9]+(fract|frexp|lgamma_r|modf|remquo|sincos|v(load|store)|atom(ic)?_|__spirv_(ocl|Atomic))"
+_GENERIC_BUILTIN = (
+    r"_Z[0-9]+(fract|frexp|lgamma_r|modf|remquo|sincos|v(load|store)|atom(ic)?_"
+    r"|__spirv_(ocl|Atomic))"
+)
 
 
 class Overload(NamedTuple):

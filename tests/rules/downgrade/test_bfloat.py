@@ -1,5 +1,6 @@
-"""`bfloat` for the GPU backends that lack it, against exact arithmetic."""
+"""`bfloat` for the backends that lack it, against exact arithmetic."""
 
+import ctypes
 import math
 import operator
 import random
@@ -13,8 +14,10 @@ from tests import llvm
 from tests.floats import rounded, same, samples, value
 from tests.rules.downgrade.computed import AMDGPU, NVPTX, compiled, function, module, runner
 from tests.rules.downgrade.gpu import down, refusal
+from tests.tools import run as execute
+from tests.tools import tool
 
-B, PAIR = "bfloat", "<2 x bfloat>"
+B, PAIR, X86 = "bfloat", "<2 x bfloat>", "x86_64-linux-gnu"
 READERS = [(NVPTX, 16), (NVPTX, 14), (NVPTX, 7), (AMDGPU, 18), (AMDGPU, 15), (AMDGPU, 10)]
 BINARY = {
     "fadd": operator.add,
@@ -170,7 +173,7 @@ def test_amdgpu_16_to_18_keep_the_type_and_no_longer_cut_bits_off():
 
 @pytest.mark.parametrize(
     ("triple", "producer", "release"),
-    [(NVPTX, 22, 17), (AMDGPU, 22, 19), (AMDGPU, 18, 16), ("x86_64-linux-gnu", 22, 15)],
+    [(NVPTX, 22, 17), (AMDGPU, 22, 19), (AMDGPU, 18, 16), (X86, 22, 16)],
 )
 def test_a_backend_that_does_as_the_modules_own_keeps_the_instruction(triple, producer, release):
     data = module(triple, function(*CODE["fadd"]), producer)
@@ -193,3 +196,48 @@ def test_what_has_no_integer_form_is_refused():
     assert re.search(r"matrix\.multiply\S+ in @f \(needs LLVM 17\)$", refusal(matrices, 16))
     cut = function(["fp128"], B, "%r = fptrunc fp128 %x to bfloat")
     assert "wider than double" in refusal(module(AMDGPU, cut), 18)
+
+
+def on_x86(data, release, folder, x, y=0):
+    """The 16 bits that `@f` gives, as the release's own backend compiles it."""
+    code, library = folder / "f.o", folder / f"{len([*folder.iterdir()])}.so"
+    execute(tool("llc", release), "-relocation-model=pic", "-filetype=obj", "-o", code, stdin=data)
+    execute("cc", "-shared", code, "-o", library)
+    x, y, result = map(ctypes.c_uint16, (x, y, 0))
+    ctypes.CDLL(library).f(*map(ctypes.byref, (x, y, result)))
+    return result.value
+
+
+@pytest.mark.parametrize("release", [7, 11, 14, 15])
+def test_x86_rounds_a_product_before_it_is_added_to(release, tmp_path):
+    code = "%t = fmul bfloat %x, %x\n%r = fadd bfloat %t, %y"
+    data = down(module(X86, function((B, B), B, code)), release).data
+    # 1 + 2^-7 squared is 1 + 2^-6 + 2^-14. Unrounded, its last part would be left.
+    assert on_x86(data, release, tmp_path, 0x3F81, 0xBF82) == 0
+
+
+@pytest.mark.parametrize("release", [15, 16, 19, 22])
+def test_x86_sees_the_sign(release, tmp_path):
+    code = "%bits = bitcast bfloat %x to i16\n%r = and i16 %bits, -32768"
+    text = function([B], "i16", code)
+    assert on_x86(module(X86, text, release), release, tmp_path, 0xBF80) == 0
+    assert on_x86(down(module(X86, text, 23), release).data, release, tmp_path, 0xBF80) == 0x8000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "declare void @f(bfloat)",
+        "declare { float, <2 x bfloat> } @f()",
+        "define void @f(ptr %g) {\ncall void %g(bfloat 1.0)\nret void\n}",
+    ],
+)
+def test_on_x86_it_is_not_passed_to_other_modules_as_an_integer(text):
+    cause = "of type bfloat, which would be passed elsewhere in @f (needs LLVM 16)"
+    assert refusal(module(X86, text), 15).endswith(cause)
+
+
+def test_on_x86_the_modules_own_functions_may_take_it(tmp_path):
+    own = "define internal bfloat @second(bfloat %x, bfloat %y) noinline {\nret bfloat %y\n}\n"
+    code = function((B, B), B, "%r = call bfloat @second(bfloat %x, bfloat %y)")
+    assert on_x86(down(module(X86, own + code), 14).data, 14, tmp_path, 1, 0xBF80) == 0xBF80

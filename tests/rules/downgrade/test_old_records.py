@@ -147,8 +147,16 @@ def test_a_summary_that_the_target_cannot_read_is_dropped(tmp_path):
     assert b"T main" in run(tool("nm"), tmp_path / "out.0")
 
 
-def test_half_is_not_passed_to_other_modules_on_x86():
-    assert "type half" in refusal(f"{HOST}declare void @f(half)", 14)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "declare void @f(half)",
+        "declare { half, half } @f()",
+        "declare void @g(...)\ndefine void @f() {\ncall void (...) @g(half 1.0)\nret void\n}",
+    ],
+)
+def test_half_is_not_passed_to_other_modules_on_x86(text):
+    assert "type half, which would be passed elsewhere in @f" in refusal(HOST + text, 14)
 
 
 @pytest.mark.parametrize("target", [12, 11, 7])

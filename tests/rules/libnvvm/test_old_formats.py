@@ -17,7 +17,7 @@ def for_nvptx(name):
     return file
 
 
-def test_a_call_that_states_no_type_is_checked_for_wide_arguments():
+def test_a_call_that_states_no_type_is_checked_for_arguments():
     file = for_nvptx("miscInstructions.3.2.ll.bc")
     module = file.modules[0]
     assert module.bodies.calls()

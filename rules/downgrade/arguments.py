@@ -1,4 +1,4 @@
-"""Finds the arguments that an older backend passes elsewhere, since it aligns their type less."""
+"""Finds the arguments that an older backend passes elsewhere."""
 
 from collections.abc import Iterator
 
@@ -12,13 +12,22 @@ if TYPE_CHECKING:
 _INTEGER_REGISTERS, _VECTOR_REGISTERS = 6, 8
 
 
+def obstruct_passed(module: Module, code: int, name: str, since: int) -> None:
+    """For a kind of number that would come in other registers, wherever other code may pass one."""
+    for function, signature, arguments, _ in _signatures(module):
+        types = (signature.parts[0], *arguments)
+        if any(scalar.scalar.code == code for type in types for scalar in _scalars(type)):
+            what = f"of type {name}, which would be passed elsewhere"
+            obstruct(module, "argument", what, function, since)
+
+
 def check_arguments(module: Module, release: int, new: "TypeLayout", old: "TypeLayout") -> None:
-    """Inside the module both sides agree. Other code, and `va_arg`, expect the later place."""
+    """For the integers that it aligns less. Other code, and `va_arg`, expect the later place."""
     # These pass wide integers as several narrow ones, or by reference.
     is_win64 = module.backend == "x86_64" and "windows" in module.triple
     if module.backend.startswith(("wasm", "s390x")) or is_win64:
         return
-    for function, parameters, has_copies in _signatures(module):
+    for function, _, parameters, has_copies in _signatures(module):
         scalars = [scalar for type in parameters for scalar in _scalars(type)]
         # On AIX it is a double that is aligned less, and not as an argument.
         wide = [bool(s.width) and new.place(s).align != old.place(s).align for s in scalars]
@@ -35,16 +44,20 @@ def check_arguments(module: Module, release: int, new: "TypeLayout", old: "TypeL
             obstruct(module, "argument", what, function, release)
 
 
-def _signatures(module: Module) -> Iterator[tuple[Function, list[Type], bool]]:
-    """Each function or caller, the types that are passed, and whether anything is `byval`."""
+def _signatures(module: Module) -> Iterator[tuple[Function, Type, list[Type], bool]]:
+    """Each function or caller, the signature, the passed types, and whether any is `byval`.
+
+    Inside the module both sides agree.
+    """
     functions = [f for f in module.symbols.functions if not f.name.startswith("llvm.")]
     for function in functions:
         if function.linkage not in (Linkage.INTERNAL, Linkage.PRIVATE):
-            yield function, function.parameters, bool(function.attributes.slots(AttrKind.BY_VAL))
+            has_copies = bool(function.attributes.slots(AttrKind.BY_VAL))
+            yield function, function.value_type, function.parameters, has_copies
     for call in module.bodies.calls():
         if call.signature.is_vararg or call.callee is None:
             types = [value.type for value in call["arguments"] if isinstance(value, Value)]
-            yield call.caller, types, bool(call.attributes.slots(AttrKind.BY_VAL))
+            yield call.caller, call.signature, types, bool(call.attributes.slots(AttrKind.BY_VAL))
 
 
 def _scalars(type: Type) -> Iterator[Type]:
