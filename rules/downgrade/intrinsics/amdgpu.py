@@ -35,9 +35,6 @@ _NAMES = {
     f"{_AMDGCN}sqrt": "llvm.sqrt",
 }
 _MOST_WORDS = 1024
-# Address spaces, and the first releases that compile and that make a pointer of the first.
-_FAT_POINTERS, _RESOURCES = 7, 8
-_LOWERS_FAT_POINTERS, _MAKES_FAT_POINTERS = 19, 21
 
 
 @rule("downgrade-amdgpu", order=INSTRUCTIONS)
@@ -58,7 +55,6 @@ def amdgpu(module: Module, options: Options) -> Findings:
     | --- | --- | --- |
     | 23, 20, 19 | lane operations on any type | one for each 32 bits |
     | 22 | `make.buffer.rsrc` with an `i64` size | the same with its low 32 bits |
-    | 21 | the same that gives a fat pointer | a resource and a cast. Before 19 it is refused |
     | 19 | `fdot2` on `bfloat` | the same on `i16` |
     | 17 | `llvm.ldexp`, `llvm.frexp` | `amdgcn.ldexp`, `amdgcn.frexp.mant` and `.exp` |
     | 17 | `amdgcn.exp2`, `amdgcn.log` | `llvm.exp2`, `llvm.log2`, which are the bare instructions |
@@ -195,12 +191,7 @@ def _frexp(site: Site) -> Value:
 def _buffer_resource(site: Site) -> Value:
     pointer, stride, size, flags = site.arguments
     size = site.resize(size, site.types.integer(32))
-    make = partial(site.forward, f"{_AMDGCN}make.buffer.rsrc", pointer, stride, size, flags)
-    is_fat = site.type.space == _FAT_POINTERS
-    if is_fat and _LOWERS_FAT_POINTERS <= site.release < _MAKES_FAT_POINTERS:
-        resource = make(result=site.type.in_space(_RESOURCES))
-        return site.cast(Cast.ADDRSPACECAST, resource, site.type)
-    return make()
+    return site.forward(f"{_AMDGCN}make.buffer.rsrc", pointer, stride, size, flags)
 
 
 def _ballot(site: Site) -> Value:

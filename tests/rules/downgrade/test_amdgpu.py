@@ -132,25 +132,6 @@ def test_other_intrinsics_give_their_instructions(release):
         assert case[3] in code, case
 
 
-def test_a_fat_pointer_is_made_of_a_resource_where_the_backend_compiles_one():
-    make = "make.buffer.rsrc(ptr addrspace(1) %p, i16 0, i64 1234, i32 159744)"
-    text = f"""{HEAD.replace("-A5", "-p7:160:256:256:32-p8:128:128-A5-ni:7:8")}
-    define amdgpu_kernel void @k(ptr addrspace(1) %p) {{
-      %fat = call ptr addrspace(7) @llvm.amdgcn.{make}
-      %at = getelementptr i8, ptr addrspace(7) %fat, i32 40
-      store i32 7, ptr addrspace(7) %at
-      ret void
-    }}"""
-    data = assemble(text, 22)
-    for release in (19, 20, 21):
-        code = llc(down(data, release).data, release, "-mcpu=gfx906")
-        stored = re.search(r"buffer_store_dword v\d+, off, s\[\d+:(\d+)\], 0 offset:40", code)
-        last = int(stored[1])
-        assert f"s{last - 1}, 0x4d2" in code
-        assert f"s{last}, 0x27000" in code
-    assert "make.buffer.rsrc" in refusal(data, 18)
-
-
 def test_a_lane_operation_on_a_struct_is_refused():
     data = assemble(HEAD + function(0, "{ i32, i32 }", "amdgcn.readfirstlane(T %x)"), 22)
     assert "on this type in @f0 (needs LLVM 19)" in refusal(data, 18)
