@@ -14,6 +14,7 @@ from tests.producers import compile_zig
 from tests.rules import test_zig
 from tests.rules.downgrade import computed, test_alike, test_bfloat, test_variables, test_verifier
 from tests.rules.newer import test_debug_info as newer_debug_info
+from tests.rules.newer import test_signatures
 from tests.rules.newer import test_verifier as newer_verifier
 from tests.rules.newer.test_kernel_calls import calling
 from tests.rules.newer.test_layout import OLD_X86, field
@@ -66,6 +67,9 @@ def _for_newer_readers():
     texts += [OLD_X86 + field("{ i128, i8 }")]
     yield from (llvm.assemble(text, 16 if "ptr " in text else 11) for text in texts)
     yield from (debug.module(*case, v) for case in (debug.METHOD, debug.STRAY) for v in (7, 14))
+    yield test_signatures.with_resource(20)
+    yield test_signatures.storing("{ i64, i1 }", "match.all.sync.i64p", "i32", "i64")
+    yield test_signatures.storing("i32", "ff2bf16x2.rn", "float", "float")
 
 
 def _from_zig(scratch):
@@ -95,7 +99,8 @@ def _arithmetic():
     texts = [test_bfloat.PASSING, *(computed.function(*code) for code in codes)]
     texts.append("define ptx_kernel void @k({i16, <2 x i8>} %pair) { ret void }")
     gpus = computed.NVPTX, computed.AMDGPU
-    return [computed.module(gpu, text) for gpu in gpus for text in texts]
+    on_x86 = [computed.module(test_bfloat.X86, text, 23) for text in texts[:3]]
+    return [*(computed.module(gpu, text) for gpu in gpus for text in texts), *on_x86]
 
 
 def _containers(module, scratch):
