@@ -10,9 +10,9 @@ from rules.newer.releases import later_releases
 
 @rule("newer-signatures", order=INSTRUCTIONS)
 def signatures(module: Module, options: Options) -> Findings:
-    """Gives a GPU's intrinsic the types that a newer target has for it, and does not upgrade it to.
+    """Gives a GPU intrinsic its new types, where a newer target would reject the old ones.
 
-    Before, as Triton writes it with LLVM 21:
+    Before, from LLVM 21:
 
         %r = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(..., i32 %size, i32 %flags)
 
