@@ -6,6 +6,19 @@ from rules.downgrade.reshaping import reshaping
 from rules.finding import UNTIL_WRITTEN
 
 
+# First of all: other rules take the IR to be valid, and no LLVM at hand can judge such a module.
+@rule("downgrade-unknown-release", order=-3)
+def unknown_release(module: Module, options: Options) -> Findings:
+    """Refuses a module of a later LLVM than any that is known.
+
+    Such a release may give a known record another meaning. `--keep-format` only warns of it.
+    """
+    if going_down(module, options) and module.format > NEWEST_LLVM:
+        obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
+        _refuse_obstacles(module, options)
+    yield from ()
+
+
 @rule(FORMAT_RULE, order=FORMAT)
 def write_format(module: Module, options: Options) -> Findings:
     """Names the target as the module's producer, or refuses the module with all that it lacks.
@@ -26,9 +39,6 @@ def write_format(module: Module, options: Options) -> Findings:
     if release is None or shared is None:
         _refuse_obstacles(module, options)
         return
-    if module.format > NEWEST_LLVM:
-        obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
-        _refuse_obstacles(module, options)
     before = module.producer
     if obstacles(module):
         shared.run_without_writing()

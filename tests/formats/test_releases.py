@@ -9,6 +9,7 @@ from formats.ir.body.release import release_needed
 from formats.ir.schema import BlockId, IdentificationCode, ModuleCode
 from formats.ir.tables.records import chars
 from migrate import Options, Refusal, upgrade
+from rules import rule
 from tests import llvm
 from tests.edits import add_probe, records, reencode, use_every_result
 from tests.formats.test_renumber import check
@@ -158,3 +159,14 @@ def test_a_release_that_the_schema_does_not_know_gets_a_warning_and_no_promise()
     for release in (NEWEST_LLVM, 22, 14):
         with pytest.raises(Refusal, match="which is not known"):
             upgrade(data, Options(target=f"llvm-{release}"))
+
+
+def test_such_a_release_is_refused_before_a_rule_looks_at_its_code():
+    def crash(module, options):
+        """Fails."""
+        raise AssertionError
+
+    plugin = rule("crash", order=-2)(crash)
+    data = from_producer(f"LLVM{NEWEST_LLVM + 1}.1.0")
+    with pytest.raises(Refusal, match="which is not known"):
+        upgrade(data, Options(target="llvm-spirv-15", plugins=[plugin]))

@@ -130,7 +130,7 @@ def test_link_and_the_api_take_a_reader_too(here):
         upgrade(frozen("llvm-19/bounds"), Options(verify_with="false {}"))
 
 
-@pytest.mark.parametrize(("stated", "judge"), [(22, "LLVM"), (42, "older than its producer,")])
+@pytest.mark.parametrize(("stated", "judge"), [(22, "LLVM"), (23, "older than its producer,")])
 def test_invalid_ir_that_trips_a_rule_is_damage_with_llvms_cause(stated, judge):
     source = "define void @f(ptr %p, i32 %n) { atomicrmw usub_sat ptr %p, i32 %n seq_cst ret void }"
     file = BitcodeFile(llvm.assemble(source, 22))
