@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from formats.errors import FormatError, Refusal
 from formats.ir.body.bodies import Bodies
-from formats.ir.schema import CallingConv
+from formats.ir.schema import CallingConv, Linkage
 from formats.ir.schema.fields import OLDEST_LLVM
 from formats.ir.tables.block import ModuleBlock, llvm_of_zig
 from formats.ir.tables.constants import Constants
-from formats.ir.tables.globals import Alias, Function, Global
+from formats.ir.tables.globals import Alias, Function, Global, strip_aliases
 from formats.ir.tables.metadata import ModuleMetadata
 from formats.ir.tables.symbols import Symbols
 from formats.ir.tables.types import Type
@@ -17,6 +17,7 @@ from formats.light import (
     TYPE_CHECKING,
     Callable,
     Collection,
+    Iterable,
     Iterator,
     Mapping,
     TypeVar,
@@ -28,6 +29,19 @@ if TYPE_CHECKING:
 
 _V = TypeVar("_V", bound=Value)
 _NVPTX_LAYOUT = "v16:16-v32:32-n16:32:64"
+# The other ways in which a triple may spell each backend.
+_SPELLINGS = {
+    "x86_64": "amd64 x86_64h x86_64_lfi",
+    "i386": "i486 i586 i686 i786 i886 i986",
+    "aarch64": "arm64 arm64e arm64ec aarch64_lfi",
+    "aarch64_32": "arm64_32",
+    "powerpc": "ppc ppc32",
+    "powerpcle": "ppcle ppc32le",
+    "powerpc64": "ppc64 ppu",
+    "powerpc64le": "ppc64le",
+    "s390x": "systemz",
+}
+_BACKENDS = {other: name for name, others in _SPELLINGS.items() for other in others.split()}
 
 
 class Module(ModuleBlock):
@@ -57,9 +71,12 @@ class Module(ModuleBlock):
 
     @property
     def backend(self) -> str:
-        """The triple's architecture. Without one, as from Triton, the GPU that the code shows."""
-        architecture = self.architecture
-        return self._evident_gpu if architecture in ("", "unknown") else architecture
+        """The triple's architecture, in LLVM's own spelling: `amd64` is `x86_64`.
+
+        Without one, as from Triton, it is the GPU that the code shows.
+        """
+        name = self.architecture
+        return self._evident_gpu if name in ("", "unknown") else _BACKENDS.get(name, name)
 
     @cached_property
     def _evident_gpu(self) -> str:
@@ -123,6 +140,14 @@ class Module(ModuleBlock):
         from formats.ir.body.uses import address_taken
 
         return address_taken(self.bodies, functions)
+
+    def kept_inside(self, functions: Iterable[Function]) -> set[Function]:
+        """Those that only this module's direct calls can reach."""
+        own = {function for function in functions if function.linkage in Linkage.LOCAL}
+        if own:
+            aliases = (a for a in self.symbols.aliases if a.linkage not in Linkage.LOCAL)
+            own.difference_update(strip_aliases(alias.target) for alias in aliases)
+        return own - self.address_taken(own)
 
     def move_global(self, symbol: Global, space: int) -> None:
         """Moves a global to another address space. Its users get a cast to the type that it had."""

@@ -15,9 +15,7 @@ def may_be_overload(name: str) -> bool:
 
 
 def parameter_types(name: str, signature: Sequence[Parameter], spaces: Spaces) -> list[Type] | None:
-    """None for any other name, and for one that does not fit the IR's signature."""
-    if not may_be_overload(name):
-        return None
+    """For a name that `may_be_overload`. None if it is none, or does not fit the IR's signature."""
     try:
         parsed = names.parse(name, len("_Z"))
         if not parsed.plain or parsed.entity is None:

@@ -11,7 +11,7 @@ from migrate.engine import Migration, linker_name
 from migrate.output import files
 from rules import Options, change
 
-_NOT_LISTED = (Linkage.INTERNAL, Linkage.PRIVATE, Linkage.AVAILABLE_EXTERNALLY, Linkage.APPENDING)
+_NOT_LISTED = (*Linkage.LOCAL, Linkage.AVAILABLE_EXTERNALLY, Linkage.APPENDING)
 
 
 class ThinMigration(Migration):

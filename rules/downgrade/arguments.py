@@ -1,8 +1,8 @@
 """Finds the arguments that an older backend passes elsewhere."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from formats.ir import AttrKind, Function, Linkage, Module, Type, Value
+from formats.ir import AttrKind, Function, Module, Type, Value
 from formats.light import TYPE_CHECKING
 from rules.downgrade.obstacles import obstruct
 
@@ -10,15 +10,18 @@ if TYPE_CHECKING:
     from formats.ir.tables.type_layout import TypeLayout
 
 _INTEGER_REGISTERS, _VECTOR_REGISTERS = 6, 8
+# From a result, the arguments and whether any is `byval`: the type that is passed elsewhere.
+Moved = Callable[[Type, list[Type], bool], str | None]
 
 
 def obstruct_passed(module: Module, code: int, name: str, since: int) -> None:
     """For a kind of number that would come in other registers, wherever other code may pass one."""
-    for function, signature, arguments, _ in _signatures(module):
-        types = (signature.parts[0], *arguments)
-        if any(scalar.scalar.code == code for type in types for scalar in _scalars(type)):
-            what = f"of type {name}, which would be passed elsewhere"
-            obstruct(module, "argument", what, function, since)
+
+    def moved(result: Type, arguments: list[Type], _: bool) -> str | None:
+        scalars = (scalar for type in (result, *arguments) for scalar in _scalars(type))
+        return name if any(scalar.scalar.code == code for scalar in scalars) else None
+
+    _obstruct_moved(module, moved, since)
 
 
 def check_arguments(module: Module, release: int, new: "TypeLayout", old: "TypeLayout") -> None:
@@ -27,37 +30,43 @@ def check_arguments(module: Module, release: int, new: "TypeLayout", old: "TypeL
     is_win64 = module.backend == "x86_64" and "windows" in module.triple
     if module.backend.startswith(("wasm", "s390x")) or is_win64:
         return
-    for function, _, parameters, has_copies in _signatures(module):
-        scalars = [scalar for type in parameters for scalar in _scalars(type)]
+
+    def moved(_: Type, arguments: list[Type], has_copies: bool) -> str | None:
+        scalars = [scalar for type in arguments for scalar in _scalars(type)]
         # On AIX it is a double that is aligned less, and not as an argument.
         wide = [bool(s.width) and new.place(s).align != old.place(s).align for s in scalars]
         if not any(wide):
-            continue
-        if module.backend.startswith(("x86_64", "amd64")):
+            return None
+        if module.backend == "x86_64":
             stays = _stays_on_x86_64(scalars, wide, has_copies)
         else:
             # Those at the start are in the same place whatever their alignment.
             is_ptx = module.backend.startswith("nvptx")
             stays = not is_ptx and wide == sorted(wide, reverse=True)
-        if not stays:
-            what = f"of type i{scalars[wide.index(True)].width}, which would be passed elsewhere"
-            obstruct(module, "argument", what, function, release)
+        return None if stays else f"i{scalars[wide.index(True)].width}"
+
+    _obstruct_moved(module, moved, release)
 
 
-def _signatures(module: Module) -> Iterator[tuple[Function, Type, list[Type], bool]]:
-    """Each function or caller, the signature, the passed types, and whether any is `byval`.
-
-    Inside the module both sides agree.
-    """
-    functions = [f for f in module.symbols.functions if not f.name.startswith("llvm.")]
-    for function in functions:
-        if function.linkage not in (Linkage.INTERNAL, Linkage.PRIVATE):
+def _obstruct_moved(module: Module, moved: Moved, since: int) -> None:
+    """Where both sides of a call are surely in the module, they agree."""
+    found: list[tuple[Function, str]] = []
+    for function in module.symbols.functions:
+        if not function.name.startswith("llvm."):
             has_copies = bool(function.attributes.slots(AttrKind.BY_VAL))
-            yield function, function.value_type, function.parameters, has_copies
+            if name := moved(function.value_type.parts[0], function.parameters, has_copies):
+                found.append((function, name))
+    own = module.kept_inside(function for function, _ in found)
+    found = [(function, name) for function, name in found if function not in own]
     for call in module.bodies.calls():
         if call.signature.is_vararg or call.callee is None:
             types = [value.type for value in call["arguments"] if isinstance(value, Value)]
-            yield call.caller, call.signature, types, bool(call.attributes.slots(AttrKind.BY_VAL))
+            has_copies = bool(call.attributes.slots(AttrKind.BY_VAL))
+            if name := moved(call.signature.parts[0], types, has_copies):
+                found.append((call.caller, name))
+    for function, name in found:
+        what = f"of type {name}, which would be passed elsewhere"
+        obstruct(module, "argument", what, function, since)
 
 
 def _scalars(type: Type) -> Iterator[Type]:

@@ -9,9 +9,8 @@ from rules.downgrade.promise import MODULE, going_down
 
 # How the names of some architectures start.
 Prefixes = str | tuple[str, ...]
-_X86 = ("x86_64", "amd64", *(f"i{number}86" for number in range(3, 10)))
-_AARCH64, _AMDGPU, _POWERPC = ("aarch64", "arm64"), ("amdgcn", "amdgpu"), ("powerpc", "ppc")
-_SYSTEMZ, _ANY = ("s390x", "systemz"), ""
+_X86, _AMDGPU = ("x86_64", "i386"), ("amdgcn", "amdgpu")
+_AARCH64, _POWERPC, _SYSTEMZ, _ANY = "aarch64", "powerpc", "s390x", ""
 _SPIR_VECTORS = "v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 _MIXED_POINTERS = "p270:32:32-p271:32:32-p272:64:64"
 
@@ -36,7 +35,7 @@ _CHANGES: dict[int, list[tuple[Prefixes, str, str]]] = {
     ],
     20: [
         (_AARCH64, _MIXED_POINTERS, ""),
-        ((*_POWERPC, "wasm", "mips", "sparc"), "i128:128", ""),
+        ((_POWERPC, "wasm", "mips", "sparc"), "i128:128", ""),
         (_SYSTEMZ, "p1:32:32", ""),
         ("spirv", "n8:16:32:64", ""),
     ],

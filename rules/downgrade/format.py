@@ -13,9 +13,7 @@ def unknown_release(module: Module, options: Options) -> Findings:
 
     Such a release may give a known record another meaning. `--keep-format` only warns of it.
     """
-    if going_down(module, options) and module.format > NEWEST_LLVM:
-        obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
-        _refuse_obstacles(module, options)
+    _refuse_unknown(module, options)
     yield from ()
 
 
@@ -35,6 +33,7 @@ def write_format(module: Module, options: Options) -> Findings:
     later release stands in the way, unless one of the other rules took it away. So does whatever
     the schema does not know. The symbol table is dropped, and a linker makes its own.
     """
+    _refuse_unknown(module, options)  # `--select` may have left out the rule for that.
     release, shared = going_down(module, options), reshaping(module, options)
     if release is None or shared is None:
         _refuse_obstacles(module, options)
@@ -49,6 +48,12 @@ def write_format(module: Module, options: Options) -> Findings:
     shared.obstruct()
     _refuse_obstacles(module, options)
     yield change(None, "format", before, f"LLVM {release}")
+
+
+def _refuse_unknown(module: Module, options: Options) -> None:
+    if going_down(module, options) and module.format > NEWEST_LLVM:
+        obstruct(module, "producer", f"{module.producer}, which is not known", None, None)
+        _refuse_obstacles(module, options)
 
 
 def _refuse_obstacles(module: Module, options: Options) -> None:

@@ -7,7 +7,6 @@ from rules.downgrade.obstacles import obstruct
 from rules.libnvvm.reader import EARLY, compiler
 from rules.nvvm.kernels import kernels_of
 
-LOCAL = (Linkage.INTERNAL, Linkage.PRIVATE)
 _ESCAPE = "_$_"
 
 
@@ -36,15 +35,15 @@ def aliases(module: Module, options: Options) -> Findings:
     gone: list[Alias] = []
     heirs: dict[Global, Alias] = {}
     for alias, target in targets.items():
-        is_strong = isinstance(target, Global) and target.linkage in (Linkage.EXTERNAL, *LOCAL)
+        is_strong = isinstance(target, Global) and target.linkage in Linkage.STRONG
         is_function = isinstance(target, Function) and target not in kernels
         if alias.is_ifunc:
             obstruct(module, "ifunc", str(alias), None, None)
-        elif alias.linkage in LOCAL:
+        elif alias.linkage in Linkage.LOCAL:
             gone.append(alias)
         elif is_function and is_strong and alias.linkage == Linkage.EXTERNAL:
             continue
-        elif isinstance(target, Global) and target.linkage in LOCAL and target not in heirs:
+        elif isinstance(target, Global) and target.linkage in Linkage.LOCAL and target not in heirs:
             gone.append(alias)
             heirs[target] = alias
         else:
@@ -82,7 +81,7 @@ def local_names(module: Module, options: Options) -> Findings:
     repeats: Counter[str] = Counter()
     renames: dict[Global, str] = {}
     for symbol in odd:
-        if symbol.linkage not in LOCAL:
+        if symbol.linkage not in Linkage.LOCAL:
             if _is_emitted(module, symbol):
                 obstruct(module, "name", f"{symbol}, which PTX cannot spell", None, None)
         elif has_debug_info or not _is_identifier(symbol.name.replace(".", _ESCAPE)):

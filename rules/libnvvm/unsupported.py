@@ -1,4 +1,4 @@
-from formats.ir import BinaryOp, Module, Type, Variable, where
+from formats.ir import BinaryOp, Linkage, Module, Type, Variable, where
 from formats.ir.schema import MetadataCode, TypeCode
 from formats.ir.tables.selection import of_unusual_type
 from formats.light import cache
@@ -7,7 +7,6 @@ from rules.downgrade.obstacles import obstruct, obstruct_unwritable_addresses
 from rules.downgrade.promise import DETAILS
 from rules.downgrade.variables import has_value
 from rules.libnvvm.reader import Compiler, compiler
-from rules.libnvvm.symbols import LOCAL
 from rules.maps import NvptxSpace
 
 NEEDS_INLINING = WarningKind(
@@ -123,7 +122,7 @@ def _signatures(module: Module, reader: Compiler) -> Findings:
     doubts = []
     for function in of_unusual_type(module.symbols.functions, module.types):
         if not function.name.startswith("llvm.") and (what := fault(function.value_type)):
-            if function.linkage in LOCAL:
+            if function.linkage in Linkage.LOCAL:
                 doubts.append((function, what))
             elif not function.is_declaration or module.bodies.calls([function]):
                 obstruct(module, "signature", f"that has {what}", function, None)

@@ -2,6 +2,7 @@ from formats.ir import Module, Value
 from formats.ir.schema import TypeCode
 from formats.light import partial
 from rules import Findings, Options, rule
+from rules.downgrade.intrinsics.amdgpu import buffer_resource
 from rules.downgrade.intrinsics.declared import base_name, lacking
 from rules.downgrade.intrinsics.lowering import Lowering, Site, lower
 from rules.downgrade.promise import INSTRUCTIONS
@@ -59,15 +60,14 @@ def _to_bfloat(base: str, site: Site) -> Value:
     return site.bitcast(site.forward(base, *site.arguments, result=type), site.type)
 
 
-def _buffer_resource(base: str, site: Site) -> Value:
-    pointer, stride, size, flags = site.arguments
-    return site.forward(base, pointer, stride, site.resize(size, site.types.integer(64)), flags)
-
-
 _CHANGES = {
     "llvm.nvvm.match.any.sync.i64": (15, "the same, with an i32 mask", _match_any),
     "llvm.nvvm.match.all.sync.i64p": (15, "the same, with an i32 mask", _match_all),
     "llvm.nvvm.f2bf16.": (17, "the same, with a bfloat", _to_bfloat),
     "llvm.nvvm.ff2bf16x2.": (17, "the same, with two bfloats", _to_bfloat),
-    "llvm.amdgcn.make.buffer.rsrc": (22, "the same, with an i64", _buffer_resource),
+    "llvm.amdgcn.make.buffer.rsrc": (
+        22,
+        "the same, with an i64",
+        lambda _, site: buffer_resource(64, site),
+    ),
 }

@@ -4,8 +4,6 @@ from rules import Findings, Options, rule, warning
 from rules.nvvm.annotations import is_nvptx, reader
 from rules.nvvm.kernels import kernels_of
 
-_STRONG = (Linkage.EXTERNAL, Linkage.INTERNAL, Linkage.PRIVATE)
-
 
 @rule("nvvm-aliases", order=10)
 def aliases(module: Module, options: Options) -> Findings:
@@ -28,7 +26,7 @@ def aliases(module: Module, options: Options) -> Findings:
             continue  # Without a triple, only a kernel shows that the module is for a GPU.
         elif not isinstance(aliasee, Function):
             fault = "no NVPTX backend compiles an alias of anything but a function"
-        elif alias.linkage not in _STRONG or aliasee.linkage not in _STRONG:
+        elif alias.linkage not in Linkage.STRONG or aliasee.linkage not in Linkage.STRONG:
             fault = f"PTX has no alias that is weak, or whose function is: here {aliasee}"
         elif backend and not backend.aliases:
             fault = "the target compiles no module that has an alias"

@@ -1,7 +1,6 @@
-from formats.ir import Module
+from formats.ir import Linkage, Module
 from formats.ir.body.uses import address_taken, bypass_aliases
 from rules import Findings, Options, WarningKind, change, rule, warning
-from rules.spir.flat.kernels import LOCAL_LINKAGES
 from rules.spir.flat.variables import variable_behind
 from rules.spirv.reader import CODE, spirv_reader
 
@@ -31,6 +30,6 @@ def aliases(module: Module, options: Options) -> Findings:
     for alias, variable in found.items():
         if alias in used:
             yield change(alias, "uses", "of the alias", f"of {variable}")
-        if not variable.is_constant and alias.linkage not in LOCAL_LINKAGES:
+        if not variable.is_constant and alias.linkage not in Linkage.LOCAL:
             message = f"to other SPIR-V modules this alias may be a copy of {variable}"
             yield warning(alias, message, COPIED_ALIAS)

@@ -159,6 +159,8 @@ def test_a_release_that_the_schema_does_not_know_gets_a_warning_and_no_promise()
     for release in (NEWEST_LLVM, 22, 14):
         with pytest.raises(Refusal, match="which is not known"):
             upgrade(data, Options(target=f"llvm-{release}"))
+    with pytest.raises(Refusal, match="which is not known"):
+        upgrade(data, Options(target="llvm-22", select="downgrade-format"))
 
 
 def test_such_a_release_is_refused_before_a_rule_looks_at_its_code():

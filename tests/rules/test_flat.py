@@ -250,6 +250,12 @@ def test_an_illegal_cast_is_followed_through_phis_variables_and_calls(space, ver
     assert "@_Z10atomic_incPU3AS4Vi" in llvm.dis(result)
 
 
+def test_a_function_that_others_can_call_by_an_alias_keeps_its_signature():
+    text = WEB.replace("SPACE", "1").replace("CAST", "addrspacecast")
+    with pytest.raises(Refusal, match="is passed to @same"):
+        migrated(text + "@exported = alias i32* (i32*), i32* (i32*)* @same", **REPAIR)
+
+
 @pytest.mark.parametrize(
     ("use", "cause"),
     [

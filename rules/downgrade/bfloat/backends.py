@@ -6,7 +6,11 @@ from rules import Options
 from rules.downgrade.promise import going_down
 
 # The releases from which each backend can hold such a value, and rounds to one correctly.
-_SINCE = {"nvptx": (17, 17), "nvptx64": (17, 17), "amdgcn": (16, 19), "x86_64": (16, 16)}
+_SINCE = {
+    **dict.fromkeys(("nvptx", "nvptx64"), (17, 17)),
+    "amdgcn": (16, 19),
+    **dict.fromkeys(("x86_64", "i386"), (16, 16)),
+}
 
 
 def lacks(module: Module, options: Options) -> tuple[bool, bool]:

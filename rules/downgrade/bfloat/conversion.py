@@ -43,11 +43,11 @@ def bfloat(module: Module, options: Options) -> Findings:
     | --- | --- | --- | --- |
     | 19 | AMDGPU | arithmetic and conversions | cuts the low bits off, without rounding |
     | 16; 17 | AMDGPU; NVPTX | the type as well | stops, cuts bits off, or stores a `half` |
-    | 16 | x86-64 | the same | stops, skips roundings, or loses the sign |
+    | 16 | x86 | the same | stops, skips roundings, or loses the sign |
 
     Memory and kernel parameters keep their layout. An integer is converted by way of `float`, as
     by later backends. Where the type goes, an intrinsic that still computes on it is refused. So
-    is a function on x86-64 that others can call with one, since an `i16` is passed elsewhere.
+    is a function on x86 that others can call with one, since an `i16` is passed elsewhere.
     """
     lacks_type, lacks_arithmetic = lacks(module, options)
     release, counts = going_down(module, options), Counter[str]()
@@ -64,7 +64,7 @@ def bfloat(module: Module, options: Options) -> Findings:
         yield change(None, f"{opcode} on bfloat ({count})", "bfloat", "float and integers")
     if lacks_type:
         _obstruct_intrinsics(module)
-        if module.backend == "x86_64":
+        if "86" in module.backend:
             obstruct_passed(module, TypeCode.BFLOAT, "bfloat", holds_since(module))
         _retype(module)
         yield change(None, "type", "bfloat", "i16")

@@ -188,9 +188,9 @@ def _frexp(site: Site) -> Value:
     return site.struct(site.type, [fraction, site.resize(exponent, types[1], signed=True)])
 
 
-def _buffer_resource(site: Site) -> Value:
+def buffer_resource(size_bits: int, site: Site) -> Value:
     pointer, stride, size, flags = site.arguments
-    size = site.resize(size, site.types.integer(32))
+    size = site.resize(size, site.types.integer(size_bits))
     return site.forward(f"{_AMDGCN}make.buffer.rsrc", pointer, stride, size, flags)
 
 
@@ -208,5 +208,5 @@ _OTHERS = {
     f"{_AMDGCN}ballot": Lowering(f"{_AMDGCN}icmp", _ballot),
     # The first GPU with waves of 32 came with the intrinsic.
     f"{_AMDGCN}wavefrontsize": Lowering("64", lambda site: site.integer(site.type, 64)),
-    f"{_AMDGCN}make.buffer.rsrc": Lowering("the same, with an i32", _buffer_resource),
+    f"{_AMDGCN}make.buffer.rsrc": Lowering("the same, with an i32", partial(buffer_resource, 32)),
 }

@@ -195,7 +195,7 @@ def _carryless_product(site: Site) -> Value:
 def _with_bmi2(site: Site, name: str) -> Value | None:
     """The x86 instruction, which is what the source asked for in most cases."""
     features = str(site.old.caller.attributes.get(FUNCTION, "target-features")).split(",")
-    widths = (32, 64) if site.module.architecture == "x86_64" else ()
+    widths = (32, 64) if site.module.backend == "x86_64" else ()
     if "+bmi2" in features and "-bmi2" not in features and site.type.width in widths:
         return site.forward(f"llvm.x86.bmi.{name}.{site.type.width}", *site.arguments)
     return None

@@ -5,6 +5,7 @@ from formats.ir.schema import TypeCode
 from formats.light import partial, re
 from rules.downgrade.alike import with_funclets
 from rules.downgrade.intrinsics.code import NoLowering
+from rules.downgrade.intrinsics.declared import module_of
 from rules.downgrade.intrinsics.integers import pick
 from rules.downgrade.intrinsics.lowering import Lowering, Site
 
@@ -16,19 +17,19 @@ _HOSTED = (
 _DEVICE = r"^(nvptx|amdgcn|r600|spir|bpf|dxil)|-none$"
 # Where `long double` has each of these types.
 _LONG_DOUBLE: dict[int, str] = {
-    TypeCode.X86_FP80: r"^(x86_64|amd64|i.86)(?!.*(android|msvc|windows$))",
+    TypeCode.X86_FP80: r"^(x86_64|i386)(?!.*(android|msvc|windows$))",
     TypeCode.FP128: r"^(aarch64|riscv|s390x|loongarch|mips64|sparc(v9|64)).*-(linux|\w+bsd)"
     r"|^x86_64.*android|^wasm",
-    TypeCode.PPC_FP128: r"^(powerpc|ppc).*-linux(?!.*musl)",
+    TypeCode.PPC_FP128: r"^powerpc.*-linux(?!.*musl)",
 }
-_FLOAT128 = r"^(x86_64|i.86|powerpc64le|ppc64le).*-linux-gnu"
+_FLOAT128 = r"^(x86_64|i386|powerpc64le).*-linux-gnu"
 _INT_BITS = 32
 
 _TRIGONOMETRY = ("tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh")
 
 
 def _on(module: Module, pattern: str) -> bool:
-    return bool(re.search(pattern, module.triple))
+    return bool(re.search(pattern, module.backend + module.triple[len(module.architecture) :]))
 
 
 def _variant(site: Site, name: str, type: Type) -> tuple[str, Type]:
@@ -47,7 +48,7 @@ def _variant(site: Site, name: str, type: Type) -> tuple[str, Type]:
             return f"{name}f128", type
         raise NoLowering("on a type that the C library lacks")
     # Microsoft's library has these only as inline functions of its headers.
-    is_inline = name in ("ldexp", "frexp") or _on(module, r"^i.86")
+    is_inline = name in ("ldexp", "frexp") or _on(module, "^i386")
     if code == TypeCode.DOUBLE or (is_inline and _on(module, r"-windows(-msvc|$)")):
         return name, site.types.get(TypeCode.DOUBLE)
     return f"{name}f", site.types.get(TypeCode.FLOAT)
@@ -149,4 +150,4 @@ ALL_LOWERINGS = {
 def is_taken_for_long_double(function: Function) -> bool:
     """An older x86 backend passes fp128 to `sinl` and its kin, which take x86_fp80."""
     is_fp128 = any(type.scalar.code == TypeCode.FP128 for type in function.parameters[:1])
-    return is_fp128 and bool(re.search(r"^x86_64.*-linux-gnu", function.module.triple))
+    return is_fp128 and _on(module_of(function), r"^x86_64.*-linux-gnu")

@@ -10,7 +10,6 @@ from rules.nvvm.annotations import KERNEL, Annotations, editing
 
 # These describe the function's body, and not the kernel that a host sees.
 _OF_THE_BODY = ("dbg", "prof", "guid", "type", "kcfi_type", "section_prefix")
-LOCAL_LINKAGES = (Linkage.INTERNAL, Linkage.PRIVATE)
 
 
 def foreign_kernels(module: Module) -> list[Function]:
@@ -40,7 +39,7 @@ def make_kernels(module: Module, functions: list[Function]) -> Findings:
         kernel = wrappers.get(function, function)
         kernel.convention = CallingConv.SPIR_KERNEL
         yield change(kernel, "calling convention", None, "spir_kernel")
-        if kernel.linkage in LOCAL_LINKAGES:
+        if kernel.linkage in Linkage.LOCAL:
             kernel.linkage = Linkage.EXTERNAL
             yield change(kernel, "linkage", "local", "external, for the host")
 

@@ -5,7 +5,7 @@ from formats.ir.body.uses import address_taken
 from rules import Findings, change, note
 from rules.maps import CONSTANT
 from rules.spir.flat.constants import Address
-from rules.spir.flat.kernels import LOCAL_LINKAGES, drop_summary
+from rules.spir.flat.kernels import drop_summary
 
 NAME = "printf"
 _RELAXED = (
@@ -16,7 +16,7 @@ _RELAXED = (
 
 def _literal(argument: Value) -> Variable | None:
     base = Address.of(argument).base
-    if isinstance(base, Variable) and base.is_constant and base.linkage in LOCAL_LINKAGES:
+    if isinstance(base, Variable) and base.is_constant and base.linkage in Linkage.LOCAL:
         return base if getattr(base.initializer, "is_string", False) else None
     return None
 

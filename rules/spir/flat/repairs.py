@@ -1,6 +1,6 @@
 """Repairs a module in `private-zero`, and changes nothing that other modules rely on."""
 
-from formats.ir import Function, Module, Variable
+from formats.ir import Function, Linkage, Module, Variable
 from rules import Findings, Refusal, change, warning
 from rules.downgrade.obstacles import Obstacle, describe
 from rules.maps import CONSTANT, GENERIC, PRIVATE
@@ -8,7 +8,6 @@ from rules.spir.doubts import MOVED_CONSTANT
 from rules.spir.flat import parameters, variables
 from rules.spir.flat.casts import Pusher
 from rules.spir.flat.constants import constant_bases
-from rules.spir.flat.kernels import LOCAL_LINKAGES
 from rules.spir.flat.roots import roots
 from rules.spir.legality import illegal_casts, illegal_pairs, kernel_pointers, variables_in
 
@@ -47,7 +46,7 @@ def _name(function: Function | None) -> str:
 def _leave_constant(module: Module, found: list[Variable | tuple[Function, int]]) -> Findings:
     moving = [root for root in found if isinstance(root, Variable) and root.space == CONSTANT]
     for variable in moving:
-        if variable.linkage not in LOCAL_LINKAGES:
+        if variable.linkage not in Linkage.LOCAL:
             message = "it moves from constant to global memory, and must do so in other modules too"
             yield warning(variable, message, MOVED_CONSTANT)
     yield from variables.to_global(module, moving)

@@ -14,23 +14,18 @@ from formats.ir import (
     Variable,
 )
 from formats.ir.schema.instructions import ALLOCA_EXPLICIT_TYPE
-from rules.spir.flat.kernels import LOCAL_LINKAGES
 from rules.spir.flat.pointers import LIFETIME, is_call_to, is_cast, uses
 from rules.spir.flat.variables import variable_behind
 
 
 def own_callers(module: Module) -> dict[Function, list[Call]]:
     """The functions whose signature is the module's own affair, each with all its calls."""
-    own = [
-        function
-        for function in module.symbols.definitions()
-        if function.linkage in LOCAL_LINKAGES and function.convention != CallingConv.SPIR_KERNEL
-    ]
-    taken = module.address_taken(own)
+    plain = [f for f in module.symbols.definitions() if f.convention != CallingConv.SPIR_KERNEL]
+    own = [*filter(module.kept_inside(plain).__contains__, plain)]
     return {
         function: calls
         for function, calls in module.bodies.calls_by_callee(own).items()
-        if function not in taken and all(_is_plain(call, function) for call in calls)
+        if all(_is_plain(call, function) for call in calls)
     }
 
 

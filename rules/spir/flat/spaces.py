@@ -12,6 +12,7 @@ from formats.ir import (
     CstCode,
     Function,
     Global,
+    Linkage,
     Module,
     Type,
     Value,
@@ -27,7 +28,6 @@ from rules.spir import inline_asm
 from rules.spir.arrays import USED, Arrays, is_llvm_array
 from rules.spir.flat import intrinsics, parameters, printf, variables
 from rules.spir.flat.constants import cast_last, set_cast
-from rules.spir.flat.kernels import LOCAL_LINKAGES
 from rules.spir.flat.names import FlatNames
 from rules.spir.flat.pointers import (
     LIFETIME,
@@ -118,7 +118,7 @@ def _shares_or_casts_constant(module: Module) -> bool:
     holding = _holding_constant(module)
     for symbol in module.symbols:
         is_kernel = isinstance(symbol, Function) and symbol.convention == CallingConv.SPIR_KERNEL
-        is_shared = symbol.linkage not in LOCAL_LINKAGES and not symbol.name.startswith("llvm.")
+        is_shared = symbol.linkage not in Linkage.LOCAL and not symbol.name.startswith("llvm.")
         has_constant = symbol.space == CONSTANT or symbol.value_type.id in holding
         if has_constant and is_shared and not is_kernel and symbol.name != printf.NAME:
             return True

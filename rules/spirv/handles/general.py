@@ -135,7 +135,7 @@ def _doubts(flow: Flow, handle: Handle) -> Findings:
     is_guess = handle.has_access and not flow.uses and all(h.lacks_access for h in flow.handles)
     for port in _ports(flow):
         function = port.function
-        if function.linkage in (Linkage.INTERNAL, Linkage.PRIVATE) or function.is_declaration:
+        if function.linkage in Linkage.LOCAL or function.is_declaration:
             continue
         if is_guess:
             message = f"nothing tells the access of its {handle.kind}_t, so it is read_only"

@@ -120,10 +120,10 @@ def source(cases):
     return "\n".join([*lines, f"@cases = constant [{len(cases)} x ptr] [{table}]"])
 
 
-def compile_with(data, release, folder):
+def compile_with(data, release, folder, level="-O2"):
     """The path of an object, in which no intrinsic has become an external function."""
     path = folder / f"{release}.o"
-    optimised = run(tool("opt", release), "-O2", "-o", "-", stdin=data)
+    optimised = run(tool("opt", release), level, "-o", "-", stdin=data)
     options = ["-relocation-model=pic", "-filetype=obj", "-o", path]
     run(tool("llc", release), *options, stdin=optimised, timeout=120)
     assert b"llvm." not in run(tool("nm"), path)

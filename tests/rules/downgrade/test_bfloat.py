@@ -14,8 +14,8 @@ from tests import llvm
 from tests.floats import rounded, same, samples, value
 from tests.rules.downgrade.computed import AMDGPU, NVPTX, compiled, function, module, runner
 from tests.rules.downgrade.gpu import down, refusal
+from tests.rules.downgrade.lowered import compile_with
 from tests.tools import run as execute
-from tests.tools import tool
 
 B, PAIR, X86 = "bfloat", "<2 x bfloat>", "x86_64-linux-gnu"
 READERS = [(NVPTX, 16), (NVPTX, 14), (NVPTX, 7), (AMDGPU, 18), (AMDGPU, 15), (AMDGPU, 10)]
@@ -200,18 +200,18 @@ def test_what_has_no_integer_form_is_refused():
 
 def on_x86(data, release, folder, x, y=0):
     """The 16 bits that `@f` gives, as the release's own backend compiles it."""
-    code, library = folder / "f.o", folder / f"{len([*folder.iterdir()])}.so"
-    execute(tool("llc", release), "-relocation-model=pic", "-filetype=obj", "-o", code, stdin=data)
-    execute("cc", "-shared", code, "-o", library)
+    library = folder / f"{len([*folder.iterdir()])}.so"
+    execute("cc", "-shared", compile_with(data, release, folder, "-O0"), "-o", library)
     x, y, result = map(ctypes.c_uint16, (x, y, 0))
     ctypes.CDLL(library).f(*map(ctypes.byref, (x, y, result)))
     return result.value
 
 
 @pytest.mark.parametrize("release", [7, 11, 14, 15])
-def test_x86_rounds_a_product_before_it_is_added_to(release, tmp_path):
+@pytest.mark.parametrize("triple", [X86, "amd64-linux-gnu"])
+def test_x86_rounds_a_product_before_it_is_added_to(release, triple, tmp_path):
     code = "%t = fmul bfloat %x, %x\n%r = fadd bfloat %t, %y"
-    data = down(module(X86, function((B, B), B, code)), release).data
+    data = down(module(triple, function((B, B), B, code)), release).data
     # 1 + 2^-7 squared is 1 + 2^-6 + 2^-14. Unrounded, its last part would be left.
     assert on_x86(data, release, tmp_path, 0x3F81, 0xBF82) == 0
 
@@ -230,11 +230,15 @@ def test_x86_sees_the_sign(release, tmp_path):
         "declare void @f(bfloat)",
         "declare { float, <2 x bfloat> } @f()",
         "define void @f(ptr %g) {\ncall void %g(bfloat 1.0)\nret void\n}",
+        "@table = global ptr @f\ndefine internal void @f(bfloat) {\nret void\n}",
+        "@g = alias void (bfloat), ptr @f\ndefine private void @f(bfloat) {\nret void\n}",
+        "define ptr @g() {\nret ptr @f\n}\ndefine internal bfloat @f() {\nret bfloat 1.0\n}",
     ],
 )
-def test_on_x86_it_is_not_passed_to_other_modules_as_an_integer(text):
+@pytest.mark.parametrize("triple", [X86, "amd64-unknown-freebsd", "i686-linux-gnu"])
+def test_on_x86_it_is_not_passed_to_other_modules_as_an_integer(text, triple):
     cause = "of type bfloat, which would be passed elsewhere in @f (needs LLVM 16)"
-    assert refusal(module(X86, text), 15).endswith(cause)
+    assert refusal(module(triple, text), 15).endswith(cause)
 
 
 def test_on_x86_the_modules_own_functions_may_take_it(tmp_path):

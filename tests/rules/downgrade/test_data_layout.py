@@ -133,6 +133,13 @@ def test_what_cannot_be_padded_is_refused(code, cause):
     assert re.search(rf"{cause}.*\(needs LLVM 18\)", refusal(data, 17))
 
 
+def test_a_function_of_the_module_alone_may_take_an_i128_anywhere():
+    own = X86 + "define internal void @f(i64, i64, i64, i64, i64, i128) {\nret void\n}\n"
+    down(assemble(own, 22), 17)
+    handed_out = assemble(own + "@callback = global ptr @f", 22)
+    assert "type i128, which would be passed elsewhere in @f" in refusal(handed_out, 17)
+
+
 @pytest.mark.parametrize(
     ("triple", "space", "oldest"),
     [

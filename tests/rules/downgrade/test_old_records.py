@@ -152,6 +152,7 @@ def test_a_summary_that_the_target_cannot_read_is_dropped(tmp_path):
     [
         "declare void @f(half)",
         "declare { half, half } @f()",
+        "@callback = global ptr @f\ndefine internal void @f(half) {\nret void\n}",
         "declare void @g(...)\ndefine void @f() {\ncall void (...) @g(half 1.0)\nret void\n}",
     ],
 )
