@@ -32,7 +32,9 @@ class Run:
             raise Crash(f"the rule {name} crashed: {error!r}") from error
         if module.revision != revision and not self.waits and not any_change(found):
             raise Refusal(f"the rule {name} edited the module without reporting a change")
-        for finding in found:
+        # Each goes as its copy is made, since there may be many.
+        for at, finding in enumerate(found):
             needs = finding.needs_llvm
             risen = needs if needs and needs > module.llvm else None
-            self.findings.append(placed(finding, risen, name, self.member))
+            found[at] = placed(finding, risen, name, self.member)
+        self.findings += found

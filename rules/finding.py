@@ -54,12 +54,15 @@ Findings = Iterator[Finding]
 # and can then report how many there were, or refuse.
 UNTIL_WRITTEN = Finding("note", "")
 _KIND = attrgetter("kind")
+# A module may have a finding for each symbol, and this spares a call for each.
+_new = tuple.__new__
 
 
 def placed(finding: Finding, needs_llvm: int | None, rule: str, member: str) -> Finding:
     """With its last fields filled in. `_replace` would take longer than making it did."""
-    copy = tuple.__new__(type(finding), (*finding[:5], needs_llvm, rule, member))
-    if isinstance(copy, _NamedWarning):
+    kind, message, symbol, before, after, _, _, _ = finding
+    copy = _new(type(finding), (kind, message, symbol, before, after, needs_llvm, rule, member))
+    if type(copy) is _NamedWarning:
         vars(copy).update(vars(finding))
     return copy
 
@@ -80,7 +83,7 @@ def change(
     needs_llvm: int | None = None,
 ) -> Finding:
     """An edit that was made. `before` is None for an addition, and `after` for a removal."""
-    return Finding("change", what, _name(symbol), before, after, needs_llvm)
+    return _new(Finding, ("change", what, _name(symbol), before, after, needs_llvm, None, ""))
 
 
 def warning(symbol: Global | str | None, message: str, kind: WarningKind | None = None) -> Finding:
@@ -90,7 +93,7 @@ def warning(symbol: Global | str | None, message: str, kind: WarningKind | None 
 
 
 def named(finding: Finding, warning_name: str) -> Finding:
-    copy = tuple.__new__(_NamedWarning, finding)
+    copy = _new(_NamedWarning, finding)
     copy.name = warning_name
     return copy
 

@@ -5,13 +5,25 @@ process takes the results in order, and alone rebuilds the container. So an erro
 without helpers.
 """
 
-from formats.containers import Rewritten
+from formats.containers import Rewritten, magic
+from formats.ir.schema import MAGIC
 from formats.light import Any
 from migrate.batch.helpers import FIRST, Helpers
 from migrate.batch.packing import pack, unpack
-from migrate.batch.turns import MOST_PROCESSES, TURN_BYTES, Turns
+from migrate.batch.turns import MOST_PROCESSES, Turns
 from migrate.engine import Edit, Migration, Result
 from rules import Options
+
+# With less bitcode for each process, starting one costs more than it gains.
+_PROCESS_BYTES = 1 << 14
+
+
+def _shows_modules(data: bytes, count: int) -> bool:
+    """Whether it is an archive that seems to have so many."""
+    at = 0 if magic.identify(data) == magic.ARCHIVE else -1
+    for _ in range(count):
+        at = at if at < 0 else data.find(MAGIC, at + 1)
+    return at > 0
 
 
 class SharedMigration(Migration):
@@ -27,6 +39,9 @@ class SharedMigration(Migration):
     def run(self, data: bytes, is_text: bool = False, as_bitcode: bool = False) -> Result:
         self._size = len(data)
         try:
+            if _shows_modules(data, self._processes):
+                # The less memory the processes share, the fewer pages each has to copy.
+                self._start(0)
             return super().run(data, is_text, as_bitcode)
         finally:
             try:
@@ -37,11 +52,8 @@ class SharedMigration(Migration):
 
     def bitcode(self, data: bytes, member: str) -> Rewritten:
         self._met += 1
-        if self._met == 2:
-            # By now the rules are loaded. A container with one module never gets here.
-            processes = min(self._processes, self._size // max(len(data), TURN_BYTES) + 1)
-            self._turns = Turns(self._size, processes)
-            self._helpers.start(processes)
+        if self._met == 2 and not self._turns:
+            self._start(len(data))
         if not (turns := self._turns):
             return super().bitcode(data, member)
         turns.meet(len(data), process := self._helpers.process)
@@ -52,6 +64,11 @@ class SharedMigration(Migration):
             if turns.is_over:
                 self._send()
         return Rewritten(data, {})
+
+    def _start(self, module_size: int) -> None:
+        processes = min(self._processes, self._size // max(module_size, _PROCESS_BYTES) + 1)
+        self._turns = Turns(self._size, processes)
+        self._helpers.start(processes)
 
     def _send(self) -> None:
         assert self._turns

@@ -9,7 +9,7 @@ from migrate.batch.helpers import FIRST
 
 MOST_PROCESSES = 255
 # A turn lasts for this much bitcode, since each message takes time.
-TURN_BYTES = 1 << 14
+TURN_BYTES = 1 << 16
 _MOST_TURNS = 1 << 20
 # A helper leaves this many earlier turns to the first process, which then need not wait for it.
 _LEAD = 2

@@ -169,5 +169,5 @@ def evex512(module: Module, options: Options) -> Findings:
         features = [*(feature for feature in features if feature != "-evex512"), "+evex512"]
         return with_attribute(group, _FEATURES, ",".join(features))
 
-    if "86" in module.backend and module.attributes.rewrite(with_evex512):
+    if "86" in module.backend and module.attributes.rewrite(with_evex512, [_FEATURES]):
         yield change(None, f"sets of features with AVX-512 ({count})", None, "+evex512")

@@ -46,7 +46,8 @@ def endless_loops(module: Module, options: Options) -> Findings:
     suspect = writing_nothing | {id for id in staying if _has(examples[id], _NO_RETURN)}
     silent = [f for f in marked if f.attribute_list in writing_nothing and not f.is_declaration]
     bodies = module.bodies
-    branching = {bodies.functions[place] for place in bodies.index.with_records(_BRANCHES)}
+    # Later rules ask for calls, and one scan serves both.
+    branching = {bodies.functions[place] for place in bodies.call_index.with_records(_BRANCHES)}
     branching |= {body.function for body in bodies.edited.values()}
     suspects = (bodies[f] for f in marked if f in branching and f.attribute_list in suspect)
     endless = [body for body in suspects if _has_endless_loop(body)]

@@ -1,6 +1,7 @@
 from collections import Counter
 
 from formats.ir import Alias, Function, Global, Linkage, Module, strip_aliases
+from formats.ir.tables.selection import having_letters
 from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
@@ -73,8 +74,7 @@ def local_names(module: Module, options: Options) -> Findings:
     """
     if not compiler(module, options):
         return
-    odd = [s for s in module.symbols if s.name and not _is_identifier(s.name)]
-    odd = [symbol for symbol in odd if not symbol.name.startswith("llvm.")]
+    odd = [symbol for symbol in _oddly_named(module) if not symbol.name.startswith("llvm.")]
     has_debug_info = bool(odd and module.metadata.named("llvm.dbg.cu"))
     names = (symbol.name for symbol in (module.symbols if odd else ()))
     taken = {name if has_debug_info else name.replace(".", _ESCAPE) for name in names}
@@ -95,6 +95,15 @@ def local_names(module: Module, options: Options) -> Findings:
         first, after = next(iter(renames.items()))
         yield change(None, f"names of local symbols ({len(renames)})", first.name, after)
         module.symbols.rename(renames)
+
+
+def _oddly_named(module: Module) -> list[Global]:
+    """Those whose name is no identifier, found without making a string of each name."""
+    symbols = module.symbols
+    others = bytes(byte for byte in range(256) if not _is_identifier(f"a{byte:c}"))
+    odd = {*having_letters([*symbols], others), *symbols.with_names(["_", "$"])}
+    odd.update(symbols.with_prefix(tuple("0123456789")))
+    return [*filter(odd.__contains__, symbols)] if odd else []
 
 
 def _is_identifier(name: str) -> bool:

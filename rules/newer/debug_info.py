@@ -108,21 +108,22 @@ def _with_type(record: Record, place: Place) -> list[int] | None:
     return with_field(record, _TYPE, type + 1)
 
 
-def _lacks_declaration(scope: Scope, record: Record) -> bool:
+def _lacks_declaration(place: Place, record: Record) -> bool:
     at = _may_define(record) and _at(record, "declaration")
     if not at or record.size() <= at or record.get(at):
         return False
-    owner = record.get(_at(record, "unit")) and named_by(scope, record.get(_SCOPE), _COMPOSITE)
+    operand = record.get(_at(record, "unit")) and record.get(_SCOPE)
+    owner = operand and named_by(place.scope, operand, _COMPOSITE)
     return bool(owner and field(owner, _IDENTIFIER))
 
 
 def _declare_methods(module: Module) -> int:
     bodies, metadata = module.bodies, module.metadata
-    is_needed = any(_lacks_declaration(metadata, r) for r in metadata.records([_SUBPROGRAM]))
+    is_needed = any(_lacks_declaration(Place(bodies), r) for r in metadata.records([_SUBPROGRAM]))
     # A new node is the module's, and can name none of a function's own.
     for place in own_places(bodies, [_SUBPROGRAM]):
         records = place.nodes([_SUBPROGRAM]).values()
-        lacking = [record for record in records if _lacks_declaration(place.scope, record)]
+        lacking = [record for record in records if _lacks_declaration(place, record)]
         if named := [field(r, _at(r, name)) for r in lacking for name in _SHARED]:
             move_to_module(place.body, [operand - 1 for operand in named if operand], metadata)
             is_needed = True
@@ -130,7 +131,7 @@ def _declare_methods(module: Module) -> int:
 
 
 def _with_declaration(record: Record, place: Place) -> list[int] | None:
-    if not _lacks_declaration(place.scope, record):
+    if not _lacks_declaration(place, record):
         return None
     ops = list(record.ops)
     for at in (_at(record, name) for name in _OWN):
@@ -145,19 +146,21 @@ def _with_declaration(record: Record, place: Place) -> list[int] | None:
     return with_field(record, _at(record, "declaration"), declaration + 1)
 
 
-def _retained(record: Record, scope: Scope) -> list[int]:
+def _retained(record: Record, place: Place) -> list[int]:
     operand = field(record, _at(record, "retained_nodes")) if _may_define(record) else 0
-    listed = named_by(scope, operand, MetadataCode.NODE)
+    listed = operand and named_by(place.scope, operand, MetadataCode.NODE)
     return listed.ops if listed else []
 
 
 def _without_strays(record: Record, place: Place) -> list[int] | None:
-    owners = {_owner(place.scope, operand) for operand in _retained(record, place.scope)}
+    owners = {_owner(place.scope, operand) for operand in _retained(record, place)}
     return with_field(record, _at(record, "retained_nodes"), 0) if owners - {place.id + 1} else None
 
 
 def _without_doubles(record: Record, place: Place) -> list[int] | None:
-    nodes = (named_by(place.scope, op, _VARIABLE) for op in {*_retained(record, place.scope)})
+    if len(retained := _retained(record, place)) < 2:
+        return None
+    nodes = (named_by(place.scope, operand, _VARIABLE) for operand in set(retained))
     numbers = [number for node in nodes if node and (number := field(node, _ARGUMENT))]
     has_doubles = len(set(numbers)) < len(numbers)
     return with_field(record, _at(record, "retained_nodes"), 0) if has_doubles else None

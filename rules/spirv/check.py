@@ -182,7 +182,7 @@ def _symbols(module: Module, reader: Reader) -> None:
         declarations = where(symbols.functions, lambda function: function.is_declaration)
         for call in module.bodies.calls([f for f in declarations if re.match(_ENQUEUE, f.name)]):
             obstruct(module, "builtin", f"{call.callee}, on a device queue,", call.caller, None)
-    if not reader.is_backend or reader.release < _VARARGS:
+    if (not reader.is_backend or reader.release < _VARARGS) and module.types.table.has_varargs():
         variadic = where(
             symbols.functions, lambda function: function.value_type.is_vararg, by_type=True
         )
@@ -255,9 +255,8 @@ def _calls(module: Module, reader: Reader) -> Iterator[str]:
             else:
                 through_pointers = True
     # The translator drops the address in an OpenCL block, which clang 9 and later call directly.
-    functions = module.symbols.functions
-    plain = [f for f in functions if reader.is_backend or "_block_invoke" not in f.name]
-    if through_pointers or module.address_taken(plain):
+    taken = () if through_pointers else module.address_taken(module.symbols.functions)
+    if through_pointers or any(reader.is_backend or "_block_invoke" not in f.name for f in taken):
         yield _needs("For function pointers", "SPV_INTEL_function_pointers")
     try:
         # Only a function that is called can be part of a circle.

@@ -29,7 +29,7 @@ def test_bytes_and_findings_do_not_depend_on_the_processes(tmp_path):
     archive = saved(GOOD, tmp_path)
     alone = outcome(archive, 1)
     assert len(alone[0]["files"][0]["modules"]) == len(GOOD)
-    assert archive.stat().st_size > 4 * turns.TURN_BYTES
+    assert archive.stat().st_size > turns.TURN_BYTES
     assert alone[2] != archive.read_bytes()
     assert outcome(archive, 2) == outcome(archive, 3) == outcome(archive, 50) == alone
 

@@ -19,7 +19,12 @@ cdef class AttributeTable:
     cdef dict _parsed, _views
     cpdef dict group(self, id)
     cdef Attributes _read(self, Record record)
+    @cython.locals(wanted=bytearray)
+    cdef list _groups_with(self, keys)
 
 @cython.locals(at=Py_ssize_t, encoding=u64)
 cdef dict _parse(list ops)
 cdef bint _has_any(dict group, keys) except -1
+cdef bytearray _first_operands(keys)
+@cython.locals(at=Py_ssize_t)
+cdef bint _has_operand(Record record, bytearray wanted) except -1

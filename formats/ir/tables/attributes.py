@@ -94,6 +94,27 @@ def _has_any(group: Group, keys: Collection[Key]) -> bool:
     return False
 
 
+def _first_operands(keys: Collection[Key]) -> bytearray:
+    """Flags each operand, by its low byte, with which one of the keys could start."""
+    wanted = bytearray(256)
+    for key in keys:
+        if isinstance(key, str):
+            wanted[Encoding.STRING] = wanted[Encoding.STRING_WITH_VALUE] = True
+        elif key < 0:
+            return bytearray(b"\1") * 256
+        else:
+            wanted[key & 0xFF] = True
+    return wanted
+
+
+def _has_operand(record: Record, wanted: bytearray) -> bool:
+    """Most groups can be told from those that are sought without being parsed."""
+    for at in range(_FIRST_ATTRIBUTE, record.size()):  # noqa: SIM110 - as above
+        if wanted[record.get(at) & 0xFF]:
+            return True
+    return False
+
+
 class Attributes:
     """The attributes of a function or a call. The methods that edit return a new object."""
 
@@ -246,9 +267,16 @@ class AttributeTable:
             self.added.append(attributes)
         return NEW + len(self.added) - 1
 
+    def _groups_with(self, keys: Collection[Key]) -> list[int]:
+        wanted, found = _first_operands(keys), []
+        for id, record in self.groups.items():
+            if _has_operand(record, wanted) and _has_any(self.group(id), keys):
+                found.append(id)
+        return found
+
     def everywhere(self, key: Key) -> Iterator[int]:
         """The slot of each group that has the attribute, whichever function or call uses it."""
-        yield from (record.get(1) for id, record in self.groups.items() if key in self.group(id))
+        yield from (self.groups[id].get(1) for id in self._groups_with([key]))
         yield from (slot for added in self.added for slot in added.slots(key))
 
     def type_positions(self, id: int) -> list[int] | None:
@@ -263,13 +291,15 @@ class AttributeTable:
 
     def string_keys(self) -> set[str]:
         """The names of the string attributes that were read, on any function or call."""
-        return {key for id in self.groups for key in self.group(id) if isinstance(key, str)}
+        wanted = _first_operands([""])
+        ids = [id for id, record in self.groups.items() if _has_operand(record, wanted)]
+        return {key for id in ids for key in self.group(id) if isinstance(key, str)}
 
     def lists_with(self, keys: Collection[Key], on_parameters: bool | None = None) -> set[int]:
         """The lists with one of these attributes: on a parameter, on the function, or anywhere."""
         slots, groups, found = _SLOTS[on_parameters], set(), set()
-        for id, record in self.groups.items():
-            if record.get(1) in slots and _has_any(self.group(id), keys):
+        for id in self._groups_with(keys):
+            if self.groups[id].get(1) in slots:
                 groups.add(id)
         for id, record in enumerate(self.lists if groups else (), 1):
             if not groups.isdisjoint(record.ops):
@@ -317,10 +347,8 @@ class AttributeTable:
         changed, emptied = False, set()
         # Added lists repeat the same few groups.
         edit = partial(_edit_once, edit, {}) if self.added else edit
-        for id, record in self.groups.items():
-            old = self.group(id)
-            if keys and not _has_any(old, keys):
-                continue
+        for id in self._groups_with(keys) if keys else self.groups:
+            old, record = self.group(id), self.groups[id]
             if (new := edit(record.get(1), old)) != old:
                 changed, self._parsed[id] = True, new
                 record.ops = [id, record.get(1), *group_operands(new)]

@@ -271,7 +271,9 @@ class Symbols:
             self._reserved = None
         symbol.name = name
         if self._base:
-            symbol.record.ops[:2] = self._module.strtab.add(name)
+            offset, size = self._module.strtab.add(name)
+            symbol.record.set(0, offset)
+            symbol.record.set(1, size)
             return
         if symbol.id not in self._entries:
             block = self._module.find_block(BlockId.VALUE_SYMTAB)

@@ -267,6 +267,10 @@ class TypeTable:
         count: cython.Py_ssize_t = self.starts.size if self.codes & _bit(code) else 0
         return [id for id in range(count) if type_record(self, id)[0] == code]
 
+    def has_varargs(self) -> bool:
+        id: cython.Py_ssize_t
+        return any([type_record(self, id)[2] for id in self.with_code(function)])  # noqa: C419
+
     def empty_arrays(self) -> list[int]:
         id: cython.Py_ssize_t
         return [id for id in self.with_code(array) if not type_record(self, id)[2]]
