@@ -30,7 +30,14 @@ _FOR_NVPTX = (
     ),
     *(
         f"{DOWNGRADES}{name}"
-        for name in ("intrinsics.nvvm", "aggregates.", "byte_pairs.", "passing.", "texture_")
+        for name in (
+            "intrinsics.nvvm",
+            "aggregates.",
+            "byte_pairs.",
+            "passing.",
+            "texture_",
+            "ptx_",
+        )
     ),
 )
 

@@ -10,10 +10,11 @@ from rules.downgrade.promise import DETAILS, INEXACT, going_down
 from rules.downgrade.string_attributes import DENORMAL, DENORMAL_F32
 
 _NO_CAPTURE, _CAPTURES, _DEAD_ON_RETURN, _DENORMAL_FPENV, _NO_OUTLINE = 11, 102, 103, 106, 107
+_IMMEDIATE, _RANGE = 60, 92
 _WHOLE_OBJECT = (1 << 64) - 1
 # What can be lost without changing what the code computes.
 _HINTS = {
-    60: "immarg",
+    _IMMEDIATE: "immarg",
     61: "willreturn",
     62: "nofree",
     63: "nosync",
@@ -37,7 +38,7 @@ _HINTS = {
     89: "writable",
     90: "coro_only_destroy_when_complete",
     91: "dead_on_unwind",
-    92: "range",
+    _RANGE: "range",
     93: "sanitize_numerical_stability",
     94: "initializes",
     96: "sanitize_realtime",
@@ -175,6 +176,8 @@ class _Lowering:
             group = self._replaced(group, _NON_NULL, "nonnull without noundef", {}, None)
         if _NO_FREE in group and slot != FUNCTION and self._release < 10:
             group = self._replaced(group, _NO_FREE, _HINTS[_NO_FREE], {}, None)
+        if _RANGE in group and _IMMEDIATE in group and self._release < 21:
+            group = self._replaced(group, _RANGE, _HINTS[_RANGE], {}, None)
         for key in [key for key in group if isinstance(key, int)]:
             group = self._kind(group, key)
         for name in [key for key in group if isinstance(key, str)]:

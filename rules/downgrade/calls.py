@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from formats.ir import Block, Call, Instruction, Module
+from formats.ir import FUNCTION, AttrKind, Block, Call, Function, Instruction, Module
 from formats.ir.body.edits import TYPE_OF, Edit
 from formats.ir.schema import BlockId, FuncCode, ModuleCode, TypeCode
 from formats.ir.schema.fields import equals
@@ -11,6 +11,7 @@ from rules.downgrade.promise import DETAILS, going_down
 from rules.downgrade.reshaping import Lack, reshapes
 
 _CONVENTION_BITS = 0x3FF
+_CLAIMS = ("objc_claimAutoreleasedReturnValue", "objc.claimAutoreleasedReturnValue")
 # The calling conventions from LLVM 8 on: the first and last number, their names, and the release.
 _CONVENTIONS = [
     (18, 19, "tailcc or cfguard_checkcc", 10),
@@ -39,6 +40,7 @@ _BUNDLES = {
 }
 # LLVM 11 and 12 have bundles on `llvm.assume`, but reject some tags and a third operand.
 _ASSUMED_BUNDLES_SINCE = 13
+_LOOSER_BUNDLES_SINCE = 21
 
 
 @reshapes("downgrade-instructions")
@@ -111,7 +113,8 @@ def bundles(module: Module, options: Options) -> Findings:
 
     After `--target llvm-15`, the call is gone. So is one that assumes a size that is no constant,
     and before LLVM 13 any with a bundle. A bundle that changes the code, such as `"kcfi"`, is
-    refused.
+    refused. Before 21, so are `"convergencectrl"` on a call that is not convergent, and an attached
+    call to `objc_claimAutoreleasedReturnValue`.
     """
     release, block = going_down(module, options), module.find_block(BlockId.OPERAND_BUNDLE_TAGS)
     if release is None or block is None:
@@ -133,6 +136,10 @@ def bundles(module: Module, options: Options) -> Findings:
                     rejected[call] = None
             elif release < _BUNDLES.get(tag, 0):
                 obstruct(module, "operand bundle", f'"{tag}"', body.function, _BUNDLES[tag])
+            elif release < _LOOSER_BUNDLES_SINCE and (why := _why_too_loose(tag, call, operands)):
+                obstruct(
+                    module, "operand bundle", f'"{tag}" {why}', body.function, _LOOSER_BUNDLES_SINCE
+                )
             elif release < 20 and any(kind == "relative_metadata" for _, kind, _ in operands):
                 obstruct(module, "operand bundle", f'"{tag}" with metadata', body.function, 20)
         for call in rejected:
@@ -140,3 +147,15 @@ def bundles(module: Module, options: Options) -> Findings:
         count += len(rejected)
     if count:
         yield change(None, f"assumptions with newer bundles ({count})", "llvm.assume", None)
+
+
+def _why_too_loose(tag: str, call: Call, operands: list[tuple[str, str, int]]) -> str | None:
+    if tag == "convergencectrl":
+        users: list[Call | Function] = [call, *filter(None, [call.callee])]
+        if not any(user.attributes.get(FUNCTION, AttrKind.CONVERGENT) for user in users):
+            return "on a call that is not convergent"
+    elif tag == "clang.arc.attachedcall":
+        for function in (call.body.read(kind, number) for _, kind, number in operands[1:]):
+            if isinstance(function, Function) and function.name.endswith(_CLAIMS):
+                return f"with {function}"
+    return None

@@ -5,15 +5,20 @@ from formats.ir import Body, Builder, Call, Constant, CstCode, Instruction, Modu
 from formats.ir.body import debug_info
 from formats.ir.body.body import MetadataArgument
 from formats.ir.body.debug_calls import INTRINSICS
-from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape
+from formats.ir.schema import BlockId, FuncCode, MetadataCode, Shape, TypeCode
 from formats.ir.schema.constants import UNDEFINED
 from formats.ir.tables.metadata import Scope
+from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.debug_records import ASSIGNMENTS_SINCE, declare
+from rules.downgrade.intrinsics.declared import declared
 from rules.downgrade.promise import DETAILS, going_down
 
 _VALUE, _DECLARE = FuncCode.DEBUG_RECORD_VALUE, FuncCode.DEBUG_RECORD_DECLARE
 _ASSIGN, _SIMPLE = FuncCode.DEBUG_RECORD_ASSIGN, FuncCode.DEBUG_RECORD_VALUE_SIMPLE
+_ANY_INTRINSIC_ASSIGNS_SINCE = 21
+# These could always have a `!DIAssignID`, or never have one.
+_USUAL = r"llvm\.(mem(cpy|move|set)\.(inline|p[0-9])|dbg\.|lifetime\.|assume$)"
 _BY_NAME = {INTRINSICS[code][0]: code for code in (_VALUE, _DECLARE, _ASSIGN)}
 _RECORDS: dict[int, Shape] = {code: code for code in (_VALUE, _DECLARE, _ASSIGN, _SIMPLE)}
 
@@ -62,7 +67,8 @@ def debug_variables(module: Module, options: Options) -> Findings:
     Before LLVM 17, an assignment to a variable that lives in an alloca declares it there, and any
     other gives its value. Where an expression has an operator that the target lacks, the variable
     has no location, since the reader would strip all debug info over it. Before LLVM 13 that goes
-    for a `!DIArgList` too, unless it has one value.
+    for a `!DIArgList` too, unless it has one value. Before 21, an intrinsic such as `masked.store`
+    loses its `!DIAssignID`, which only `memcpy`, `memmove` and `memset` could have.
     """
     release = going_down(module, options)
     if release is None:
@@ -77,6 +83,8 @@ def debug_variables(module: Module, options: Options) -> Findings:
     yield from drop_other_operators(module, known)
     if release < ASSIGNMENTS_SINCE:
         yield from _assignments(module)
+    elif release < _ANY_INTRINSIC_ASSIGNS_SINCE and (count := _unlink_intrinsics(module)):
+        yield change(None, f"!DIAssignID of intrinsics ({count})", "!DIAssignID", None)
     if release < 13:
         yield from _argument_lists(module)
 
@@ -203,12 +211,12 @@ def drop_other_operators(module: Module, known: Collection[int]) -> Findings:
 
 
 def _assignments(module: Module) -> Findings:
-    declared: set[tuple[Body, int, int]] = set()
+    homes: set[tuple[Body, int, int]] = set()
     values = 0
     for site in _sites(module, _with_sites(module, [_ASSIGN]), [_ASSIGN]):
         home = site.body, site.fields["variable"], site.fields["address"]
-        if home not in declared and _is_in_memory(site.body.metadata, site.fields):
-            declared.add(home)
+        if home not in homes and _is_in_memory(site.body.metadata, site.fields):
+            homes.add(home)
             site.become(module, _DECLARE, value=site.fields["address"])
         else:
             site.become(module, _VALUE)
@@ -217,10 +225,29 @@ def _assignments(module: Module) -> Findings:
         if function.name == INTRINSICS[_ASSIGN][0]:
             module.symbols.erase(function)
             yield change(function, "declaration", function.name, None)
-    if declared:
-        yield change(None, f"assignments to allocas ({len(declared)})", "dbg.assign", "dbg.declare")
+    if homes:
+        yield change(None, f"assignments to allocas ({len(homes)})", "dbg.assign", "dbg.declare")
     if values:
         yield change(None, f"assignments ({values})", "dbg.assign", "dbg.value")
+
+
+def _unlink_intrinsics(module: Module) -> int:
+    """The assignment then only gives its value."""
+    kind, count = module.metadata.kind("DIAssignID"), 0
+    if kind is None or not module.bodies.index.with_attachment(kind):
+        return 0
+    writers = [
+        function
+        for function in declared(module)
+        if function.value_type.parts[0].code == TypeCode.VOID
+        and not re.match(_USUAL, function.name)
+    ]
+    for body, handles in module.bodies.call_sites(writers):
+        calls = set(body.calls(handles))
+        for attachment in [a for a in body.attachments(kind) if a.instruction in calls]:
+            attachment.remove()
+            count += 1
+    return count
 
 
 def _is_in_memory(scope: Scope, fields: dict[str, int]) -> bool:

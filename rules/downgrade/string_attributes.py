@@ -61,7 +61,7 @@ def older(module: Module, release: int, name: str, group: Group) -> Older | None
     doubt = None
     since, nearest = _VALUES.get((name, value), (0, value))
     value = nearest if release < since else value
-    is_idle = value == "true" and release < _LICENCES.get(name, 0) <= module.llvm
+    is_idle = value != "false" and release < _LICENCES.get(name, 0) <= module.llvm
     if name in (DENORMAL, DENORMAL_F32) and not _DENORMAL_MODES.issuperset(value.split(",", 1)):
         new = {}  # LLVM 23 passes over it, and older verifiers reject it.
     elif name in (DENORMAL, DENORMAL_F32):

@@ -30,8 +30,8 @@ def types(module: Module, options: Options) -> Findings:
         define spir_kernel void @k(ptr addrspace(2) %s)
 
     Clang 15 has the same spaces. Any other type that the target lacks is refused if it is used:
-    other target extension types, byte types, and scalable vectors: before LLVM 12 any, and then
-    those inside structs and arrays.
+    other target extension types, vectors of any, byte types, and scalable vectors: before LLVM 12
+    any, and then those inside structs and arrays.
     """
     release, table = promised(options), module.types
     # For SPIR-V's later readers, a module of any format may have been given target types.
@@ -87,6 +87,8 @@ def _newer(module: Module) -> Iterator[tuple[int, str, float]]:
             yield id, "ptr", shape.since
         elif code in _NAMES:
             yield id, _NAMES[code], shape.since
+        elif code == TypeCode.VECTOR and table.code(table.operands(id)[1]) == TypeCode.TARGET_TYPE:
+            yield id, "vector of a target type", 21
         elif id in scalable:
             yield id, "scalable vector", min(_SCALABLE_SINCE, module.format)
         elif code == TypeCode.BYTE:

@@ -1,6 +1,17 @@
 from collections.abc import Iterator
 
-from formats.ir import FUNCTION, AttrKind, Call, Cast, Constant, CstCode, Function, Module, Type
+from formats.ir import (
+    FUNCTION,
+    Attributes,
+    AttrKind,
+    Call,
+    Cast,
+    Constant,
+    CstCode,
+    Function,
+    Module,
+    Type,
+)
 from formats.ir.body.body import MetadataArgument
 from formats.ir.body.edits import Edit
 from formats.ir.schema import FuncCode
@@ -13,6 +24,9 @@ from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import DETAILS, going_down
 
 _LOOSE_MUSTTAIL_SINCE, _CHECKED_SPLICES_SINCE = 11, 14
+_WITH_SMALL_COPIES, _LARGEST_COPY_ALIGNMENT = range(15, 19), 1 << 14
+# amdgpu_cs, amdgpu_cs_chain and amdgpu_cs_chain_preserve
+_COMPUTE_SHADERS = (90, 104, 105)
 _SIGNED_SPLICES = (
     "llvm.experimental.vector.splice.",
     "llvm.vector.splice.v",
@@ -37,8 +51,10 @@ def verifier(module: Module, options: Options) -> Findings:
     | before LLVM | refused |
     | --- | --- |
     | 23 | a `vector.splice` whose constant offset is beyond its vectors |
+    | 22 | a `callbr` of an intrinsic; `amdgcn.cs.chain` in a shader that is no compute shader |
     | 21; 12 | an `invoke` of `wasm.throw`; of `wasm.rethrow` |
     | 19 | an `invoke` of `seh.scope.begin` or `end` that unwinds to a pad within another |
+    | 19, from 15 on | a `byval` parameter that is aligned to more than 16 KiB |
     | 17 | a struct of scalable vectors in memory |
     | 16; 15 | a `gc.result` of no statepoint; such a `gc.relocate` |
     | 13 | a cast between an integer and a pointer that the layout marks with `ni` |
@@ -49,6 +65,7 @@ def verifier(module: Module, options: Options) -> Findings:
     if not release:
         return
     for since, kind, what, find in (
+        (22, "instruction", "callbr of an intrinsic", _jumping_intrinsics),
         (17, "struct", "of scalable vectors in memory", _scalable_structs),
         (13, "cast", "of a non-integral pointer", _non_integral_casts),
         (8, "cast", "between a pointer and a vector", _one_pointer_casts),
@@ -61,8 +78,29 @@ def verifier(module: Module, options: Options) -> Findings:
                 obstruct(module, "call", f"to {name.rstrip('.')} {how}", call.caller, since)
     for call in _wild_splices(module) if release >= _CHECKED_SPLICES_SINCE else ():
         obstruct(module, "call", f"to llvm.vector.splice {BEYOND_VECTORS}", call.caller, None)
+    for function in _overaligned_copies(module) if release in _WITH_SMALL_COPIES else ():
+        what = "byval that is aligned to more than 16 KiB"
+        obstruct(module, "attribute", what, function, _WITH_SMALL_COPIES.stop)
     if release < _LOOSE_MUSTTAIL_SINCE <= module.format and (count := _unalign_tail_calls(module)):
         yield change(None, f"attribute align around musttail calls ({count})", "align", None)
+
+
+def _jumping_intrinsics(module: Module) -> Iterator[Function]:
+    for jump in module.bodies.instructions("callbr"):
+        if isinstance(jump["callee"], Function):
+            yield jump.function
+
+
+def _overaligned_copies(module: Module) -> Iterator[Function]:
+    def has_one(attributes: Attributes) -> bool:
+        aligned = (attributes.get(s, AttrKind.ALIGNMENT) for s in attributes.slots(AttrKind.BY_VAL))
+        return any(int(align or 0) > _LARGEST_COPY_ALIGNMENT for align in aligned)
+
+    table = module.attributes
+    if lists := {id for id in table.lists_with([AttrKind.BY_VAL]) if has_one(table[id])}:
+        yield from (f for f in module.symbols.functions if f.attribute_list in lists)
+        calls = module.bodies.calls_with(AttrKind.BY_VAL)
+        yield from (call.caller for call in calls if has_one(call.attributes))
 
 
 def _scalable_structs(module: Module) -> Iterator[Function]:
@@ -104,6 +142,10 @@ def _is_invoke(call: Call) -> bool:
     return call.opcode == "invoke"
 
 
+def _is_no_compute_shader(call: Call) -> bool:
+    return call.caller.convention not in _COMPUTE_SHADERS
+
+
 def _unwinds_to_inner_pad(call: Call) -> bool:
     if not _is_invoke(call):
         return False
@@ -142,6 +184,7 @@ def _wild_splices(module: Module) -> Iterator[Call]:
 # The release that first takes each, how the intrinsic's name starts, words for it, and its test.
 _REJECTED_CALLS = [
     (23, "llvm.vector.splice.", BEYOND_VECTORS, _splices_too_far),
+    (22, "llvm.amdgcn.cs.chain.", "from another kind of shader", _is_no_compute_shader),
     (21, "llvm.wasm.throw", "by invoke", _is_invoke),
     (19, "llvm.seh.scope.", "that unwinds to an inner pad", _unwinds_to_inner_pad),
     (16, "llvm.experimental.gc.result.", "of no statepoint", _has_no_statepoint),

@@ -1,14 +1,10 @@
-from collections import Counter
 
 from formats.ir import Alias, Function, Global, Linkage, Module, strip_aliases
-from formats.ir.tables.selection import having_letters
-from formats.light import re
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct
+from rules.downgrade.ptx_names import oddly_named, rename_locals
 from rules.libnvvm.reader import EARLY, compiler
 from rules.nvvm.kernels import kernels_of
-
-_ESCAPE = "_$_"
 
 
 # Before the rules for annotations, which would warn of these aliases.
@@ -74,42 +70,11 @@ def local_names(module: Module, options: Options) -> Findings:
     """
     if not compiler(module, options):
         return
-    odd = [symbol for symbol in _oddly_named(module) if not symbol.name.startswith("llvm.")]
-    has_debug_info = bool(odd and module.metadata.named("llvm.dbg.cu"))
-    names = (symbol.name for symbol in (module.symbols if odd else ()))
-    taken = {name if has_debug_info else name.replace(".", _ESCAPE) for name in names}
-    repeats: Counter[str] = Counter()
-    renames: dict[Global, str] = {}
+    odd = oddly_named(module)
     for symbol in odd:
-        if symbol.linkage not in Linkage.LOCAL:
-            if _is_emitted(module, symbol):
-                obstruct(module, "name", f"{symbol}, which PTX cannot spell", None, None)
-        elif has_debug_info or not _is_identifier(symbol.name.replace(".", _ESCAPE)):
-            name = stem = re.sub(r"[^\w$]|^(?=\d|.$)", _ESCAPE, symbol.name, flags=re.ASCII)
-            while name in taken:
-                repeats[stem] += 1
-                name = f"{stem}{repeats[stem]}"
-            taken.add(name)
-            renames[symbol] = name
-    if renames:
-        first, after = next(iter(renames.items()))
-        yield change(None, f"names of local symbols ({len(renames)})", first.name, after)
-        module.symbols.rename(renames)
-
-
-def _oddly_named(module: Module) -> list[Global]:
-    """Those whose name is no identifier, found without making a string of each name."""
-    symbols = module.symbols
-    others = bytes(byte for byte in range(256) if not _is_identifier(f"a{byte:c}"))
-    odd = {*having_letters([*symbols], others), *symbols.with_names(["_", "$"])}
-    odd.update(symbols.with_prefix(tuple("0123456789")))
-    return [*filter(odd.__contains__, symbols)] if odd else []
-
-
-def _is_identifier(name: str) -> bool:
-    """As in C, and `$` is like `_`. Neither may stand alone."""
-    word = name.replace("$", "_")
-    return word.isascii() and word.isidentifier() and word != "_"
+        if symbol.linkage not in Linkage.LOCAL and _is_emitted(module, symbol):
+            obstruct(module, "name", f"{symbol}, which PTX cannot spell", None, None)
+    yield from rename_locals(module, odd, keeps_dots=not module.metadata.named("llvm.dbg.cu"))
 
 
 def _is_emitted(module: Module, symbol: Global) -> bool:

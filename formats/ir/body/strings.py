@@ -36,10 +36,23 @@ def inline_assembly(value: object) -> str | None:
     return None
 
 
+def constraints(bodies: Bodies) -> Iterator[tuple[Function, list[str]]]:
+    """Those of each piece of inline assembly in a function."""
+    for body in bodies.with_constants(INLINE_ASSEMBLY):
+        for constant in body.constants(*INLINE_ASSEMBLY):
+            yield body.function, _strings(constant.record)[1].split(",")
+
+
 def _template(record: Record) -> str:
+    return _strings(record)[0]
+
+
+def _strings(record: Record) -> tuple[str, str]:
+    """The template and the constraints, each after its length."""
     at = 1 + (record.code == CstCode.INLINEASM)
-    length, *characters = record.ops[at:] or [0]
-    return text(characters[:length])
+    length, *rest = record.ops[at:] or [0]
+    second, *characters = rest[length:] or [0]
+    return text(rest[:length]), text(characters[:second])
 
 
 def edit_sections(module: ModuleBlock, edit: Callable[[str], str]) -> None:

@@ -6,7 +6,6 @@ from formats.ir import FUNCTION, Attributes, AttrKind, CstCode, Type, Value
 from formats.ir.schema import TypeCode
 from rules.downgrade.intrinsics.code import Code
 
-_CONVERGENT = 43
 _HAS_SIDE_EFFECTS = 1
 
 
@@ -40,7 +39,7 @@ def assembly(
     callee = code.body.constant(code.types.pointer(type, 0), shape, *ops)
     attributes = Attributes({}).set(FUNCTION, AttrKind.NO_UNWIND)
     attributes = attributes.set(FUNCTION, AttrKind.READ_NONE) if pure else attributes
-    attributes = attributes.set(FUNCTION, _CONVERGENT) if convergent else attributes
+    attributes = attributes.set(FUNCTION, AttrKind.CONVERGENT) if convergent else attributes
     fields = {"function_type": type, "callee": callee, "arguments": arguments}
     return code.add("call", attributes=attributes, **fields)
 

@@ -1,8 +1,10 @@
 from formats.ir import Module
+from formats.ir.body.strings import constraints
 from formats.light import partial
 from rules import Findings, Options, rule
 from rules.downgrade.intrinsics.declared import base_name, lacking
 from rules.downgrade.intrinsics.lowering import Lowering, lower
+from rules.downgrade.obstacles import obstruct
 from rules.downgrade.promise import INSTRUCTIONS, going_down
 
 _ROUNDINGS = [f"{mode}{ftz}" for mode in ("rm", "rn", "rp", "rz") for ftz in ("", ".ftz")]
@@ -31,6 +33,7 @@ OLD_INSTRUCTIONS = {
     for since, names in ((7, _OF_PTX_6_0), (8, ("activemask", "nanosleep")))
     for name in names
 }
+_CONSTRAINTS = {"q": 19, "m": 21}
 
 
 @rule("downgrade-nvvm-instructions", order=INSTRUCTIONS)
@@ -49,12 +52,19 @@ def nvvm_instructions(module: Module, options: Options) -> Findings:
     and conversions to `half`, `fshl.clamp`, `fshr.clamp`, `idp4a`, the modes of `prmt`, `shfl.sync`
     with a predicate, and the registers for the timer and for the size of shared memory. From LLVM 8
     it also goes for `activemask` and `nanosleep`, which need `+ptx63`.
+
+    The module's own inline PTX is refused if the backend lacks one of its constraints: `q`, for 128
+    bits, before LLVM 19, and `m` before 21.
     """
     release = going_down(module, options)
     if not release or not module.backend.startswith("nvptx"):
         return
     if options.target and options.target.is_libnvvm:
         return  # `libnvvm-intrinsics` does the same for all instructions.
+    if lacked := {code for code, since in _CONSTRAINTS.items() if release < since <= module.format}:
+        for user, listed in constraints(module.bodies):
+            for code in sorted(lacked.intersection(one.lstrip("=&*") for one in listed)):
+                obstruct(module, "constraint", f"{code} of inline PTX", user, _CONSTRAINTS[code])
     for function in lacking(module, release, tuple(OLD_INSTRUCTIONS)):
         base = base_name(function)
         if base in OLD_INSTRUCTIONS and OLD_INSTRUCTIONS[base] <= release:

@@ -152,6 +152,18 @@ def test_the_targets_optimiser_keeps_the_variable_of_merged_assignments(target):
     assert ("assignment-tracking" in printed) == (target == 17)
 
 
+@pytest.mark.parametrize(("target", "linked"), [(17, 1), (20, 1), (21, 2)])
+def test_only_the_memory_intrinsics_keep_the_id_of_an_assignment(target, linked):
+    code = """call void @llvm.memset.p0.i64(ptr @g, i8 0, i64 8, i1 0), !DIAssignID !20
+  call void @llvm.masked.store(<2 x i32> splat (i32 1), ptr @g, <2 x i1> poison), !DIAssignID !21
+  #dbg_assign(i32 1, !7, !DIExpression(), !21, ptr @g, !DIExpression(), !DILocation(scope: !6))
+  ret void"""
+    ids = "\n!20 = distinct !DIAssignID()\n!21 = distinct !DIAssignID()"
+    printed = text(typed("!DIBasicType()").replace("ret void", code) + ids, target)
+    assert printed.count(", !DIAssignID !") == linked
+    assert "dbg_assign(i32 1" in printed or "dbg.assign(metadata i32 1" in printed
+
+
 def typed(node, language="DW_LANG_C_plus_plus_14"):
     """A module whose one variable has the type `node`. !8 is an int."""
     return f"""{HOST}@g = global i64 0, !dbg !4

@@ -259,3 +259,39 @@ def test_an_intrinsic_without_an_older_form_is_refused():
     data = case("downgrade/refuse-target-intrinsic.ll", 22)
     assert "griddepcontrol.wait" in llc(down(data, 20).data, 20, "-mcpu=sm_90", "-mattr=+ptx80")
     assert "llvm.nvvm.griddepcontrol.wait in @f (needs LLVM 20)" in refusal(data, 19)
+
+
+@pytest.mark.parametrize("release", [7, 16, 18])
+def test_local_names_are_those_that_the_backend_can_spell(release):
+    source = """@"a-b" = internal global i32 1
+    @a_$_b = internal global i32 2
+    @only.dots = internal global i32 3
+    define internal void @"fmt.Writer(u8)"() noinline {
+      store volatile i32 0, ptr @"a-b"
+      store volatile i32 0, ptr @a_$_b
+      store volatile i32 0, ptr @only.dots
+      ret void
+    }
+    define ptx_kernel void @k() {
+      call void @"fmt.Writer(u8)"()
+      ret void
+    }"""
+    result = down(assemble(HEAD + source, 22), release).data
+    assert "@only.dots" in dis(result, release)
+    text = llc(result, release, "-mcpu=sm_70")
+    assert "fmt_$_Writer_$_u8_$_" in text
+    assert "a_$_b1 = 1;" in text
+    assert "a_$_b = 2;" in text
+
+
+@pytest.mark.parametrize(
+    ("call", "code", "oldest"),
+    [
+        ('i128 asm sideeffect "mov.b128 $0, {$1, $1};", "=q,l"(i64 1)', "q", 19),
+        ('void asm sideeffect "", "*m"(ptr elementtype(i32) %p)', "m", 21),
+    ],
+)
+def test_a_constraint_that_the_backend_lacks_is_refused(call, code, oldest):
+    data = assemble(f"{HEAD}define void @f(ptr %p) {{\ncall {call}\nret void\n}}", 22)
+    assert f"{code} of inline PTX in @f (needs LLVM {oldest})" in refusal(data, oldest - 1)
+    assert "inline asm" in llc(down(data, oldest).data, oldest, "-mcpu=sm_70")

@@ -27,6 +27,21 @@ inner:
 done:
   ret void
 }"""
+CHAIN = """define {} void @f() {{
+  call void (ptr, i32, i32, i32, i32, ...) @llvm.amdgcn.cs.chain(
+    ptr null, i32 -1, i32 inreg 0, i32 0, i32 0)
+  unreachable
+}}"""
+CONTROLLED = """define void @f() {{
+  %token = call token @llvm.experimental.convergence.anchor()
+  call void @f() {} [ "convergencectrl"(token %token) ]
+  ret void
+}}"""
+ATTACHED = """declare ptr @objc_{0}AutoreleasedReturnValue(ptr)
+define ptr @f() {{
+  %p = call ptr @f() [ "clang.arc.attachedcall"(ptr @objc_{0}AutoreleasedReturnValue) ]
+  ret ptr %p
+}}"""
 OPEN = "!DIGenericSubrange(lowerBound: !DIExpression(), stride: !DIExpression())"
 
 
@@ -100,6 +115,17 @@ REFUSED = [
         "gc.relocate of no",
         collected("call ptr @llvm.experimental.gc.relocate.p0(token undef, i32 0, i32 0)"),
     ),
+    (
+        22,
+        "callbr of an intrinsic",
+        function("callbr void @llvm.amdgcn.kill(i1 1) to label %b [label %a]\na:\nunreachable\nb:"),
+    ),
+    (22, "another kind of shader", CHAIN.format("amdgpu_vs")),
+    (21, "that is not convergent", CONTROLLED.format("")),
+    (21, "with @objc_claimAuto", ATTACHED.format("claim")),
+    (21, "vector of a target type", 'declare <2 x target("llvm.test.vectorelement")> @f()'),
+    (19, "more than 16 KiB in @f", "declare void @f(ptr byval(i8) align 32768)"),
+    (19, "16 KiB in @f (needs", function("call void %p(ptr byval(i8) align 32768 %p)")),
     (21, "wasm.throw by invoke", invoking("void @llvm.wasm.throw(i32 0, ptr %p)")),
     (19, "unwinds to an inner pad", SCOPE_IN_A_PAD),
     (11, "part of an element", function(ELEMENTS.format(7))),
@@ -135,8 +161,12 @@ def test_it_is_refused_until_the_release_that_takes_it(oldest, cause, source):
         (7, function(ELEMENTS.format(8)), "i32 8, i32 4"),
         (13, invoking("void @llvm.seh.scope.end()"), "invoke void @llvm.seh.scope.end"),
         (13, function("call void @llvm.wasm.throw(i32 0, ptr %p)"), "call void @llvm.wasm.throw"),
+        (18, CHAIN.format("amdgpu_cs"), "@llvm.amdgcn.cs.chain"),
+        (18, CONTROLLED.format("convergent"), '"convergencectrl"'),
+        (18, ATTACHED.format("unsafeClaim"), '"clang.arc.attachedcall"'),
+        (20, function("call i8 @llvm.ctlz(i8 1, i1 immarg range(i1 0, 1) 0)"), "i1 immarg false"),
     ],
-    ids=["whole elements", "an outer pad", "a call"],
+    ids=["whole elements", "an outer pad", "a call", "chain", "token", "bundle", "range"],
 )
 def test_other_calls_to_those_intrinsics_stay(target, source, kept):
     assert kept in text(source, target)
