@@ -34,7 +34,9 @@ _LICENCES = {
 }
 # A later verifier rejects these without `allockind`.
 _WITH_ALLOCKIND = ("alloc-family", "alloc-variant-zeroed")
+_VARIANTS = "vector-function-abi-variant"
 _NAMES = {
+    _VARIANTS,
     *_WITH_ALLOCKIND,
     *(name for name, _ in _VALUES),
     *_IGNORED,
@@ -72,6 +74,8 @@ def older(module: Module, release: int, name: str, group: Group) -> Older | None
             value = value.partition(",")[0]  # The mode of results then stands for inputs too.
     elif is_idle or (name in _WITH_ALLOCKIND and release < 15):
         new = {}
+    elif name == _VARIANTS and "_ZGVs" in value and release < 20 <= module.format:
+        new = {}  # The verifier may reject SVE's variants of a function that returns a struct.
     elif name == "frame-pointer" and release < 8:
         new = _FRAME_POINTERS.get(value)
     elif (name, value) == ("probe-stack", "inline-asm") and release < 11:

@@ -1,4 +1,3 @@
-
 from formats.ir import Alias, Function, Global, Linkage, Module, strip_aliases
 from rules import Findings, Options, change, rule
 from rules.downgrade.obstacles import obstruct

@@ -1,5 +1,6 @@
 from formats.ir import CallingConv, Function, Module, Node, Value, strip_aliases
 from rules import Findings, Options, change, rule
+from rules.newer.work_groups import REQUIRED, fill_axes
 from rules.spirv.reader import KERNELS, spirv_reader
 
 LIST = "opencl.kernels"
@@ -26,9 +27,11 @@ def kernels(module: Module, options: Options) -> Findings:
         !0 = !{i32 2, i32 1, i32 1}
 
     No translator reads the list any more, so a launch with the wrong group size would run. A listed
-    function becomes `spir_kernel`, and an attachment that it has already stays.
+    function becomes `spir_kernel`, and an attachment that it has already stays. For a translator
+    before 19, a group size with one or two axes, as SYCL writes it, gets all three.
     """
-    entries = module.metadata.named(LIST) if spirv_reader(module, options) else ()
+    reader = spirv_reader(module, options)
+    entries = module.metadata.named(LIST) if reader else ()
     unmarked: list[Function] = []
     for entry in entries:
         first, *facts = entry.operands or [None]
@@ -52,3 +55,5 @@ def kernels(module: Module, options: Options) -> Findings:
         module.views[LIST] = True
         module.metadata.set_named(LIST, [])
         yield change(None, f"!{LIST}", f"{len(entries)} kernel(s)", None)
+    for name in (REQUIRED, "work_group_size_hint") if reader and reader.is_early else ():
+        yield from fill_axes(module, name)

@@ -329,3 +329,12 @@ def test_each_fill_keeps_its_own_length_among_its_likes(lengths):
     lines = llvm.dis(upgrade(llvm.assemble(text), options).data).splitlines()
     sums = [line.partition(" = add i64 ")[2].removesuffix(", 0") for line in lines]
     assert [n for n in sums if n] == [n for n in lengths if n not in ("0", "undef")]
+
+
+@pytest.mark.parametrize("reader", ["llvm-spirv-15", "llvm-spirv-19"])
+def test_a_group_size_with_fewer_axes_has_three(reader):
+    source = """define spir_kernel void @k() !reqd_work_group_size !{i32 8, i32 2}
+        !work_group_size_hint !{i32 4} { ret void }"""
+    text = disassemble(spirv_for(llvm.assemble(llvm.SPIR + source, 19), reader))
+    assert "LocalSize 8 2 1" in text
+    assert "LocalSizeHint 4 1 1" in text

@@ -42,6 +42,12 @@ define ptr @f() {{
   %p = call ptr @f() [ "clang.arc.attachedcall"(ptr @objc_{0}AutoreleasedReturnValue) ]
   ret ptr %p
 }}"""
+VARIANT = """declare { i64, i64 } @pair(i64)
+declare { <vscale x 2 x i64>, <vscale x 2 x i64> } @pairs(<vscale x 2 x i64>, <vscale x 2 x i1>)
+define void @f() {
+  call { i64, i64 } @pair(i64 1) "vector-function-abi-variant"="_ZGVsMxv_pair(pairs)"
+  ret void
+}"""
 OPEN = "!DIGenericSubrange(lowerBound: !DIExpression(), stride: !DIExpression())"
 
 
@@ -165,8 +171,9 @@ def test_it_is_refused_until_the_release_that_takes_it(oldest, cause, source):
         (18, CONTROLLED.format("convergent"), '"convergencectrl"'),
         (18, ATTACHED.format("unsafeClaim"), '"clang.arc.attachedcall"'),
         (20, function("call i8 @llvm.ctlz(i8 1, i1 immarg range(i1 0, 1) 0)"), "i1 immarg false"),
+        (19, VARIANT, "call { i64, i64 } @pair(i64 1)\n"),
     ],
-    ids=["whole elements", "an outer pad", "a call", "chain", "token", "bundle", "range"],
+    ids=["whole elements", "an outer pad", "a call", "chain", "token", "bundle", "range", "sve"],
 )
 def test_other_calls_to_those_intrinsics_stay(target, source, kept):
     assert kept in text(source, target)
