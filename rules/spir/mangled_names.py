@@ -188,7 +188,7 @@ class _Names:
         except ManglingError as error:
             message = f"this name may carry an address space, and is kept: {error.cause}"
             self._warnings.append(warning(name, message, UNREAD_NAME))
-            return name
+            new = name  # It may yet fit the moved types, and then the way back would change it.
         origin, original = (fact.map, fact.spellings[0]) if fact else (self._source, name)
         if origin != self._target and self._back(new, symbol, origin) != original:
             self.exceptions.append(Fact("name", origin, (original, new)))

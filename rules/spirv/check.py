@@ -176,7 +176,7 @@ def _symbols(module: Module, reader: Reader) -> None:
             reader.is_backend or isinstance(strip_aliases(alias), Variable)
         )
         is_taken &= not reader.is_backend or alias.linkage not in (Linkage.WEAK, Linkage.LINKONCE)
-        if alias.is_ifunc or not is_taken:
+        if alias.is_ifunc or alias.linkage == Linkage.AVAILABLE_EXTERNALLY or not is_taken:
             obstruct(module, "symbol", "ifunc" if alias.is_ifunc else "alias", alias, None)
     if reader.is_backend and reader.release < _ENQUEUES:
         declarations = where(symbols.functions, lambda function: function.is_declaration)

@@ -102,6 +102,13 @@ def test_a_name_that_cannot_be_parsed_is_a_warning_and_a_collision_a_refusal():
         upgrade(llvm.assemble(SPIR + pair))
 
 
+def test_a_name_that_is_kept_on_the_way_there_is_kept_on_the_way_back():
+    data = llvm.assemble(f"{SPIR}declare void @_Z1fPU3AS4i(ptr)")
+    there = migrated(data)
+    assert "contradict the function's type" in warnings(there)[0]
+    assert names(migrated(there.data, **BACK).data) == names(there.data) == {"_Z1fPU3AS4i"}
+
+
 def test_ignoring_the_rule_keeps_names_and_a_later_run_catches_up():
     data = frozen("llvm-22/mangle")
     kept = migrated(data, ignore=["mangled-names"]).data

@@ -81,6 +81,9 @@ def test_the_backend_takes_an_alias_unless_it_is_weak():
     translate(migrated(text, "llc-spirv-22").data, "llc-spirv-22")
     with pytest.raises(Refusal, match="alias in @a"):
         migrated(text.replace("= alias", "= weak alias"), "llc-spirv-22")
+    copy = "available_externally"
+    with pytest.raises(Refusal, match="alias in @a"):
+        migrated(f"@v = {copy} global i8 0\n@a = {copy} alias i8, ptr @v", "llc-spirv-22")
 
 
 @pytest.mark.parametrize(
