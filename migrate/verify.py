@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, Module
-from formats.ir.body.body import USES
 from formats.ir.body.release import release_needed
 from formats.ir.schema.fields import Field
 from formats.light import BinaryIO, signal
@@ -61,9 +60,14 @@ def _missing_operand(module: Module) -> str | None:
         if instruction.opcode in ("ret", "br"):
             continue  # They need no value.
         for part in instruction.shape.parts:
-            if isinstance(part, Field) and part.kind in USES and instruction[part.name] is None:
+            if isinstance(part, Field) and _is_needed(part) and instruction[part.name] is None:
                 return f"a {instruction.opcode} in {instruction.function} has no {part.name}"
     return None
+
+
+def _is_needed(field: Field) -> bool:
+    """In the records of a recent release."""
+    return field.kind != "flags" and field.name not in ("address_space", "unwind")
 
 
 def _format(bitcode: bytes) -> float:

@@ -15,7 +15,7 @@ _HINTS = {
     "DIAssignID": ASSIGNMENTS_SINCE,
     "annotation": 17,
     **dict.fromkeys(("memprof", "callsite"), 20),
-    "guid": 23,
+    **dict.fromkeys(("guid", "callee_type"), 23),
 }
 # Up to LLVM 16 a load that breaks one of these is undefined behaviour, and from 17 only poison.
 _LOOSENED = ("range", "nonnull", "align")

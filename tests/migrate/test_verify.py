@@ -6,7 +6,7 @@ import pytest
 
 from formats.ir import BitcodeFile
 from formats.ir.schema import BlockId, CstCode, FuncCode, TypeCode
-from migrate import FormatError, Options, Refusal, upgrade
+from migrate import FormatError, Options, Refusal, upgrade, verify
 from tests import llvm
 from tests.formats.containers import samples
 from tests.migrate.helpers import audited, error, snapshot
@@ -156,6 +156,22 @@ def test_a_record_that_is_cut_short_is_damage_also_where_llvm_22_cannot_judge():
     data = cut_short("define void @f() { call void @f() ret void }", 23, FuncCode.INST_CALL)
     with pytest.raises(FormatError, match="a call in @f has no callee"):
         upgrade(data, Options(target="llvm-spirv-19", from_map="flat"))
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "field"),
+    [("fadd", FuncCode.INST_BINOP, "opcode"), ("fcmp olt", FuncCode.INST_CMP2, "predicate")],
+)
+def test_so_is_one_that_lacks_a_number(text, code, field):
+    source = f"define internal void @f(bfloat %x) {{ {text} bfloat %x, %x ret void }}"
+    data = cut_short(f'target triple = "x86_64-linux-gnu"\n{source}', 23, code)
+    with pytest.raises(FormatError, match=f"in @f has no {field}"):
+        upgrade(data, Options(target="llvm-14"))
+
+
+def test_llvm_23s_own_records_lack_nothing():
+    file = BitcodeFile(llvm.case("host/rare_records.ll", 23))
+    assert verify._missing_operand(file.modules[0]) is None
 
 
 def test_an_operand_that_is_not_there_is_damage_in_compiled_code_too():

@@ -179,6 +179,11 @@ def test_other_calls_to_those_intrinsics_stay(target, source, kept):
     assert kept in text(source, target)
 
 
+def test_llvm_23s_types_of_callees_go():
+    source = function('call void %p(), !callee_type !{!{!"_ZTSFvvE.generalized"}}')
+    assert "!callee_type" not in text(source, 22, 23)
+
+
 def test_rethrow_cannot_be_invoked_in_llvm_8():
     assert "wasm.rethrow by invoke" in refusal(invoking("void @llvm.wasm.rethrow()"), 8)
 
