@@ -8,7 +8,10 @@ from collections.abc import Sequence
 from formats.errors import Refusal
 from formats.ir import BitcodeFile, Module
 from formats.ir.body.release import release_needed
+from formats.ir.schema import SHAPES, BlockId
+from formats.ir.schema.constants import BLANK
 from formats.ir.schema.fields import Field
+from formats.ir.tables.records import too_short
 from formats.light import BinaryIO, signal
 from formats.text import decode
 from migrate import llvm, text
@@ -62,6 +65,13 @@ def _missing_operand(module: Module) -> str | None:
         for part in instruction.shape.parts:
             if isinstance(part, Field) and _is_needed(part) and instruction[part.name] is None:
                 return f"a {instruction.opcode} in {instruction.function} has no {part.name}"
+    own = (record for body in module.bodies for _, record in body.records(BlockId.CONSTANTS, None))
+    for record in (*module.constants.records, *own):
+        shape = SHAPES[BlockId.CONSTANTS].get(record.code)
+        if shape and record.code not in BLANK:
+            needed = [part for part in shape.parts if isinstance(part, Field) and _is_needed(part)]
+            if record.size() < max(len(needed), 1):
+                return too_short(BlockId.CONSTANTS, record).cause
     return None
 
 

@@ -169,8 +169,16 @@ def test_so_is_one_that_lacks_a_number(text, code, field):
         upgrade(data, Options(target="llvm-14"))
 
 
-def test_llvm_23s_own_records_lack_nothing():
-    file = BitcodeFile(llvm.case("host/rare_records.ll", 23))
+def test_so_is_a_constant_without_its_operands():
+    source = "define void @f(ptr %p) { store bfloat 1.0, ptr %p ret void }"
+    data = cut_short(f'target triple = "x86_64-linux-gnu"\n{source}', 23, CstCode.FLOAT)
+    with pytest.raises(FormatError, match=r"FLOAT of the .* is too short"):
+        upgrade(data, Options(target="llvm-14"))
+
+
+@pytest.mark.parametrize("name", ["host/rare_records.ll", "downgrade/constants.ll"])
+def test_llvm_23s_own_records_lack_nothing(name):
+    file = BitcodeFile(llvm.case(name, 23))
     assert verify._missing_operand(file.modules[0]) is None
 
 
