@@ -12,7 +12,7 @@ cdef class Record:
     cdef unsigned int* packed
     cdef int packed_size
     cdef readonly unsigned short abbrev_id
-    cdef unsigned char is_wide
+    cdef unsigned char operand_bytes
     cdef inline u64 unpacked(self, Py_ssize_t index) noexcept
     cdef int load_into(self, Operands ops) except -1
     cdef int store(self, Operands ops) except -1

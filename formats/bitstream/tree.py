@@ -23,13 +23,15 @@ TOP_LEVEL_WIDTH = 2
 TRAILING_BYTES = 8
 
 block_depth = cython.declare(cython.int, limits.BLOCK_DEPTH)
+LONG_STRING = cython.declare(cython.Py_ssize_t, 1 << 10)
 nothing = cython.declare(Source, Source(b""))
 
 
 class Record:
     """Operands stay packed in C until `ops` is asked for. `size`, `get` and `set` keep them so.
 
-    Each takes 32 bits, or 64 if the record `is_wide`. A module has very many records.
+    A module has very many records, so `operand_bytes` is 4 unless one needs 8. In a long string,
+    such as an embedded file, it is 1.
     """
 
     def __init__(
@@ -61,9 +63,11 @@ class Record:
             self.store(ops)
 
     def unpacked(self, index: cython.Py_ssize_t) -> cython.ulonglong:
-        if self.is_wide:
+        if self.operand_bytes == 4:
+            return self.packed[index]
+        if self.operand_bytes == 8:
             return cython.cast(cython.p_ulonglong, self.packed)[index]
-        return self.packed[index]
+        return cython.cast(cython.p_uchar, self.packed)[index]
 
     def size(self) -> cython.Py_ssize_t:
         return self.packed_size if self.listed is None else len(self.listed)
@@ -74,7 +78,7 @@ class Record:
         return self.ops[index]
 
     def set(self, index: cython.Py_ssize_t, operand: cython.ulonglong) -> cython.int:
-        fits: cython.bint = not self.is_wide and not operand >> 32
+        fits: cython.bint = self.operand_bytes == 4 and not operand >> 32
         if self.listed is None and 0 <= index < self.packed_size and fits:
             self.packed[index] = operand
         else:
@@ -111,21 +115,23 @@ class Record:
         bits: cython.ulonglong = 0
         for i in range(size):
             bits |= operands[i]
-        is_wide: cython.bint = bits >> 32 != 0
+        each: cython.int = 8 if bits >> 32 else 4 if bits >> 8 or size < LONG_STRING else 1
         packed: cython.p_void = cython.NULL
         if not size >> 31:
-            packed = PyMem_Realloc(self.packed, size * (8 if is_wide else 4))
+            packed = PyMem_Realloc(self.packed, size * each)
         if not packed:
             raise MemoryError
         self.packed: cython.p_uint = cython.cast(cython.p_uint, packed)
         self.packed_size: int = size
-        self.is_wide: bool = is_wide
+        self.operand_bytes: int = each
         self.listed = None
         for i in range(size):
-            if is_wide:
+            if each == 4:
+                cython.cast(cython.p_uint, packed)[i] = operands[i]
+            elif each == 8:
                 cython.cast(cython.p_ulonglong, packed)[i] = operands[i]
             else:
-                cython.cast(cython.p_uint, packed)[i] = operands[i]
+                cython.cast(cython.p_uchar, packed)[i] = operands[i]
         return 0
 
     def __repr__(self) -> str:

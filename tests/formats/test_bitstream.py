@@ -93,6 +93,16 @@ def test_any_record_stream_survives_writing_and_reading(seed):
     assert reencode(data) == data
 
 
+@pytest.mark.parametrize("last", [255, 256, 1 << 32])
+@pytest.mark.parametrize("operand", [0, 256, 1 << 40])
+def test_a_long_record_takes_any_operand_however_it_was_packed(last, operand):
+    ops = [*range(256)] * 8 + [last]
+    [block], _ = read_blocks(written(Block(40, [Record(1, ops)])), 4)
+    block.records[0].set(7, operand)
+    ops[7] = operand
+    assert list(flat(read_blocks(written(block), 4)[0][0])) == [(1, ops, None)]
+
+
 def test_llvm_reads_the_same_records(tmp_path):
     block = Block(99, [random_block(random.Random(seed)) for seed in range(20)])
     (tmp_path / "s.bc").write_bytes(written(block))

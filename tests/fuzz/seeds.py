@@ -53,6 +53,7 @@ def _with_likes(*triples):
 
 def _for_later_verifiers():
     texts = [text for _, _, text in test_verifier.REFUSED]
+    texts.append(f'@s = constant [1100 x i8] c"{"a" * 1100}" @p = global ptr @s')
     texts += map(test_verifier.unlocated_call, test_verifier.CALLEES)
     texts += (f"{llvm.NVPTX}@g = global {text}" for text in test_variables.VARIABLES)
     return [llvm.assemble(text, 22) for text in texts]

@@ -29,3 +29,5 @@ cdef class Decoder:
     cdef int place(self, int handle) except -1
     cdef inline int place_instruction(self, int handle) except -1
     cdef int add_boundary(self) except -1
+
+cdef bint is_raw_data(Block block, Record record) except -1

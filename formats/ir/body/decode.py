@@ -45,7 +45,7 @@ from cython.cimports.formats.ir.body.plans import (
 from cython.cimports.formats.ir.body.result_types import NO_VALUE, result_type
 
 from formats.errors import FormatError, Refusal
-from formats.ir.schema import BlockId, describe
+from formats.ir.schema import BlockId, CstCode, describe
 from formats.light import Any, Iterable, Iterator, Mapping
 
 function_block = cython.declare(cython.ulonglong, BlockId.FUNCTION)
@@ -55,6 +55,13 @@ _IN_BODIES = (
     *(BlockId.VALUE_SYMTAB, BlockId.USELIST),
 )
 in_bodies = cython.declare(cython.ulonglong, sum([1 << id for id in _IN_BODIES]))
+_RAW_DATA = (CstCode.STRING, CstCode.CSTRING, CstCode.DATA)
+raw_data = cython.declare(cython.ulonglong, sum([1 << code for code in _RAW_DATA]))
+
+
+def is_raw_data(block: Block, record: Record) -> cython.bint:
+    """Such a constant names no id, and is alike in every release. It may hold a whole file."""
+    return block.id == constants_block and raw_data >> min(record.code, 63) & 1
 
 
 class Decoder:
@@ -73,11 +80,16 @@ class Decoder:
         self.instructions = Operands()
 
     def record(self, block: Block, record: Record) -> Arena:
-        """The scratch arena, with one record of the module as node 0. Records come in order."""
+        """The scratch arena, with one record of the module as node 0. Records come in order.
+
+        Raw data comes without its operands.
+        """
         arena: Arena = self.scratch
         arena.clear(block.start)
         arena.owner = record
-        record.load_into(self.ops)
+        self.ops.size = 0
+        if not is_raw_data(block, record):
+            record.load_into(self.ops)
         plan: PlanPointer = find_plan(block.id, record.code)
         arena.link(self.module_reader.read(block.id, record.code, plan, self.ops), NONE)
         return arena

@@ -18,7 +18,7 @@ from cython.cimports.formats.ir.body.arena import (
     find_local,
     is_terminator,
 )
-from cython.cimports.formats.ir.body.decode import Decoder
+from cython.cimports.formats.ir.body.decode import Decoder, is_raw_data
 from cython.cimports.formats.ir.body.numbering import Shift, TypeNumbers, shifted, type_number
 from cython.cimports.formats.ir.body.passes import Pass
 from cython.cimports.formats.ir.body.plans import (
@@ -201,6 +201,8 @@ class Encoder:
         gone = set()
         decoder.start_block()
         for record in block.records:
+            if is_raw_data(block, record):
+                continue
             arena: Arena = decoder.record(block, record)
             for each in passes:
                 each.visit(arena)

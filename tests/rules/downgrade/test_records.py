@@ -1,6 +1,8 @@
 """Flags, constants, attributes and attachments, as each target's own tools read and run them."""
 
+import random
 import re
+import struct
 
 import pytest
 
@@ -67,6 +69,29 @@ def test_how_far_the_other_cases_get(name, oldest, cause):
     assert "undef" not in text(case(name), oldest)
     if cause:
         assert cause in refusal(case(name), oldest - 1)
+
+
+@pytest.mark.parametrize("target", [7, 14, 18])
+def test_long_data_keeps_its_bytes_while_the_ids_around_it_move(target, tmp_path):
+    data = random.Random(0).randbytes(3000)
+    words = data.replace(b"\0", b"")
+    arrays = {
+        "bytes": ("i8", data),
+        "string": ("i8", words + b"\0"),
+        "shorts": ("i16", data),
+    }
+    source = HOST + "".join(
+        f"@{name} = constant [{len(values)} x {type}] [{', '.join(f'{type} {n}' for n in values)}]"
+        for name, (type, values) in arrays.items()
+    )
+    source += f"@table = constant [1200 x ptr] [{', '.join(['ptr @bytes, ptr @string'] * 600)}]"
+    source += "define i32 @f(i32 %v) { %r = call i32 @llvm.scmp(i32 %v, i32 7)  ret i32 %r }"
+    code = run(tool("llc", target), "-filetype=obj", stdin=down(source, target))
+    assert data + b"\0" * 8 + words + b"\0" in code
+    assert struct.pack("<3000H", *data) in code
+    (tmp_path / "a.o").write_bytes(code)
+    listed = run(tool("llvm-readobj", 22), "-r", tmp_path / "a.o").decode()
+    assert re.findall(r"R_X86_64_64 (\w+)", listed) == ["bytes", "string"] * 600
 
 
 def test_opencls_handles_are_what_clang_15_makes_them():
