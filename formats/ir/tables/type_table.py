@@ -133,7 +133,9 @@ class TypeTable:
         self.hashed = 0
         for id in range(self.starts.size):
             self.hashed += self.hashed_codes & _bit(self.code(id)) != 0
-        while size < 3 * self.hashed:
+        # As pointers become typed, any type may get one, and each growth passes over them all.
+        coming: cython.Py_ssize_t = self.original if self.default_pointee != NO_TYPE else 0
+        while size < 3 * self.hashed + coming:
             size *= 2
         self.buckets.reserve(size)
         self.buckets.size = size

@@ -59,8 +59,9 @@ class TypeWriter:
         cursor: Cursor = relay.cursor
         if cursor.code == struct_name:
             self.write_name(self.name)
-            self.name = Record(struct_name, [], cursor.blob, relay.abbrev_id)
-            return self.name.store(cursor.ops)
+            name: Record = Record.__new__(Record)
+            name.abbrev_id, name.blob, self.name = relay.abbrev_id, cursor.blob, name
+            return name.store(cursor.ops)
         if cursor.code != numentry:
             return self.take_type(cursor, relay.abbrev_id)
         return relay.emit() if self.numbers is None else self.write_count(relay.abbrev_id)
