@@ -11,6 +11,6 @@ turns     which of them takes which modules
 groups    gives jobs to workers, small ones several at a time
 pool      worker processes
 packing   the form in which their results travel
-signals   held back around a fork
+forking   signals and cores, around a fork
 runner    a whole run
 """

@@ -9,7 +9,7 @@ import marshal
 import os
 
 from formats.light import Any, BinaryIO, Callable, signal, suppress
-from migrate.batch import signals
+from migrate.batch.forking import move_aside, signals_held
 
 FIRST = 1
 _PIPE_BYTES = 1 << 20
@@ -26,7 +26,7 @@ class Helpers:
     def start(self, processes: int) -> None:
         """It returns in every process. A helper must leave by `stop`."""
         # Where the system has no more pipes or processes, there are fewer helpers.
-        with signals.held(), suppress(OSError):
+        with signals_held(), suppress(OSError):
             for process in range(FIRST + 1, FIRST + processes):
                 if self.process == FIRST:
                     self._fork(process)
@@ -51,6 +51,7 @@ class Helpers:
                 os.close(descriptor)
             return
         os.close(writing)
+        move_aside(pid)
         self._pids.append(pid)
         self._pipes[process] = os.fdopen(reading, "rb")
 

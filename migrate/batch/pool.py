@@ -15,7 +15,7 @@ from formats.light import (
     signal,
     suppress,
 )
-from migrate.batch import signals
+from migrate.batch.forking import signals_held
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -36,7 +36,7 @@ class _Process:
         self.queue: deque[int] = deque()
         self.pid = -1
         try:
-            with signals.held():
+            with signals_held():
                 self.pid = os.fork()
                 if not self.pid:
                     # The parent handles Ctrl-C. Its SIGTERM raises, so that a half-written file

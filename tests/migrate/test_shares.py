@@ -2,10 +2,12 @@
 
 import copy
 import json
+import os
+import subprocess
 
 import pytest
 
-from migrate.batch import turns
+from migrate.batch import forking, turns
 from tests.formats.containers import samples
 from tests.tools import FROZEN, bcmigrate
 
@@ -68,6 +70,18 @@ def dies(module, options):
     archive = saved(GOOD, tmp_path)
     assert outcome(archive, 2, "--plugin", plugin) == outcome(archive, 1)
     assert (tmp_path / "died").exists()
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_helper_that_is_moved_aside_may_still_use_every_core(cores):
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, allowed := set(sorted(before)[:cores]))
+    try:
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+            forking.move_aside(child.pid)
+            assert os.sched_getaffinity(child.pid) == allowed
+    finally:
+        os.sched_setaffinity(0, before)
 
 
 def test_a_helper_leaves_the_nearest_turns_to_the_first_process():
