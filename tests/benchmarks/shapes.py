@@ -1,5 +1,7 @@
 """Modules that have very much of one thing, as LLVM 22's text. A size of 1 gives over 1 MB."""
 
+import random
+
 X86, NVPTX, SPIR = "x86_64-unknown-linux-gnu", "nvptx64-nvidia-cuda", "spir64"
 UNIT = (
     "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!2}\n"
@@ -168,11 +170,29 @@ def private_variables(size):
     return "".join(f"@variable_{n} = global i32 {n}\n" for n in range(count)) + _function(stores)
 
 
+def embedded_file(size):
+    data = random.Random(0).randbytes(1_100_000 * size)
+    text = data.hex("\\")
+    return f'@file = addrspace(1) constant [{len(data)} x i8] c"\\{text}"\n'
+
+
+def function_table(size):
+    names = [f"@function_{n}" for n in range(30_000 * size)]
+    table = f"[{len(names)} x ptr] [ptr {', ptr '.join(names)}]"
+    return (
+        "".join(map("declare void {}(ptr)\n".format, names)) + f"@t = addrspace(1) global {table}"
+    )
+
+
+def metadata_string(size):
+    return f'!text = !{{!0}}\n!0 = !{{!"{"a" * 1_100_000 * size}"}}\n'
+
+
 SHAPES = (
     *(huge_function, constant_expressions, types, debug_records, intrinsic_calls, allocas),
     *(cast_chains, newer_instructions, functions, edited_functions, atomics, variables),
     *(attribute_sets, launch_bounds, mangled_names, image_reads, private_variables),
-    *(signatures, described_functions, fills),
+    *(signatures, described_functions, fills, embedded_file, function_table, metadata_string),
 )
 # Each triple with the options to try on it.
 WORK = (
