@@ -15,13 +15,13 @@ cdef enum:
     DECIDED, OPEN, OPEN_SLOT
 
 # Of a local that the body had at the start.
-cdef struct Facts:
+cdef packed struct Facts:
     unsigned int opaque_type
     # The node after which its casts go. NONE where nothing can follow, as after an invoke.
     int anchor
     # The local that is its first cast there, or NONE.
     int cast
-    int state
+    unsigned char state
 
 ctypedef Facts* FactsPointer
 
@@ -48,6 +48,7 @@ cdef class PointerCasts:
     cdef int constants_end
     cdef readonly Py_ssize_t count
     cdef int start(self, Arena arena) except -1
+    cdef int finish(self) except -1
     cdef bint was_opaque(self, u64 id) noexcept
     cdef u64 opaque_type(self, u64 id) noexcept
     cdef u64 typed(self, u64 id) noexcept

@@ -54,6 +54,7 @@ inline_asm = cython.declare(cython.ulonglong, CstCode.INLINEASM)
 # These have the type of the global that they mention.
 _STAND_INS = (CstCode.DSO_LOCAL_EQUIVALENT, CstCode.NO_CFI_VALUE)
 stand_ins = cython.declare(cython.ulonglong, sum([1 << code for code in _STAND_INS]))
+MOST_IDLE_FACTS = cython.declare(cython.ulonglong, 1 << 15)
 
 
 def _key(id: cython.ulonglong, type_id: cython.ulonglong) -> cython.ulonglong:
@@ -102,6 +103,12 @@ class PointerCasts:
         entry: cython.int = arena.boundaries.at[0] if arena.boundaries.size else NONE
         for i in range(arena.local_count):
             self.facts[i] = Facts(arena.locals[i].type, entry, NONE, DECIDED)
+        return 0
+
+    def finish(self) -> cython.int:
+        """Frees the facts of a huge body, whose encoding needs the room."""
+        if self.fact_count > MOST_IDLE_FACTS:
+            self.memory, self.facts, self.fact_count = Operands(), cython.NULL, 0
         return 0
 
     # Types

@@ -205,7 +205,7 @@ class TypedPointers(Pass):
             if casts.nearby and self.blocks.at[i] != self.blocks.at[i + 1]:
                 casts.nearby.clear()
             self.constrain(self.handles.at[i])
-        return 0
+        return casts.finish()
 
     def collect(self) -> cython.int:
         """Lists the records with pointers, from the last to the first, each with its block."""
