@@ -1,6 +1,7 @@
 """Gives a batch's jobs to workers. Small files go in groups, since each message takes time."""
 
 import gc
+from itertools import accumulate
 
 from formats.containers import magic
 from formats.light import Generator, Iterator, Sequence, partial, suppress
@@ -14,6 +15,8 @@ from migrate.output import files
 _MOST_JOBS, _MOST_BYTES = 16, 1 << 16
 # Each process gets at least this many groups, so that they all end at about the same time.
 _LEAST_GROUPS = 16
+# The groups with so many files at the end of a batch wait in no worker's queue.
+_LAST_FILES = 64
 
 
 def first_pass(
@@ -24,7 +27,8 @@ def first_pass(
     groups = list(_groups(jobs, most)) if most > 1 else [[job] for job in jobs]
     # A worker's collector would otherwise write to every page that it shares with this process.
     gc.freeze()
-    pool = Pool(partial(_work, worker), partial(_died, worker), groups, processes)
+    last = sum(count <= _LAST_FILES for count in accumulate(map(len, reversed(groups))))
+    pool = Pool(partial(_work, worker), partial(_died, worker), groups, processes, last)
     try:
         for outcomes in pool:
             yield from (unpack_outcome(packed) if packed else None for packed in outcomes)

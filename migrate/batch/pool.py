@@ -78,10 +78,17 @@ def _serve(jobs: int, to_parent: int, work: Callable[[int], object]) -> None:
 
 
 class Pool(Generic[J, R]):
+    """The `last` jobs go only to idle workers, as one behind a long job would hold up the end."""
+
     def __init__(
-        self, work: Callable[[J], R], died: Callable[[J, str], R], jobs: Sequence[J], count: int
+        self,
+        work: Callable[[J], R],
+        died: Callable[[J, str], R],
+        jobs: Sequence[J],
+        count: int,
+        last: int = 0,
     ) -> None:
-        self._work, self._died, self._jobs = work, died, jobs
+        self._work, self._died, self._jobs, self._last = work, died, jobs, last
         self._waiting = deque(range(len(jobs)))
         self._done: dict[int, R] = {}
         self._processes: list[_Process] = []
@@ -110,8 +117,7 @@ class Pool(Generic[J, R]):
     def _hand_out(self, limit: int) -> None:
         while self._waiting and self._waiting[0] < limit:
             process = min(self._processes, key=lambda process: len(process.queue))
-            # Near the end, a job that queues behind a long one could leave a worker idle.
-            if len(process.queue) >= (_QUEUED if len(self._waiting) > 64 else 1):
+            if len(process.queue) >= (_QUEUED if len(self._waiting) > self._last else 1):
                 return
             process.give(self._waiting.popleft())
 

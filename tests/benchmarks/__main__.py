@@ -107,7 +107,7 @@ def speed(scratch):
     (one, _), (two, _), (both, _) = medians([one, two, side_by_side], scratch, 11)
     print(f"\nan archive of 1,000 members: {one:.3f} s with -j1, {two:.3f} s with -j2")
     print(f"-j2 gains {one / two:.2f}, and a second run beside the first {2 * one / both:.2f}")
-    compare("968 OpenCL CTS files", inputs.real("opencl-cts-spir"), scratch, 3, "-j2")
+    compare("968 OpenCL CTS files", inputs.real("opencl-cts-spir"), scratch, 9, "-j2")
     python = {name: [sys.executable, "-c", name] for name in ("import typer", "pass")}
     compare("one small file", inputs.SMALL, scratch, 31, others=python)
 
