@@ -20,6 +20,8 @@ _TAKE_CASTS_TO_GENERIC = (
     *("matrix.column.major.load", "matrix.column.major.store"),
 )
 TAKE_CASTS = (*_TAKE_ANY_CAST, *_TAKE_CASTS_TO_GENERIC)
+# These are overloaded, but the verifier takes only some spaces, by AMDGPU's numbers on any triple.
+_ONLY_IN = {"amdgcn.cooperative.atomic": (0, 1), "amdgcn.s.prefetch.data": (0, 1, 4)}
 
 _DIGITS = "0123456789"
 # How a mangled type that may hold pointers starts.
@@ -73,6 +75,8 @@ def intrinsic_names(
         suffix, named = _moved_suffix(function.name.removeprefix(signature.base), move)
         if signature.base + suffix != function.name:
             names[function] = signature.base + suffix
+            if named[0] in moved_from and not _verifier_takes(module, function, named[0]):
+                raise _refusal(module, function, moved_from[named[0]])
         takes_casts = is_one_of(function.name, TAKE_CASTS)
         for place, space in signature.fixed_spaces(named, moved_from).items():
             if not takes_casts or parts[place].space is None:
@@ -83,6 +87,13 @@ def intrinsic_names(
     if bridged:
         yield from _bridge_calls(module, move, bridged)
     return names
+
+
+def _verifier_takes(module: Module, intrinsic: Function, space: int) -> bool:
+    if is_one_of(intrinsic.name, ["thread.pointer"]):
+        return space == module.layout.globals_space
+    limits = (spaces for stem, spaces in _ONLY_IN.items() if is_one_of(intrinsic.name, [stem]))
+    return all(space in spaces for spaces in limits)
 
 
 def _bridge_calls(module: Module, move: Move, bridged: dict[Function, Type]) -> Findings:

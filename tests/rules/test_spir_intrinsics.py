@@ -22,6 +22,10 @@ from tests.rules.test_address_spaces import BACK, DESTINATIONS, moved, there_and
 from tests.tools import SOURCES, attempt, run, sample
 
 MOVED = f'{SPIR}target datalayout = "A4-P4"\n'
+# A reader stops at a call to these with zeros: it wants an `elementtype`, or an alignment.
+NOT_READ = r"\.(lda?xr|stl?xr|ld[ra]ex|st[rl]ex|access\.index|masked\.(load|store|gather|scatter))$"
+# A test below tries these, whose pointers the verifier keeps to some spaces.
+LIMITED = r"\.(thread\.pointer|s\.prefetch\.data)$"
 
 
 class InZero(Spelling):
@@ -35,13 +39,16 @@ class InZero(Spelling):
         return super().spell(pattern)
 
 
-def mismatches(data, release):
-    """The intrinsics, without their suffixes' numbers, whose signature a verifier rejects."""
+def complaints(data, release):
+    """What a verifier says, each with the intrinsic that it shows, and without spaces' numbers."""
     passes = "-passes=verify" if release >= 13 else "-verify"
     done = attempt(*llvm.command("opt", release), passes, "-disable-output", stdin=data)
-    assert done.returncode in (0, 1, -6), done.stderr.decode()[-2000:]
-    found = re.findall(rf'{MISMATCH}\n.*@"?([\w.]+)', done.stderr.decode(), re.MULTILINE)
-    return {re.sub(r"p\d+", "p", name) for name in found}
+    said = done.stderr.decode()
+    # A reader that stops early would leave nothing to compare.
+    assert done.returncode in (0, 1), said[-2000:]
+    assert not re.search(r"LLVM ERROR|Producer: ", said), said[-2000:]
+    found = re.findall(r'^([A-Za-z][^@%\n]*)\n.*@"?(llvm\.[\w.]+)', said, re.MULTILINE)
+    return {tuple(re.sub(r"(?<=p)\d+| addrspace\(\d+\)", "", x) for x in pair) for pair in found}
 
 
 @pytest.mark.parametrize("options", DESTINATIONS[::2], ids=str)
@@ -56,14 +63,15 @@ def test_every_intrinsic_with_a_pointer_moves_validly_or_is_refused(release, opt
         spaces = {space for type in found.signature for space in type.fixed_spaces}
         if is_one_of(found.name, TAKE_CASTS) or not spaces & moving:
             # AMDGPU's map takes 5 for itself.
-            movable += [InZero(found, release)] * (5 not in spaces)
+            is_tried = 5 not in spaces and not re.search(f"{NOT_READ}|{LIMITED}", found.name)
+            movable += [InZero(found, release)] * is_tried
         else:
             fixed[found.signature] = InZero(found, release)
     assert len(movable) > 150
     data = llvm.assemble(SPIR + calling(movable), release, "-disable-verify")
     result = migrated(data, **options).data
     for reader in {release, max(release, 22)}:
-        assert mismatches(result, reader) <= mismatches(data, reader)
+        assert complaints(result, reader) <= complaints(data, reader)
     assert len(fixed) > 100
     for spelling in sample(list(fixed.values()), 20):
         data = llvm.assemble(SPIR + calling([spelling]), release, "-disable-verify")
@@ -73,7 +81,37 @@ def test_every_intrinsic_with_a_pointer_moves_validly_or_is_refused(release, opt
 
 def test_the_verifiers_complaint_is_seen():
     text = SPIR + calling([InZero(lookup("llvm.returnaddress", 19), 19)]).replace("(0)", "(4)")
-    assert mismatches(llvm.assemble(text, 19, "-disable-verify"), 22) == {"llvm.returnaddress"}
+    [(message, name)] = complaints(llvm.assemble(text, 19, "-disable-verify"), 22)
+    assert re.match(MISMATCH, message)
+    assert name == "llvm.returnaddress"
+
+
+THREAD = "call ptr @llvm.thread.pointer.p0()"
+THREAD_IN_4 = "call ptr addrspace(4) @llvm.thread.pointer.p4()"
+COOPERATIVE = "call i32 @llvm.amdgcn.cooperative.atomic.load.32x4B.p0(ptr null, i32 0, metadata !0)"
+PREFETCH = "call void @llvm.amdgcn.s.prefetch.data.p0(ptr null, i32 0)"
+
+
+@pytest.mark.parametrize(
+    ("call", "layout", "options", "moves"),
+    [
+        (THREAD, "G0", {}, False),
+        (THREAD_IN_4, "G4", {}, True),
+        (COOPERATIVE, "G1", {}, False),
+        (COOPERATIVE.replace("p0(ptr", "p1(ptr addrspace(1)"), "G1", {}, True),
+        (PREFETCH, "G1", {}, True),
+        (PREFETCH, "G1", {"address_map": "amdgpu"}, False),
+    ],
+)
+def test_an_overloaded_pointer_stays_where_the_verifier_takes_it(call, layout, options, moves):
+    body = f'define void @f(ptr %p) {{ {call}\nret void }}\n!0 = !{{!""}}'
+    data = llvm.assemble(f'{SPIR}target datalayout = "{layout}"\n{body}', 22)
+    llvm.verify(data, 22)
+    if moves:
+        llvm.verify(migrated(data, **options).data, 22)
+    else:
+        with pytest.raises(Refusal, match="which is fixed to address space 0"):
+            upgrade(data, Options(**options))
 
 
 def test_the_table_is_loaded_only_for_an_intrinsic_that_may_fix_a_pointer():

@@ -30,6 +30,10 @@ class DataLayout:
         _, found, rest = f"-{self.string}".rpartition(f"-{letter}")
         return self.number(rest.partition("-")[0]) if found else 0
 
+    @property
+    def globals_space(self) -> int:
+        return self._space("G")
+
     @cached_property
     def types(self) -> "TypeLayout":
         from formats.ir.tables.type_layout import TypeLayout
