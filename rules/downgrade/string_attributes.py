@@ -27,10 +27,10 @@ _IGNORED = {
     "patchable-function-prefix": 10,
     "zero-call-used-regs": 15,
 }
-# What allows inexact results in all of a function, and the release that leaves that to the flags.
+# What allows inexact results or a lost register, and the release that no longer heeds it.
 _LICENCES = {
     **dict.fromkeys(("unsafe-fp-math", "approx-func-fp-math"), 22),
-    **dict.fromkeys(("no-infs-fp-math", "no-nans-fp-math"), 23),
+    **dict.fromkeys(("no-infs-fp-math", "no-nans-fp-math", "aarch64_zt0_undef"), 23),
 }
 # A later verifier rejects these without `allockind`.
 _WITH_ALLOCKIND = ("alloc-family", "alloc-variant-zeroed")

@@ -219,6 +219,13 @@ def test_a_denormal_mode_that_llvm_23_passes_over_is_dropped():
     assert "denormal" not in text(function(tail='"denormal-fp-math"="ieee.ieee"'), 22, 23)
 
 
+def test_a_licence_to_lose_zt0_goes_where_the_modules_own_llvm_ignores_it():
+    assert "zt0" not in text(function(tail='"aarch64_zt0_undef"'), 22, 23)
+    on_a_call = 'define void @f() { call void @f() "aarch64_zt0_undef"\nret void }'
+    assert "zt0" not in text(on_a_call, 22, 23)
+    assert "zt0" in text(on_a_call, 21, 22)
+
+
 def test_an_expression_that_describes_nothing_loses_newer_operators():
     source = "!named = !{!DIExpression(DW_OP_push_object_address, DW_OP_over)}"
     assert "DW_OP" not in text(source, 11)
