@@ -22,8 +22,6 @@ from tests.rules.test_address_spaces import BACK, DESTINATIONS, moved, there_and
 from tests.tools import SOURCES, attempt, run, sample
 
 MOVED = f'{SPIR}target datalayout = "A4-P4"\n'
-# A reader stops at a call to these with zeros: it wants an `elementtype`, or an alignment.
-NOT_READ = r"\.(lda?xr|stl?xr|ld[ra]ex|st[rl]ex|access\.index|masked\.(load|store|gather|scatter))$"
 # A test below tries these, whose pointers the verifier keeps to some spaces.
 LIMITED = r"\.(thread\.pointer|s\.prefetch\.data)$"
 
@@ -37,6 +35,15 @@ class InZero(Spelling):
         if pattern.kind in ("anyptrs", "anyvector_ptr"):
             return f"<840 x {self.pointer(0, pattern.parts)}>"
         return super().spell(pattern)
+
+
+def is_read(name, release, reader):
+    """Whether a reader gets past a call with zeros, which has no `elementtype` and no alignment."""
+    if re.search(r"\.(lda?xr|stl?xr|ld[ra]ex|st[rl]ex|access\.index)$", name):
+        return release < 15
+    return not (
+        re.search(r"\.masked\.(load|store|gather|scatter)$", name) and release < 22 <= reader
+    )
 
 
 def complaints(data, release):
@@ -63,14 +70,15 @@ def test_every_intrinsic_with_a_pointer_moves_validly_or_is_refused(release, opt
         spaces = {space for type in found.signature for space in type.fixed_spaces}
         if is_one_of(found.name, TAKE_CASTS) or not spaces & moving:
             # AMDGPU's map takes 5 for itself.
-            is_tried = 5 not in spaces and not re.search(f"{NOT_READ}|{LIMITED}", found.name)
-            movable += [InZero(found, release)] * is_tried
+            is_tried = 5 not in spaces and not re.search(LIMITED, found.name)
+            movable += [(found.name, InZero(found, release))] * is_tried
         else:
             fixed[found.signature] = InZero(found, release)
     assert len(movable) > 150
-    data = llvm.assemble(SPIR + calling(movable), release, "-disable-verify")
-    result = migrated(data, **options).data
     for reader in {release, max(release, 22)}:
+        read = [spelling for name, spelling in movable if is_read(name, release, reader)]
+        data = llvm.assemble(SPIR + calling(read), release, "-disable-verify")
+        result = migrated(data, **options).data
         assert complaints(result, reader) <= complaints(data, reader)
     assert len(fixed) > 100
     for spelling in sample(list(fixed.values()), 20):
