@@ -85,7 +85,7 @@ def attributes(module: Module, options: Options) -> Findings:
     Nothing comes to promise more than it did: `memory` is widened to what the target can say, any
     `captures` but `none` goes, and before LLVM 12 so does a `nonnull` without `noundef`.
     `denormal_fpenv`, `null_pointer_is_valid` and `"frame-pointer"` become their older strings.
-    `"unsafe-fp-math"` and its kin go if the module's own LLVM ignores them.
+    `"unsafe-fp-math"`, its kin and `"aarch64_zt0_undef"` go if the module's own LLVM ignores them.
 
     A string attribute that the target would ignore or misread gets the warning `inexact`: the
     denormal mode `dynamic` before LLVM 17, or inline stack probes before 11. Any other attribute
